@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Make decides what is out of date; the scripts in harness/ do the work.
+
+BUILD ?= build
+export BUILD
+
+# The source named last stays in use until LINUX names another.
+DEBIAN_LINUX := /usr/src/linux-source-6.12.tar.xz
+LINUX ?= $(or $(file <$(BUILD)/stamp/source-path),$(DEBIAN_LINUX))
+
+STAMP := $(BUILD)/stamp
+files = $(shell find $(wildcard $1) /dev/null -type f)
+PATCHES := $(wildcard patches/linux/*.patch)
+OVERLAY_DIRS := $(shell find $(wildcard Documentation arch include kernel tools) patches -type d)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.NOTPARALLEL:
+.SECONDARY:
+.SILENT:
+.PHONY: all help tree perf selftests demo test test-all lint series clean FORCE
+
+all: kernel-x86_64 perf  ## build the x86-64 kernel and perf
+
+help:  ## list the targets
+	sed -n 's/^\([a-z-]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 18
+	echo
+	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
+	echo '  T=<pattern>              with test: only the tests whose names match'
+	echo '  BUILD=<directory>        in the environment: build there, not in build/'
+
+demo: all deps-vm deps-demo  ## profile a program that has no frame pointers
+	harness/demo/run
+
+test: all selftests deps-vm deps-demo  ## run the x86-64 tests
+	harness/test $(if $T,--only '$T') main
+
+test-all: all selftests deps-vm deps-demo  ## also the debug kernel, every assembler, the series
+	harness/test $(if $T,--only '$T') all
+
+lint: all deps-lint series  ## run checkpatch, W=1, sparse, shellcheck and mypy
+	harness/lint
+
+series: tree  ## export the patch series to build/series
+	harness/series export
+
+clean:  ## remove everything that was built
+	rm -rf $(BUILD)
+
+deps-%: FORCE
+	harness/deps $*
+
+$(STAMP)/source: deps-build $(if $(filter $(DEBIAN_LINUX),$(LINUX)),deps-source)
+	harness/unpack '$(LINUX)'
+
+tree: $(STAMP)/tree
+$(STAMP)/tree: $(STAMP)/source $(PATCHES) $(OVERLAY_DIRS) harness/series
+	touch $@.new
+	harness/series lay
+	mv $@.new $@
+
+# harness/series touches these when it changes a file that they stand for.
+$(STAMP)/kernel-source $(STAMP)/perf-source $(STAMP)/selftests-source: $(STAMP)/tree ;
+
+# A stamp has the time when its build began, so an edit made meanwhile counts.
+build = touch $@.$$$$ && $1 && mv $@.$$$$ $@
+
+kernel-%: $(STAMP)/built-kernel-% ;
+$(STAMP)/built-kernel-%: $(STAMP)/kernel-source harness/build-kernel \
+			 $(call files,arch include kernel harness/config)
+	$(call build,harness/build-kernel $*)
+
+perf: $(STAMP)/built-perf
+$(STAMP)/built-perf: $(STAMP)/perf-source harness/build-perf $(call files,tools/perf)
+	$(call build,harness/build-perf)
+
+selftests: $(STAMP)/built-selftests
+$(STAMP)/built-selftests: $(STAMP)/selftests-source $(STAMP)/kernel-source \
+			  harness/build-selftests \
+			  $(call files,tools/testing include kernel/unwind/sframe*)
+	$(call build,harness/build-selftests)

@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the scripts that source this use the variables
+#
+# Paths and helpers shared by the harness scripts.
+
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
+PRISTINE=$BUILD/pristine
+TREE=$BUILD/linux
+JOBS=${JOBS:-$(nproc)}
+
+# The top-level directories whose files are laid over the kernel's.
+OVERLAY_DIRS=(Documentation arch include kernel tools)
+
+# The kernel's and perf's makefiles must not see our own make's arguments.
+unset MAKEFLAGS MAKELEVEL MFLAGS ARCH
+
+# Debian's tools come first, ahead of version managers' shims.
+PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+
+# Let every clone share ccache's store.
+export CCACHE_BASEDIR=$BUILD CCACHE_NOHASHDIR=1
+
+die() {
+	printf 'error: %s\n' "$@" >&2
+	exit 1
+}
+
+# lock NAME: hold the named lock until this script exits.
+lock() {
+	local fd
+
+	mkdir -p "$BUILD/lock"
+	exec {fd}>"$BUILD/lock/$1"
+	flock "$fd"
+}
+
+overlay_files() {
+	local dir
+
+	for dir in "${OVERLAY_DIRS[@]}"; do
+		[ -d "$ROOT/$dir" ] || continue
+		(cd "$ROOT" && find "$dir" -type f ! -name '*~' ! -name '*.swp' ! -name '*.pyc')
+	done | LC_ALL=C sort
+}
+
+# step NAME TITLE COMMAND...: run a long command with its output in
+# build/log/NAME.log.  Shows progress meanwhile, and the cause if it fails.
+step() {
+	local log=$BUILD/log/$1.log title=$2 start=$SECONDS ticker status=0
+
+	shift 2
+	mkdir -p "$BUILD/log"
+	: >"$log"
+	echo "==> $title"
+	progress "$log" &
+	ticker=$!
+	# A subshell in the background keeps errexit on inside shell functions.
+	("$@") >"$log" 2>&1 </dev/null &
+	# shellcheck disable=SC2064 # the pids are meant to expand now
+	trap "kill_tree $ticker $!; exit 130" INT TERM
+	wait $! || status=$?
+	trap - INT TERM
+	kill_tree "$ticker"
+	wait "$ticker" 2>/dev/null || true
+	[ ! -t 1 ] || printf '\r\033[K'
+
+	if [ "$status" -ne 0 ]; then
+		grep -E -m 10 -B 1 -A 4 '(error|Error|ERROR)[: ]|undefined reference|^E: ' "$log" >&2 ||
+			tail -n 20 "$log" >&2
+		die "$title failed; the whole log is $log"
+	fi
+	echo "    done in $((SECONDS - start)) s"
+}
+
+progress() {
+	local start=$SECONDS
+
+	while sleep "$([ -t 1 ] && echo 1 || echo 30)"; do
+		[ ! -t 1 ] || printf '\r\033[K'
+		printf '    %3d s  %.60s' $((SECONDS - start)) "$(tail -n 1 "$1" | tr -s ' ')"
+		[ -t 1 ] || echo
+	done
+}
+
+kill_tree() {
+	local pid children
+
+	for pid; do
+		children=$(cat /proc/"$pid"/task/*/children 2>/dev/null) || true
+		kill "$pid" 2>/dev/null || true
+		# shellcheck disable=SC2086 # a list of pids
+		kill_tree $children
+	done
+}
+
+[[ $BUILD != *[[:space:]:]* ]] ||
+	die "the kernel cannot be built under '$BUILD', which has a space or colon in it;" \
+	    "export BUILD=<another directory> and try again"
+
+# kmake KERNEL ARGUMENT...: the kernel's make, for build/kernel/KERNEL.
+kmake() {
+	make -C "$TREE" O="$BUILD/kernel/$1" ARCH=x86_64 -j"$JOBS" \
+		CC='ccache gcc' HOSTCC='ccache gcc' "${@:2}"
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The SFrame decoder, for format versions 1 to 3.  This header and
+ * kernel/unwind/sframe.c also build in user space, against tools/include.
+ */
+#ifndef _LINUX_SFRAME_H
+#define _LINUX_SFRAME_H
+
+#include <linux/types.h>
+#include <linux/unwind_rule.h>
+
+/**
+ * struct sframe_abi - what the format leaves to an architecture
+ * @id: The ABI identifier in the header.
+ * @sp: The DWARF number of the stack pointer.
+ * @fp: The DWARF number of the frame pointer.
+ */
+struct sframe_abi {
+	u8	id;
+	u8	sp;
+	u8	fp;
+};
+
+#define SFRAME_ABI_X86_64	{ .id = 3, .sp = 7, .fp = 6 }
+
+/* The most rows in one function; version 3 has 16 bits for the count. */
+#define SFRAME_MAX_ROWS		0xffff
+
+/**
+ * struct sframe_table - a table, and the way to its bytes
+ * @read: Copies @len bytes from @offset in the table.  Returns 0, or a negative
+ *	error that the decoder passes on.  The decoder keeps within @size.
+ * @size: An upper bound on the size of the table.
+ * @abi: The architecture that the table must be for.
+ *
+ * The caller sets these three, and embeds the structure in whatever @read
+ * needs.  sframe_open() sets the rest.  Nothing needs to be released.
+ */
+struct sframe_table {
+	int	(*read)(struct sframe_table *table, void *dst, u64 offset, size_t len);
+	u64	size;
+	const struct sframe_abi *abi;
+	/* private: the header, as it was when it was checked */
+	u64	fde_start;
+	u64	fre_start;
+	u64	fre_end;
+	u32	nr_fdes;
+	u8	fde_size;
+	u8	version;
+	bool	pc_relative;
+	s8	ra_offset;
+};
+
+int sframe_open(struct sframe_table *table);
+int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rule);
+
+#endif /* _LINUX_SFRAME_H */

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * User stacks for tracers: ask from any context, and get the stack before the
+ * task returns to user space.  See Documentation/core-api/unwind-user.rst.
+ */
+#ifndef _LINUX_UNWIND_DEFERRED_H
+#define _LINUX_UNWIND_DEFERRED_H
+
+#include <linux/atomic.h>
+#include <linux/errno.h>
+#include <linux/sched.h>
+#include <linux/unwind_user.h>
+
+/* What fits in a perf record: 64 KiB less header, status and sample_id. */
+#define UNWIND_MAX_DEPTH	8181
+#define UNWIND_DEFAULT_DEPTH	1024
+
+/**
+ * struct unwind_stack - a user stack, as one tracer gets it
+ * @task: Whose stack it is.  Do not assume that this is current.
+ * @cookie: What unwind_deferred_request() gave the tracer.
+ * @ips: The pc, then return addresses, innermost first.
+ * @nr: How many, up to the tracer's depth.  0 if the walk could not start.
+ * @cpu: Where the tracer made the first request that this answers.
+ * @status: UNWIND_USER_STATUS_*: why the walk ended, and whether it guessed.
+ *
+ * Valid only during the callback.
+ */
+struct unwind_stack {
+	struct task_struct	*task;
+	u64			cookie;
+	const unsigned long	*ips;
+	unsigned int		nr;
+	unsigned int		cpu;
+	unsigned int		status;
+};
+
+/**
+ * struct unwind_tracer - a client of the deferred unwinder
+ * @deliver: Takes a stack that the tracer asked for.  Runs in task context with
+ *	interrupts on and under rcu_read_lock(), so it must not sleep.
+ * @max_depth: The most frames wanted.  May be changed with WRITE_ONCE().
+ * @repeat: If the tracer asks again after it has had the stack for a cookie,
+ *	deliver it again, a few times at most.  For readers that only look ahead.
+ */
+struct unwind_tracer {
+	void		(*deliver)(struct unwind_tracer *tracer,
+				   const struct unwind_stack *stack);
+	unsigned int	max_depth;
+	bool		repeat;
+	/* private: never reused, so a task's stale request matches nobody */
+	unsigned long	id;
+};
+
+#ifdef CONFIG_UNWIND_USER
+
+int unwind_deferred_register(struct unwind_tracer *tracer);
+void unwind_deferred_unregister(struct unwind_tracer *tracer);
+int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
+u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *task);
+unsigned int unwind_deferred_max_depth(void);
+
+/* The rest is for the core kernel. */
+
+/* In unwind_task::state: some tracer holds the present cookie. */
+#define UNWIND_STATE_ACTIVE	0x1
+
+void unwind_deferred_fork(struct task_struct *child);
+void unwind_deferred_exit(void);
+void __unwind_deferred_serve(void);
+void __unwind_deferred_flush_if_changed(const struct pt_regs *old);
+void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep);
+void __unwind_deferred_exit_to_user(void);
+
+static __always_inline bool unwind_deferred_active(void)
+{
+	return unlikely(raw_atomic_long_read(&current->unwind.state) & UNWIND_STATE_ACTIVE);
+}
+
+#else /* !CONFIG_UNWIND_USER */
+
+static inline void unwind_deferred_fork(struct task_struct *child) { }
+static inline void unwind_deferred_exit(void) { }
+static inline void __unwind_deferred_serve(void) { }
+static inline void __unwind_deferred_flush_if_changed(const struct pt_regs *old) { }
+static inline void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep) { }
+static __always_inline void __unwind_deferred_exit_to_user(void) { }
+static __always_inline bool unwind_deferred_active(void) { return false; }
+
+#endif /* CONFIG_UNWIND_USER */
+
+/**
+ * unwind_deferred_serve - serve current's pending requests now
+ *
+ * For the last point at which a task may wait for pages.  The cookie goes on.
+ *
+ * Context: As for unwind_deferred_flush().
+ */
+static inline void unwind_deferred_serve(void)
+{
+	if (unwind_deferred_active())
+		__unwind_deferred_serve();
+}
+
+/**
+ * unwind_deferred_flush - end the cookie, because the user registers change
+ * @regs: The user registers of current before the change.
+ * @may_sleep: Whether the walk may wait for pages.
+ *
+ * Serves the pending requests first.
+ *
+ * Context: Task context, without mmap_lock or any lock that a fault takes.
+ */
+static inline void unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep)
+{
+	if (unwind_deferred_active())
+		__unwind_deferred_flush(regs, may_sleep);
+}
+
+/**
+ * unwind_deferred_flush_if_changed - end the cookie if the registers changed
+ * @old: A copy of the user registers of current from before they could.
+ *
+ * Context: As for unwind_deferred_flush().
+ */
+static inline void unwind_deferred_flush_if_changed(const struct pt_regs *old)
+{
+	if (unwind_deferred_active())
+		__unwind_deferred_flush_if_changed(old);
+}
+
+/**
+ * unwind_deferred_exit_to_user - end the cookie, because user code will run
+ *
+ * Context: Interrupts off, RCU watching, and after the last tracepoint on the
+ * way to user space.
+ */
+static __always_inline void unwind_deferred_exit_to_user(void)
+{
+	if (unwind_deferred_active())
+		__unwind_deferred_exit_to_user();
+}
+
+#endif /* _LINUX_UNWIND_DEFERRED_H */

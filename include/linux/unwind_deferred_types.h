@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _LINUX_UNWIND_DEFERRED_TYPES_H
+#define _LINUX_UNWIND_DEFERRED_TYPES_H
+
+#include <linux/types.h>
+
+/* How many tracers can ask for one cookie.  Any number can be registered. */
+#define UNWIND_DEFERRED_SLOTS	16
+
+struct unwind_buffer;
+
+/**
+ * struct unwind_task - a task's requests for its user stack
+ * @state: The cookie, and flags below it.
+ * @slots: One for each tracer that has asked for this cookie.
+ * @work: Serves the requests.
+ * @buffer: The last stack walked.  Belongs to the task, in task context.
+ *
+ * @state and @slots are changed by the task and by whatever interrupts it, NMIs
+ * included, so only atomically.  Their layout is private to
+ * kernel/unwind/deferred.c.  All zeroes is the initial state.
+ */
+struct unwind_task {
+	atomic_long_t		state;
+	atomic_long_t		slots[UNWIND_DEFERRED_SLOTS];
+	struct callback_head	work;
+	struct unwind_buffer	*buffer;
+};
+
+#endif /* _LINUX_UNWIND_DEFERRED_TYPES_H */

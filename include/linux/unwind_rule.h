@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How to get from a user frame to its caller's, whatever table said so.
+ * Registers go by their DWARF numbers.  This header also builds in user space.
+ */
+#ifndef _LINUX_UNWIND_RULE_H
+#define _LINUX_UNWIND_RULE_H
+
+#include <linux/types.h>
+
+/* Rules can name the registers below this number. */
+#define UNWIND_NR_REGS		32
+/* As a base: the canonical frame address. */
+#define UNWIND_BASE_CFA		0xff
+
+/**
+ * struct unwind_expr - a value: base + offset, or *(base + offset) + addend
+ * @offset: Added to the base.
+ * @addend: Added after the dereference.
+ * @base: A register of the frame being left, or %UNWIND_BASE_CFA.
+ * @deref: Whether to load a word from base + offset.
+ */
+struct unwind_expr {
+	s32	offset;
+	s16	addend;
+	u8	base;
+	bool	deref;
+};
+
+/* The frame pointer, and a few more for code that keeps its frame elsewhere. */
+#define UNWIND_RULE_MAX_SAVED	4
+
+/* The frame has no caller.  The rest of the rule is not set. */
+#define UNWIND_RULE_OUTERMOST	0x1
+/* The "caller" was interrupted: its pc is exact and its stack may be another. */
+#define UNWIND_RULE_SIGNAL	0x2
+
+/**
+ * struct unwind_rule - how to unwind the frame at one pc
+ * @cfa: The canonical frame address, which gives the caller's stack pointer.
+ * @ra: The return address.
+ * @saved: The caller's values of the registers in @saved_reg.
+ * @saved_reg: Of the registers not listed, the frame pointer is unchanged and
+ *	the others become unknown.
+ * @nr_saved: How many entries of @saved and @saved_reg are set.
+ * @flags: UNWIND_RULE_*.
+ */
+struct unwind_rule {
+	struct unwind_expr	cfa;
+	struct unwind_expr	ra;
+	struct unwind_expr	saved[UNWIND_RULE_MAX_SAVED];
+	u8			saved_reg[UNWIND_RULE_MAX_SAVED];
+	u8			nr_saved;
+	u8			flags;
+};
+
+#endif /* _LINUX_UNWIND_RULE_H */
