@@ -21,8 +21,9 @@
  * @cookie: What unwind_deferred_request() gave the tracer.
  * @ips: The pc, then return addresses, innermost first.
  * @nr: How many, up to the tracer's depth.  0 if the walk could not start.
+ * @nr_sure: How many come before the first frame-pointer guess.  May exceed @nr.
+ * @end: Why there are no more.
  * @cpu: Where the tracer made the first request that this answers.
- * @status: UNWIND_USER_STATUS_*: why the walk ended, and whether it guessed.
  *
  * Valid only during the callback.
  */
@@ -31,9 +32,24 @@ struct unwind_stack {
 	u64			cookie;
 	const unsigned long	*ips;
 	unsigned int		nr;
+	unsigned int		nr_sure;
+	enum unwind_user_end	end;
 	unsigned int		cpu;
-	unsigned int		status;
 };
+
+/**
+ * unwind_stack_status - the status word for the innermost frames of a stack
+ * @stack: The stack.
+ * @nr: How many of its frames the tracer keeps.
+ *
+ * Context: Any.
+ * Return: UNWIND_USER_STATUS_*, as if the walk had been limited to @nr frames.
+ */
+static inline unsigned int unwind_stack_status(const struct unwind_stack *stack, unsigned int nr)
+{
+	return (nr < stack->nr ? UNWIND_USER_END_DEPTH : stack->end) |
+	       (nr > stack->nr_sure ? UNWIND_USER_STATUS_GUESSED : 0);
+}
 
 /**
  * struct unwind_tracer - a client of the deferred unwinder

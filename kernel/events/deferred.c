@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Deferred user callchains: perf as a client of kernel/unwind.
+ *
+ * One event's sample asks for a stack, another event receives it, and either
+ * can be closed in between.  So a request names no event, only a session: all
+ * the events that one process has opened.
+ */
+#include <linux/filter.h>
+#include <linux/hashtable.h>
+#include <linux/mutex.h>
+#include <linux/pid.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+#include <linux/unwind_deferred.h>
+
+#include "deferred.h"
+#include "internal.h"
+
+/**
+ * struct perf_deferred_session - the deferring events of one process
+ * @tracer: Its depth is the greatest that the events have asked for.
+ * @node: In @sessions.
+ * @owner: A reference to the process's id, so that no other can match.
+ * @nr_events: Not counting inherited ones, which keep their parents alive.
+ *
+ * Changed under @sessions_lock.  Lives until its last event is freed.
+ */
+struct perf_deferred_session {
+	struct unwind_tracer	tracer;
+	struct hlist_node	node;
+	struct pid		*owner;
+	unsigned long		nr_events;
+};
+
+static DEFINE_HASHTABLE(sessions, 6);
+static DEFINE_MUTEX(sessions_lock);
+
+struct record {
+	struct perf_event_header	header;
+	u64				cookie;
+	u64				nr;
+};
+
+/* The status word, and a sample_id with all six of its fields. */
+static_assert(sizeof(struct record) + (UNWIND_MAX_DEPTH + 1 + 6) * sizeof(u64) <= U16_MAX);
+
+struct delivery {
+	struct perf_deferred_session	*session;
+	const struct unwind_stack	*stack;
+	bool				received;
+};
+
+static struct perf_event *original(struct perf_event *event)
+{
+	return event->parent ?: event;
+}
+
+static void write_record(struct perf_event *event, struct perf_buffer *rb,
+			 const struct unwind_stack *stack)
+{
+	bool with_status = READ_ONCE(original(event)->deferred_format) &
+			   PERF_DEFERRED_FORMAT_STATUS;
+	unsigned int depth = READ_ONCE(rb->deferred_depth) ?: UNWIND_MAX_DEPTH;
+	struct record record = { .cookie = stack->cookie, .nr = min(depth, stack->nr) };
+	u64 status = unwind_stack_status(stack, record.nr);
+	struct pid_namespace *ns = original(event)->ns;
+	struct perf_output_handle handle;
+	struct perf_sample_data data;
+
+	perf_event_header__init(&record.header, &data, PERF_RECORD_CALLCHAIN_DEFERRED,
+				PERF_RECORD_MISC_USER,
+				sizeof(record) + (record.nr + with_status) * sizeof(u64), event);
+	if (perf_output_begin(&handle, &data, event, record.header.size))
+		return;
+
+	/* Set these last: a record of lost events, just written, uses data too. */
+	data.tid_entry.pid = task_tgid_nr_ns(stack->task, ns);
+	data.tid_entry.tid = task_pid_nr_ns(stack->task, ns);
+
+	perf_output_put(&handle, record);
+	if (record.nr)
+		perf_output_copy(&handle, stack->ips, record.nr * sizeof(u64));
+	if (with_status)
+		perf_output_put(&handle, status);
+	perf_event__output_id_sample(event, &handle, &data);
+	perf_output_end(&handle);
+}
+
+static void offer(struct perf_event *event, void *arg)
+{
+	struct delivery *delivery = arg;
+	struct perf_buffer *rb;
+
+	if (!event->attr.defer_output || original(event)->deferred_session != delivery->session ||
+	    READ_ONCE(event->state) < PERF_EVENT_STATE_INACTIVE)
+		return;
+
+	/*
+	 * A ring buffer takes writes from one CPU, or from one task.  There is
+	 * no cgroup test: the task was in the cgroup when it was sampled.
+	 */
+	if (event->cpu < 0 ? delivery->stack->task != current : event->cpu != smp_processor_id())
+		return;
+
+	rb = rcu_dereference(original(event)->rb);
+	if (rb) {
+		write_record(event, rb, delivery->stack);
+		delivery->received = true;
+	}
+}
+
+static void deliver_on_this_cpu(void *arg)
+{
+	struct delivery *delivery = arg;
+
+	guard(rcu)();
+	guard(preempt)();
+	perf_iterate_sb_task(delivery->stack->task, offer, delivery);
+}
+
+static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *stack)
+{
+	struct delivery delivery = {
+		.session = container_of(tracer, struct perf_deferred_session, tracer),
+		.stack = stack,
+	};
+
+	deliver_on_this_cpu(&delivery);
+
+	/* The task may have moved to a CPU that the session does not watch. */
+	if (!delivery.received)
+		smp_call_function_single(stack->cpu, deliver_on_this_cpu, &delivery, 1);
+}
+
+/**
+ * perf_deferred_callchain - a sample's callchain, with a cookie for its user half
+ * @event: Has attr.defer_callchain, and is sampling current.
+ * @regs: Of the sample.
+ * @kernel: Whether to include the kernel's frames.
+ * @max_stack: The most of those, within perf_event_max_stack.
+ *
+ * Context: As for perf_callchain().
+ * Return: The per-CPU entry, or NULL if the caller must walk the user stack now.
+ */
+struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
+						     struct pt_regs *regs,
+						     bool kernel, u32 max_stack)
+{
+	/* The marker and the cookie use the entry's room for contexts. */
+	int contexts = 2 + (kernel && !user_mode(regs));
+	struct perf_callchain_entry *entry;
+	u64 cookie;
+
+	if (contexts > sysctl_perf_event_max_contexts_per_stack || perf_guest_state())
+		return NULL;
+#ifdef CONFIG_BPF_SYSCALL
+	/* The program reads this very chain, and wants frames. */
+	if (event->prog && event->prog->call_get_stack)
+		return NULL;
+#endif
+	if (unwind_deferred_request(&original(event)->deferred_session->tracer, &cookie))
+		return NULL;
+
+	entry = get_perf_callchain(regs, kernel, false, max_stack, false, true);
+	if (entry) {
+		entry->ip[entry->nr++] = PERF_CONTEXT_USER_DEFERRED;
+		entry->ip[entry->nr++] = cookie;
+	}
+	return entry;
+}
+
+/* Checks the depth of a deferring event, or sets it if it is 0. */
+int perf_deferred_check_attr(struct perf_event_attr *attr)
+{
+	unsigned int cap = unwind_deferred_max_depth();
+
+	if (!attr->defer_callchain)
+		return 0;
+	if (!attr->sample_max_stack)
+		attr->sample_max_stack = min(cap, UNWIND_DEFAULT_DEPTH);
+	return attr->sample_max_stack > cap ? -EOVERFLOW : 0;
+}
+
+static struct perf_deferred_session *find_or_create_session(struct pid *owner)
+{
+	struct perf_deferred_session *session;
+	int err;
+
+	lockdep_assert_held(&sessions_lock);
+	hash_for_each_possible(sessions, session, node, (unsigned long)owner) {
+		if (session->owner == owner)
+			return session;
+	}
+
+	session = kzalloc(sizeof(*session), GFP_KERNEL_ACCOUNT);
+	if (!session)
+		return ERR_PTR(-ENOMEM);
+	session->tracer.deliver = deliver;
+	/* Some readers join a sample only to a record that comes after it. */
+	session->tracer.repeat = true;
+	err = unwind_deferred_register(&session->tracer);
+	if (err) {
+		kfree(session);
+		return ERR_PTR(err);
+	}
+
+	session->owner = get_pid(owner);
+	hash_add(sessions, &session->node, (unsigned long)owner);
+	return session;
+}
+
+/* Puts a new event, not an inherited one, in the session of current.  May sleep. */
+int perf_deferred_init_event(struct perf_event *event)
+{
+	struct perf_deferred_session *session;
+
+	if (!event->attr.defer_callchain && !event->attr.defer_output)
+		return 0;
+
+	guard(mutex)(&sessions_lock);
+	session = find_or_create_session(task_tgid(current));
+	if (IS_ERR(session))
+		return PTR_ERR(session);
+
+	if (event->attr.defer_callchain && event->attr.sample_max_stack > session->tracer.max_depth)
+		WRITE_ONCE(session->tracer.max_depth, event->attr.sample_max_stack);
+	session->nr_events++;
+	event->deferred_session = session;
+	return 0;
+}
+
+/* For any event that can no longer take samples.  May sleep. */
+void perf_deferred_free_event(struct perf_event *event)
+{
+	struct perf_deferred_session *session = event->deferred_session;
+
+	if (!session)
+		return;
+
+	scoped_guard(mutex, &sessions_lock) {
+		if (--session->nr_events)
+			return;
+		hash_del(&session->node);
+	}
+	unwind_deferred_unregister(&session->tracer);
+	put_pid(session->owner);
+	kfree(session);
+}
+
+/* PERF_EVENT_IOC_DEFERRED_FORMAT */
+int perf_deferred_set_format(struct perf_event *event, unsigned long format)
+{
+	if (!event->attr.defer_output || format & ~PERF_DEFERRED_FORMAT_STATUS)
+		return -EINVAL;
+	WRITE_ONCE(event->deferred_format, format);
+	return 0;
+}

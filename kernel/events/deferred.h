@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KERNEL_EVENTS_DEFERRED_H
+#define _KERNEL_EVENTS_DEFERRED_H
+
+#include <linux/perf_event.h>
+#include <uapi/linux/unwind_user.h>
+
+#ifdef CONFIG_UNWIND_USER
+
+int perf_deferred_check_attr(struct perf_event_attr *attr);
+int perf_deferred_init_event(struct perf_event *event);
+void perf_deferred_free_event(struct perf_event *event);
+int perf_deferred_set_format(struct perf_event *event, unsigned long format);
+struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
+						     struct pt_regs *regs,
+						     bool kernel, u32 max_stack);
+
+/* In core.c, which owns the lists. */
+void perf_iterate_sb_task(struct task_struct *task,
+			  void (*output)(struct perf_event *event, void *data), void *data);
+
+#else /* !CONFIG_UNWIND_USER */
+
+/* To accept the bits and ignore them would hide broken stacks from the user. */
+static inline int perf_deferred_check_attr(struct perf_event_attr *attr)
+{
+	return attr->defer_callchain || attr->defer_output ? -EINVAL : 0;
+}
+
+static inline int perf_deferred_init_event(struct perf_event *event) { return 0; }
+static inline void perf_deferred_free_event(struct perf_event *event) { }
+
+static inline int perf_deferred_set_format(struct perf_event *event, unsigned long format)
+{
+	return -ENOTTY;
+}
+
+static inline struct perf_callchain_entry *
+perf_deferred_callchain(struct perf_event *event, struct pt_regs *regs, bool kernel,
+			u32 max_stack)
+{
+	return NULL;
+}
+
+#endif /* CONFIG_UNWIND_USER */
+
+#endif /* _KERNEL_EVENTS_DEFERRED_H */

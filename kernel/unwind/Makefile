@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# A traced function in here would ask for a stack from within a request.
+CFLAGS_REMOVE_deferred.o = $(CC_FLAGS_FTRACE)
+
+obj-y := buffer.o deferred.o elf.o file.o range.o reader.o sframe.o stats.o walk.o
+obj-$(CONFIG_UNWIND_USER_KUNIT_TEST) += deferred_test.o

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A task's last stack, kept so that all tracers share one walk for a cookie. */
+#include <linux/slab.h>
+#include <linux/unwind_deferred.h>
+
+#include "internal.h"
+
+/* 60 frames.  It doubles as needed, to 64 KiB for UNWIND_MAX_DEPTH. */
+#define FIRST_SIZE	512
+
+/**
+ * struct unwind_buffer - one walk's result
+ * @cookie: The register state that was walked.
+ * @size: Of the allocation, in bytes.
+ * @nr: The frames in @ips.
+ * @nr_sure: How many of them come before the first guess.
+ * @end: Why the walk ended.
+ * @ips: The frames.
+ */
+struct unwind_buffer {
+	u64			cookie;
+	size_t			size;
+	unsigned int		nr;
+	unsigned int		nr_sure;
+	enum unwind_user_end	end;
+	unsigned long		ips[];
+};
+
+struct collector {
+	struct unwind_buffer	*buffer;
+	unsigned int		depth;
+	gfp_t			gfp;
+};
+
+static bool resize(struct collector *collector, size_t size)
+{
+	struct unwind_buffer *buffer = kvrealloc(collector->buffer, size, collector->gfp);
+
+	if (!buffer)
+		return false;
+	buffer->size = size;
+	collector->buffer = buffer;
+	return true;
+}
+
+static int collect(void *data, unsigned long ip, bool guessed)
+{
+	struct collector *collector = data;
+	struct unwind_buffer *buffer = collector->buffer;
+
+	if (buffer->nr == collector->depth)
+		return UNWIND_USER_END_DEPTH;
+	if (struct_size(buffer, ips, buffer->nr + 1) > buffer->size &&
+	    !resize(collector, 2 * buffer->size))
+		return UNWIND_USER_END_RESOURCES;
+
+	buffer = collector->buffer;
+	if (!guessed && buffer->nr_sure == buffer->nr)
+		buffer->nr_sure++;
+	buffer->ips[buffer->nr++] = ip;
+	return 0;
+}
+
+/*
+ * Makes *@buffer hold the stack of current for @cookie, to at least @depth.  It
+ * starts as NULL, and stays so if there is no memory.
+ */
+void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
+			const struct pt_regs *regs, bool may_sleep)
+{
+	struct collector collector = {
+		.buffer = *buffer,
+		.depth = depth,
+		/* Rather a short stack than an OOM kill of the traced program. */
+		.gfp = __GFP_ACCOUNT | __GFP_NOWARN |
+		       (may_sleep ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : GFP_NOWAIT),
+	};
+	enum unwind_user_end end = UNWIND_USER_END_RESOURCES;
+	const struct unwind_buffer *last = *buffer;
+	struct unwind_reader reader;
+
+	if (last && last->cookie == cookie &&
+	    (last->end != UNWIND_USER_END_DEPTH || last->nr >= depth))
+		return;
+
+	if (last || resize(&collector, FIRST_SIZE)) {
+		collector.buffer->nr = 0;
+		collector.buffer->nr_sure = 0;
+		unwind_reader_init_current(&reader, may_sleep);
+		end = unwind_user(&reader, regs, collect, &collector);
+		collector.buffer->cookie = cookie;
+		collector.buffer->end = end;
+		*buffer = collector.buffer;
+	}
+
+	unwind_count(UNWIND_STAT_WALKS);
+	unwind_count(UNWIND_STAT_WALKS + end);
+}
+
+/* Sets the frames of @stack, which had none, as a walk to @depth would have. */
+void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
+			struct unwind_stack *stack)
+{
+	if (!buffer) {
+		stack->end = UNWIND_USER_END_RESOURCES;
+		return;
+	}
+
+	stack->ips = buffer->ips;
+	stack->nr = min(buffer->nr, depth);
+	stack->nr_sure = buffer->nr_sure;
+	stack->end = stack->nr < buffer->nr ? UNWIND_USER_END_DEPTH : buffer->end;
+}
+
+void unwind_buffer_free(struct unwind_buffer *buffer)
+{
+	kvfree(buffer);
+}

@@ -1,0 +1,444 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Cookies, and the registry of the tracers that ask for user stacks.
+ *
+ * A task's state is changed only by the task and by what interrupts it.  So a
+ * request can land in the middle of anything here, another request included,
+ * but it always finishes before the task goes on to serve or to reset.
+ */
+#include <linux/bitfield.h>
+#include <linux/context_tracking_state.h>
+#include <linux/export.h>
+#include <linux/irq_work.h>
+#include <linux/kprobes.h>
+#include <linux/ptrace.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <linux/sysctl.h>
+#include <linux/task_work.h>
+#include <linux/unwind_deferred.h>
+#include <linux/xarray.h>
+
+#include "internal.h"
+
+/* unwind_task::state, besides UNWIND_STATE_ACTIVE */
+#define STATE_PENDING	BIT(1)			/* look at the slots */
+#define STATE_QUEUED	BIT(2)			/* the work is on the task's list */
+#define STATE_DEAD	BIT(3)			/* past the last walk */
+#define STATE_COOKIE	GENMASK(63, 4)		/* the present one, or else the last */
+
+/* unwind_task::slots; 0 if free */
+#define SLOT_PENDING	BIT(0)
+#define SLOT_SERVED	GENMASK(2, 1)		/* how often, for this cookie */
+#define SLOT_CPU	GENMASK(18, 3)
+#define SLOT_TRACER	GENMASK(63, 19)
+
+static_assert(CONFIG_NR_CPUS <= 1 << 16);
+
+/*
+ * The return to user space can itself be traced.  Unless repeats had a limit,
+ * each delivery would bring another request, and the task would never leave.
+ */
+#define MAX_DELIVERIES	FIELD_MAX(SLOT_SERVED)
+
+/*
+ * Tasks take cookies from one counter, a batch at a time.  A million new tasks
+ * a second would take 17 years to use them up.
+ */
+#define COOKIE_BATCH	1024UL
+#define COOKIE_WRAP	BIT(59)
+static atomic_long_t cookies_taken;
+
+static DEFINE_XARRAY_FLAGS(tracers, XA_FLAGS_ACCOUNT);
+static atomic_long_t last_tracer_id;
+
+static unsigned int depth_cap __read_mostly = UNWIND_MAX_DEPTH;
+
+/**
+ * unwind_deferred_max_depth - the administrator's cap on a stack's frames
+ *
+ * Context: Any.
+ * Return: The value of kernel.unwind_user_max_depth.
+ */
+unsigned int unwind_deferred_max_depth(void)
+{
+	return READ_ONCE(depth_cap);
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_max_depth);
+
+/**
+ * unwind_deferred_register - let a tracer ask for user stacks
+ * @tracer: With its public fields set.  Must live until it is unregistered.
+ *
+ * Context: May sleep.
+ * Return: 0, or a negative error if there is no memory.
+ */
+int unwind_deferred_register(struct unwind_tracer *tracer)
+{
+	tracer->id = atomic_long_inc_return(&last_tracer_id);
+	if (!FIELD_FIT(SLOT_TRACER, tracer->id))
+		return -ENOSPC;
+	return xa_insert(&tracers, tracer->id, tracer, GFP_KERNEL);
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_register);
+
+/**
+ * unwind_deferred_unregister - stop the deliveries to a tracer
+ * @tracer: It must make no more requests.  Those in flight are dropped.
+ *
+ * On return its callback is not running and will not run again.  This waits for
+ * an RCU grace period, but never for a traced task.
+ *
+ * Context: May sleep.
+ */
+void unwind_deferred_unregister(struct unwind_tracer *tracer)
+{
+	xa_erase(&tracers, tracer->id);
+	synchronize_rcu();
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_unregister);
+
+/* Returns the cookie, starting one if need be, or 0 if the task is past that. */
+static u64 activate(struct unwind_task *info)
+{
+	long new, old = atomic_long_read(&info->state);
+	unsigned long cookie;
+
+	do {
+		if (old & STATE_DEAD)
+			return 0;
+		cookie = FIELD_GET(STATE_COOKIE, old);
+		if (old & UNWIND_STATE_ACTIVE)
+			return cookie;
+
+		if (cookie % COOKIE_BATCH == 0)
+			cookie = atomic_long_fetch_add(COOKIE_BATCH, &cookies_taken) % COOKIE_WRAP;
+		new = (old & ~STATE_COOKIE) | FIELD_PREP(STATE_COOKIE, ++cookie) |
+		      UNWIND_STATE_ACTIVE;
+	} while (!atomic_long_try_cmpxchg(&info->state, &old, new));
+
+	return cookie;
+}
+
+/* The slot of @tracer, else the first free one, else NULL. */
+static atomic_long_t *find_slot(struct unwind_task *info, const struct unwind_tracer *tracer,
+				long *value)
+{
+	atomic_long_t *slot, *free = NULL;
+
+	for (slot = info->slots; slot < info->slots + UNWIND_DEFERRED_SLOTS; slot++) {
+		*value = atomic_long_read(slot);
+		if (FIELD_GET(SLOT_TRACER, *value) == tracer->id)
+			return slot;
+		if (!*value && !free)
+			free = slot;
+	}
+	*value = 0;
+	return free;
+}
+
+/* Returns 1 if this adds a delivery, 0 if it needs none, or -EBUSY. */
+static int claim_slot(struct unwind_task *info, const struct unwind_tracer *tracer)
+{
+	unsigned int limit = tracer->repeat ? MAX_DELIVERIES : 1;
+	atomic_long_t *slot;
+	long old, new;
+
+	do {
+		slot = find_slot(info, tracer, &old);
+		if (!slot)
+			return -EBUSY;
+		if (old & SLOT_PENDING || FIELD_GET(SLOT_SERVED, old) >= limit)
+			return 0;
+
+		new = FIELD_PREP(SLOT_TRACER, tracer->id) | (old & SLOT_SERVED) |
+		      FIELD_PREP(SLOT_CPU, raw_smp_processor_id()) | SLOT_PENDING;
+	} while (!atomic_long_try_cmpxchg(slot, &old, new));
+
+	return 1;
+}
+
+static struct unwind_tracer *slot_tracer(long slot)
+{
+	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the tracer could be freed");
+	return xa_load(&tracers, FIELD_GET(SLOT_TRACER, slot));
+}
+
+static unsigned int tracer_depth(const struct unwind_tracer *tracer)
+{
+	return min(READ_ONCE(tracer->max_depth), unwind_deferred_max_depth());
+}
+
+/* The most frames that a waiting tracer wants.  Frees departed tracers' slots. */
+static unsigned int wanted_depth(struct unwind_task *info)
+{
+	struct unwind_tracer *tracer;
+	unsigned int i, depth = 0;
+	long slot;
+
+	guard(rcu)();
+	for (i = 0; i < UNWIND_DEFERRED_SLOTS; i++) {
+		slot = atomic_long_read(&info->slots[i]);
+		if (!slot)
+			continue;
+
+		tracer = slot_tracer(slot);
+		if (!tracer)
+			atomic_long_set(&info->slots[i], 0);
+		else if (slot & SLOT_PENDING)
+			depth = max3(depth, tracer_depth(tracer), 1U);
+	}
+	return depth;
+}
+
+static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
+{
+	struct unwind_stack stack = { .task = current, .cookie = cookie };
+	long value = atomic_long_read(slot);
+	struct unwind_tracer *tracer;
+
+	if (!(value & SLOT_PENDING))
+		return;
+	/* Requests leave a pending slot alone.  From here on they are late. */
+	atomic_long_set(slot, value - SLOT_PENDING + FIELD_PREP(SLOT_SERVED, 1));
+
+	guard(rcu)();
+	tracer = slot_tracer(value);
+	if (!tracer)
+		return;
+	stack.cpu = FIELD_GET(SLOT_CPU, value);
+	unwind_buffer_view(info->buffer, tracer_depth(tracer), &stack);
+	tracer->deliver(tracer, &stack);
+}
+
+/* A task that is already dying cannot be killed out of a wait. */
+static bool is_dying(void)
+{
+	return current->flags & PF_EXITING || fatal_signal_pending(current) ||
+	       READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT ||
+	       READ_ONCE(current->signal->group_exec_task);
+}
+
+static void serve(const struct pt_regs *regs, bool may_sleep)
+{
+	struct unwind_task *info = &current->unwind;
+	unsigned int i, depth;
+	long state;
+	u64 cookie;
+
+	while ((state = atomic_long_fetch_andnot(STATE_PENDING, &info->state)) & STATE_PENDING) {
+		cookie = FIELD_GET(STATE_COOKIE, state);
+
+		for (i = 0; i < UNWIND_DEFERRED_SLOTS; i++) {
+			if (!(atomic_long_read(&info->slots[i]) & SLOT_PENDING))
+				continue;
+			/* This walks again only if a latecomer wants more frames. */
+			depth = wanted_depth(info);
+			if (!depth)
+				break;
+			unwind_buffer_fill(&info->buffer, cookie, depth, regs,
+					   may_sleep && !is_dying());
+			deliver(info, &info->slots[i], cookie);
+		}
+	}
+}
+
+void __unwind_deferred_serve(void)
+{
+	serve(current_pt_regs(), true);
+}
+
+static void unwind_work(struct callback_head *work)
+{
+	atomic_long_andnot(STATE_QUEUED, &current->unwind.state);
+	__unwind_deferred_serve();
+}
+
+static void queue_unwind_work(struct unwind_task *info)
+{
+	if (atomic_long_fetch_or(STATE_PENDING | STATE_QUEUED, &info->state) & STATE_QUEUED)
+		return;
+
+	/* This cannot fail: STATE_DEAD is set before the task's list is closed. */
+	init_task_work(&info->work, unwind_work);
+	task_work_add(current, &info->work,
+		      in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME | TWAF_NO_ALLOC);
+}
+
+/* Might user code run before the work does, with no way for us to stop it? */
+static bool is_too_late(void)
+{
+	if (!irqs_disabled())
+		return false;
+#ifdef CONFIG_CONTEXT_TRACKING_USER
+	/* user_enter() can be traced, and comes after our last look. */
+	if (!in_nmi() && __this_cpu_read(context_tracking.recursion))
+		return true;
+#endif
+	return !arch_irq_work_has_interrupt();
+}
+
+static int request(struct unwind_task *info, struct unwind_tracer *tracer, u64 *cookie)
+{
+	int ret;
+
+	if (is_too_late())
+		return -EAGAIN;
+	*cookie = activate(info);
+	if (!*cookie)
+		return -ESRCH;
+
+	ret = claim_slot(info, tracer);
+	if (ret > 0)
+		queue_unwind_work(info);
+	return min(ret, 0);
+}
+
+/**
+ * unwind_deferred_request - ask for the user stack of current
+ * @tracer: Registered.
+ * @cookie: Set on success to the name of the present user register state.
+ *
+ * Before those registers change, @tracer gets a stack with this cookie, even if
+ * it has to be an empty one.  It gets one, however often it asks.  If it has had
+ * it already, see &unwind_tracer.repeat.
+ *
+ * Context: Any in which RCU is watching, NMIs and scheduler locks included.
+ * Allocates nothing and wakes nobody.
+ * Return: 0, or else the caller must do without:
+ * * -EINVAL - current is a kernel thread or worker, and has no user stack.
+ * * -ESRCH  - it is in the last stage of exit.
+ * * -EBUSY  - %UNWIND_DEFERRED_SLOTS other tracers have asked for this cookie.
+ * * -EAGAIN - it might get to user space before the walk.
+ */
+int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
+{
+	int err;
+
+	if (!is_user_task(current))
+		return -EINVAL;
+
+	err = request(&current->unwind, tracer, cookie);
+	unwind_count(err ? UNWIND_STAT_REFUSALS : UNWIND_STAT_REQUESTS);
+	return err;
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_request);
+
+/**
+ * unwind_deferred_pending - whether a task still owes a tracer its stack
+ * @tracer: Registered.
+ * @task: Any task.  Unless it is current, the answer may be stale at once.
+ *
+ * Context: Any.
+ * Return: The cookie for which @tracer is waiting, or 0.
+ */
+u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *task)
+{
+	long slot, state = atomic_long_read_acquire(&task->unwind.state);
+
+	if (!(state & UNWIND_STATE_ACTIVE))
+		return 0;
+	find_slot(&task->unwind, tracer, &slot);
+	return slot & SLOT_PENDING ? FIELD_GET(STATE_COOKIE, state) : 0;
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_pending);
+
+/*
+ * Ends the cookie, unless a request is pending.  An NMI before the final cmpxchg
+ * makes that fail, and keeps the cookie; one after it starts the next.
+ */
+static bool try_reset(struct unwind_task *info)
+{
+	long slot, state = atomic_long_read(&info->state);
+	unsigned int i;
+
+	if (state & STATE_PENDING)
+		return false;
+
+	for (i = 0; i < UNWIND_DEFERRED_SLOTS; i++) {
+		slot = atomic_long_read(&info->slots[i]);
+		if (slot && (slot & SLOT_PENDING ||
+			     !atomic_long_try_cmpxchg(&info->slots[i], &slot, 0)))
+			return false;
+	}
+	return atomic_long_try_cmpxchg(&info->state, &state, state & ~UNWIND_STATE_ACTIVE);
+}
+NOKPROBE_SYMBOL(try_reset);
+
+void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep)
+{
+	do {
+		serve(regs, may_sleep);
+	} while (!try_reset(&current->unwind));
+}
+
+void __unwind_deferred_flush_if_changed(const struct pt_regs *old)
+{
+	if (memcmp(old, current_pt_regs(), sizeof(*old)))
+		__unwind_deferred_flush(old, true);
+}
+
+/* The interrupt is all that is wanted. */
+static void reenter(struct irq_work *work)
+{
+}
+
+static DEFINE_PER_CPU(struct irq_work, reenter_work) = IRQ_WORK_INIT_HARD(reenter);
+
+void __unwind_deferred_exit_to_user(void)
+{
+	/*
+	 * A request came after the last look at the work flags.  Come straight
+	 * back for it, with the same registers and so with the same cookie.
+	 */
+	if (!try_reset(&current->unwind))
+		irq_work_queue(this_cpu_ptr(&reenter_work));
+}
+NOKPROBE_SYMBOL(__unwind_deferred_exit_to_user);
+
+/**
+ * unwind_deferred_fork - clear what a new task has copied from its parent
+ * @child: Not yet running.  There is nothing to undo if the fork fails.
+ *
+ * Context: Any.
+ */
+void unwind_deferred_fork(struct task_struct *child)
+{
+	memset(&child->unwind, 0, sizeof(child->unwind));
+}
+
+/**
+ * unwind_deferred_exit - serve current's last requests, and refuse any more
+ *
+ * Context: do_exit(), before the mm and the perf events go.
+ */
+void unwind_deferred_exit(void)
+{
+	struct unwind_task *info = &current->unwind;
+
+	if (atomic_long_fetch_or(STATE_DEAD, &info->state) & STATE_PENDING)
+		serve(current_pt_regs(), false);
+	unwind_buffer_free(info->buffer);
+	info->buffer = NULL;
+}
+
+static unsigned int depth_cap_max = UNWIND_MAX_DEPTH;
+
+static struct ctl_table unwind_sysctls[] = {
+	{
+		.procname	= "unwind_user_max_depth",
+		.data		= &depth_cap,
+		.maxlen		= sizeof(depth_cap),
+		.mode		= 0644,
+		.proc_handler	= proc_douintvec_minmax,
+		.extra1		= SYSCTL_ONE,
+		.extra2		= &depth_cap_max,
+	},
+};
+
+static int __init unwind_deferred_init(void)
+{
+	register_sysctl_init("kernel", unwind_sysctls);
+	return 0;
+}
+subsys_initcall(unwind_deferred_init);

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading a mapped file for a walk, from the page cache if at all possible. */
+#include <linux/fadvise.h>
+#include <linux/fs.h>
+#include <linux/highmem.h>
+#include <linux/pagemap.h>
+#include <linux/swap.h>
+
+#include "internal.h"
+
+/* Ends a run of reads.  Another may follow. */
+void unwind_file_done(struct unwind_file *file)
+{
+	if (file->folio)
+		folio_put(file->folio);
+	file->folio = NULL;
+}
+
+static struct folio *cached_folio(struct unwind_file *file, u64 pos)
+{
+	struct folio *folio = file->folio;
+
+	if (folio && pos - folio_pos(folio) < folio_size(folio))
+		return folio;
+	unwind_file_done(file);
+
+	folio = filemap_get_folio(file->file->f_mapping, pos >> PAGE_SHIFT);
+	if (IS_ERR(folio))
+		return NULL;
+	if (!folio_test_uptodate(folio)) {
+		folio_put(folio);
+		return NULL;
+	}
+	/* Nothing else touches a table, so reclaim would think it cold. */
+	if (file->reader->may_sleep)
+		folio_mark_accessed(folio);
+	file->folio = folio;
+	return folio;
+}
+
+static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t len)
+{
+	int err;
+
+	err = unwind_charge_wait(file->reader);
+	if (err)
+		return err;
+
+	/* On some file systems read() bypasses the cache, and next time should hit. */
+	vfs_fadvise(file->file, pos, len, POSIX_FADV_WILLNEED);
+	return __kernel_read(file->file, dst, len, &pos) == len ? 0 : -EFAULT;
+}
+
+/* Returns -EINVAL for bytes past the end of the file. */
+int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
+{
+	u64 size = i_size_read(file->file->f_mapping->host);
+	struct folio *folio;
+	size_t offset, part;
+	int err;
+
+	if (pos > size || len > size - pos)
+		return -EINVAL;
+	err = unwind_charge_work(file->reader, len);
+	if (err)
+		return err;
+
+	for (; len; dst += part, pos += part, len -= part) {
+		folio = cached_folio(file, pos);
+		if (!folio)
+			return read_uncached(file, dst, pos, len);
+
+		offset = offset_in_folio(folio, pos);
+		part = min(len, folio_size(folio) - offset);
+		memcpy_from_folio(dst, folio, offset, part);
+	}
+	return 0;
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Dependencies point one way:
+ *
+ *   deferred.c -> buffer.c -> walk.c -> range.c, elf.c -> sframe.c
+ *                                \--------\--------\----> reader.c, file.c
+ *
+ * Below the walk, errors mean:
+ *
+ *   -ENOENT  no rule here, try the next source    -EFAULT  unreadable
+ *   -EINVAL  malformed table                      -E2BIG   out of budget
+ */
+#ifndef _KERNEL_UNWIND_INTERNAL_H
+#define _KERNEL_UNWIND_INTERNAL_H
+
+#include <linux/percpu.h>
+#include <linux/sframe.h>
+#include <linux/unwind_user.h>
+
+struct file;
+struct folio;
+struct unwind_buffer;
+struct unwind_stack;
+
+/* reader.c */
+
+/**
+ * struct unwind_mapping - a copy of an executable VMA's bounds
+ * @start: Its first address.
+ * @end: The address after its last.
+ * @file: A reference to the mapped file, if it is one that can be read.
+ * @offset: Where @start is in @file.
+ */
+struct unwind_mapping {
+	unsigned long	start;
+	unsigned long	end;
+	struct file	*file;
+	u64		offset;
+};
+
+int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
+		       struct unwind_mapping *mapping);
+void unwind_put_mapping(struct unwind_mapping *mapping);
+int unwind_charge_wait(struct unwind_reader *reader);
+int unwind_charge_work(struct unwind_reader *reader, size_t len);
+
+/* file.c */
+
+/**
+ * struct unwind_file - a run of reads from one file
+ * @reader: The walk on whose behalf it is read.
+ * @file: The caller holds the reference.
+ * @folio: The last one used, until unwind_file_done().  NULL at first.
+ */
+struct unwind_file {
+	struct unwind_reader	*reader;
+	struct file		*file;
+	struct folio		*folio;
+};
+
+int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len);
+void unwind_file_done(struct unwind_file *file);
+
+/* elf.c */
+
+/**
+ * struct unwind_elf - what one walk has learnt of the file that it is in
+ * @source: The file.
+ * @table: Its table.
+ * @table_pos: Where the table is in the file.
+ * @text_pos: Where the segment of the last pc is in the file.
+ * @text_size: The size of that segment; 0 if nothing is known yet.
+ * @text_from_table: The segment's address less the table's.
+ * @has_table: If not, the fields for the table are not set.
+ */
+struct unwind_elf {
+	struct unwind_file	source;
+	struct sframe_table	table;
+	u64			table_pos;
+	u64			text_pos;
+	u64			text_size;
+	u64			text_from_table;
+	bool			has_table;
+};
+
+void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader, struct file *file);
+int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *rule);
+
+/* range.c */
+
+int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
+			   struct unwind_rule *rule);
+
+/* buffer.c */
+
+void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
+			const struct pt_regs *regs, bool may_sleep);
+void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
+			struct unwind_stack *stack);
+void unwind_buffer_free(struct unwind_buffer *buffer);
+
+/* stats.c */
+
+enum unwind_stat {
+	UNWIND_STAT_REQUESTS,
+	UNWIND_STAT_REFUSALS,
+	UNWIND_STAT_WALKS,
+	/* Then one for each enum unwind_user_end, which counts from 1. */
+	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_RESOURCES + 1
+};
+
+DECLARE_PER_CPU(unsigned long, unwind_stats[UNWIND_NR_STATS]);
+
+static __always_inline void unwind_count(unsigned int stat)
+{
+	this_cpu_inc(unwind_stats[stat]);
+}
+
+unsigned long unwind_stat_total(unsigned int stat);
+
+#endif /* _KERNEL_UNWIND_INTERNAL_H */

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A walk's view of an address space: its bytes and its executable mappings. */
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+#include <linux/uaccess.h>
+#include <linux/userfaultfd_k.h>
+
+#include "internal.h"
+
+/* A frame reads about 1 KiB of tables, so this is four times the deepest walk. */
+#define MAX_WORK	SZ_32M
+/* An 8 MiB stack, swapped out and read ahead eight pages at a time, takes 256. */
+#define MAX_WAITS	1024
+
+/* Returns 0 if the walk may wait for one more page. */
+int unwind_charge_wait(struct unwind_reader *reader)
+{
+	if (!reader->may_sleep || fatal_signal_pending(current))
+		return -EFAULT;
+	if (!reader->faults_left)
+		return -E2BIG;
+	reader->faults_left--;
+	return 0;
+}
+
+/* Returns 0 if the walk may read @len more bytes of tables. */
+int unwind_charge_work(struct unwind_reader *reader, size_t len)
+{
+	if (len > reader->work_left)
+		return -E2BIG;
+	reader->work_left -= len;
+	return 0;
+}
+
+/*
+ * Unlike a plain page fault, this never grows a stack or maps a device, and it
+ * does not wait for a userfaultfd, which this very thread may have to serve.
+ */
+static int fault_in(struct unwind_reader *reader, unsigned long addr)
+{
+	struct mm_struct *mm = reader->mm;
+	struct vm_area_struct *vma;
+	bool unlocked = false;
+	int err;
+
+	err = unwind_charge_wait(reader);
+	if (err)
+		return err;
+	if (mmap_read_lock_killable(mm))
+		return -EFAULT;
+
+	vma = vma_lookup(mm, addr);
+	if (!vma || vma->vm_flags & (VM_IO | VM_PFNMAP) ||
+	    userfaultfd_missing(vma) || userfaultfd_minor(vma) ||
+	    fixup_user_fault(mm, addr, 0, &unlocked))
+		err = -EFAULT;
+
+	mmap_read_unlock(mm);
+	return err;
+}
+
+static int read_current(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len)
+{
+	int err;
+
+	addr = untagged_addr(addr);
+	if (addr > TASK_SIZE_MAX - len)
+		return -EFAULT;
+
+	while (len) {
+		size_t part = min(len, PAGE_SIZE - offset_in_page(addr));
+
+		/* A page that reclaim takes back at once costs another wait. */
+		while (copy_from_user_nofault(dst, (const void __user *)addr, part)) {
+			err = fault_in(reader, addr);
+			if (err)
+				return err;
+		}
+		dst += part;
+		addr += part;
+		len -= part;
+	}
+	return 0;
+}
+
+/**
+ * unwind_reader_init_current - prepare to walk the stack of current
+ * @reader: Good for one walk.  Nothing needs to be released.
+ * @may_sleep: Whether the walk may wait for pages.
+ *
+ * Context: Task context, in a task that has an mm.
+ */
+void unwind_reader_init_current(struct unwind_reader *reader, bool may_sleep)
+{
+	*reader = (struct unwind_reader) {
+		.read = read_current,
+		.task = current,
+		.mm = current->mm,
+		.may_sleep = may_sleep,
+		.faults_left = MAX_WAITS,
+		.work_left = MAX_WORK,
+	};
+}
+
+/* Devices and pseudo-files can be mapped too, and reading them has effects. */
+static bool maps_plain_file(const struct vm_area_struct *vma)
+{
+	const struct file *file = vma->vm_file;
+
+	return file && S_ISREG(file_inode(file)->i_mode) && file->f_mode & FMODE_READ &&
+	       file->f_op->read_iter && !file->f_op->read &&
+	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
+}
+
+static int copy_mapping(const struct vm_area_struct *vma, struct unwind_mapping *mapping)
+{
+	if (!vma || !(vma->vm_flags & VM_EXEC))
+		return -ENOENT;
+
+	*mapping = (struct unwind_mapping) {
+		.start = vma->vm_start,
+		.end = vma->vm_end,
+		.file = maps_plain_file(vma) ? get_file(vma->vm_file) : NULL,
+		.offset = (u64)vma->vm_pgoff << PAGE_SHIFT,
+	};
+	return 0;
+}
+
+/*
+ * Finds the executable mapping at @addr; -ENOENT if there is none.  No lock is
+ * held on return, since the walk goes on to fault.  Waits for mmap_lock only if
+ * the VMA is being changed or does not exist.
+ */
+int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
+		       struct unwind_mapping *mapping)
+{
+	struct mm_struct *mm = reader->mm;
+	struct vm_area_struct *vma;
+	int err;
+
+	vma = lock_vma_under_rcu(mm, addr);
+	if (vma) {
+		err = copy_mapping(vma, mapping);
+		vma_end_read(vma);
+		return err;
+	}
+
+	if (reader->may_sleep ? mmap_read_lock_killable(mm) : !mmap_read_trylock(mm))
+		return -EFAULT;
+	err = copy_mapping(vma_lookup(mm, addr), mapping);
+	mmap_read_unlock(mm);
+	return err;
+}
+
+void unwind_put_mapping(struct unwind_mapping *mapping)
+{
+	if (mapping->file)
+		fput(mapping->file);
+	*mapping = (struct unwind_mapping) {};
+}

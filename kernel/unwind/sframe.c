@@ -1,0 +1,463 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The SFrame decoder: from a table's bytes and a pc to a rule.
+ *
+ * A table is a header, a sorted array of function descriptors (FDEs) and an
+ * area of rows (FREs) that vary in size.  Nothing in it is aligned.  It is
+ * untrusted and may change at any time, so every decision is made on a copy.
+ *
+ * This file also builds in user space.
+ */
+#include <linux/errno.h>
+#include <linux/kernel.h>
+#include <linux/sframe.h>
+#include <linux/string.h>
+
+#define SFRAME_MAGIC		0xdee2
+
+#define SFRAME_F_SORTED		0x1
+#define SFRAME_F_FRAME_POINTER	0x2
+#define SFRAME_F_PC_RELATIVE	0x4
+
+struct sframe_header {
+	u16	magic;
+	u8	version;
+	u8	flags;
+	u8	abi;
+	s8	fp_offset;
+	s8	ra_offset;
+	u8	aux_len;
+	u32	nr_fdes;
+	u32	nr_fres;
+	u32	fre_len;
+	u32	fde_offset;
+	u32	fre_offset;
+} __packed;
+
+/* Version 1 ends before repeat. */
+struct sframe_fde_v2 {
+	s32	start;
+	u32	size;
+	u32	fre_offset;
+	u32	nr_fres;
+	u8	info;
+	u8	repeat;
+	u16	padding;
+} __packed;
+
+struct sframe_fde_v3 {
+	s64	start;
+	u32	size;
+	u32	fre_offset;
+} __packed;
+
+/* Version 3 keeps these with the function's rows, just before them. */
+struct sframe_attr_v3 {
+	u16	nr_fres;
+	u8	info;
+	u8	type;
+	u8	repeat;
+} __packed;
+
+#define FDE_INFO_START_WIDTH(info)	((info) & 0xf)	/* log2 */
+#define FDE_INFO_REPEATS		0x10		/* as in a PLT */
+#define FDE_INFO_SIGNAL			0x80		/* version 3 */
+#define FDE_TYPE(type)			((type) & 0x1f)
+#define FDE_TYPE_FLEXIBLE		1
+#define FDE_V1_REPEAT			16
+
+#define FRE_INFO_CFA_ON_SP		0x1
+#define FRE_INFO_NR_WORDS(info)		((info) >> 1 & 0xf)
+#define FRE_INFO_WORD_WIDTH(info)	((info) >> 5 & 0x3)	/* log2 */
+#define FRE_MAX_WIDTH			2			/* log2 */
+#define FRE_MAX_WORDS			6
+
+/* The control word of a flexible row */
+#define FLEX_REGISTER			0x1
+#define FLEX_DEREF			0x2
+#define FLEX_REGISTER_NR(control)	((control) >> 3)
+
+/* Real tables have one or two empty functions at an address, if any. */
+#define MAX_EMPTY_FDES			64
+
+/* An FDE of any version.  Positions count from the start of the table. */
+struct function {
+	s64	start;
+	u64	rows;
+	u32	size;
+	u32	nr_rows;
+	u8	info;
+	u8	repeat;
+	bool	signal;
+	bool	flexible;
+};
+
+struct row {
+	u8	info;
+	u8	words[FRE_MAX_WORDS << FRE_MAX_WIDTH];
+};
+
+/* Reads a function's rows in order; most functions' fit in one window. */
+struct cursor {
+	struct sframe_table *table;
+	u64	pos;
+	u32	used;
+	u32	filled;
+	u8	window[128];
+};
+
+/**
+ * sframe_open - check a table's header
+ * @table: With its read, size and abi set.
+ *
+ * Context: Any in which @table->read may be called.
+ * Return: 0; -ENOENT if there is no table that this decoder could know, but
+ * zeros or a later version; -EINVAL if it is malformed; or @table->read's error.
+ */
+int sframe_open(struct sframe_table *table)
+{
+	struct sframe_header header;
+	u64 base;
+	int err;
+
+	if (table->size < sizeof(header))
+		return -EINVAL;
+	err = table->read(table, &header, 0, sizeof(header));
+	if (err)
+		return err;
+
+	/* The linker leaves zeros if the assembler has skipped every function. */
+	if (!header.magic && !header.version)
+		return -ENOENT;
+	if (header.magic != SFRAME_MAGIC)
+		return -EINVAL;
+
+	switch (header.version) {
+	case 0:
+		return -EINVAL;
+	case 1:
+		table->fde_size = offsetof(struct sframe_fde_v2, repeat);
+		break;
+	case 2:
+		table->fde_size = sizeof(struct sframe_fde_v2);
+		break;
+	case 3:
+		table->fde_size = sizeof(struct sframe_fde_v3);
+		break;
+	default:
+		return -ENOENT;
+	}
+
+	table->version = header.version;
+	table->pc_relative = header.flags & SFRAME_F_PC_RELATIVE;
+	if (header.flags & ~(SFRAME_F_SORTED | SFRAME_F_FRAME_POINTER | SFRAME_F_PC_RELATIVE) ||
+	    !(header.flags & SFRAME_F_SORTED) || (table->pc_relative && header.version == 1))
+		return -EINVAL;
+
+	/* Each ABI that we know has a fixed place for the return address only. */
+	if (header.abi != table->abi->id || !header.ra_offset || header.fp_offset)
+		return -EINVAL;
+	table->ra_offset = header.ra_offset;
+
+	/* Sums of 32-bit values, which cannot overflow. */
+	base = sizeof(header) + header.aux_len;
+	table->nr_fdes = header.nr_fdes;
+	table->fde_start = base + header.fde_offset;
+	table->fre_start = base + header.fre_offset;
+	table->fre_end = table->fre_start + header.fre_len;
+	if (table->fde_start + (u64)table->nr_fdes * table->fde_size > table->size ||
+	    table->fre_end > table->size)
+		return -EINVAL;
+	return 0;
+}
+
+static int read_fde(struct sframe_table *table, u32 index, struct function *func)
+{
+	u64 pos = table->fde_start + (u64)index * table->fde_size;
+	union {
+		struct sframe_fde_v2 v2;
+		struct sframe_fde_v3 v3;
+	} fde;
+	int err;
+
+	err = table->read(table, &fde, pos, table->fde_size);
+	if (err)
+		return err;
+
+	if (table->version == 3) {
+		*func = (struct function) {
+			.start = fde.v3.start,
+			.size = fde.v3.size,
+			.rows = table->fre_start + fde.v3.fre_offset,
+		};
+	} else {
+		*func = (struct function) {
+			.start = fde.v2.start,
+			.size = fde.v2.size,
+			.rows = table->fre_start + fde.v2.fre_offset,
+			.nr_rows = fde.v2.nr_fres,
+			.info = fde.v2.info,
+			.repeat = table->version == 1 ? FDE_V1_REPEAT : fde.v2.repeat,
+		};
+	}
+	if (table->pc_relative)
+		func->start = (u64)func->start + pos;
+	return 0;
+}
+
+static int find_function(struct sframe_table *table, s64 pc, struct function *func)
+{
+	u32 low = 0, high = table->nr_fdes;
+	struct function probe;
+	int err, tries;
+
+	/* Count, in low, the functions that start at or before pc. */
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		err = read_fde(table, middle, &probe);
+		if (err)
+			return err;
+		if (probe.start <= pc) {
+			*func = probe;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	if (!low)
+		return -ENOENT;
+
+	/* An empty function can sort after the real one at the same address. */
+	for (tries = 0; !func->size && low > 1 && tries < MAX_EMPTY_FDES; tries++) {
+		err = read_fde(table, --low - 1, func);
+		if (err)
+			return err;
+	}
+
+	return func->start <= pc && (u64)pc - func->start < func->size ? 0 : -ENOENT;
+}
+
+/* Points @bytes at the next @len bytes, which stay valid until the next call. */
+static int take(struct cursor *cursor, u32 len, const u8 **bytes)
+{
+	struct sframe_table *table = cursor->table;
+	int err;
+
+	if (len > cursor->filled - cursor->used) {
+		cursor->pos += cursor->used;
+		if (cursor->pos + len > table->fre_end)
+			return -EINVAL;
+		cursor->used = 0;
+		cursor->filled = min_t(u64, sizeof(cursor->window), table->fre_end - cursor->pos);
+		err = table->read(table, cursor->window, cursor->pos, cursor->filled);
+		if (err)
+			return err;
+	}
+	*bytes = cursor->window + cursor->used;
+	cursor->used += len;
+	return 0;
+}
+
+static u32 load_unsigned(const u8 *bytes, unsigned int width)
+{
+	u32 four;
+	u16 two;
+
+	switch (width) {
+	case 0:
+		return *bytes;
+	case 1:
+		memcpy(&two, bytes, sizeof(two));
+		return two;
+	default:
+		memcpy(&four, bytes, sizeof(four));
+		return four;
+	}
+}
+
+static u32 unsigned_word(const struct row *row, unsigned int index)
+{
+	unsigned int width = FRE_INFO_WORD_WIDTH(row->info);
+
+	return load_unsigned(row->words + (index << width), width);
+}
+
+static s32 signed_word(const struct row *row, unsigned int index)
+{
+	unsigned int shift = 32 - (8 << FRE_INFO_WORD_WIDTH(row->info));
+
+	return (s32)(unsigned_word(row, index) << shift) >> shift;
+}
+
+static int read_attributes(struct cursor *cursor, struct function *func)
+{
+	struct sframe_attr_v3 attr;
+	const u8 *bytes;
+	int err;
+
+	err = take(cursor, sizeof(attr), &bytes);
+	if (err)
+		return err;
+	memcpy(&attr, bytes, sizeof(attr));
+	if (FDE_TYPE(attr.type) > FDE_TYPE_FLEXIBLE)
+		return -EINVAL;
+
+	func->nr_rows = attr.nr_fres;
+	func->info = attr.info;
+	func->repeat = attr.repeat;
+	func->signal = attr.info & FDE_INFO_SIGNAL;
+	func->flexible = FDE_TYPE(attr.type) == FDE_TYPE_FLEXIBLE;
+	return 0;
+}
+
+/* Finds the last row that starts at or before @offset in the function. */
+static int find_row(struct cursor *cursor, const struct function *func, u32 offset,
+		    struct row *row)
+{
+	unsigned int width = FDE_INFO_START_WIDTH(func->info);
+	u32 i, start, len, previous = 0;
+	const u8 *bytes;
+	int err;
+
+	if (width > FRE_MAX_WIDTH || func->nr_rows > SFRAME_MAX_ROWS)
+		return -EINVAL;
+	if (func->info & FDE_INFO_REPEATS) {
+		if (!func->repeat)
+			return -EINVAL;
+		offset %= func->repeat;
+	}
+
+	for (i = 0; i < func->nr_rows; i++) {
+		err = take(cursor, (1 << width) + 1, &bytes);
+		if (err)
+			return err;
+		start = load_unsigned(bytes, width);
+		if (start > offset)
+			break;
+
+		row->info = bytes[1 << width];
+		if (start < previous || FRE_INFO_NR_WORDS(row->info) > FRE_MAX_WORDS ||
+		    FRE_INFO_WORD_WIDTH(row->info) > FRE_MAX_WIDTH)
+			return -EINVAL;
+		previous = start;
+
+		len = FRE_INFO_NR_WORDS(row->info) << FRE_INFO_WORD_WIDTH(row->info);
+		err = take(cursor, len, &bytes);
+		if (err)
+			return err;
+		memcpy(row->words, bytes, len);
+	}
+	return i ? 0 : -ENOENT;
+}
+
+static struct unwind_expr saved_at(s32 offset)
+{
+	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
+}
+
+static int decode_default(const struct sframe_abi *abi, const struct row *row,
+			  struct unwind_rule *rule)
+{
+	unsigned int nr_words = FRE_INFO_NR_WORDS(row->info);
+
+	if (nr_words > 2)
+		return -EINVAL;
+	rule->cfa.base = row->info & FRE_INFO_CFA_ON_SP ? abi->sp : abi->fp;
+	rule->cfa.offset = signed_word(row, 0);
+	if (nr_words == 2)
+		rule->saved[rule->nr_saved++] = saved_at(signed_word(row, 1));
+	return 0;
+}
+
+/* Takes the pair of words at *@index.  Returns 1, or 0 if there is no rule. */
+static int decode_pair(const struct row *row, unsigned int *index, struct unwind_expr *expr)
+{
+	unsigned int nr_words = FRE_INFO_NR_WORDS(row->info);
+	u32 control;
+
+	if (*index == nr_words)
+		return 0;
+	control = unsigned_word(row, (*index)++);
+	if (!control)
+		return 0;
+	if (*index == nr_words || FLEX_REGISTER_NR(control) >= UNWIND_NR_REGS)
+		return -EINVAL;
+
+	*expr = (struct unwind_expr) {
+		.base = control & FLEX_REGISTER ? FLEX_REGISTER_NR(control) : UNWIND_BASE_CFA,
+		.offset = signed_word(row, (*index)++),
+		.deref = control & FLEX_DEREF,
+	};
+	return 1;
+}
+
+static int decode_flexible(const struct row *row, struct unwind_rule *rule)
+{
+	unsigned int index = 0;
+	int found;
+
+	if (decode_pair(row, &index, &rule->cfa) != 1 || rule->cfa.base == UNWIND_BASE_CFA)
+		return -EINVAL;
+	if (decode_pair(row, &index, &rule->ra) < 0)
+		return -EINVAL;
+	found = decode_pair(row, &index, &rule->saved[0]);
+	if (found < 0 || index != FRE_INFO_NR_WORDS(row->info))
+		return -EINVAL;
+	rule->nr_saved = found;
+	return 0;
+}
+
+/**
+ * sframe_find_rule - look up how to unwind the frame at a pc
+ * @table: Opened by sframe_open().
+ * @pc: The address less that of the table's first byte.  For a return address,
+ *	one less than that, since a call can be a function's last instruction.
+ * @rule: Set on success.
+ *
+ * Reads O(log n) function descriptors, and the rows of one function up to @pc.
+ *
+ * Context: Any in which @table->read may be called.
+ * Return: 0; -ENOENT if the table has no rule for @pc; -EINVAL if it is
+ * malformed; or @table->read's error.
+ */
+int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rule)
+{
+	struct function func = {};
+	struct cursor cursor;
+	struct row row = {};
+	int err;
+
+	err = find_function(table, pc, &func);
+	if (err)
+		return err;
+
+	cursor.table = table;
+	cursor.pos = func.rows;
+	cursor.used = 0;
+	cursor.filled = 0;
+	if (table->version == 3) {
+		err = read_attributes(&cursor, &func);
+		if (err)
+			return err;
+	}
+
+	/* In version 3, a plain function with no rows is as an empty row. */
+	if (func.nr_rows || table->version < 3 || func.signal || func.flexible) {
+		err = find_row(&cursor, &func, (u64)pc - func.start, &row);
+		if (err)
+			return err;
+	}
+
+	if (!FRE_INFO_NR_WORDS(row.info)) {
+		*rule = (struct unwind_rule) { .flags = UNWIND_RULE_OUTERMOST };
+		return 0;
+	}
+
+	*rule = (struct unwind_rule) {
+		.ra = saved_at(table->ra_offset),
+		.saved_reg = { table->abi->fp },
+		.flags = func.signal ? UNWIND_RULE_SIGNAL : 0,
+	};
+	return func.flexible ? decode_flexible(&row, rule) : decode_default(table->abi, &row, rule);
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The walk of a user stack: from a pc to a rule to the caller, and again. */
+#include <linux/bitops.h>
+#include <linux/nospec.h>
+#include <linux/ptrace.h>
+#include <linux/sched.h>
+
+#include <asm/unwind_user.h>
+
+#include "internal.h"
+
+static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
+
+/**
+ * struct walk - the state of one walk
+ * @reader: The task and its memory.
+ * @frame: The last frame found.
+ * @mapping: Holds the code of @frame; empty if that is not in executable memory.
+ * @elf: The file of @mapping.
+ * @rule: Leads from @frame to its caller.
+ * @rule_addr: The address for which a table gave @rule, or 0.
+ * @guessed: @rule comes from no table.
+ */
+struct walk {
+	struct unwind_reader	*reader;
+	struct unwind_frame	frame;
+	struct unwind_mapping	mapping;
+	struct unwind_elf	elf;
+	struct unwind_rule	rule;
+	unsigned long		rule_addr;
+	bool			guessed;
+};
+
+/* A call that never returns can be the last instruction of its function. */
+static unsigned long code_addr(const struct unwind_frame *frame)
+{
+	return frame->exact ? frame->pc : frame->pc - 1;
+}
+
+/* Finds the mapping of the frame's code.  -ENOENT if it is not code. */
+static int locate(struct walk *walk)
+{
+	struct unwind_mapping *mapping = &walk->mapping;
+	unsigned long addr = code_addr(&walk->frame);
+	int err;
+
+	if (addr >= mapping->start && addr < mapping->end)
+		return 0;
+
+	unwind_put_mapping(mapping);
+	err = unwind_get_mapping(walk->reader, addr, mapping);
+	unwind_elf_init(&walk->elf, walk->reader, mapping->file);
+	return err;
+}
+
+static int find_table_rule(struct walk *walk, unsigned long addr)
+{
+	const struct unwind_mapping *mapping = &walk->mapping;
+	int err;
+
+	/* SFrame has no 32-bit ABI. */
+	if (walk->frame.word_size != sizeof(u64))
+		return -ENOENT;
+
+	err = unwind_range_find_rule(walk->reader, addr, &walk->rule);
+	if (err == -ENOENT && mapping->file)
+		err = unwind_elf_find_rule(&walk->elf, addr - mapping->start + mapping->offset,
+					   &walk->rule);
+	return err;
+}
+
+static int find_rule(struct walk *walk)
+{
+	unsigned long addr = code_addr(&walk->frame);
+	int err;
+
+	/* The deepest stacks are recursions. */
+	if (walk->rule_addr && walk->rule_addr == addr)
+		return 0;
+
+	err = find_table_rule(walk, addr);
+	walk->rule_addr = err ? 0 : addr;
+	walk->guessed = err == -ENOENT;
+	if (walk->guessed && arch_unwind_user_guess(&walk->frame, &walk->rule))
+		return 0;
+	return err;
+}
+
+static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
+{
+	struct unwind_reader *reader = walk->reader;
+	u32 narrow = 0;
+	int err;
+
+	if (walk->frame.word_size == sizeof(*value))
+		return reader->read(reader, value, addr, sizeof(*value));
+	err = reader->read(reader, &narrow, addr, sizeof(narrow));
+	*value = narrow;
+	return err;
+}
+
+/* Returns -ENOENT if @expr needs a register whose value is lost. */
+static int evaluate(struct walk *walk, const struct unwind_expr *expr, unsigned long cfa,
+		    unsigned long *value)
+{
+	const struct unwind_frame *frame = &walk->frame;
+	int err;
+
+	if (expr->base == UNWIND_BASE_CFA)
+		*value = cfa + expr->offset;
+	else if (frame->known & BIT(expr->base))
+		*value = frame->regs[array_index_nospec(expr->base, UNWIND_NR_REGS)] + expr->offset;
+	else
+		return -ENOENT;
+
+	if (!expr->deref)
+		return 0;
+	err = load_word(walk, *value, value);
+	*value += expr->addend;
+	return err;
+}
+
+/* A caller's frame lies above its callee's, which rules out cycles. */
+static bool advances(const struct walk *walk, unsigned long cfa)
+{
+	unsigned long sp = walk->frame.regs[abi.sp];
+
+	/* A signal handler can run on another stack. */
+	if (walk->rule.flags & UNWIND_RULE_SIGNAL)
+		return true;
+	/* With its return address in a register, a leaf may have no frame. */
+	return cfa > sp || (cfa == sp && walk->frame.exact && !walk->rule.ra.deref);
+}
+
+/* Makes the frame its caller's.  -ENOENT if the rule leads nowhere. */
+static int apply_rule(struct walk *walk)
+{
+	unsigned long cfa, pc, saved[UNWIND_RULE_MAX_SAVED], lost = 0;
+	const struct unwind_rule *rule = &walk->rule;
+	struct unwind_frame *frame = &walk->frame;
+	unsigned int i;
+	int err;
+
+	err = evaluate(walk, &rule->cfa, 0, &cfa);
+	if (err)
+		return err;
+	if (!advances(walk, cfa))
+		return -ENOENT;
+	err = evaluate(walk, &rule->ra, cfa, &pc);
+	if (err)
+		return err;
+
+	/* A register that cannot be restored matters only if a caller needs it. */
+	for (i = 0; i < rule->nr_saved; i++) {
+		if (evaluate(walk, &rule->saved[i], cfa, &saved[i]))
+			lost |= BIT(rule->saved_reg[i]);
+	}
+
+	frame->known &= BIT(abi.fp) & ~lost;
+	for (i = 0; i < rule->nr_saved; i++) {
+		if (lost & BIT(rule->saved_reg[i]))
+			continue;
+		frame->regs[rule->saved_reg[i]] = saved[i];
+		frame->known |= BIT(rule->saved_reg[i]);
+	}
+	frame->regs[abi.sp] = cfa;
+	frame->known |= BIT(abi.sp);
+	frame->pc = pc;
+	frame->exact = rule->flags & UNWIND_RULE_SIGNAL;
+	return 0;
+}
+
+/* Moves to the caller.  Returns 0, or why there is none to be had. */
+static int step(struct walk *walk)
+{
+	int err;
+
+	err = find_rule(walk);
+	if (!err && walk->rule.flags & UNWIND_RULE_OUTERMOST)
+		return UNWIND_USER_END_OUTERMOST;
+
+	/* A word that does not point at code is no return address. */
+	err = err ?: apply_rule(walk) ?: locate(walk);
+	if (!err)
+		return 0;
+
+	if (err == -E2BIG)
+		return UNWIND_USER_END_RESOURCES;
+	if (walk->guessed)
+		return UNWIND_USER_END_NO_TABLE;
+	if (err == -EINVAL)
+		return UNWIND_USER_END_BAD_TABLE;
+	return err == -ENOENT ? UNWIND_USER_END_BAD_FRAME : UNWIND_USER_END_UNREADABLE;
+}
+
+/**
+ * unwind_user - walk a user stack
+ * @reader: Whose stack, and how to read it.  Good for this one walk.
+ * @regs: The task's user registers.
+ * @consume: Called for each frame, innermost first.  Must end the walk in the
+ *	end, since signal frames can form a cycle.
+ * @data: For @consume.
+ *
+ * No frame is a kernel address, nor therefore one of perf's context markers.
+ *
+ * Context: Task context.  Sleeps only if @reader->may_sleep; the caller must
+ * then hold no lock that a page fault or a read from a file takes.
+ * Return: Why the walk ended.
+ */
+enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_regs *regs,
+				 unwind_consume_t consume, void *data)
+{
+	struct walk walk = { .reader = reader };
+	int end;
+
+	might_sleep_if(reader->may_sleep);
+
+	/* sigreturn and ptrace can put anything in the pc. */
+	arch_unwind_user_start(&walk.frame, regs);
+	if (walk.frame.pc >= TASK_SIZE_MAX)
+		return UNWIND_USER_END_BAD_FRAME;
+
+	end = consume(data, walk.frame.pc, false);
+	if (!end && locate(&walk) == -EFAULT)
+		end = UNWIND_USER_END_UNREADABLE;
+
+	while (!end) {
+		end = step(&walk) ?: consume(data, walk.frame.pc, walk.guessed);
+		if (reader->may_sleep)
+			cond_resched();
+	}
+
+	unwind_put_mapping(&walk.mapping);
+	return end;
+}
+
+/**
+ * unwind_user_end_name - name the reason why a walk ended
+ * @end: The reason.
+ *
+ * Context: Any.
+ * Return: A static string in lower case, with no spaces.
+ */
+const char *unwind_user_end_name(enum unwind_user_end end)
+{
+	static const char * const names[] = {
+		[UNWIND_USER_END_OUTERMOST]	= "outermost",
+		[UNWIND_USER_END_DEPTH]		= "depth",
+		[UNWIND_USER_END_NO_TABLE]	= "no_table",
+		[UNWIND_USER_END_UNREADABLE]	= "unreadable",
+		[UNWIND_USER_END_BAD_TABLE]	= "bad_table",
+		[UNWIND_USER_END_BAD_FRAME]	= "bad_frame",
+		[UNWIND_USER_END_RESOURCES]	= "resources",
+	};
+
+	return end && end < ARRAY_SIZE(names) ? names[end] : "unknown";
+}
