@@ -12,7 +12,7 @@ LINUX ?= $(or $(file <$(BUILD)/stamp/source-path),$(DEBIAN_LINUX))
 STAMP := $(BUILD)/stamp
 files = $(shell find $(wildcard $1) /dev/null -type f)
 PATCHES := $(wildcard patches/linux/*.patch)
-OVERLAY_DIRS := $(shell find $(wildcard Documentation arch include kernel tools) patches -type d)
+OVERLAY_DIRS := $(shell find $(wildcard Documentation arch include kernel samples tools) patches -type d)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
@@ -77,5 +77,5 @@ $(STAMP)/built-perf: $(STAMP)/perf-source harness/build-perf $(call files,tools/
 selftests: $(STAMP)/built-selftests
 $(STAMP)/built-selftests: $(STAMP)/selftests-source $(STAMP)/kernel-source \
 			  harness/build-selftests \
-			  $(call files,tools/testing include kernel/unwind/sframe*)
+			  $(call files,samples tools/testing include kernel/unwind/sframe*)
 	$(call build,harness/build-selftests)

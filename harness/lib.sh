@@ -13,7 +13,7 @@ TREE=$BUILD/linux
 JOBS=${JOBS:-$(nproc)}
 
 # The top-level directories whose files are laid over the kernel's.
-OVERLAY_DIRS=(Documentation arch include kernel tools)
+OVERLAY_DIRS=(Documentation arch include kernel samples tools)
 
 # The kernel's and perf's makefiles must not see our own make's arguments.
 unset MAKEFLAGS MAKELEVEL MFLAGS ARCH

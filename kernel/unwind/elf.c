@@ -6,8 +6,10 @@
  * text, and whether it has mapped the table at all, does not matter.
  */
 #include <linux/elf.h>
+#include <linux/init.h>
 #include <linux/sizes.h>
 #include <linux/string.h>
+#include <linux/sysctl.h>
 
 #include <asm/unwind_user.h>
 
@@ -15,6 +17,8 @@
 
 /* As many as the ELF loader accepts. */
 #define MAX_PHDRS	(SZ_64K / sizeof(struct elf_phdr))
+
+static bool discovery __read_mostly = true;
 
 static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t len)
 {
@@ -103,6 +107,9 @@ int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *ru
 {
 	int err = 0;
 
+	if (!READ_ONCE(discovery))
+		return -ENOENT;
+
 	if (!elf->text_size || pos - elf->text_pos >= elf->text_size)
 		err = load(elf, pos);
 	if (!err && !elf->has_table)
@@ -115,3 +122,20 @@ int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *ru
 	unwind_file_done(&elf->source);
 	return err;
 }
+
+static struct ctl_table elf_sysctls[] = {
+	{
+		.procname	= "unwind_user_discovery",
+		.data		= &discovery,
+		.maxlen		= sizeof(discovery),
+		.mode		= 0644,
+		.proc_handler	= proc_dobool,
+	},
+};
+
+static int __init unwind_elf_sysctl_init(void)
+{
+	register_sysctl_init("kernel", elf_sysctls);
+	return 0;
+}
+subsys_initcall(unwind_elf_sysctl_init);
