@@ -18,7 +18,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
 .SECONDARY:
 .SILENT:
-.PHONY: all help tree perf selftests demo test test-all lint series clean FORCE
+.PHONY: all help tree perf selftests demo test test-all test-extra lint series clean FORCE
 
 all: kernel-x86_64 perf  ## build the x86-64 kernel and perf
 
@@ -32,11 +32,17 @@ help:  ## list the targets
 demo: all deps-vm deps-demo  ## profile a program that has no frame pointers
 	harness/demo/run
 
-test: all selftests deps-vm deps-demo  ## run the x86-64 tests
-	harness/test $(if $T,--only '$T') main
+TEST_NEEDS := all selftests deps-vm deps-demo deps-test
+run-tests = harness/test $(if $T,--only '$T') $(if $(MINUTES),--minutes $(MINUTES)) $1
 
-test-all: all selftests deps-vm deps-demo  ## also the debug kernel, every assembler, the series
-	harness/test $(if $T,--only '$T') all
+test: $(TEST_NEEDS)  ## run the x86-64 tests
+	$(call run-tests,main)
+
+test-all: $(TEST_NEEDS)  ## also the debug kernel, every assembler, the series, the feature off
+	$(call run-tests,all)
+
+test-extra: $(TEST_NEEDS)  ## only what test-all adds; MINUTES=<n> sets a time limit
+	$(call run-tests,extra)
 
 lint: all deps-lint series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint

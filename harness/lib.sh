@@ -106,3 +106,29 @@ kmake() {
 	make -C "$TREE" O="$BUILD/kernel/$1" ARCH=x86_64 -j"$JOBS" \
 		CC='ccache gcc' HOSTCC='ccache gcc' "${@:2}"
 }
+
+# expect TITLE COMMAND...: a TAP line for whether the command succeeds.
+expect() {
+	local title=$1
+
+	shift
+	nr_results=$((${nr_results:-0} + 1))
+	if "$@"; then
+		echo "ok $nr_results $title"
+	else
+		echo "not ok $nr_results $title"
+	fi
+}
+
+# guest_tests [VM-OPTION...] -- SUITE...: see harness/guest/run-tests.
+guest_tests() {
+	local options=()
+
+	while [ "$1" != -- ]; do
+		options+=("$1")
+		shift
+	done
+	cd "$BUILD"
+	"$ROOT/harness/vm" "${options[@]}" -- \
+		"$ROOT/harness/guest/run-tests" "$BUILD" "${ONLY:-}" "${@:2}"
+}

@@ -11,6 +11,7 @@
 #include <linux/irq_work.h>
 #include <linux/mman.h>
 #include <linux/prandom.h>
+#include <linux/ptrace.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
@@ -57,7 +58,7 @@ static struct {
 	u64			*cookies;
 	u64			cookie;
 	/* For NMIs */
-	void			(*in_nmi)(struct pt_regs *regs);
+	void			(*on_nmi)(struct pt_regs *regs);
 	bool			nmi_sent;
 	unsigned long		count_at_nmi;
 	unsigned long		worst_skid;
@@ -190,7 +191,7 @@ static bool test_nmi(struct pt_regs *regs)
 	if (!READ_ONCE(fix.nmi_sent) || smp_processor_id() != fix.cpus[1])
 		return false;
 	if (current == READ_ONCE(fix.task))
-		fix.in_nmi(regs);
+		fix.on_nmi(regs);
 	/* Pairs with wait_for(). */
 	smp_store_release(&fix.nmi_sent, false);
 	return true;
@@ -205,11 +206,11 @@ static bool send_nmi(void)
 	return wait_for(&fix.nmi_sent, false);
 }
 
-/* From now on NMIs call @in_nmi if they interrupt current. */
-static void become_nmi_target(void (*in_nmi)(struct pt_regs *regs))
+/* From now on NMIs call @on_nmi if they interrupt current. */
+static void become_nmi_target(void (*on_nmi)(struct pt_regs *regs))
 {
 	move_to(fix.cpus[1]);
-	fix.in_nmi = in_nmi;
+	fix.on_nmi = on_nmi;
 	WRITE_ONCE(fix.task, get_task_struct(current));
 	/* Pairs with wait_for(). */
 	smp_store_release(&fix.ready, true);
