@@ -140,6 +140,8 @@ static int task_main(void *arg)
 {
 	void (*body)(struct kunit *test) = arg;
 
+	/* Its parent, a kernel thread, ignores even SIGKILL. */
+	flush_signal_handlers(current, 1);
 	arch_test_set_regs(current_pt_regs(), fix.text, fix.stack);
 	body(fix.test);
 	if (!fix.go_to_user)
@@ -159,7 +161,7 @@ static void join_task(pid_t pid)
 {
 	int status;
 
-	/* SIGCHLD is ignored, so this returns an error once the child has gone. */
+	/* If SIGCHLD is ignored this fails, but still waits. */
 	if (pid > 0)
 		kernel_wait(pid, &status);
 }
