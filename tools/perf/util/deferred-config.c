@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Set up events for "--call-graph sframe" and "--call-graph fp,defer".
+ *
+ * Both ask the kernel for the same thing.  They differ in what happens on a
+ * kernel that cannot give it.
+ */
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <api/fs/fs.h>
+#include <internal/lib.h>
+#include <linux/ctype.h>
+#include <linux/kernel.h>
+
+#include "callchain.h"
+#include "debug.h"
+#include "deferred-config.h"
+#include "event.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "evsel_config.h"
+#include "perf-sys.h"
+#include "record.h"
+#include "util.h"
+
+#define DEFAULT_DEPTH	1024
+
+/*
+ * @depth is what follows "sframe,", if anything.  Every command parses the
+ * perfconfig, so the running kernel's limit must not matter yet.
+ */
+int parse_callchain_sframe(const char *depth, struct callchain_param *param)
+{
+	unsigned long frames = 0;
+
+	if (depth) {
+		char *end;
+
+		frames = strtoul(depth, &end, 0);
+		if (!isdigit(*depth) || *end || !frames || frames > UINT16_MAX) {
+			pr_err("callchain: Incorrect sframe depth (1 to kernel.unwind_user_max_depth): %s\n",
+			       depth);
+			return -1;
+		}
+	}
+
+	param->record_mode = CALLCHAIN_SFRAME;
+	param->sframe_depth = frames;
+	return 0;
+}
+
+/* The name of the mode if it is a deferred one, else NULL. */
+const char *callchain_param__deferred_mode(const struct callchain_param *param)
+{
+	if (!param->enabled)
+		return NULL;
+	if (param->record_mode == CALLCHAIN_SFRAME)
+		return "sframe";
+	return param->record_mode == CALLCHAIN_FP && param->defer ? "fp,defer" : NULL;
+}
+
+/* Notes the user's wish.  evlist__config_deferred() fits it to the kernel. */
+void evsel__config_deferred(struct evsel *evsel, const struct callchain_param *param)
+{
+	struct perf_event_attr *attr = &evsel->core.attr;
+
+	if (!callchain_param__deferred_mode(param) || attr->exclude_callchain_user)
+		return;
+
+	evsel->needs_sframe = param->record_mode == CALLCHAIN_SFRAME;
+	attr->defer_callchain = 1;
+	attr->sample_max_stack = evsel->needs_sframe ? param->sframe_depth : 0;
+}
+
+/* The depth that the user chose, or 0.  The term may hold more than the attr can. */
+static unsigned int evsel__chosen_depth(struct evsel *evsel)
+{
+	struct evsel_config_term *term = evsel__get_config_term(evsel, MAX_STACK);
+
+	return term && term->val.max_stack ? term->val.max_stack :
+					     evsel->core.attr.sample_max_stack;
+}
+
+static bool kernel_can_defer(void)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.size = sizeof(attr),
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.defer_callchain = 1,
+	};
+	int fd = sys_perf_event_open(&attr, 0, -1, -1, 0);
+
+	/* Other errors are better explained when the real events are opened. */
+	if (fd < 0)
+		return errno != EINVAL;
+	close(fd);
+	return true;
+}
+
+/* For a kernel that reads no SFrame, though it may defer frame pointer walks. */
+static int evlist__config_without_sframe(struct evlist *evlist)
+{
+	bool can_defer = kernel_can_defer();
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		struct perf_event_attr *attr = &evsel->core.attr;
+
+		if (!attr->defer_callchain)
+			continue;
+
+		if (evsel->needs_sframe) {
+			ui__error("This kernel cannot unwind user stacks with SFrame: it %s.\n"
+				  "Boot one that can, or choose another --call-graph mode:\n"
+				  "  fp     for programs built with frame pointers\n"
+				  "  dwarf  for any program; copies part of the stack into each sample\n"
+				  "  lbr    for CPUs that record calls in hardware\n",
+				  can_defer ? "has no kernel.unwind_user_max_depth sysctl" :
+					      "lacks CONFIG_UNWIND_USER");
+			return -EOPNOTSUPP;
+		}
+
+		attr->defer_callchain = can_defer;
+		attr->sample_max_stack = min_t(unsigned int, evsel__chosen_depth(evsel),
+					       sysctl__max_stack());
+	}
+
+	if (!can_defer)
+		pr_warning("WARNING: This kernel cannot defer callchains (no CONFIG_UNWIND_USER).\n"
+			   "Falling back to --call-graph fp: code without frame pointers will have bad stacks.\n");
+	return 0;
+}
+
+static int evlist__config_depths(struct evlist *evlist, const struct record_opts *opts,
+				 unsigned int limit)
+{
+	size_t ring_size = evlist__mmap_size(opts->mmap_pages) - page_size;
+	unsigned int deepest = 0;
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		unsigned int depth;
+
+		if (!evsel->core.attr.defer_callchain)
+			continue;
+
+		depth = evsel__chosen_depth(evsel) ?: min_t(unsigned int, DEFAULT_DEPTH, limit);
+		if (depth > limit) {
+			ui__error("The callchain depth of %s is %u, but kernel.unwind_user_max_depth is %u.\n",
+				  evsel__name(evsel), depth, limit);
+			return -EOVERFLOW;
+		}
+
+		/* Never 0, so that the file says how deep it was recorded. */
+		evsel->core.attr.sample_max_stack = depth;
+		deepest = max(deepest, depth);
+	}
+
+	if (ring_size <= sizeof(struct perf_record_callchain_deferred) + deepest * sizeof(u64))
+		pr_warning("WARNING: A stack of %u frames will not fit in the ring buffer. Raise -m/--mmap-pages.\n",
+			   deepest);
+	return 0;
+}
+
+/* Call after evlist__config().  Tells the user why, if it fails. */
+int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opts)
+{
+	int err, limit;
+
+	if (!evlist__first_deferring(evlist))
+		return 0;
+
+	if (sysctl__read_int("kernel/unwind_user_max_depth", &limit))
+		err = evlist__config_without_sframe(evlist);
+	else
+		err = evlist__config_depths(evlist, opts, limit);
+
+	/* Each event with this bit gets a copy of each stack, so one is enough. */
+	if (!err && evlist__first_deferring(evlist))
+		evlist__get_tracking_event(evlist)->core.attr.defer_output = 1;
+	return err;
+}
+
+/* For commands that read the ring buffers themselves, and so do not stitch. */
+int evlist__refuse_deferred(struct evlist *evlist, const char *command)
+{
+	if (!evlist__first_deferring(evlist))
+		return 0;
+
+	ui__error("%s cannot show deferred callchains (sframe or fp,defer) live.\n"
+		  "Use 'perf record', or --call-graph fp, dwarf or lbr.\n", command);
+	return -EOPNOTSUPP;
+}

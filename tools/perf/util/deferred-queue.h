@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_DEFERRED_QUEUE_H
+#define __PERF_DEFERRED_QUEUE_H
+
+#include <linux/types.h>
+
+#include "sample.h"
+
+struct deferred_queue;
+struct evlist;
+struct perf_record_callchain_deferred;
+union perf_event;
+
+struct held_event {
+	union perf_event	*event;
+	struct perf_sample	sample;
+	u64			file_offset;
+	const char		*file_path;
+};
+
+/* @record is the user stack of a deferred sample, if it came in time, else NULL. */
+typedef int (*deferred_queue__deliver_t)(struct held_event *held,
+					 const struct perf_record_callchain_deferred *record,
+					 void *data);
+
+struct deferred_queue *deferred_queue__new(size_t max_size, deferred_queue__deliver_t deliver,
+					   void *data);
+void deferred_queue__delete(struct deferred_queue *queue);
+
+int deferred_queue__add(struct deferred_queue *queue, struct evlist *evlist,
+			const union perf_event *event, u64 file_offset, const char *file_path);
+int deferred_queue__flush(struct deferred_queue *queue);
+
+#endif /* __PERF_DEFERRED_QUEUE_H */
