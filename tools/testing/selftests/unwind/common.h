@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Getting deferred user stacks from the kernel, through perf events.  All of
+ * this needs root.  The short way:
+ *
+ *	static struct recorder rec;
+ *	static struct stack stack;
+ *
+ *	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+ *	ASSERT_EQ(0, take_stack(&rec, &stack));
+ *
+ * Unless it says otherwise, a function returns 0 or a negative errno.
+ */
+#ifndef SELFTESTS_UNWIND_COMMON_H
+#define SELFTESTS_UNWIND_COMMON_H
+
+#include <linux/perf_event.h>
+#include <linux/unwind_user.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+
+/* The most that one record holds. */
+#define MAX_DEPTH	8181
+
+/* What parse_sample() and parse_stack() expect of attr.sample_type. */
+#define SAMPLE_TYPE	(PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN)
+
+/* A function that keeps its name, its frame and its callers' calls. */
+#define __frame		__attribute__((__noipa__))
+
+/* Keeps the call before it from becoming a jump. */
+#define no_tail_call()	asm volatile("")
+
+/* A PERF_RECORD_SAMPLE.  @ips points into the record. */
+struct sample {
+	__u32 pid, tid;
+	__u64 cookie;		/* 0 if the callchain was not deferred */
+	__u64 nr;		/* context markers and the cookie included */
+	const __u64 *ips;
+};
+
+/* A PERF_RECORD_CALLCHAIN_DEFERRED. */
+struct stack {
+	__u32 pid, tid;
+	__u64 cookie;
+	__u64 status;		/* 0 if the record has none */
+	__u64 nr;
+	__u64 ips[MAX_DEPTH];
+};
+
+/* An event and its ring buffer. */
+struct recorder {
+	int fd;
+	struct perf_event_mmap_page *page;
+	__u64 record[8192];	/* the last one read */
+};
+
+/*
+ * An enabled event that samples every occurrence, asks for stacks of the
+ * default depth and receives them.  Change what you like before opening it.
+ */
+void attr_init(struct perf_event_attr *attr, __u32 type, __u64 config);
+/* The same for a tracepoint, such as "syscalls/sys_enter_read". */
+int attr_init_tracepoint(struct perf_event_attr *attr, const char *name);
+/* The same for the event that trigger() causes. */
+int attr_init_trigger(struct perf_event_attr *attr);
+
+/* Returns a descriptor, with no ring buffer, or a negative errno. */
+int event_open(struct perf_event_attr *attr, pid_t pid, int cpu);
+
+/* Maps 512 KiB, and asks for the status if the event has defer_output. */
+int recorder_open(struct recorder *rec, struct perf_event_attr *attr, pid_t pid, int cpu);
+/* Records each trigger() of one thread; 0 is the caller. */
+int recorder_open_trigger(struct recorder *rec, pid_t tid);
+void recorder_close(struct recorder *rec);
+
+/* Takes the next record, which lasts until the next call.  NULL if there is none. */
+const struct perf_event_header *recorder_next(struct recorder *rec);
+
+/* -ENOMSG for a record of another type, -EBADMSG if its size does not add up. */
+int parse_sample(const struct perf_event_header *header, struct sample *sample);
+int parse_stack(const struct perf_event_header *header, struct stack *stack);
+
+/*
+ * Takes records up to the stack with the thread and cookie of the next sample.
+ * -ENODATA if there is no sample, -EPROTO if it was not deferred, -ENOENT if
+ * its stack is missing.
+ */
+int recorder_next_stack(struct recorder *rec, struct stack *stack);
+
+/*
+ * Causes exactly one sample, whose stack is in the ring buffer on return.  The
+ * system call is made in line, so the first frame is in the calling function
+ * and not in the C library, which may have no table.  Returns that frame.
+ */
+static __always_inline unsigned long trigger(void)
+{
+	unsigned long nr = SYS_getppid, pc;
+
+	/* The instruction leaves the address after it in rcx. */
+	asm volatile("syscall" : "+a" (nr), "=c" (pc) : : "r11", "memory");
+	return pc;
+}
+
+/* The calling function's stack, now.  @rec is from recorder_open_trigger(). */
+static __always_inline int take_stack(struct recorder *rec, struct stack *stack)
+{
+	trigger();
+	return recorder_next_stack(rec, stack);
+}
+
+static inline enum unwind_user_end stack_end(const struct stack *stack)
+{
+	return stack->status & UNWIND_USER_STATUS_END;
+}
+
+static inline bool stack_guessed(const struct stack *stack)
+{
+	return stack->status & UNWIND_USER_STATUS_GUESSED;
+}
+
+/* Prints a TAP comment, for a test that is about to fail. */
+void print_stack(const char *title, const struct stack *stack);
+
+/* The value of /sys/kernel/unwind_user/@name, or a negative errno. */
+long read_counter(const char *name);
+/* The value of /proc/sys/kernel/@name, or a negative errno. */
+long read_sysctl(const char *name);
+int write_sysctl(const char *name, long value);
+
+/* The path of a file in this program's directory.  Lasts until the next call. */
+const char *beside_program(const char *name);
+
+#endif /* SELFTESTS_UNWIND_COMMON_H */
