@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Writes x86-64 SFrame tables, as an assembler and linker would.  It shares no
+ * definition with the decoder, so that a wrong constant there shows.
+ */
+#ifndef SELFTESTS_UNWIND_BUILDER_H
+#define SELFTESTS_UNWIND_BUILDER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <linux/types.h>
+
+/* Where the header's fields are */
+enum {
+	SF_MAGIC	= 0,
+	SF_VERSION	= 2,
+	SF_FLAGS	= 3,
+	SF_ABI		= 4,
+	SF_FP_OFFSET	= 5,
+	SF_RA_OFFSET	= 6,
+	SF_AUX_LEN	= 7,
+	SF_NR_FDES	= 8,
+	SF_FRE_LEN	= 16,
+	SF_FDE_OFFSET	= 20,
+	SF_FRE_OFFSET	= 24,
+	SF_HEADER_SIZE	= 28,
+};
+
+struct sf_format {
+	unsigned int	version;
+	bool		pc_relative;
+	unsigned int	aux_len;
+	unsigned int	padding;	/* between the header and the FDEs */
+};
+
+struct sf_row {
+	__u32	start;
+	bool		on_sp;
+	unsigned int	nr_words;
+	__s32		words[7];
+};
+
+#define SF_COUNT(type, ...)	(sizeof((type[]) { __VA_ARGS__ }) / sizeof(type))
+#define SF_SP(start, ...)	{ start, true, SF_COUNT(__s32, __VA_ARGS__), { __VA_ARGS__ } }
+#define SF_FP(start, ...)	{ start, false, SF_COUNT(__s32, __VA_ARGS__), { __VA_ARGS__ } }
+#define SF_OUTERMOST(start)	{ start, true }
+/* In a flexible row, the control words name the bases. */
+#define SF_FLEX			SF_FP
+
+struct sf_func {
+	__s64			start;		/* from the table's first byte */
+	__u32		size;
+	const struct sf_row	*rows;
+	unsigned int		nr_rows;
+	unsigned int		start_bytes;	/* of each row's start; 0 means 1 */
+	unsigned int		word_bytes;	/* likewise */
+	bool			repeats;
+	__u8			repeat;
+	bool			signal;
+	bool			flexible;
+};
+
+#define SF_ROWS(...) \
+	.rows = (const struct sf_row[]) { __VA_ARGS__ }, \
+	.nr_rows = SF_COUNT(struct sf_row, __VA_ARGS__)
+
+/* Returns the table's size.  Aborts if that is more than @room. */
+size_t sf_build(void *table, size_t room, const struct sf_format *format,
+		const struct sf_func *funcs, unsigned int nr_funcs);
+
+#endif /* SELFTESTS_UNWIND_BUILDER_H */
