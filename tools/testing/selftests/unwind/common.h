@@ -30,7 +30,10 @@
 #define __frame		__attribute__((__noipa__))
 
 /* Keeps the call before it from becoming a jump. */
-#define no_tail_call()	asm volatile("")
+static __always_inline void no_tail_call(void)
+{
+	asm volatile("");
+}
 
 /* A PERF_RECORD_SAMPLE.  @ips points into the record. */
 struct sample {
