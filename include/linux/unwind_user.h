@@ -12,6 +12,16 @@ struct pt_regs;
 struct task_struct;
 
 /**
+ * enum unwind_memory - what a walk expects to find at an address
+ * @UNWIND_MEMORY_STACK: A word that the task has stored, unless the walk is astray.
+ * @UNWIND_MEMORY_TABLE: A table that the task has named, and may never have touched.
+ */
+enum unwind_memory {
+	UNWIND_MEMORY_STACK,
+	UNWIND_MEMORY_TABLE,
+};
+
+/**
  * struct unwind_reader - one walk's access to a task's memory
  * @read: Copies from the task's address space.  Returns 0 or a negative error.
  * @task: The task.  The caller keeps it and @mm alive.
@@ -22,7 +32,7 @@ struct task_struct;
  */
 struct unwind_reader {
 	int	(*read)(struct unwind_reader *reader, void *dst, unsigned long addr,
-			size_t len);
+			size_t len, enum unwind_memory what);
 	struct task_struct	*task;
 	struct mm_struct	*mm;
 	bool			may_sleep;

@@ -4,8 +4,9 @@
  *
  * One event's sample asks for a stack, another event receives it, and either
  * can be closed in between.  So a request names no event, only a session: all
- * the events that one process has opened.
+ * the events that one process has opened, with the same cgroup filter.
  */
+#include <linux/cgroup.h>
 #include <linux/filter.h>
 #include <linux/hashtable.h>
 #include <linux/mutex.h>
@@ -22,6 +23,7 @@
  * @tracer: Its depth is the greatest that the events have asked for.
  * @node: In @sessions.
  * @owner: A reference to the process's id, so that no other can match.
+ * @cgroup: The events' filter, or NULL.  They hold the references.
  * @nr_events: Not counting inherited ones, which keep their parents alive.
  *
  * Changed under @sessions_lock.  Lives until its last event is freed.
@@ -30,6 +32,7 @@ struct perf_deferred_session {
 	struct unwind_tracer	tracer;
 	struct hlist_node	node;
 	struct pid		*owner;
+	struct cgroup		*cgroup;
 	unsigned long		nr_events;
 };
 
@@ -48,12 +51,41 @@ static_assert(sizeof(struct record) + (UNWIND_MAX_DEPTH + 1 + 6) * sizeof(u64) <
 struct delivery {
 	struct perf_deferred_session	*session;
 	const struct unwind_stack	*stack;
-	bool				received;
+	bool				second_try;
+	bool				received_per_cpu;
 };
 
 static struct perf_event *original(struct perf_event *event)
 {
 	return event->parent ?: event;
+}
+
+static struct cgroup *cgroup_filter(struct perf_event *event)
+{
+#ifdef CONFIG_CGROUP_PERF
+	if (event->cgrp)
+		return event->cgrp->css.cgroup;
+#endif
+	return NULL;
+}
+
+static bool in_cgroup(struct task_struct *task, struct cgroup *cgroup)
+{
+#ifdef CONFIG_CGROUP_PERF
+	return cgroup_is_descendant(task_css(task, perf_event_cgrp_id)->cgroup, cgroup);
+#else
+	return false;
+#endif
+}
+
+static bool may_receive(const struct perf_deferred_session *receiver,
+			const struct delivery *delivery)
+{
+	/* If its own filter let the sample through, the task may since have moved. */
+	if (receiver == delivery->session)
+		return true;
+	return receiver->owner == delivery->session->owner &&
+	       (!receiver->cgroup || in_cgroup(delivery->stack->task, receiver->cgroup));
 }
 
 static void write_record(struct perf_event *event, struct perf_buffer *rb,
@@ -92,21 +124,19 @@ static void offer(struct perf_event *event, void *arg)
 	struct delivery *delivery = arg;
 	struct perf_buffer *rb;
 
-	if (!event->attr.defer_output || original(event)->deferred_session != delivery->session ||
-	    READ_ONCE(event->state) < PERF_EVENT_STATE_INACTIVE)
+	if (!event->attr.defer_output || READ_ONCE(event->state) < PERF_EVENT_STATE_INACTIVE ||
+	    !may_receive(original(event)->deferred_session, delivery))
 		return;
 
-	/*
-	 * A ring buffer takes writes from one CPU, or from one task.  There is
-	 * no cgroup test: the task was in the cgroup when it was sampled.
-	 */
-	if (event->cpu < 0 ? delivery->stack->task != current : event->cpu != smp_processor_id())
+	/* A ring buffer takes writes from one CPU, or from one task. */
+	if (event->cpu >= 0 ? event->cpu != smp_processor_id() :
+			      delivery->stack->task != current || delivery->second_try)
 		return;
 
 	rb = rcu_dereference(original(event)->rb);
 	if (rb) {
 		write_record(event, rb, delivery->stack);
-		delivery->received = true;
+		delivery->received_per_cpu |= event->cpu >= 0;
 	}
 }
 
@@ -115,7 +145,6 @@ static void deliver_on_this_cpu(void *arg)
 	struct delivery *delivery = arg;
 
 	guard(rcu)();
-	guard(preempt)();
 	perf_iterate_sb_task(delivery->stack->task, offer, delivery);
 }
 
@@ -126,11 +155,23 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 		.stack = stack,
 	};
 
-	deliver_on_this_cpu(&delivery);
+	scoped_guard(preempt) {
+		deliver_on_this_cpu(&delivery);
+		if (delivery.received_per_cpu || stack->cpu == smp_processor_id())
+			return;
+	}
 
 	/* The task may have moved to a CPU that the session does not watch. */
-	if (!delivery.received)
-		smp_call_function_single(stack->cpu, deliver_on_this_cpu, &delivery, 1);
+	delivery.second_try = true;
+	smp_call_function_single(stack->cpu, deliver_on_this_cpu, &delivery, 1);
+}
+
+/* Such a program reads the sample's own chain, and wants frames. */
+static bool bpf_reads_stack(struct perf_event *event)
+{
+	struct bpf_prog *prog = READ_ONCE(event->prog);
+
+	return prog && prog->call_get_stack;
 }
 
 /**
@@ -152,13 +193,9 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 	struct perf_callchain_entry *entry;
 	u64 cookie;
 
-	if (contexts > sysctl_perf_event_max_contexts_per_stack || perf_guest_state())
+	if (contexts > sysctl_perf_event_max_contexts_per_stack || perf_guest_state() ||
+	    bpf_reads_stack(event))
 		return NULL;
-#ifdef CONFIG_BPF_SYSCALL
-	/* The program reads this very chain, and wants frames. */
-	if (event->prog && event->prog->call_get_stack)
-		return NULL;
-#endif
 	if (unwind_deferred_request(&original(event)->deferred_session->tracer, &cookie))
 		return NULL;
 
@@ -182,14 +219,15 @@ int perf_deferred_check_attr(struct perf_event_attr *attr)
 	return attr->sample_max_stack > cap ? -EOVERFLOW : 0;
 }
 
-static struct perf_deferred_session *find_or_create_session(struct pid *owner)
+static struct perf_deferred_session *find_or_create_session(struct pid *owner,
+							    struct cgroup *cgroup)
 {
 	struct perf_deferred_session *session;
 	int err;
 
 	lockdep_assert_held(&sessions_lock);
 	hash_for_each_possible(sessions, session, node, (unsigned long)owner) {
-		if (session->owner == owner)
+		if (session->owner == owner && session->cgroup == cgroup)
 			return session;
 	}
 
@@ -206,6 +244,7 @@ static struct perf_deferred_session *find_or_create_session(struct pid *owner)
 	}
 
 	session->owner = get_pid(owner);
+	session->cgroup = cgroup;
 	hash_add(sessions, &session->node, (unsigned long)owner);
 	return session;
 }
@@ -219,7 +258,7 @@ int perf_deferred_init_event(struct perf_event *event)
 		return 0;
 
 	guard(mutex)(&sessions_lock);
-	session = find_or_create_session(task_tgid(current));
+	session = find_or_create_session(task_tgid(current), cgroup_filter(event));
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A task's last stack, kept so that all tracers share one walk for a cookie. */
+#include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/unwind_deferred.h>
 
@@ -34,8 +35,11 @@ struct collector {
 
 static bool resize(struct collector *collector, size_t size)
 {
-	struct unwind_buffer *buffer = kvrealloc(collector->buffer, size, collector->gfp);
+	struct unwind_buffer *buffer;
 
+	if (is_vmalloc_addr(collector->buffer) && !gfpflags_allow_blocking(collector->gfp))
+		return false;
+	buffer = kvrealloc(collector->buffer, size, collector->gfp);
 	if (!buffer)
 		return false;
 	buffer->size = size;

@@ -211,10 +211,13 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	tracer->deliver(tracer, &stack);
 }
 
-/* A task that is already dying cannot be killed out of a wait. */
-static bool is_dying(void)
+/*
+ * A task that is already dying cannot be killed out of a wait.  One that has set
+ * PR_SET_IO_FLUSHER serves I/O, perhaps the very I/O that we would wait for.
+ */
+static bool must_not_wait(void)
 {
-	return current->flags & PF_EXITING || fatal_signal_pending(current) ||
+	return current->flags & (PF_EXITING | PF_MEMALLOC_NOIO) || fatal_signal_pending(current) ||
 	       READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT ||
 	       READ_ONCE(current->signal->group_exec_task);
 }
@@ -237,7 +240,7 @@ static void serve(const struct pt_regs *regs, bool may_sleep)
 			if (!depth)
 				break;
 			unwind_buffer_fill(&info->buffer, cookie, depth, regs,
-					   may_sleep && !is_dying());
+					   may_sleep && !must_not_wait());
 			deliver(info, &info->slots[i], cookie);
 		}
 	}
@@ -300,8 +303,9 @@ static int request(struct unwind_task *info, struct unwind_tracer *tracer, u64 *
  * @cookie: Set on success to the name of the present user register state.
  *
  * Before those registers change, @tracer gets a stack with this cookie, even if
- * it has to be an empty one.  It gets one, however often it asks.  If it has had
- * it already, see &unwind_tracer.repeat.
+ * it has to be an empty one.  All requests up to then share that delivery.  For
+ * later ones see &unwind_tracer.repeat; but one from an NMI that lands as the
+ * cookie ends may bring a second copy to any tracer.
  *
  * Context: Any in which RCU is watching, NMIs and scheduler locks included.
  * Allocates nothing and wakes nobody.

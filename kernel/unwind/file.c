@@ -27,7 +27,8 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	folio = filemap_get_folio(file->file->f_mapping, pos >> PAGE_SHIFT);
 	if (IS_ERR(folio))
 		return NULL;
-	if (!folio_test_uptodate(folio)) {
+	/* tmpfs keeps a page that has failed, and reading it is fatal. */
+	if (!folio_test_uptodate(folio) || folio_contain_hwpoisoned_page(folio)) {
 		folio_put(folio);
 		return NULL;
 	}
@@ -38,16 +39,45 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	return folio;
 }
 
-static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t len)
+/*
+ * Reads ahead, and waits for that.  Unlike read(), this can be killed on any file
+ * system and leaves no trace in atime or inotify.  Returns -ENOENT if the file
+ * does not work that way.
+ */
+static int wait_for_folio(struct unwind_file *file, u64 pos, size_t len)
 {
+	struct folio *folio;
 	int err;
 
-	err = unwind_charge_wait(file->reader);
-	if (err)
-		return err;
-
-	/* On some file systems read() bypasses the cache, and next time should hit. */
 	vfs_fadvise(file->file, pos, len, POSIX_FADV_WILLNEED);
+	folio = filemap_get_folio(file->file->f_mapping, pos >> PAGE_SHIFT);
+	if (IS_ERR(folio))
+		return -ENOENT;
+
+	if (folio_wait_locked_killable(folio) || folio_contain_hwpoisoned_page(folio))
+		err = -EFAULT;
+	else
+		err = folio_test_uptodate(folio) ? 0 : -ENOENT;
+	folio_put(folio);
+	return err;
+}
+
+/* Sets file->folio, or returns -ENOENT if the bytes can be had only with read(). */
+static int find_folio(struct unwind_file *file, u64 pos, size_t len)
+{
+	int err = 0;
+
+	/* Such a file is in memory already, so reading it is no wait. */
+	if (IS_DAX(file->file->f_mapping->host))
+		return file->reader->may_sleep ? -ENOENT : -EFAULT;
+
+	while (!err && !cached_folio(file, pos))
+		err = unwind_charge_wait(file->reader) ?: wait_for_folio(file, pos, len);
+	return err;
+}
+
+static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t len)
+{
 	return __kernel_read(file->file, dst, len, &pos) == len ? 0 : -EFAULT;
 }
 
@@ -66,10 +96,11 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 		return err;
 
 	for (; len; dst += part, pos += part, len -= part) {
-		folio = cached_folio(file, pos);
-		if (!folio)
-			return read_uncached(file, dst, pos, len);
+		err = find_folio(file, pos, len);
+		if (err)
+			return err == -ENOENT ? read_uncached(file, dst, pos, len) : err;
 
+		folio = file->folio;
 		offset = offset_in_folio(folio, pos);
 		part = min(len, folio_size(folio) - offset);
 		memcpy_from_folio(dst, folio, offset, part);

@@ -144,7 +144,7 @@ static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t 
 	struct unwind_reader *reader = user->reader;
 
 	return unwind_charge_work(reader, len) ?:
-	       reader->read(reader, dst, user->start + offset, len);
+	       reader->read(reader, dst, user->start + offset, len, UNWIND_MEMORY_TABLE);
 }
 
 static int open_table(struct user_table *user, struct unwind_reader *reader, struct span table)

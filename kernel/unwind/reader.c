@@ -36,15 +36,27 @@ int unwind_charge_work(struct unwind_reader *reader, size_t len)
 }
 
 /*
+ * A guess can point anywhere, and filling a hole is not harmless: it takes memory,
+ * and hides the page from a userfaultfd that is registered later.  What a task has
+ * stored on its stack is in a page that exists, if only in swap.
+ * Fetching it from there drops mmap_lock, and clears *@locked.
+ */
+static bool stack_page_exists(struct vm_area_struct *vma, unsigned long addr, int *locked)
+{
+	return vma_is_anonymous(vma) &&
+	       get_user_pages_remote(vma->vm_mm, addr & PAGE_MASK, 1, FOLL_DUMP, NULL, locked) == 1;
+}
+
+/*
  * Unlike a plain page fault, this never grows a stack or maps a device, and it
  * does not wait for a userfaultfd, which this very thread may have to serve.
  */
-static int fault_in(struct unwind_reader *reader, unsigned long addr)
+static int fault_in(struct unwind_reader *reader, unsigned long addr, enum unwind_memory what)
 {
 	struct mm_struct *mm = reader->mm;
 	struct vm_area_struct *vma;
 	bool unlocked = false;
-	int err;
+	int err, locked = 1;
 
 	err = unwind_charge_wait(reader);
 	if (err)
@@ -55,14 +67,17 @@ static int fault_in(struct unwind_reader *reader, unsigned long addr)
 	vma = vma_lookup(mm, addr);
 	if (!vma || vma->vm_flags & (VM_IO | VM_PFNMAP) ||
 	    userfaultfd_missing(vma) || userfaultfd_minor(vma) ||
-	    fixup_user_fault(mm, addr, 0, &unlocked))
+	    (what == UNWIND_MEMORY_STACK && !stack_page_exists(vma, addr, &locked)) ||
+	    (locked && fixup_user_fault(mm, addr, 0, &unlocked)))
 		err = -EFAULT;
 
-	mmap_read_unlock(mm);
+	if (locked)
+		mmap_read_unlock(mm);
 	return err;
 }
 
-static int read_current(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len)
+static int read_current(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
+			enum unwind_memory what)
 {
 	int err;
 
@@ -75,7 +90,7 @@ static int read_current(struct unwind_reader *reader, void *dst, unsigned long a
 
 		/* A page that reclaim takes back at once costs another wait. */
 		while (copy_from_user_nofault(dst, (const void __user *)addr, part)) {
-			err = fault_in(reader, addr);
+			err = fault_in(reader, addr, what);
 			if (err)
 				return err;
 		}

@@ -93,8 +93,8 @@ static int load_word(struct walk *walk, unsigned long addr, unsigned long *value
 	int err;
 
 	if (walk->frame.word_size == sizeof(*value))
-		return reader->read(reader, value, addr, sizeof(*value));
-	err = reader->read(reader, &narrow, addr, sizeof(narrow));
+		return reader->read(reader, value, addr, sizeof(*value), UNWIND_MEMORY_STACK);
+	err = reader->read(reader, &narrow, addr, sizeof(narrow), UNWIND_MEMORY_STACK);
 	*value = narrow;
 	return err;
 }
