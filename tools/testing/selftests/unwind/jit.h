@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Generated code, and a table for it:
+ *
+ *	| text | text | text | guard | table | table | guard |
+ *
+ * Each page of text begins with a function that makes trigger()'s system call.
+ * It has no frame pointer, so without the table a walk ends there.
+ */
+#ifndef SELFTESTS_UNWIND_JIT_H
+#define SELFTESTS_UNWIND_JIT_H
+
+#include <linux/prctl.h>
+
+#include "builder.h"
+#include "truth.h"
+
+#define PAGE		4096
+#define JIT_FUNCS	3
+#define JIT_TEXT_SIZE	(JIT_FUNCS * PAGE)
+
+struct jit {
+	__u8	*text;
+	__u8	*table;		/* not aligned, and across two pages */
+	size_t	table_size;
+};
+
+static inline __u8 *jit_func(const struct jit *jit, int index)
+{
+	return jit->text + index * PAGE;
+}
+
+static inline __u8 *jit_table_pages(const struct jit *jit)
+{
+	return jit->text + JIT_TEXT_SIZE + PAGE;
+}
+
+/* Maps it all, with a version 2 table.  Nothing is registered yet. */
+int jit_init(struct jit *jit);
+/* Copies the function to the page at @func, mapping one only if there is none. */
+int jit_map_func(void *func);
+void jit_write_table(struct jit *jit, const struct sf_format *format);
+/* Calls a copy of the function, and sets @truth to the stack inside it. */
+void jit_call(void *func, struct truth *truth);
+
+/* The two prctls.  They return 0 or a negative errno. */
+int add_table(const void *table, size_t table_size, const void *text, size_t text_size);
+int remove_table(const void *table);
+
+static inline int jit_add(const struct jit *jit)
+{
+	return add_table(jit->table, jit->table_size, jit->text, JIT_TEXT_SIZE);
+}
+
+#endif /* SELFTESTS_UNWIND_JIT_H */

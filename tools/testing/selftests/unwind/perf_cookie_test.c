@@ -1,0 +1,458 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a request to its stack: where a cookie ends, and what the wait must not disturb. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <time.h>
+
+#include "../kselftest_harness.h"
+#include "jit.h"
+#include "session.h"
+
+#define EXIT_AT_ONCE	"--exit"
+
+static struct perf_event_attr attr;
+static struct recorder rec;
+static struct history seen;
+static struct truth *truth;
+
+FIXTURE(cookie) {};
+
+FIXTURE_SETUP(cookie)
+{
+	truth = truth_new();
+}
+
+FIXTURE_TEARDOWN(cookie) {}
+
+static __u64 cookie_of(int index)
+{
+	return seen.samples[index].cookie;
+}
+
+/* The first frame of the stack of the sample at @index, or 0. */
+static unsigned long pc_of(int index)
+{
+	const struct stack *stack = stack_of(&seen, index);
+
+	return stack && stack->nr ? stack->ips[0] : 0;
+}
+
+/* Forgets all that has been recorded but for the last sample, which becomes sample 0. */
+static int keep_last_sample(void)
+{
+	const struct perf_event_header *header;
+
+	while ((header = recorder_next(&rec))) {
+		if (!parse_sample(header, &seen.samples[0]))
+			seen.nr_samples = 1;
+	}
+	return seen.nr_samples ? 0 : -ENODATA;
+}
+
+/* The registers are the same each time.  There are enough to use up a task's batch. */
+TEST_F_TIMEOUT(cookie, never_repeats, 120)
+{
+	static __u64 cookies[2][1100];
+	static struct stack stack;
+	int i, j, task;
+	pid_t child;
+
+	for (task = 0; task < 2; task++) {
+		child = fork_stopped();
+		if (!child) {
+			for (i = 0; i < ARRAY_SIZE(cookies[0]); i++)
+				trigger();
+			_exit(0);
+		}
+		ASSERT_EQ(0, attr_init_trigger(&attr));
+		attr.sample_max_stack = 1;
+		ASSERT_EQ(0, recorder_open(&rec, &attr, child, -1));
+		kill(child, SIGCONT);
+		ASSERT_EQ(0, wait_status(child));
+
+		for (i = 0; i < ARRAY_SIZE(cookies[0]); i++) {
+			ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+			cookies[task][i] = stack.cookie;
+		}
+	}
+
+	for (i = 0; i < ARRAY_SIZE(cookies[0]); i++) {
+		for (j = 0; j < ARRAY_SIZE(cookies[0]); j++) {
+			ASSERT_NE(cookies[0][i], cookies[1][j]);
+			if (i != j)
+				ASSERT_NE(cookies[0][i], cookies[0][j]);
+		}
+	}
+}
+
+TEST_F(cookie, exit)
+{
+	pid_t child = fork_stopped();
+
+	if (!child)
+		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_exit_group", child, -1));
+	kill(child, SIGCONT);
+	ASSERT_EQ(0, wait_status(child));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_EQ(1, seen.nr_stacks);
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+/* The stop for a ptracer switches context after the exit has begun. */
+TEST_F(cookie, sample_during_exit)
+{
+	pid_t child = fork_stopped();
+	struct user_regs_struct regs;
+
+	if (!child)
+		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	ASSERT_EQ(0, recorder_open(&rec, &attr, child, -1));
+	ASSERT_EQ(0, ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACEEXIT));
+	kill(child, SIGCONT);
+	while (wait_status(child) >> 16 != PTRACE_EVENT_EXIT)
+		ASSERT_EQ(0, ptrace(PTRACE_CONT, child, 0, 0));
+
+	/* This waits until the child is off its CPU. */
+	ASSERT_EQ(0, ptrace(PTRACE_GETREGS, child, 0, &regs));
+	ASSERT_EQ(0, keep_last_sample());
+	ASSERT_EQ(0, ptrace(PTRACE_DETACH, child, 0, 0));
+	ASSERT_EQ(0, wait_status(child));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+static void *exec_self(void *arg)
+{
+	static char * const argv[] = { "perf_cookie_test", EXIT_AT_ONCE, NULL };
+
+	_exit(truth_syscall(truth, 5, SYS_execve, (long)"/proc/self/exe", (long)argv, 0, 0));
+}
+
+TEST_F(cookie, exec)
+{
+	pid_t child = fork_stopped();
+
+	if (!child)
+		exec_self(NULL);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_execve", child, -1));
+	ASSERT_GE(recorder_add_tracepoint(&rec, "syscalls/sys_exit_execve", NULL, child), 0);
+	kill(child, SIGCONT);
+	ASSERT_EQ(0, wait_status(child));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(2, seen.nr_samples);
+	EXPECT_EQ(2, seen.nr_stacks);
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+
+	/* The new program has run nothing yet, and so has no callers. */
+	EXPECT_NE(cookie_of(0), cookie_of(1));
+	ASSERT_NE(0, pc_of(1));
+	EXPECT_NE(pc_of(0), pc_of(1));
+	EXPECT_EQ(1, stack_of(&seen, 1)->nr);
+}
+
+/* The thread takes over its leader's id, but its stack must still match its sample. */
+TEST_F(cookie, exec_in_a_thread)
+{
+	int cpu = allowed_cpu(0);
+	pthread_t thread;
+	pid_t child;
+
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	child = fork_stopped();
+	if (!child)
+		_exit(pthread_create(&thread, NULL, exec_self, NULL) ?: pause());
+	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_enter_execve"));
+	attr.inherit = 1;
+	ASSERT_EQ(0, recorder_open(&rec, &attr, child, cpu));
+	kill(child, SIGCONT);
+	ASSERT_EQ(0, wait_status(child));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(1, seen.nr_samples);
+	EXPECT_NE(child, seen.samples[0].tid);
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+static unsigned long restorer;
+
+static void handler(int signal)
+{
+	restorer = (unsigned long)__builtin_return_address(0);
+}
+
+/* Two signals at once: the second is delivered on top of the first one's handler. */
+TEST_F(cookie, signal_delivery)
+{
+	sigset_t both;
+
+	sigemptyset(&both);
+	sigaddset(&both, SIGUSR1);
+	sigaddset(&both, SIGUSR2);
+	ASSERT_EQ(0, sigprocmask(SIG_BLOCK, &both, NULL));
+	signal(SIGUSR1, handler);
+	signal(SIGUSR2, handler);
+	raise(SIGUSR1);
+	raise(SIGUSR2);
+
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "signal/signal_deliver", 0, -1));
+	ASSERT_EQ(0, truth_syscall(truth, 5, SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&both, 0, 8));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(2, seen.nr_samples);
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_NE(cookie_of(0), cookie_of(1));
+	EXPECT_EQ((unsigned long)handler, pc_of(1));
+}
+
+TEST_F(cookie, sigreturn)
+{
+	signal(SIGUSR1, handler);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_rt_sigreturn", 0, -1));
+	/* Restoring the registers also wipes the number of the system call. */
+	ASSERT_GE(recorder_add_tracepoint(&rec, "raw_syscalls/sys_exit", "id < 0", 0), 0);
+	ASSERT_EQ(0, truth_syscall(truth, 5, SYS_tkill, gettid(), SIGUSR1, 0, 0));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(2, seen.nr_samples);
+	/* The restorer is two instructions. */
+	EXPECT_LT(pc_of(0) - restorer, 16);
+	EXPECT_NE(cookie_of(0), cookie_of(1));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 1), truth));
+}
+
+static void __attribute__((__force_align_arg_pointer__)) landing(void)
+{
+	_exit(0);
+}
+
+/*
+ * The child stops on entry to a system call, which is sample 0 as it leaves its
+ * CPU.  The call itself is sample 1, with no return to user space in between.
+ */
+static void stop_in_syscall(struct __test_metadata *_metadata, void (*new_pc)(void))
+{
+	struct user_regs_struct regs;
+	pid_t child = fork_stopped();
+	int switches;
+
+	if (!child)
+		_exit(truth_trigger(truth, 5) < 0);
+	ASSERT_EQ(0, recorder_open_trigger(&rec, child));
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	switches = recorder_add(&rec, &attr, child);
+	ASSERT_GE(switches, 0);
+
+	ASSERT_EQ(0, ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_EXITKILL));
+	kill(child, SIGCONT);
+	for (;;) {
+		ASSERT_TRUE(WIFSTOPPED(wait_status(child)));
+		/* This waits until the child is off its CPU. */
+		ASSERT_EQ(0, ptrace(PTRACE_GETREGS, child, 0, &regs));
+		if (regs.orig_rax == SYS_getppid)
+			break;
+		ASSERT_EQ(0, ptrace(PTRACE_SYSCALL, child, 0, 0));
+	}
+	close(switches);
+	ASSERT_EQ(0, keep_last_sample());
+
+	if (new_pc)
+		regs.rip = (unsigned long)new_pc;
+	ASSERT_EQ(0, ptrace(PTRACE_SETREGS, child, 0, &regs));
+	ASSERT_EQ(0, ptrace(PTRACE_DETACH, child, 0, 0));
+	ASSERT_EQ(0, wait_status(child));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(2, seen.nr_samples);
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+TEST_F(cookie, ptrace_write)
+{
+	stop_in_syscall(_metadata, landing);
+	EXPECT_NE(cookie_of(0), cookie_of(1));
+	EXPECT_EQ((unsigned long)landing, pc_of(1));
+}
+
+TEST_F(cookie, ptrace_stop_alone)
+{
+	stop_in_syscall(_metadata, NULL);
+	EXPECT_EQ(cookie_of(0), cookie_of(1));
+}
+
+/* A child has been sampled in read(), and cannot return until the test lets it. */
+FIXTURE(sleeper) {
+	pid_t	child;
+	int	pipe[2];
+};
+
+FIXTURE_SETUP(sleeper)
+{
+	char byte;
+
+	truth = truth_new();
+	ASSERT_EQ(0, pipe(self->pipe));
+	self->child = fork_stopped();
+	if (!self->child)
+		_exit(truth_syscall(truth, 5, SYS_read, self->pipe[0], (long)&byte, 1, 0) != 1);
+
+	/* The child is already forked, so it holds no copy of the descriptor. */
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_read", self->child, -1));
+	kill(self->child, SIGCONT);
+	ASSERT_EQ(0, history_wait(&seen, &rec));
+	ASSERT_NE(0, cookie_of(0));
+}
+
+FIXTURE_TEARDOWN(sleeper) {}
+
+TEST_F(sleeper, is_killed)
+{
+	kill(self->child, SIGKILL);
+	ASSERT_EQ(SIGKILL, wait_status(self->child));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+TEST_F(sleeper, outlives_the_event)
+{
+	long walks = read_counter("walks");
+
+	recorder_close(&rec);
+
+	/* Nor does the request pass to an event that comes later. */
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	ASSERT_EQ(0, recorder_open(&rec, &attr, self->child, -1));
+	ASSERT_EQ(1, write(self->pipe[1], "", 1));
+	EXPECT_EQ(0, wait_status(self->child));
+	EXPECT_EQ(NULL, recorder_next(&rec));
+	EXPECT_EQ(walks, read_counter("walks"));
+}
+
+TEST_F(sleeper, outlives_the_event_that_asked)
+{
+	static struct recorder receiver;
+
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	ASSERT_EQ(0, recorder_open(&receiver, &attr, self->child, -1));
+	recorder_close(&rec);
+
+	ASSERT_EQ(1, write(self->pipe[1], "", 1));
+	EXPECT_EQ(0, wait_status(self->child));
+	ASSERT_EQ(0, history_read(&seen, &receiver));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+/* Work that posed as a signal would end these with EINTR: they are never restarted. */
+TEST_F(cookie, sleep_is_not_interrupted)
+{
+	struct timespec time = { .tv_nsec = 20 * 1000 * 1000 };
+	int i, epoll = epoll_create1(0);
+	struct epoll_event event;
+	sigset_t none;
+	const struct {
+		const char	*tracepoint;
+		long		result, nr, a, b, c, d;
+	} calls[] = {
+		{ "syscalls/sys_enter_epoll_wait", 0, SYS_epoll_wait, epoll, (long)&event, 1, 20 },
+		{ "syscalls/sys_enter_rt_sigtimedwait", -EAGAIN, SYS_rt_sigtimedwait,
+		  (long)&none, 0, (long)&time, 8 },
+	};
+
+	sigemptyset(&none);
+	for (i = 0; i < ARRAY_SIZE(calls); i++) {
+		ASSERT_EQ(0, recorder_open_tracepoint(&rec, calls[i].tracepoint, 0, -1));
+		EXPECT_EQ(calls[i].result, truth_syscall(truth, 5, calls[i].nr, calls[i].a,
+							 calls[i].b, calls[i].c, calls[i].d));
+		ASSERT_EQ(0, history_read(&seen, &rec));
+		EXPECT_EQ(i + 1, seen.nr_samples);
+		EXPECT_TRUE(is_whole(stack_of(&seen, i), truth));
+	}
+}
+
+/* The walk itself faults, on a table that is not resident, and faults are sampled. */
+TEST_F(cookie, faults_of_the_walk_do_not_loop)
+{
+	int i, fd = memfd_create("table", 0), faults[2];
+	struct jit jit;
+	void *pages;
+
+	ASSERT_EQ(0, jit_init(&jit));
+	pages = jit_table_pages(&jit);
+	ASSERT_EQ(2 * PAGE, write(fd, pages, 2 * PAGE));
+	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0));
+	ASSERT_EQ(0, jit_add(&jit));
+	jit_call(jit.text, truth);
+	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
+
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	faults[0] = recorder_add_tracepoint(&rec, "exceptions/page_fault_kernel", NULL, 0);
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	faults[1] = recorder_add(&rec, &attr, 0);
+	jit_call(jit.text, truth);
+	for (i = 0; i < ARRAY_SIZE(faults); i++)
+		ASSERT_EQ(0, ioctl(faults[i], PERF_EVENT_IOC_DISABLE, 0));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	for (i = 0; i < seen.nr_samples; i++)
+		EXPECT_EQ(1, history_count(&seen, &seen.samples[i]));
+
+	/* The trigger is followed by the walk's fault, with the same cookie. */
+	for (i = 0; pc_of(i) != (unsigned long)truth->ips[0]; i++)
+		ASSERT_LT(i, seen.nr_samples);
+	EXPECT_TRUE(is_whole(stack_of(&seen, i), truth));
+	EXPECT_EQ(cookie_of(i), cookie_of(i + 1));
+}
+
+static int kprobe_type(void)
+{
+	FILE *file = fopen("/sys/bus/event_source/devices/kprobe/type", "r");
+	int type = -1;
+
+	if (file) {
+		if (fscanf(file, "%d", &type) != 1)
+			type = -1;
+		fclose(file);
+	}
+	return type;
+}
+
+/* Writing the record is itself sampled, and so asks for the record again. */
+TEST_F(cookie, sampled_deliveries_do_not_loop)
+{
+	long walks;
+	int i;
+
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	attr_init(&attr, kprobe_type(), 0);
+	attr.kprobe_func = (unsigned long)"perf_output_begin";
+	ASSERT_GE(recorder_add(&rec, &attr, 0), 0);
+
+	walks = read_counter("walks");
+	truth_trigger(truth, 5);
+	EXPECT_EQ(walks + 1, read_counter("walks"));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(3, seen.nr_stacks);
+	EXPECT_EQ(1 + 3, seen.nr_samples);
+	for (i = 0; i < seen.nr_samples; i++)
+		EXPECT_EQ(3, history_count(&seen, &seen.samples[i]));
+	for (i = 0; i < seen.nr_stacks; i++)
+		EXPECT_TRUE(is_whole(&seen.stacks[i], truth));
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], EXIT_AT_ONCE))
+		return 0;
+	return test_harness_run(argc, argv);
+}
