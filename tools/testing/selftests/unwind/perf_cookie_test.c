@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/rseq.h>
 #include <sys/user.h>
 #include <time.h>
 
@@ -231,6 +232,84 @@ TEST_F(cookie, sigreturn)
 	EXPECT_TRUE(is_whole(stack_of(&seen, 1), truth));
 }
 
+/* The trap's signal aborts the critical section. */
+static __frame void trap_in_rseq(void)
+{
+	struct rseq *area = __builtin_thread_pointer() + __rseq_offset;
+	static struct rseq_cs section;
+
+	truth_take(truth, 0);
+	asm volatile("lea 1f(%%rip), %%rax; mov %%rax, %[start]\n\t"
+		     "lea 2f(%%rip), %%rax; mov %%rax, %[pc]\n\t"
+		     "lea 3f(%%rip), %%rax; mov %%rax, %[abort]\n\t"
+		     "movq $3f - 1f, %[size]\n\t"
+		     "mov %[section], %[current]\n"
+		     "1:	int3\n"
+		     "2:	ud2\n\t"
+		     ".long %c[signature]\n"
+		     "3:"
+		     : [start] "=m" (section.start_ip), [abort] "=m" (section.abort_ip),
+		       [size] "=m" (section.post_commit_offset), [pc] "=m" (truth->ips[0]),
+		       [current] "=m" (area->rseq_cs)
+		     : [section] "r" (&section), [signature] "i" (RSEQ_SIG)
+		     : "rax", "memory");
+}
+
+TEST_F(cookie, rseq_abort)
+{
+	if (!__rseq_size)
+		SKIP(return, "the C library has not registered rseq");
+	signal(SIGTRAP, handler);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "rseq/rseq_ip_fixup", 0, -1));
+
+	/* Preemption can abort it too, before the trap. */
+	while (!restorer)
+		trap_in_rseq();
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_GT(seen.nr_samples, 0);
+	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), truth));
+}
+
+static int pmu_type(const char *name)
+{
+	char path[64];
+	int type = -1;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/sys/bus/event_source/devices/%s/type", name);
+	file = fopen(path, "r");
+	if (file) {
+		if (fscanf(file, "%d", &type) != 1)
+			type = -1;
+		fclose(file);
+	}
+	return type;
+}
+
+/* The kernel cannot emulate the instruction, and so steps a copy of it elsewhere. */
+static __frame void probed(void)
+{
+	truth_take(truth, 0);
+	asm volatile("1:	lea 1b(%%rip), %0" : "=r" (truth->ips[0]));
+}
+
+/* From the linker */
+extern char __ehdr_start[];
+
+TEST_F(cookie, uprobe_single_step)
+{
+	probed();
+	attr_init(&attr, pmu_type("uprobe"), 0);
+	attr.uprobe_path = (unsigned long)"/proc/self/exe";
+	attr.probe_offset = (char *)truth->ips[0] - __ehdr_start;
+	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
+
+	probed();
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(1, seen.nr_samples);
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
 static void __attribute__((__force_align_arg_pointer__)) landing(void)
 {
 	_exit(0);
@@ -413,19 +492,6 @@ TEST_F(cookie, faults_of_the_walk_do_not_loop)
 	EXPECT_EQ(cookie_of(i), cookie_of(i + 1));
 }
 
-static int kprobe_type(void)
-{
-	FILE *file = fopen("/sys/bus/event_source/devices/kprobe/type", "r");
-	int type = -1;
-
-	if (file) {
-		if (fscanf(file, "%d", &type) != 1)
-			type = -1;
-		fclose(file);
-	}
-	return type;
-}
-
 /* Writing the record is itself sampled, and so asks for the record again. */
 TEST_F(cookie, sampled_deliveries_do_not_loop)
 {
@@ -433,7 +499,7 @@ TEST_F(cookie, sampled_deliveries_do_not_loop)
 	int i;
 
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	attr_init(&attr, kprobe_type(), 0);
+	attr_init(&attr, pmu_type("kprobe"), 0);
 	attr.kprobe_func = (unsigned long)"perf_output_begin";
 	ASSERT_GE(recorder_add(&rec, &attr, 0), 0);
 

@@ -292,4 +292,21 @@ TEST_F_TIMEOUT(cgroup, ranges_and_their_copies_are_charged, 120)
 	EXPECT_EQ(0, status);
 }
 
+TEST_F_TIMEOUT(cgroup, out_of_memory, 120)
+{
+	int i, err = 0, limit = open(CGROUP "/memory.max", O_WRONLY);
+
+	/* At the limit, this process must neither be killed nor need a page. */
+	ASSERT_EQ(0, write_file("/proc/self/oom_score_adj", "-1000"));
+	ASSERT_EQ(0, mlockall(MCL_CURRENT));
+	ASSERT_EQ(3, write(limit, "max", 3));
+	ASSERT_GT(dprintf(limit, "%ld", charged_bytes() + 256 * 1024), 0);
+	for (i = 0; !err; i++)
+		err = add_byte(&self->jit, i);
+	ASSERT_EQ(3, write(limit, "max", 3));
+
+	EXPECT_EQ(-ENOMEM, err);
+	EXPECT_EQ(0, add_byte(&self->jit, i - 1));
+}
+
 TEST_HARNESS_MAIN
