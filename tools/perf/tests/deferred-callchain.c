@@ -1,0 +1,412 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Write made-up recordings with deferred callchains, and see what a tool gets
+ * from them.  Each is tried as a file and as a pipe, in both byte orders.
+ */
+#include <byteswap.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <linux/err.h>
+#include <linux/kernel.h>
+
+#include "data.h"
+#include "debug.h"
+#include "deferred-queue.h"
+#include "event.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "header.h"
+#include "sample.h"
+#include "session.h"
+#include "tests.h"
+#include "tool.h"
+
+#define PERFILE2	0x32454c4946524550ULL
+#define KERNEL_IP	0xffffffff81000000ULL
+#define DEPTH		200
+
+/* One event.  A recording is an array of them that ends in END. */
+struct step {
+	enum { END, SAMPLE, STACK, EXIT, ROUND } kind;
+	u32	tid;
+	u64	cookie;
+	/* STACK: its frames.  SAMPLE: the user frames that the tool must get. */
+	u64	nr;
+	u64	time;		/* 0 for the place in the array */
+	u64	claimed_nr;	/* STACK: what its nr field says, if not 0 */
+	u64	marker_at;	/* STACK: a context marker replaces this frame, if not 0 */
+	bool	status;		/* STACK: a status follows the frames */
+};
+
+struct writer {
+	FILE	*file;
+	bool	swap;
+};
+
+struct checker {
+	struct perf_tool	tool;
+	const struct step	*steps;
+	u64			last_time;
+	int			nr_samples;
+};
+
+static const struct perf_event_attr test_attr = {
+	.type			= PERF_TYPE_SOFTWARE,
+	.size			= sizeof(test_attr),
+	.sample_type		= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+				  PERF_SAMPLE_CALLCHAIN,
+	.sample_id_all		= 1,
+	.defer_callchain	= 1,
+	.defer_output		= 1,
+	.sample_max_stack	= DEPTH,
+};
+
+static u64 frame(const struct step *step, u64 i)
+{
+	return (u64)step->tid << 40 | step->cookie << 16 | i;
+}
+
+static void put64(struct writer *w, u64 value)
+{
+	value = w->swap ? bswap_64(value) : value;
+	fwrite(&value, sizeof(value), 1, w->file);
+}
+
+static void put_tid(struct writer *w, u32 tid)
+{
+	u32 pair[2] = { w->swap ? bswap_32(tid) : tid, w->swap ? bswap_32(tid) : tid };
+
+	fwrite(pair, sizeof(pair), 1, w->file);
+}
+
+static void put_header(struct writer *w, u32 type, u16 misc, u64 nr_words)
+{
+	struct perf_event_header header = { type, misc, (1 + nr_words) * sizeof(u64) };
+
+	if (w->swap)
+		perf_event_header__bswap(&header);
+	fwrite(&header, sizeof(header), 1, w->file);
+}
+
+static void put_attr(struct writer *w)
+{
+	struct perf_event_attr attr = test_attr;
+
+	if (w->swap)
+		perf_event__attr_swap(&attr);
+	fwrite(&attr, sizeof(attr), 1, w->file);
+}
+
+/* A sample's ip is its place in the recording, so the checker can find it. */
+static void put_step(struct writer *w, const struct step *step, u64 place)
+{
+	u64 time = step->time ?: place + 1;
+
+	switch (step->kind) {
+	case SAMPLE:
+		put_header(w, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 8);
+		put64(w, place);
+		put_tid(w, step->tid);
+		put64(w, time);
+		put64(w, 4);
+		put64(w, PERF_CONTEXT_KERNEL);
+		put64(w, KERNEL_IP);
+		put64(w, PERF_CONTEXT_USER_DEFERRED);
+		put64(w, step->cookie);
+		return;
+	case STACK:
+		put_header(w, PERF_RECORD_CALLCHAIN_DEFERRED, PERF_RECORD_MISC_USER,
+			   4 + step->nr + step->status);
+		put64(w, step->cookie);
+		put64(w, step->claimed_nr ?: step->nr);
+		for (u64 i = 0; i < step->nr; i++)
+			put64(w, i && i == step->marker_at ? PERF_CONTEXT_KERNEL : frame(step, i));
+		if (step->status)
+			put64(w, 1);
+		break;
+	case EXIT:
+		put_header(w, PERF_RECORD_EXIT, 0, 5);
+		put_tid(w, step->tid);
+		put_tid(w, step->tid);
+		put64(w, time);
+		break;
+	case ROUND:
+	case END:
+	default:
+		put_header(w, PERF_RECORD_FINISHED_ROUND, 0, 0);
+		return;
+	}
+	put_tid(w, step->tid);
+	put64(w, time);
+}
+
+static void put_recording(struct writer *w, const struct step *steps, bool pipe)
+{
+	u64 attr_size = sizeof(test_attr) + sizeof(struct perf_file_section);
+	u64 attrs = sizeof(struct perf_file_header), data = attrs + attr_size, end;
+
+	put64(w, PERFILE2);
+	if (pipe) {
+		put64(w, sizeof(struct perf_pipe_file_header));
+		put_header(w, PERF_RECORD_HEADER_ATTR, 0, sizeof(test_attr) / sizeof(u64));
+		put_attr(w);
+	} else {
+		fseek(w->file, attrs, SEEK_SET);
+		put_attr(w);
+		fseek(w->file, data, SEEK_SET);
+	}
+
+	for (u64 i = 0; steps[i].kind != END; i++)
+		put_step(w, &steps[i], i);
+
+	if (!pipe) {
+		end = ftell(w->file);
+		fseek(w->file, sizeof(u64), SEEK_SET);
+		put64(w, sizeof(struct perf_file_header));
+		put64(w, attr_size);
+		put64(w, attrs);
+		put64(w, attr_size);
+		put64(w, data);
+		put64(w, end - data);
+	}
+}
+
+static int check_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
+			struct perf_sample *sample, struct evsel *evsel __maybe_unused,
+			struct machine *machine __maybe_unused)
+{
+	struct checker *checker = container_of(tool, struct checker, tool);
+	const struct step *step = &checker->steps[sample->ip];
+	const struct ip_callchain *chain = sample->callchain;
+
+	TEST_ASSERT_VAL("out of order", sample->time > checker->last_time);
+	TEST_ASSERT_VAL("wrong length", chain->nr == (step->nr ? 3 + step->nr : 2));
+	TEST_ASSERT_VAL("wrong kernel half",
+			chain->ips[0] == PERF_CONTEXT_KERNEL && chain->ips[1] == KERNEL_IP);
+	TEST_ASSERT_VAL("wrong marker", !step->nr || chain->ips[2] == PERF_CONTEXT_USER);
+	for (u64 i = 0; i < step->nr; i++)
+		TEST_ASSERT_VAL("wrong frame", chain->ips[3 + i] == frame(step, i));
+
+	checker->last_time = sample->time;
+	checker->nr_samples++;
+	return 0;
+}
+
+/* Returns the number of samples that the tool got, or -1 if the session failed. */
+static int replay(const struct step *steps, bool pipe, bool swap, int *nr_unstitched)
+{
+	char path[] = "/tmp/perf-test-deferred-XXXXXX";
+	struct perf_data data = { .path = path, .mode = PERF_DATA_MODE_READ };
+	struct writer w = { fdopen(mkstemp(path), "w"), swap };
+	struct checker checker = { .steps = steps };
+	struct perf_session *session;
+	int err;
+
+	TEST_ASSERT_VAL("no temporary file", w.file);
+	put_recording(&w, steps, pipe);
+	fclose(w.file);
+
+	perf_tool__init(&checker.tool, /*ordered_events=*/true);
+	checker.tool.sample = check_sample;
+	checker.tool.attr = perf_event__process_attr;
+	checker.tool.no_warn = true;
+	session = perf_session__new(&data, &checker.tool);
+	unlink(path);
+	TEST_ASSERT_VAL("no session", !IS_ERR(session));
+
+	err = perf_session__process_events(session);
+	*nr_unstitched = session->evlist->stats.nr_unstitched_samples;
+	perf_session__delete(session);
+	return err ? -1 : checker.nr_samples;
+}
+
+static int check_recording(const struct step *steps, int unstitched)
+{
+	int samples = 0;
+
+	for (int i = 0; steps[i].kind != END; i++)
+		samples += steps[i].kind == SAMPLE;
+
+	for (int form = 0; form < 4; form++) {
+		int got_unstitched, got = replay(steps, form & 1, form & 2, &got_unstitched);
+
+		pr_debug("pipe %d, swapped %d\n", form & 1, form >> 1);
+		TEST_ASSERT_EQUAL("samples", got, samples);
+		TEST_ASSERT_EQUAL("unstitched samples", got_unstitched, unstitched);
+	}
+	return TEST_OK;
+}
+
+#define STEP(_kind, _tid, _cookie, _nr, ...) \
+	{ .kind = _kind, .tid = _tid, .cookie = _cookie, .nr = _nr, __VA_ARGS__ }
+
+static int test__join(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const struct step steps[] = {
+		/* Thread 1 sleeps for several rounds, while thread 2 goes on. */
+		STEP(SAMPLE, 1, 10, 3),
+		STEP(SAMPLE, 1, 10, 3),
+		STEP(SAMPLE, 2, 11, 5),
+		STEP(STACK,  2, 11, 5, .status = true),
+		STEP(ROUND,  0, 0, 0),
+		STEP(SAMPLE, 2, 11, 5),
+		STEP(ROUND,  0, 0, 0),
+		STEP(SAMPLE, 2, 12, DEPTH),
+		STEP(STACK,  2, 12, DEPTH + 1),
+		STEP(ROUND,  0, 0, 0),
+		STEP(STACK,  1, 10, 3),
+		STEP(STACK,  1, 10, 3),
+		/* Two CPUs' buffers, the later one first. */
+		STEP(STACK,  3, 14, 2, .time = 103),
+		STEP(SAMPLE, 3, 14, 2, .time = 102),
+		STEP(STACK,  3, 13, 4, .time = 101),
+		STEP(SAMPLE, 3, 13, 4, .time = 100),
+		{}
+	};
+
+	return check_recording(steps, 0);
+}
+
+static int test__orphans(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const struct step steps[] = {
+		STEP(STACK,  1, 9, 7),
+		/* Another thread's cookie, then another cookie of the thread. */
+		STEP(SAMPLE, 1, 10, 0),
+		STEP(STACK,  2, 10, 3),
+		STEP(STACK,  1, 11, 3),
+		/* The tid is used again. */
+		STEP(SAMPLE, 3, 12, 0),
+		STEP(EXIT,   3, 0, 0),
+		STEP(SAMPLE, 3, 13, 2),
+		STEP(STACK,  3, 13, 2),
+		/* A walk that failed is no loss. */
+		STEP(SAMPLE, 4, 14, 0),
+		STEP(STACK,  4, 14, 0),
+		STEP(SAMPLE, 5, 15, 0),
+		{}
+	};
+
+	return check_recording(steps, 3);
+}
+
+static int test__corrupt(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const u64 lies[] = { 4, 5, 8192, 1ULL << 61, ULLONG_MAX };
+	static const struct step marker[] = {
+		STEP(SAMPLE, 1, 10, 2),
+		STEP(STACK,  1, 10, 5, .marker_at = 2),
+		{}
+	};
+	int unstitched;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lies); i++) {
+		/* No sample, so only the record itself can make the session fail. */
+		const struct step steps[] = { STEP(STACK, 1, 10, 3, .claimed_nr = lies[i]), {} };
+
+		for (int form = 0; form < 4; form++)
+			TEST_ASSERT_VAL("accepted", replay(steps, form & 1, form & 2, &unstitched) < 0);
+	}
+	return check_recording(marker, 0);
+}
+
+/* Threads enter and leave the kernel at random, and one stack in eight is lost. */
+static int test__random(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static struct step steps[4000];
+	struct step threads[16] = {};
+	unsigned int seed = 1;
+	int unstitched = 0;
+	u64 cookie = 0;
+	size_t n = 0;
+
+	while (n < ARRAY_SIZE(steps) - ARRAY_SIZE(threads) - 1) {
+		u32 tid = rand_r(&seed) % ARRAY_SIZE(threads);
+		struct step *thread = &threads[tid];
+		int dice = rand_r(&seed) % 20;
+
+		if (!thread->cookie) {
+			*thread = (struct step)STEP(STACK, tid + 1, ++cookie,
+						    rand_r(&seed) % 8 ? 1 + rand_r(&seed) % DEPTH : 0);
+		}
+
+		if (!dice) {
+			steps[n++].kind = ROUND;
+		} else if (dice < 12) {
+			steps[n] = *thread;
+			steps[n++].kind = SAMPLE;
+			unstitched += !thread->nr;
+		} else {
+			if (thread->nr)
+				steps[n++] = *thread;
+			thread->cookie = 0;
+		}
+	}
+	for (size_t tid = 0; tid < ARRAY_SIZE(threads); tid++) {
+		if (threads[tid].cookie && threads[tid].nr)
+			steps[n++] = threads[tid];
+	}
+	return check_recording(steps, unstitched);
+}
+
+static int count_delivery(struct held_event *held __maybe_unused,
+			  const struct perf_record_callchain_deferred *record __maybe_unused,
+			  void *count)
+{
+	++*(int *)count;
+	return 0;
+}
+
+static int queue_step(struct deferred_queue *queue, struct evlist *evlist, struct step step)
+{
+	u64 event[16];
+	struct writer w = { .file = fmemopen(event, sizeof(event), "w") };
+
+	TEST_ASSERT_VAL("no stream", w.file);
+	put_step(&w, &step, 0);
+	fclose(w.file);
+	return deferred_queue__add(queue, evlist, (void *)event, 0, NULL);
+}
+
+static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	struct perf_event_attr attr = test_attr;
+	struct evlist *evlist = evlist__new();
+	int added = 0, delivered = 0, held;
+	struct deferred_queue *queue;
+
+	queue = deferred_queue__new(100000, count_delivery, &delivered);
+	TEST_ASSERT_VAL("no memory", evlist && queue);
+	evlist__add(evlist, evsel__new(&attr));
+
+	/* A thread that never wakes. */
+	for (; added < 10000; added++)
+		TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, (struct step)STEP(SAMPLE, 1, 9, 0)));
+	held = added - delivered;
+
+	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, (struct step)STEP(EXIT, 1, 0, 0)));
+	TEST_ASSERT_EQUAL("held after the exit", delivered, added + 1);
+	deferred_queue__delete(queue);
+	evlist__delete(evlist);
+
+	TEST_ASSERT_VAL("nothing waited", held > 10);
+	TEST_ASSERT_VAL("too much waited", held * sizeof(struct held_event) <= 100000);
+	return TEST_OK;
+}
+
+static struct test_case deferred_callchain_tests[] = {
+	TEST_CASE("Deferred callchains are joined", join),
+	TEST_CASE("Deferred callchains with a half missing", orphans),
+	TEST_CASE("Deferred callchains that are corrupt", corrupt),
+	TEST_CASE("Deferred callchains in random order", random),
+	TEST_CASE("Deferred callchains wait in a bounded queue", queue_limit),
+	{ .name = NULL, }
+};
+
+struct test_suite suite__deferred_callchain = {
+	.desc = "Deferred callchain stitching",
+	.test_cases = deferred_callchain_tests,
+};
