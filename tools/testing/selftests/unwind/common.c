@@ -12,8 +12,6 @@
 
 #include "common.h"
 
-#define RING_SIZE	(512 * 1024)
-
 static long read_number(const char *format, const char *name)
 {
 	char path[PATH_MAX];

@@ -23,6 +23,9 @@
 /* The most that one record holds. */
 #define MAX_DEPTH	8181
 
+/* Of each ring buffer's data. */
+#define RING_SIZE	(512 * 1024)
+
 /* What parse_sample() and parse_stack() expect of attr.sample_type. */
 #define SAMPLE_TYPE	(PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN)
 

@@ -116,11 +116,7 @@ TEST(status_trailer)
 	ASSERT_EQ(0, attr_init_trigger(&attr));
 	attr.sample_id_all = 0;
 	attr.sample_max_stack = 4;
-	rec.fd = event_open(&attr, 0, -1);
-	ASSERT_GE(rec.fd, 0);
-	rec.page = mmap(NULL, getpagesize() + 512 * 1024, PROT_READ | PROT_WRITE, MAP_SHARED,
-			rec.fd, 0);
-	ASSERT_NE(MAP_FAILED, rec.page);
+	ASSERT_EQ(0, recorder_map(&rec, event_open(&attr, 0, -1)));
 
 	/* There is none until it is asked for, and a failed request changes nothing. */
 	EXPECT_EQ(-1, ioctl(rec.fd, 0x2453, 3UL));
@@ -153,14 +149,26 @@ TEST(status_needs_defer_output)
 	EXPECT_EQ(EINVAL, errno);
 }
 
+/* Each faults at its first use. */
+static char *fresh_pages(int nr)
+{
+	size_t size = nr * getpagesize();
+	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (pages == MAP_FAILED)
+		abort();
+	/* This fails only where there are no huge pages anyway. */
+	madvise(pages, size, MADV_NOHUGEPAGE);
+	return pages;
+}
+
 /* A page fault in user mode has no kernel half, but is deferred like any other. */
 TEST(sample_in_user_mode)
 {
-	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *page = fresh_pages(1);
 	const struct sample *last;
 	unsigned long pc;
 
-	ASSERT_NE(MAP_FAILED, page);
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
 	attr.exclude_kernel = 1;
 	attr.disabled = 1;
@@ -305,12 +313,17 @@ TEST_F(scope, task_leaves_the_watched_cpu)
 	ASSERT_EQ(0, attr_init_tracepoint(&attr, MIGRATE_ENTER));
 	attr.inherit = variant->inherit;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, variant->pid, from));
+	/* An event that follows the task gets one copy, and does not take the other's. */
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	ASSERT_EQ(0, recorder_open(&rec2, &attr, 0, -1));
 
 	ASSERT_EQ(0, migrate(to));
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	sample = history_sample(&seen, gettid());
 	EXPECT_EQ(1, history_count(&seen, sample));
 	EXPECT_TRUE(is_whole(history_stack(&seen, sample), &truth));
+	ASSERT_EQ(0, history_read(&seen2, &rec2));
+	EXPECT_EQ(1, history_count(&seen2, sample));
 }
 
 TEST(one_walk_across_a_migration)
@@ -342,13 +355,10 @@ TEST(one_walk_across_a_migration)
 TEST(ten_samples_one_walk)
 {
 	size_t size = 10 * getpagesize();
-	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages = fresh_pages(10);
 	int i, zero = open("/dev/zero", O_RDONLY);
 	long walks, requests;
 
-	ASSERT_NE(MAP_FAILED, pages);
-	/* This fails only where there are no huge pages anyway. */
-	madvise(pages, size, MADV_NOHUGEPAGE);
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
 	attr.exclude_user = 1;
 	attr.disabled = 1;
@@ -410,6 +420,30 @@ TEST_F(two_recorders, share_one_walk)
 			    is_whole(stack, &truth));
 	}
 	EXPECT_EQ(seen.samples[0].cookie, seen2.samples[0].cookie);
+}
+
+/* Software events that fire together must not share one callchain, and so one request. */
+TEST(two_recorders_of_a_software_event)
+{
+	struct recorder *recs[] = { &rec, &rec2 };
+	char *page = fresh_pages(1);
+	static struct stack stack;
+	int i;
+
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	attr.exclude_user = 1;
+	for (i = 0; i < 2; i++)
+		ASSERT_EQ(0, recorder_open_foreign(recs[i], &attr, 0));
+	for (i = 0; i < 2; i++) {
+		while (recorder_next(recs[i]))
+			;
+	}
+
+	ASSERT_EQ(0, truth_syscall(&truth, 5, SYS_uname, (long)page, 0, 0, 0));
+	for (i = 0; i < 2; i++) {
+		ASSERT_EQ(0, recorder_next_stack(recs[i], &stack));
+		EXPECT_TRUE(is_whole(&stack, &truth));
+	}
 }
 
 TEST(recorder_that_did_not_ask_gets_nothing)

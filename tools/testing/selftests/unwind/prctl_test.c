@@ -263,8 +263,9 @@ FIXTURE_SETUP(cgroup)
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
 }
 
-FIXTURE_TEARDOWN_PARENT(cgroup)
+FIXTURE_TEARDOWN(cgroup)
 {
+	EXPECT_EQ(0, write_file(CGROUP_ROOT "/cgroup.procs", "0"));
 	EXPECT_EQ(0, rmdir(CGROUP));
 }
 

@@ -286,6 +286,11 @@ static int move_over(void *page)
 	return move(spare_page(), page);
 }
 
+static int move_contents(void *page)
+{
+	return mremap(page, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL) == MAP_FAILED;
+}
+
 /* The ways in which a page can go */
 FIXTURE(losing) {};
 
@@ -297,6 +302,7 @@ FIXTURE_VARIANT_ADD(losing, munmap) { unmap };
 FIXTURE_VARIANT_ADD(losing, map_fixed) { map_over };
 FIXTURE_VARIANT_ADD(losing, mremap_away) { move_away };
 FIXTURE_VARIANT_ADD(losing, mremap_over) { move_over };
+FIXTURE_VARIANT_ADD(losing, mremap_dontunmap) { move_contents };
 
 FIXTURE_SETUP(losing)
 {

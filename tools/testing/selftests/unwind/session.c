@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,6 +72,14 @@ int history_count(const struct history *history, const struct sample *sample)
 	for (i = 0; i < history->nr_stacks; i++)
 		count += belongs_to(&history->stacks[i], sample);
 	return count;
+}
+
+int recorder_map(struct recorder *rec, int fd)
+{
+	rec->fd = fd;
+	rec->page = mmap(NULL, getpagesize() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			 fd, 0);
+	return rec->page == MAP_FAILED ? -errno : 0;
 }
 
 int recorder_open_tracepoint(struct recorder *rec, const char *name, pid_t pid, int cpu)

@@ -37,6 +37,8 @@ static inline const struct stack *stack_of(const struct history *history, int in
 	return history_stack(history, &history->samples[index]);
 }
 
+/* Gives @rec the event @fd, in the format that the event has. */
+int recorder_map(struct recorder *rec, int fd);
 /* Like recorder_open(), for a tracepoint with the default settings. */
 int recorder_open_tracepoint(struct recorder *rec, const char *name, pid_t pid, int cpu);
 /*
