@@ -37,14 +37,18 @@
 
 /*
  * Code whose table is missing or wrong, up to a release of binutils.  A stack
- * that passes through it must still be right as far as that frame.
+ * that passes through it must still be right as far as that frame.  The last
+ * entry that applies to a region counts.
  */
 static const struct fault {
 	const char *region;
 	const char *build;	/* NULL for all */
 	int last_binutils;
 	const char *reason;
+	unsigned int tail;	/* if not 0, only so many bytes at the end */
 } faults[] = {
+	{ "step_aligned_variable_array", NULL, INT_MAX,
+	  "gcc's rule for rbp outlasts the frame, in .eh_frame too", 5 },
 	{ "step_aligned_variable_array", NULL, 245, "as skips a CFA that is loaded from memory" },
 	{ "step_cfa_in_register", NULL, 245, "as skips it, or takes the register for rsp" },
 	{ "step_ra_in_register", NULL, 245, "as skips it, or ignores the register" },
@@ -204,6 +208,13 @@ static struct region *find_region(struct tracee *tracee, __u64 addr)
 	return NULL;
 }
 
+static bool is_faulty(const struct region *region, __u64 pc)
+{
+	const struct fault *fault = region->fault;
+
+	return fault && (!fault->tail || pc >= region->start + region->size - fault->tail);
+}
+
 struct unwinding {
 	struct tracee *tracee;
 	struct expected *expected;
@@ -225,7 +236,7 @@ static int add_frame(Dwfl_Frame *frame, void *arg)
 	if (!region)
 		return DWARF_CB_ABORT;
 
-	if (region->fault && !expected->faulty) {
+	if (!expected->faulty && is_faulty(region, pc)) {
 		expected->faulty = region;
 		expected->nr_sure = expected->nr;
 	}
@@ -240,7 +251,7 @@ static bool ask_libdw(struct tracee *tracee, struct expected *expected)
 	*expected = (struct expected) {};
 	ret = dwfl_getthread_frames(tracee->dwfl, tracee->pid, add_frame, &unwinding);
 	expected->outermost = !ret;
-	return ret >= 0;
+	return ret >= 0 || expected->faulty;
 }
 
 static bool same_frames(const struct stack *stack, const struct expected *expected,

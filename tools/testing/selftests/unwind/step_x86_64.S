@@ -92,7 +92,6 @@ function step_outermost
 	.cfi_undefined %rip
 	call	*%rdi
 	grow	-8
-	.cfi_offset %rip, -8
 	ret
 end_function step_outermost
 

@@ -34,6 +34,8 @@
 #define PAGE		4096UL
 #define DEFAULT_DEPTH	1024
 #define MAX_WAITS	1024
+#define MAX_WORK	(32 << 20)
+#define MAX_PHDRS	1170
 #define PROT_RX		(PROT_READ | PROT_EXEC)
 #define PROT_RW		(PROT_READ | PROT_WRITE)
 
@@ -574,6 +576,58 @@ TEST_F(mapped, segment_truncated_at_every_length)
 	}
 }
 
+/* Moves the program headers to the start of @nr, in a hole after the file's end. */
+static int extend_phdrs(unsigned int nr)
+{
+	off_t pos = (image.size + PAGE) & -PAGE;
+	ssize_t size = image.ehdr->e_phnum * sizeof(Elf64_Phdr);
+
+	if (pwrite(image.fd, image.bytes + image.ehdr->e_phoff, size, pos) != size)
+		return -1;
+	image.ehdr->e_phoff = pos;
+	image.ehdr->e_phnum = nr;
+	return ftruncate(image.fd, pos + nr * sizeof(Elf64_Phdr));
+}
+
+/* A hole never enters the page cache, so each header in it is a wait. */
+TEST_F(mapped, too_many_waits)
+{
+	ASSERT_EQ(0, extend_phdrs(MAX_PHDRS));
+	ASSERT_EQ(0, sample_image(&image));
+	EXPECT_TRUE(ended(2, UNWIND_USER_END_RESOURCES));
+
+	image.ehdr->e_phnum = MAX_WAITS;
+	ASSERT_EQ(0, sample_image(&image));
+	EXPECT_TRUE(whole());
+}
+
+/* Each frame is in the other of two mappings, whose headers are read anew. */
+TEST_F(mapped, too_much_work)
+{
+	const size_t size = MAX_PHDRS * sizeof(Elf64_Phdr);
+	unsigned long stack[DEFAULT_DEPTH];
+	struct image other;
+	unsigned int i;
+	char *phdrs;
+
+	ASSERT_EQ(0, image_map(&other, image.fd, PROT_READ, NULL));
+	ASSERT_EQ(0, extend_phdrs(MAX_PHDRS));
+	phdrs = mmap(NULL, size, PROT_RW, MAP_SHARED | MAP_POPULATE, image.fd, image.ehdr->e_phoff);
+	ASSERT_NE(MAP_FAILED, phdrs);
+
+	/* At its first instruction, a function's frame is just the return address. */
+	want.ips[0] = (unsigned long)frame_at_sp_pc;
+	for (i = 1; i < ARRAY_SIZE(stack); i++) {
+		stack[i] = (unsigned long)(i % 2 ? image.text : other.text) + image.entry + 1;
+		want.ips[i] = stack[i];
+	}
+	frame_at_sp((unsigned long)stack, 0);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &got));
+	EXPECT_TRUE(ended(got.nr, UNWIND_USER_END_RESOURCES));
+	EXPECT_LE(got.nr, MAX_WORK / size + 2);
+	EXPECT_GE(got.nr, MAX_WORK / size * 9 / 10);
+}
+
 /* How the walks through a file with random damage have ended. */
 struct outcomes {
 	unsigned int whole, bad_table, no_table;
@@ -999,15 +1053,22 @@ TEST_F(wild, userfaultfd_is_not_asked)
 	EXPECT_EQ(EAGAIN, errno);
 }
 
-TEST_F(wild, absent_pages_are_faulted_in)
+TEST_F(wild, holes_are_not_filled)
 {
-	unsigned int nr = 3 * PAGE / sizeof(struct frame);
-	struct frame *frames = map_anonymous(4 * PAGE, MAP_SHARED);
+	int kinds[] = { MAP_PRIVATE, MAP_SHARED };
+	unsigned char resident;
+	unsigned int i;
 
-	ASSERT_NE(MAP_FAILED, frames);
-	make_frames(frames, nr);
-	ASSERT_EQ(0, madvise(frames, 4 * PAGE, MADV_DONTNEED));
-	EXPECT_TRUE(walks(frames, nr + 1, UNWIND_USER_END_BAD_FRAME));
+	for (i = 0; i < ARRAY_SIZE(kinds); i++) {
+		struct frame *frames = map_anonymous(PAGE, kinds[i]);
+
+		EXPECT_TRUE(unreadable(frames));
+		ASSERT_EQ(0, mincore(frames, PAGE, &resident));
+		EXPECT_EQ(0, resident & 1);
+
+		make_frames(frames, 2);
+		EXPECT_TRUE(walks(frames, 3, UNWIND_USER_END_BAD_FRAME));
+	}
 }
 
 TEST_F(wild, return_address_is_not_code)
@@ -1043,38 +1104,12 @@ TEST_F(wild, cycle)
 	}
 }
 
-/* Frames so far apart that each takes a page fault of its own. */
-TEST(too_many_faults)
+int main(int argc, char **argv)
 {
-	const size_t stride = 32 * PAGE / sizeof(struct frame), nr = MAX_WAITS + 10;
-	const size_t size = nr * stride * sizeof(struct frame);
-	struct frame *frames = map_anonymous(size, MAP_SHARED | MAP_NORESERVE);
 	struct perf_event_attr attr;
-	size_t i;
 
-	if (geteuid())
-		SKIP(return, "needs root");
-	ASSERT_NE(MAP_FAILED, frames);
-	madvise(frames, size, MADV_NOHUGEPAGE);
-	want.ips[0] = (unsigned long)frame_at_fp_pc;
-	for (i = 0; i < nr; i++) {
-		want.ips[i + 1] = want.ips[0];
-		frames[i * stride].fp = (unsigned long)&frames[(i + 1) * stride];
-		frames[i * stride].ra = i + 1 < nr ? want.ips[0] : 0;
-	}
-	ASSERT_EQ(0, attr_init_trigger(&attr));
-	attr.sample_max_stack = 2 * MAX_WAITS;
-	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
-
-	/* This also brings the table into the page cache. */
-	frame_at_fp((unsigned long)frames, (unsigned long)frames);
-	ASSERT_EQ(0, recorder_next_stack(&rec, &got));
-	EXPECT_TRUE(ended(nr, UNWIND_USER_END_BAD_FRAME));
-
-	ASSERT_EQ(0, madvise(frames, size, MADV_DONTNEED));
-	frame_at_fp((unsigned long)frames, (unsigned long)frames);
-	ASSERT_EQ(0, recorder_next_stack(&rec, &got));
-	EXPECT_TRUE(ended(1 + MAX_WAITS, UNWIND_USER_END_RESOURCES));
+	/* Or else each test would patch the tracepoint in and out, which is slow. */
+	if (!attr_init_trigger(&attr))
+		event_open(&attr, 0, -1);
+	return test_harness_run(argc, argv);
 }
-
-TEST_HARNESS_MAIN
