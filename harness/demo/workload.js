@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // Some of everything: calls, callbacks from native code, parsing, fresh memory.
 
+var kept = [], list = "[" + "[],".repeat(3000) + "0]";
+
 function fibonacci(n) {
 	return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
 }
@@ -10,22 +12,20 @@ function tree(depth) {
 }
 
 function round(seed) {
-	var numbers = [], sparse = [], text = JSON.stringify(tree(7)), i;
+	var numbers = [], text = JSON.stringify(tree(7)), i;
 
 	for (i = 0; i < 500; i++)
 		numbers.push(seed = seed * 16807 % 2147483647);
 	numbers.sort(function (a, b) { return a - b; });
 
-	// Growing a large array takes page faults, so some samples are in the kernel.
-	sparse = new Array(200000);
-	for (i = 0; i < 20000; i++)
-		sparse[i] = i;
+	// Fresh memory takes page faults, so some samples are in the kernel.
+	kept.push(JSON.parse(list));
 
-	return fibonacci(18) + numbers[0] + sparse.length + Object.keys(JSON.parse(text)).length +
+	return fibonacci(18) + numbers[0] + Object.keys(JSON.parse(text)).length +
 	       text.replace(/"(l\w+|right)"/g, function (word) { return word.length; }).length;
 }
 
 var total = 0;
-for (var seed = 1; seed <= 12; seed++)
+for (var seed = 1; seed <= 30; seed++)
 	total += round(seed);
 total;
