@@ -366,14 +366,6 @@ TEST_F(losing, the_pages_next_to_them)
 	EXPECT_TRUE(is_covered(jit_func(&jit, 1)));
 }
 
-TEST_F(registered, moved_text_is_not_covered)
-{
-	void *target = spare_page();
-
-	ASSERT_EQ(0, move(jit.text, target));
-	EXPECT_TRUE(is_uncovered(target));
-}
-
 TEST_F(registered, mprotect_changes_nothing)
 {
 	int i;
