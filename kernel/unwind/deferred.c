@@ -367,6 +367,7 @@ static bool try_reset(struct unwind_task *info)
 	}
 	return atomic_long_try_cmpxchg(&info->state, &state, state & ~UNWIND_STATE_ACTIVE);
 }
+
 NOKPROBE_SYMBOL(try_reset);
 
 void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep)
@@ -398,6 +399,7 @@ void __unwind_deferred_exit_to_user(void)
 	if (!try_reset(&current->unwind))
 		irq_work_queue(this_cpu_ptr(&reenter_work));
 }
+
 NOKPROBE_SYMBOL(__unwind_deferred_exit_to_user);
 
 /**

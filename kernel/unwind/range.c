@@ -17,7 +17,7 @@
 #include "internal.h"
 
 /* Room for a JIT that registers each function; 32 MiB of kernel memory. */
-#define MAX_RANGES	(1 << 18)
+#define MAX_RANGES	262144
 
 struct span {
 	unsigned long	start;
@@ -88,11 +88,22 @@ static struct unwind_range *find_text(struct unwind_ranges *ranges, struct span 
 	return node ? text_range(node) : NULL;
 }
 
-/* @range may be removed, so the next is found first. */
-#define for_each_table(range, next, ranges, first, last)				\
-	for (next = interval_tree_iter_first(&(ranges)->by_table, first, last);		\
-	     next && (range = container_of(next, struct unwind_range, table),		\
-		      next = interval_tree_iter_next(next, first, last), true);)
+/* The first of the ranges whose tables have a byte from @first to @last. */
+static struct unwind_range *first_table(struct unwind_ranges *ranges, unsigned long first,
+					unsigned long last)
+{
+	struct interval_tree_node *node = interval_tree_iter_first(&ranges->by_table, first, last);
+
+	return node ? container_of(node, struct unwind_range, table) : NULL;
+}
+
+static struct unwind_range *next_table(struct unwind_range *range, unsigned long first,
+				       unsigned long last)
+{
+	struct interval_tree_node *node = interval_tree_iter_next(&range->table, first, last);
+
+	return node ? container_of(node, struct unwind_range, table) : NULL;
+}
 
 static struct span table_span(const struct unwind_range *range)
 {
@@ -268,8 +279,7 @@ int unwind_range_add(unsigned long table_start, unsigned long table_end,
 int unwind_range_remove(unsigned long table_start)
 {
 	struct mm_struct *mm = current->mm;
-	struct interval_tree_node *next;
-	struct unwind_range *range;
+	struct unwind_range *range, *next;
 	int err = -ENOENT;
 
 	if (in_compat_syscall())
@@ -281,7 +291,9 @@ int unwind_range_remove(unsigned long table_start)
 	table_start = untagged_addr(table_start);
 	if (mmap_write_lock_killable(mm))
 		return -EINTR;
-	for_each_table(range, next, mm->unwind_ranges, table_start, table_start) {
+	for (range = first_table(mm->unwind_ranges, table_start, table_start); range;
+	     range = next) {
+		next = next_table(range, table_start, table_start);
 		if (range->table.start == table_start) {
 			remove(mm->unwind_ranges, range);
 			err = 0;
@@ -314,11 +326,10 @@ void __unwind_range_unmap(struct mm_struct *mm, unsigned long start, unsigned lo
 {
 	struct unwind_ranges *ranges = mm->unwind_ranges;
 	struct span hole = { start, end };
-	struct interval_tree_node *next;
 	struct unwind_range *range;
 
 	mmap_assert_write_locked(mm);
-	for_each_table(range, next, ranges, start, end - 1)
+	while ((range = first_table(ranges, start, end - 1)))
 		remove(ranges, range);
 	while ((range = find_text(ranges, hole)))
 		cut(mm, range, hole);
@@ -334,16 +345,16 @@ void __unwind_range_unmap(struct mm_struct *mm, unsigned long start, unsigned lo
  */
 int unwind_range_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 {
-	struct interval_tree_node *next;
+	VMA_ITERATOR(vmi, old, 0);
 	struct unwind_range *range;
 	struct vm_area_struct *vma;
-	VMA_ITERATOR(vmi, old, 0);
 	int err;
 
 	if (likely(!old->unwind_ranges))
 		return 0;
 
-	for_each_table(range, next, old->unwind_ranges, 0, ULONG_MAX) {
+	for (range = first_table(old->unwind_ranges, 0, ULONG_MAX); range;
+	     range = next_table(range, 0, ULONG_MAX)) {
 		err = insert(mm, table_span(range), range->text, GFP_KERNEL_ACCOUNT);
 		if (err)
 			return err;

@@ -13,8 +13,9 @@ unsigned long unwind_stat_total(unsigned int stat)
 	unsigned long total = 0;
 	int cpu;
 
+	/* Other CPUs go on counting, so the sum may be a little behind. */
 	for_each_possible_cpu(cpu)
-		total += data_race(per_cpu(unwind_stats[stat], cpu));
+		total += READ_ONCE(per_cpu(unwind_stats[stat], cpu));
 	return total;
 }
 

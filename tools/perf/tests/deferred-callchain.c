@@ -307,8 +307,10 @@ static int test__corrupt(struct test_suite *test __maybe_unused, int subtest __m
 		/* No sample, so only the record itself can make the session fail. */
 		const struct step steps[] = { STEP(STACK, 1, 10, 3, .claimed_nr = lies[i]), {} };
 
-		for (int form = 0; form < 4; form++)
-			TEST_ASSERT_VAL("accepted", replay(steps, form & 1, form & 2, &unstitched) < 0);
+		for (int form = 0; form < 4; form++) {
+			TEST_ASSERT_VAL("accepted",
+					replay(steps, form & 1, form & 2, &unstitched) < 0);
+		}
 	}
 	return check_recording(marker, 0);
 }
@@ -329,8 +331,9 @@ static int test__random(struct test_suite *test __maybe_unused, int subtest __ma
 		int dice = rand_r(&seed) % 20;
 
 		if (!thread->cookie) {
-			*thread = (struct step)STEP(STACK, tid + 1, ++cookie,
-						    rand_r(&seed) % 8 ? 1 + rand_r(&seed) % DEPTH : 0);
+			u64 nr = rand_r(&seed) % 8 ? 1 + rand_r(&seed) % DEPTH : 0;
+
+			*thread = (struct step)STEP(STACK, tid + 1, ++cookie, nr);
 		}
 
 		if (!dice) {
@@ -360,19 +363,20 @@ static int count_delivery(struct held_event *held __maybe_unused,
 	return 0;
 }
 
-static int queue_step(struct deferred_queue *queue, struct evlist *evlist, struct step step)
+static int queue_step(struct deferred_queue *queue, struct evlist *evlist, const struct step *step)
 {
 	u64 event[16];
 	struct writer w = { .file = fmemopen(event, sizeof(event), "w") };
 
 	TEST_ASSERT_VAL("no stream", w.file);
-	put_step(&w, &step, 0);
+	put_step(&w, step, 0);
 	fclose(w.file);
 	return deferred_queue__add(queue, evlist, (void *)event, 0, NULL);
 }
 
 static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
+	const struct step sample = STEP(SAMPLE, 1, 9, 0), death = STEP(EXIT, 1, 0, 0);
 	struct perf_event_attr attr = test_attr;
 	struct evlist *evlist = evlist__new();
 	int added = 0, delivered = 0, held;
@@ -384,10 +388,10 @@ static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest
 
 	/* A thread that never wakes. */
 	for (; added < 10000; added++)
-		TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, (struct step)STEP(SAMPLE, 1, 9, 0)));
+		TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &sample));
 	held = added - delivered;
 
-	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, (struct step)STEP(EXIT, 1, 0, 0)));
+	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &death));
 	TEST_ASSERT_EQUAL("held after the exit", delivered, added + 1);
 	deferred_queue__delete(queue);
 	evlist__delete(evlist);

@@ -151,7 +151,7 @@ static int evlist__config_depths(struct evlist *evlist, const struct record_opts
 
 		depth = evsel__chosen_depth(evsel) ?: min_t(unsigned int, DEFAULT_DEPTH, limit);
 		if (depth > limit) {
-			ui__error("The callchain depth of %s is %u, but kernel.unwind_user_max_depth is %u.\n",
+			ui__error("%s wants %u frames; kernel.unwind_user_max_depth is %u.\n",
 				  evsel__name(evsel), depth, limit);
 			return -EOVERFLOW;
 		}

@@ -134,7 +134,8 @@ static int scan__record(struct scan *scan, union perf_event *event,
 
 	perf_sample__init(&sample, /*all=*/false);
 	if (!evlist__parse_sample(scan->session->evlist, event, &sample) && sample.callchain)
-		err = deferred_index__add(scan->index, sample.tid, &event->callchain_deferred, copy);
+		err = deferred_index__add(scan->index, sample.tid, &event->callchain_deferred,
+					  copy);
 	perf_sample__exit(&sample);
 	return err;
 }

@@ -131,7 +131,8 @@ static struct deferred_stitch *deferred_stitch__new(struct perf_session *session
 		goto out_delete;
 
 	if (perf_data__is_pipe(session->data)) {
-		stitch->queue = deferred_queue__new(MAX_HELD_BYTES, deferred_stitch__deliver, stitch);
+		stitch->queue = deferred_queue__new(MAX_HELD_BYTES, deferred_stitch__deliver,
+						    stitch);
 		if (!stitch->queue)
 			goto out_delete;
 	} else {

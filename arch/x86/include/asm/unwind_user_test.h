@@ -3,9 +3,10 @@
 #ifndef _ASM_X86_UNWIND_USER_TEST_H
 #define _ASM_X86_UNWIND_USER_TEST_H
 
+#include <linux/processor.h>
+
 #include <asm/apic.h>
 #include <asm/nmi.h>
-#include <asm/processor.h>
 
 /* User code that counts for ever: "1: inc %rax; jmp 1b" */
 static const u8 arch_test_loop[] = { 0x48, 0xff, 0xc0, 0xeb, 0xfb };

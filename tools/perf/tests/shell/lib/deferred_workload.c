@@ -10,7 +10,7 @@
 
 #define PAGES 10
 
-static char pages[PAGES * 4096] __attribute__((aligned(4096)));
+static _Alignas(4096) char pages[PAGES * 4096];
 
 static __attribute__((noipa)) long leaf(void)
 {
