@@ -55,6 +55,8 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  * struct unwind_tracer - a client of the deferred unwinder
  * @deliver: Takes a stack that the tracer asked for.  Runs in task context with
  *	interrupts on and under rcu_read_lock(), so it must not sleep.
+ * @begin: Optional.  Called from within the tracer's first request for a cookie,
+ *	so in any context.  Another request can interrupt it; a delivery cannot.
  * @max_depth: The most frames wanted.  May be changed with WRITE_ONCE().
  * @repeat: If the tracer asks again after it has had the stack for a cookie,
  *	deliver it again, a few times at most.  For readers that only look ahead.
@@ -62,6 +64,7 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
 struct unwind_tracer {
 	void		(*deliver)(struct unwind_tracer *tracer,
 				   const struct unwind_stack *stack);
+	void		(*begin)(struct unwind_tracer *tracer);
 	unsigned int	max_depth;
 	bool		repeat;
 	/* private: never reused, so a task's stale request matches nobody */
@@ -73,6 +76,7 @@ struct unwind_tracer {
 int unwind_deferred_register(struct unwind_tracer *tracer);
 void unwind_deferred_unregister(struct unwind_tracer *tracer);
 int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
+void unwind_deferred_redeliver(struct unwind_tracer *tracer);
 u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *task);
 unsigned int unwind_deferred_max_depth(void);
 

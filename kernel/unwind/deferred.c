@@ -138,9 +138,8 @@ static atomic_long_t *find_slot(struct unwind_task *info, const struct unwind_tr
 }
 
 /* Returns 1 if this adds a delivery, 0 if it needs none, or -EBUSY. */
-static int claim_slot(struct unwind_task *info, const struct unwind_tracer *tracer)
+static int claim_slot(struct unwind_task *info, struct unwind_tracer *tracer, unsigned int limit)
 {
-	unsigned int limit = tracer->repeat ? MAX_DELIVERIES : 1;
 	atomic_long_t *slot;
 	long old, new;
 
@@ -155,6 +154,8 @@ static int claim_slot(struct unwind_task *info, const struct unwind_tracer *trac
 		      FIELD_PREP(SLOT_CPU, raw_smp_processor_id()) | SLOT_PENDING;
 	} while (!atomic_long_try_cmpxchg(slot, &old, new));
 
+	if (!old && tracer->begin)
+		tracer->begin(tracer);
 	return 1;
 }
 
@@ -199,8 +200,10 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 
 	if (!(value & SLOT_PENDING))
 		return;
+	if (FIELD_GET(SLOT_SERVED, value) < MAX_DELIVERIES)
+		value += FIELD_PREP(SLOT_SERVED, 1);
 	/* Requests leave a pending slot alone.  From here on they are late. */
-	atomic_long_set(slot, value - SLOT_PENDING + FIELD_PREP(SLOT_SERVED, 1));
+	atomic_long_set(slot, value - SLOT_PENDING);
 
 	guard(rcu)();
 	tracer = slot_tracer(value);
@@ -291,7 +294,7 @@ static int request(struct unwind_task *info, struct unwind_tracer *tracer, u64 *
 	if (!*cookie)
 		return -ESRCH;
 
-	ret = claim_slot(info, tracer);
+	ret = claim_slot(info, tracer, tracer->repeat ? MAX_DELIVERIES : 1);
 	if (ret > 0)
 		queue_unwind_work(info);
 	return min(ret, 0);
@@ -327,6 +330,23 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 	return err;
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_request);
+
+/**
+ * unwind_deferred_redeliver - have the stack of current delivered once more
+ * @tracer: Its unwind_deferred_request() has just succeeded.
+ *
+ * For a tracer with several consumers, one of which asks late.  The stack is not
+ * walked again.  Unlike &unwind_tracer.repeat this has no limit, so the caller
+ * must have one, or else the task may never return to user space.
+ *
+ * Context: That of the request.
+ */
+void unwind_deferred_redeliver(struct unwind_tracer *tracer)
+{
+	if (claim_slot(&current->unwind, tracer, UINT_MAX) > 0)
+		queue_unwind_work(&current->unwind);
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_redeliver);
 
 /**
  * unwind_deferred_pending - whether a task still owes a tracer its stack
