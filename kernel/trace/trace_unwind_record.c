@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Writing the user_unwind_cookie and user_unwind_stack events.
+ *
+ * An event must fit in the smallest sub-buffer, and its text in a trace_seq, so
+ * a deep stack is written in parts.  Each part names its own files, and so still
+ * makes sense when older events have been overwritten.
+ */
+#include <linux/buildid.h>
+#include <linux/dcache.h>
+#include <linux/mm.h>
+#include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+#include <linux/string_helpers.h>
+#include <linux/unwind_deferred.h>
+
+#include <asm/syscall.h>
+
+#include "trace_unwind.h"
+
+#define MAX_FRAMES	128
+#define MAX_NAMES	1792
+#define MAX_PATH	1024
+/* The rest of a trace_seq is for the event's heading and the build IDs. */
+#define MAX_TEXT	(TRACE_SEQ_BUFFER_SIZE - MAX_NAMES - SZ_256)
+
+static_assert(UNWIND_MAX_DEPTH <= U16_MAX && MAX_FRAMES <= U8_MAX);
+static_assert(sizeof(struct user_unwind_stack_entry) + MAX_NAMES +
+	      MAX_FRAMES * (sizeof(long) + sizeof(u64) + sizeof(u8)) <= SZ_4K - SZ_64);
+static_assert(MAX_FRAMES * TRACE_UNWIND_FRAME_TEXT <= TRACE_SEQ_BUFFER_SIZE - SZ_256);
+
+/**
+ * struct mapping - what is mapped at the frame that was last looked up
+ * @start: Its first address.
+ * @end: The address after its last; 0 if nothing is known.
+ * @offset: Where @start is in the file.
+ * @name: The file's line for user_unwind_stack_entry::names.
+ * @name_len: Its length; 0 if there is no file.
+ * @path: Scratch space.
+ */
+struct mapping {
+	unsigned long	start;
+	unsigned long	end;
+	u64		offset;
+	char		name[MAX_NAMES];
+	unsigned int	name_len;
+	char		path[MAX_PATH];
+};
+
+/* The fields of a part that only the sym-userobj option fills in. */
+struct locations {
+	u64		offsets[MAX_FRAMES];
+	u8		files[MAX_FRAMES];
+	char		names[MAX_NAMES];
+	unsigned int	names_len;
+};
+
+/* One event: @nr frames from @first.  @locations may be NULL. */
+struct part {
+	struct trace_array		*tr;
+	const struct unwind_stack	*stack;
+	struct locations		*locations;
+	unsigned int			first;
+	unsigned int			nr;
+};
+
+static const char *vma_path(struct vm_area_struct *vma, char *buf, int size)
+{
+	if (vma->vm_file)
+		return d_path(file_user_path(vma->vm_file), buf, size);
+	return vma->vm_ops && vma->vm_ops->name ? vma->vm_ops->name(vma) : NULL;
+}
+
+static void copy_mapping(struct mapping *mapping, struct vm_area_struct *vma)
+{
+	/* The traced program chose the name: it must not forge lines of the trace. */
+	const unsigned int escape = ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND;
+	const char *path = vma_path(vma, mapping->path, sizeof(mapping->path));
+	char *end = mapping->name + sizeof(mapping->name) - 1;
+	unsigned char id[BUILD_ID_SIZE_MAX];
+	char *pos = mapping->name;
+	u32 id_size;
+
+	mapping->start = vma->vm_start;
+	mapping->end = vma->vm_end;
+	mapping->offset = vma->vm_file ? (u64)vma->vm_pgoff << PAGE_SHIFT : 0;
+	if (!path)
+		return;
+
+	if (build_id_parse_nofault(vma, id, &id_size))
+		*pos++ = '-';
+	else
+		pos = bin2hex(pos, id, id_size);
+	*pos++ = ' ';
+
+	if (IS_ERR(path) || string_escape_str(path, NULL, 0, escape, "\\") >= end - pos)
+		path = "//toolong";
+	pos += string_escape_str(path, pos, end - pos, escape, "\\");
+	*pos++ = '\n';
+	mapping->name_len = pos - mapping->name;
+}
+
+/* Never waits: a frame in a VMA that is being changed goes without a file. */
+static void find_mapping(struct mapping *mapping, struct mm_struct *mm, unsigned long addr)
+{
+	struct vm_area_struct *vma;
+
+	if (addr >= mapping->start && addr < mapping->end)
+		return;
+	mapping->end = 0;
+	mapping->name_len = 0;
+
+	vma = lock_vma_under_rcu(mm, addr);
+	if (vma) {
+		copy_mapping(mapping, vma);
+		vma_end_read(vma);
+	} else if (mmap_read_trylock(mm)) {
+		vma = vma_lookup(mm, addr);
+		if (vma)
+			copy_mapping(mapping, vma);
+		mmap_read_unlock(mm);
+	}
+}
+
+/* Returns the number of the mapping's line in the names, or 0 if they are full. */
+static unsigned int add_name(struct locations *locations, const struct mapping *mapping)
+{
+	char *pos, *end = locations->names + locations->names_len;
+	unsigned int file = 1;
+
+	for (pos = locations->names; pos < end; pos = strchr(pos, '\n') + 1, file++) {
+		if (!strncmp(pos, mapping->name, mapping->name_len))
+			return file;
+	}
+
+	if (locations->names_len + mapping->name_len >= sizeof(locations->names))
+		return 0;
+	memcpy(end, mapping->name, mapping->name_len);
+	end[mapping->name_len] = '\0';
+	locations->names_len += mapping->name_len;
+	return file;
+}
+
+/* Fills in the part's locations.  Returns how many frames fit: 0 only if it has none. */
+static unsigned int locate_frames(const struct part *part, struct mapping *mapping)
+{
+	const unsigned long *ips = part->stack->ips + part->first;
+	struct locations *locations = part->locations;
+	unsigned int i, file, text = 0;
+
+	locations->names_len = 0;
+	for (i = 0; i < part->nr; i++) {
+		find_mapping(mapping, part->stack->task->mm, ips[i]);
+		text += TRACE_UNWIND_FRAME_TEXT + mapping->name_len;
+		if (text > MAX_TEXT)
+			break;
+
+		file = mapping->name_len ? add_name(locations, mapping) : 0;
+		if (mapping->name_len && !file)
+			break;
+		locations->files[i] = file;
+		locations->offsets[i] = file ? ips[i] - mapping->start + mapping->offset : 0;
+	}
+	return i;
+}
+
+/* Copies @len bytes to *@pos in the entry's data, and returns their __data_loc. */
+static u32 put_data(struct user_unwind_stack_entry *entry, size_t *pos, const void *src,
+		    size_t len)
+{
+	u32 loc = len << 16 | (offsetof(struct user_unwind_stack_entry, data) + *pos);
+
+	if (len)
+		memcpy(entry->data + *pos, src, len);
+	*pos += len;
+	return loc;
+}
+
+static void write_part(void *arg)
+{
+	const struct part *part = arg;
+	const struct locations *locations = part->locations;
+	struct trace_buffer *buffer = part->tr->array_buffer.buffer;
+	const struct unwind_stack *stack = part->stack;
+	size_t names_len = locations ? locations->names_len : 0;
+	size_t nr_located = locations ? part->nr : 0;
+	struct user_unwind_stack_entry *entry;
+	struct ring_buffer_event *event;
+	size_t size, pos = 0;
+
+	size = part->nr * sizeof(long) + nr_located * (sizeof(u64) + sizeof(u8)) + names_len + 1;
+	event = trace_buffer_lock_reserve(buffer, TRACE_USER_UNWIND_STACK,
+					  struct_size(entry, data, size), tracing_gen_ctx());
+	if (!event)
+		return;
+
+	entry = ring_buffer_event_data(event);
+	entry->ent.pid = stack->task->pid;
+	entry->cookie = stack->cookie;
+	entry->first = part->first;
+	entry->depth = stack->nr;
+	entry->status = unwind_stack_status(stack, stack->nr);
+	entry->syscall = syscall_get_nr(stack->task, task_pt_regs(stack->task)) >= 0;
+	entry->stack = put_data(entry, &pos, stack->ips + part->first, part->nr * sizeof(long));
+	entry->offsets = put_data(entry, &pos, locations ? locations->offsets : NULL,
+				  nr_located * sizeof(u64));
+	entry->files = put_data(entry, &pos, locations ? locations->files : NULL, nr_located);
+	entry->names = put_data(entry, &pos, names_len ? locations->names : "", names_len + 1);
+	trace_buffer_unlock_commit_nostack(buffer, event);
+}
+
+/* Since it asked, the task may have moved to a CPU that the instance does not trace. */
+static void write_part_on_traced_cpu(struct part *part)
+{
+	const struct cpumask *traced = part->tr->tracing_cpumask;
+
+	guard(preempt_notrace)();
+	if (cpumask_test_cpu(smp_processor_id(), traced))
+		write_part(part);
+	else
+		smp_call_function_any(traced, write_part, part, 1);
+}
+
+/**
+ * trace_unwind_record_stack - write a user stack to an instance
+ * @tr: The instance.
+ * @stack: The stack.
+ *
+ * If there is no memory for finding the frames' files, only their addresses are
+ * written.
+ *
+ * Context: As for &unwind_tracer.deliver.  Neither sleeps nor faults.
+ */
+void trace_unwind_record_stack(struct trace_array *tr, const struct unwind_stack *stack)
+{
+	struct locations *locations __free(kfree) = NULL;
+	struct mapping *mapping __free(kfree) = NULL;
+	struct part part = { .tr = tr, .stack = stack };
+
+	if (tr->trace_flags & TRACE_ITER_SYM_USEROBJ) {
+		locations = kmalloc(sizeof(*locations), GFP_NOWAIT);
+		mapping = kzalloc(sizeof(*mapping), GFP_NOWAIT);
+		if (mapping)
+			part.locations = locations;
+	}
+
+	/* An empty stack is written too: its status says why it is empty. */
+	do {
+		part.nr = min(stack->nr - part.first, MAX_FRAMES);
+		if (part.locations)
+			part.nr = locate_frames(&part, mapping);
+		write_part_on_traced_cpu(&part);
+		part.first += part.nr;
+	} while (part.first < stack->nr);
+}
+
+/**
+ * trace_unwind_record_cookie - write a cookie to an instance
+ * @tr: The instance.
+ * @cookie: The cookie.
+ * @trace_ctx: Of the event that it follows.
+ *
+ * Context: Any.
+ * Return: Whether the buffer took it.
+ */
+bool trace_unwind_record_cookie(struct trace_array *tr, u64 cookie, unsigned int trace_ctx)
+{
+	struct trace_buffer *buffer = tr->array_buffer.buffer;
+	struct user_unwind_cookie_entry *entry;
+	struct ring_buffer_event *event;
+
+	event = trace_buffer_lock_reserve(buffer, TRACE_USER_UNWIND_COOKIE, sizeof(*entry),
+					  trace_ctx);
+	if (!event)
+		return false;
+	entry = ring_buffer_event_data(event);
+	entry->cookie = cookie;
+	trace_buffer_unlock_commit_nostack(buffer, event);
+	return true;
+}
