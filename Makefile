@@ -18,7 +18,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
 .SECONDARY:
 .SILENT:
-.PHONY: all help tree perf selftests demo test test-all test-extra lint series clean FORCE
+.PHONY: all help tree perf selftests demo test test-all test-extra lint bench series clean FORCE
 
 all: kernel-x86_64 perf  ## build the x86-64 kernel and perf
 
@@ -46,6 +46,11 @@ test-extra: $(TEST_NEEDS)  ## only what test-all adds; MINUTES=<n> sets a time l
 
 lint: all deps-lint series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint
+
+bench: all deps-vm  ## run the benchmarks in harness/bench, under emulation
+	for bench in harness/bench/*; do \
+		[ -d $$bench ] || [ ! -x $$bench ] || $$bench || exit; \
+	done
 
 series: tree  ## export the patch series to build/series
 	harness/series export

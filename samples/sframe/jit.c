@@ -16,7 +16,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CODE_SIZE	4096
@@ -66,7 +65,7 @@ static void emit(const void *bytes, size_t len)
 static void emit_row(int cfa, int fp)
 {
 	/* Bit 0 says that the CFA is based on rsp.  Bits 1-4 count the words, of a byte each. */
-	struct row row = { .start = table.size, .info = 1 | (fp ? 2 : 1) << 1, .cfa = cfa, .fp = fp };
+	struct row row = { table.size, 1 | (fp ? 2 : 1) << 1, cfa, fp };
 	size_t len = fp ? sizeof(row) : offsetof(struct row, fp);
 
 	memcpy((char *)&table + FRE_AREA + table.fre_len, &row, len);
@@ -123,15 +122,10 @@ static void publish_name(const char *name)
 	close(fd);
 }
 
-/* Uses a millisecond of processor time. */
 static void work(void)
 {
-	clock_t end = clock() + CLOCKS_PER_SEC / 1000;
-
-	while (clock() < end) {
-		for (int i = 0; i < 100000; i++)
-			asm volatile("");
-	}
+	for (int i = 0; i < 1000000; i++)
+		asm volatile("");
 }
 
 int main(void)

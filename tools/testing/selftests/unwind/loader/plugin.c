@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A library with a checkpoint in each place where a library's code can run. */
+/* A library with a trigger() in each place where a library's code can run. */
 #include <stdlib.h>
 
-#include "checkpoint.h"
+#include "../common.h"
 
 /* Two builds differ in this alone, so that one's table is wrong for the other. */
 #ifndef NR_NUMBERS
@@ -14,17 +14,17 @@ static int compared;
 static int compare(const void *a, const void *b)
 {
 	if (!compared++)
-		checkpoint();
+		trigger();
 	return *(const int *)a - *(const int *)b;
 }
 
 /* The Makefile gives this section an executable segment of its own. */
 #define __far __attribute__((section("far_text")))
 
-static __whole __far void far_sort(int *numbers)
+static __frame __far void far_sort(int *numbers)
 {
 	qsort(numbers, NR_NUMBERS, sizeof(*numbers), compare);
-	keep_frame();
+	no_tail_call();
 }
 
 static void fill(int *numbers)
@@ -35,7 +35,7 @@ static void fill(int *numbers)
 
 static void (*plugin_resolver(void))(int *)
 {
-	checkpoint();
+	trigger();
 	return fill;
 }
 
@@ -51,12 +51,12 @@ void plugin_sort(void)
 
 static __attribute__((constructor)) void plugin_constructor(void)
 {
-	checkpoint();
+	trigger();
 }
 
 static __attribute__((destructor)) void plugin_destructor(void)
 {
-	checkpoint();
+	trigger();
 }
 
 #ifdef UNRESOLVED

@@ -1,21 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The program that loader_test traces.  Its arguments are steps to take:
+ * The program that loader_test.sh traces.  Its arguments are steps to take:
  *
  *	open FILE, mopen FILE	dlopen(), or dlmopen() in a new namespace
  *	fail FILE		a dlopen() that has to fail
  *	sort, close		act on the last library opened
- *	check			a checkpoint
+ *	cycle N FILE FILE	N times: open, sort and close the files in turn
+ *	shell COMMAND		system()
  *	secure			fail unless this is AT_SECURE
  *	errno			fail if errno has changed since the last such step
  */
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "checkpoint.h"
+#include "../common.h"
 
 static void nothing(void)
 {
@@ -23,7 +25,7 @@ static void nothing(void)
 
 static void (*program_resolver(void))(void)
 {
-	checkpoint();
+	trigger();
 	return nothing;
 }
 
@@ -31,7 +33,7 @@ static void chosen(void) __attribute__((ifunc("program_resolver")));
 
 static __attribute__((constructor)) void program_constructor(void)
 {
-	checkpoint();
+	trigger();
 	chosen();
 }
 
@@ -40,6 +42,39 @@ static void *must(void *result)
 	if (!result)
 		errx(1, "%s", dlerror());
 	return result;
+}
+
+static __frame void *sort(void *library)
+{
+	void (*plugin_sort)(void) = must(dlsym(library, "plugin_sort"));
+
+	plugin_sort();
+	return plugin_sort;
+}
+
+static void close_library(void *library)
+{
+	if (dlclose(library))
+		errx(1, "%s", dlerror());
+}
+
+static __frame void cycle(int times, char **files)
+{
+	void *previous = NULL;
+	int reused = 0;
+
+	for (int i = 0; i < times; i++) {
+		void *library = must(dlopen(files[i % 2], RTLD_NOW));
+		Dl_info info;
+
+		dladdr(sort(library), &info);
+		reused += info.dli_fbase == previous;
+		previous = info.dli_fbase;
+		close_library(library);
+	}
+	/* Otherwise a stale table would do no harm. */
+	if (reused < times / 2)
+		errx(1, "the libraries do not share an address");
 }
 
 int main(int argc, char **argv)
@@ -57,12 +92,15 @@ int main(int argc, char **argv)
 			if (dlopen(*++argv, RTLD_NOW) || !strstr(dlerror(), "nowhere"))
 				errx(1, "%s did not fail as planned", *argv);
 		} else if (!strcmp(step, "sort")) {
-			((void (*)(void))must(dlsym(library, "plugin_sort")))();
+			sort(library);
 		} else if (!strcmp(step, "close")) {
-			if (dlclose(library))
-				errx(1, "%s", dlerror());
-		} else if (!strcmp(step, "check")) {
-			checkpoint();
+			close_library(library);
+		} else if (!strcmp(step, "cycle")) {
+			cycle(atoi(argv[1]), argv + 2);
+			argv += 3;
+		} else if (!strcmp(step, "shell")) {
+			if (system(*++argv))
+				errx(1, "%s failed", *argv);
 		} else if (!strcmp(step, "secure")) {
 			if (!getauxval(AT_SECURE))
 				errx(1, "not AT_SECURE");
