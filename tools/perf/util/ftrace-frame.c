@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a file and an offset in a trace to a function and a source line. */
+#include "ftrace-frame.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <linux/err.h>
+#include <linux/kernel.h>
+
+#include "build-id.h"
+#include "dso.h"
+#include "hashmap.h"
+#include "map.h"
+#include "srcline.h"
+#include "string2.h"
+#include "symbol.h"
+
+/**
+ * ftrace__fputs - print text that a traced program may have chosen
+ * @text: The text.
+ * @fp: Gets it on one line, with octal escapes for all but printable ASCII.
+ */
+void ftrace__fputs(const char *text, FILE *fp)
+{
+	for (const unsigned char *c = (const void *)text; *c; c++) {
+		if (*c >= ' ' && *c <= '~')
+			fputc(*c, fp);
+		else
+			fprintf(fp, "\\%03o", *c);
+	}
+}
+
+static size_t hash_line(long key, void *ctx __maybe_unused)
+{
+	return str_hash((const char *)key);
+}
+
+static bool equal_lines(long a, long b, void *ctx __maybe_unused)
+{
+	return !strcmp((const char *)a, (const char *)b);
+}
+
+/**
+ * ftrace_files__new - make a cache for ftrace_frame__fprintf()
+ *
+ * Return: The cache, or NULL if there is no memory.
+ */
+struct hashmap *ftrace_files__new(void)
+{
+	struct hashmap *files = hashmap__new(hash_line, equal_lines, NULL);
+
+	return IS_ERR(files) ? NULL : files;
+}
+
+/**
+ * ftrace_files__delete - free the cache
+ * @files: From ftrace_files__new(), or NULL.
+ */
+void ftrace_files__delete(struct hashmap *files)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	if (!files)
+		return;
+	hashmap__for_each_entry(files, entry, bucket) {
+		free((void *)entry->pkey);
+		map__put(entry->pvalue);
+	}
+	hashmap__free(files);
+}
+
+/* Undoes the kernel's octal escapes, in place. */
+static void unescape(char *path)
+{
+	const char *in = path;
+
+	while (*in) {
+		if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
+			*path++ = (in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0');
+			in += 4;
+		} else {
+			*path++ = *in++;
+		}
+	}
+	*path = '\0';
+}
+
+static struct dso *new_dso(const char *line)
+{
+	size_t digits = strspn(line, "0123456789abcdef");
+	char *path = strdup(strchr(line, ' ') + 1);
+	struct build_id bid = {};
+	struct dso *dso;
+
+	if (!path)
+		return NULL;
+	unescape(path);
+	dso = dso__new(path);
+	free(path);
+
+	/* With this, a file that has been rebuilt since is not believed. */
+	for (; bid.size < min_t(size_t, digits / 2, BUILD_ID_SIZE); line += 2)
+		bid.data[bid.size++] = hex(line[0]) << 4 | hex(line[1]);
+	if (dso && bid.size)
+		dso__set_build_id(dso, &bid);
+	return dso;
+}
+
+/* A map of the whole file, in which addresses are offsets.  NULL if there is no memory. */
+static struct map *find_map(struct hashmap *files, const char *line)
+{
+	struct map *map = NULL;
+	struct dso *dso;
+	char *key;
+
+	if (hashmap__find(files, line, &map))
+		return map;
+
+	key = strdup(line);
+	dso = new_dso(line);
+	if (dso)
+		map = map__new2(0, dso);
+	dso__put(dso);
+	if (!key || !map || hashmap__add(files, key, map)) {
+		free(key);
+		map__put(map);
+		return NULL;
+	}
+
+	/* Other names, such as "[vdso]", must not be looked for in our directory. */
+	if (dso__long_name(dso)[0] != '/') {
+		dso__set_loaded(dso);
+	} else if (map__load(map)) {
+		fputs("No symbols for ", stderr);
+		ftrace__fputs(strchr(line, ' ') + 1, stderr);
+		fputs(": it is stripped, gone, or not the file that was traced.\n", stderr);
+	}
+	return map;
+}
+
+/* The source lines at @offset, innermost first.  They belong to the dso. */
+static struct inline_node *find_lines(struct map *map, struct symbol *sym, u64 offset)
+{
+	u64 addr = map__rip_2objdump(map, offset);
+	struct dso *dso = map__dso(map);
+	struct inline_node *node;
+
+	node = inlines__tree_find(dso__inlined_nodes(dso), addr);
+	if (node)
+		return node;
+	node = dso__parse_addr_inlines(dso, addr, sym);
+	if (node)
+		inlines__tree_insert(dso__inlined_nodes(dso), node);
+	return node;
+}
+
+static void print_source(const char *srcline, FILE *fp)
+{
+	/* addr2line can name the object's source file without knowing a line. */
+	const char *colon = srcline ? strrchr(srcline, ':') : NULL;
+
+	if (colon && atoi(colon + 1)) {
+		fputs(" at ", fp);
+		ftrace__fputs(srcline, fp);
+	}
+}
+
+/* Prints a line for each inlined function.  Returns the source of the one around them. */
+static const char *print_inlined(const struct inline_node *node, FILE *fp)
+{
+	const struct inline_list *entry;
+
+	list_for_each_entry(entry, &node->val, list) {
+		if (list_is_last(&entry->list, &node->val))
+			return entry->srcline;
+		fputc('\t', fp);
+		ftrace__fputs(entry->symbol ? entry->symbol->name : "[unknown]", fp);
+		print_source(entry->srcline, fp);
+		fputs(" (inlined)\n", fp);
+	}
+	return NULL;
+}
+
+/**
+ * ftrace_frame__fprintf - print a user frame, and the functions inlined there
+ * @frame: The frame.
+ * @files: From ftrace_files__new().
+ * @lines: Whether to look for source lines, which takes addr2line.
+ * @fp: Where to.
+ *
+ * Needs symbol__init(), and ORDER_CALLEE in callchain_param.
+ */
+void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *files, bool lines,
+			   FILE *fp)
+{
+	const char *path = frame->file ? strchr(frame->file, ' ') : NULL;
+	struct map *map = path ? find_map(files, frame->file) : NULL;
+	u64 offset = frame->offset - frame->after;
+	struct symbol *sym = map ? map__find_symbol(map, offset) : NULL;
+	struct inline_node *node = sym && lines ? find_lines(map, sym, offset) : NULL;
+	const char *srcline = node ? print_inlined(node, fp) : NULL;
+
+	fputc('\t', fp);
+	if (sym) {
+		ftrace__fputs(sym->name, fp);
+		fprintf(fp, "+%#" PRIx64, frame->offset - sym->start);
+		print_source(srcline, fp);
+	} else {
+		fputs("[unknown]", fp);
+	}
+
+	if (path) {
+		fputs(" (", fp);
+		ftrace__fputs(path + 1, fp);
+		fprintf(fp, "+%#" PRIx64 ")\n", frame->offset);
+	} else {
+		fprintf(fp, " (%#" PRIx64 ")\n", frame->ip);
+	}
+}
