@@ -59,10 +59,12 @@ static double remove_all(int n)
 	return now() - start;
 }
 
-static void measure(bool shuffled)
+/* Returns whether the goal was met. */
+static bool measure(bool shuffled)
 {
 	static const int counts[] = { 1000, 5000, 50000, MAX_FUNCTIONS, 0 };
 	double first = 0;
+	bool met = true;
 
 	for (const int *n = counts; *n; n++) {
 		double adding, removing, scaled;
@@ -76,7 +78,9 @@ static void measure(bool shuffled)
 		first = first ?: scaled;
 		printf("%-10s %7d %9.0f %12.0f %6.2f\n", shuffled ? "random" : "ascending", *n,
 		       adding, removing, scaled / first);
+		met &= scaled <= first;
 	}
+	return met;
 }
 
 int main(void)
@@ -89,7 +93,5 @@ int main(void)
 	}
 
 	printf("%-10s %7s %9s %12s %6s\n", "order", "n", "each add", "each remove", "ratio");
-	measure(false);
-	measure(true);
-	return 0;
+	return measure(false) + measure(true) != 2;
 }

@@ -2,7 +2,8 @@
 /*
  * perf ftrace stack: events with their kernel and user stacks.
  *
- * It traces in an instance of its own, so that nobody else's settings change.
+ * It traces in an instance of its own, so that nobody else's settings change,
+ * except for func_stack_trace, which all instances share.
  * Nothing is printed until tracing has stopped: a sleeping task's stack can come
  * at any time, and looking up names would itself cause events.
  */
@@ -55,6 +56,7 @@ struct session {
 	unsigned long	buffer_kib;
 	const char	*instance;
 	bool		lines;
+	bool		set_func_stack_trace;
 	char		name[MAX_NAME];		/* of our instance, and of our probes' group */
 	char		dir[PATH_MAX];
 };
@@ -192,6 +194,16 @@ static int enable_event(struct session *session, const struct source *source, co
 	return err;
 }
 
+static int trace_functions(struct session *session)
+{
+	char *was = ftrace__read_file(session->dir, "options/func_stack_trace");
+
+	session->set_func_stack_trace |= was && *was == '0';
+	free(was);
+	return set(session, "current_tracer", "function") ?:
+	       set(session, "trace_options", "func_stack_trace");
+}
+
 static int add_source(struct session *session, struct source *source)
 {
 	if (source->kind == SOURCE_EVENT)
@@ -203,11 +215,21 @@ static int add_source(struct session *session, struct source *source)
 	if (!*skip_spaces(source->text) || strpbrk(source->text, "!#") ||
 	    (strchr(source->text, ':') && !strstr(source->text, ":mod:")) ||
 	    put(session->dir, "set_ftrace_filter", "%s", source->text)) {
-		pr_err("Cannot trace the function '%s'. See 'perf ftrace --funcs'.\n", source->text);
+		pr_err("Cannot trace the function '%s'. See 'perf ftrace --funcs'.\n",
+		       source->text);
 		return -EINVAL;
 	}
-	return set(session, "current_tracer", "function") ?:
-	       set(session, "trace_options", "func_stack_trace");
+	return trace_functions(session);
+}
+
+/* If not, the kernel need not have the function tracer. */
+static bool traces_functions(const struct session *session)
+{
+	for (int i = 0; i < session->nr_sources; i++) {
+		if (session->sources[i].kind == SOURCE_FUNCTION)
+			return true;
+	}
+	return false;
 }
 
 static int set_pid(const struct session *session, const char *which, pid_t pid)
@@ -219,7 +241,7 @@ static int set_pid(const struct session *session, const char *which, pid_t pid)
 	if (set(session, name, value))
 		return -EINVAL;
 	scnprintf(name, sizeof(name), "set_ftrace_%s", which);
-	return set(session, name, value);
+	return traces_functions(session) ? set(session, name, value) : 0;
 }
 
 static int set_target(struct session *session)
@@ -239,8 +261,9 @@ static int set_target(struct session *session)
 
 	for (int i = 0; !err && i < perf_thread_map__nr(threads); i++)
 		err = set_pid(session, "pid", perf_thread_map__pid(threads, i));
-	return err ?: set(session, "trace_options", "event-fork") ?:
-	       set(session, "trace_options", "function-fork");
+	if (!err && traces_functions(session))
+		err = set(session, "trace_options", "function-fork");
+	return err ?: set(session, "trace_options", "event-fork");
 }
 
 static int configure(struct session *session)
@@ -265,6 +288,8 @@ static int configure(struct session *session)
 
 static void remove_instance(struct session *session)
 {
+	if (session->set_func_stack_trace)
+		set(session, "options/func_stack_trace", "0");
 	if (rmdir(session->dir))
 		pr_err("Cannot remove %s: %s\n", session->dir, strerror(errno));
 

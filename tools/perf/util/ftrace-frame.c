@@ -8,6 +8,7 @@
 
 #include <linux/err.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 
 #include "build-id.h"
 #include "dso.h"
@@ -91,11 +92,13 @@ static void unescape(char *path)
 static struct dso *new_dso(const char *line)
 {
 	size_t digits = strspn(line, "0123456789abcdef");
-	char *path = strdup(strchr(line, ' ') + 1);
+	const char *name = strchr(line, ' ') + 1;
 	struct build_id bid = {};
 	struct dso *dso;
+	char *path;
 
-	if (!path)
+	/* Else dso__load() would take it for a JIT's map, and open even a FIFO. */
+	if (asprintf(&path, "%s%s", strstarts(name, "/tmp/perf-") ? "/." : "", name) < 0)
 		return NULL;
 	unescape(path);
 	dso = dso__new(path);
@@ -184,6 +187,15 @@ static const char *print_inlined(const struct inline_node *node, FILE *fp)
 	return NULL;
 }
 
+/* The offset of the instruction that the frame is about. */
+static u64 code_offset(const struct ftrace_frame *frame, struct map *map)
+{
+	struct symbol *sym = map && frame->first ? map__find_symbol(map, frame->offset) : NULL;
+
+	/* An exec or a signal can move the pc of a system call to a function's start. */
+	return sym && sym->start == frame->offset ? frame->offset : frame->offset - frame->after;
+}
+
 /**
  * ftrace_frame__fprintf - print a user frame, and the functions inlined there
  * @frame: The frame.
@@ -198,7 +210,7 @@ void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *fil
 {
 	const char *path = frame->file ? strchr(frame->file, ' ') : NULL;
 	struct map *map = path ? find_map(files, frame->file) : NULL;
-	u64 offset = frame->offset - frame->after;
+	u64 offset = code_offset(frame, map);
 	struct symbol *sym = map ? map__find_symbol(map, offset) : NULL;
 	struct inline_node *node = sym && lines ? find_lines(map, sym, offset) : NULL;
 	const char *srcline = node ? print_inlined(node, fp) : NULL;

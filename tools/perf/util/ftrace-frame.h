@@ -13,12 +13,14 @@ struct hashmap;
  * @ip: Its address.
  * @file: Its line of the event's names, with no newline.  NULL if it has none.
  * @offset: Where @ip is in that file.
+ * @first: It is the innermost frame.
  * @after: The instruction of interest is the one that ends at @ip.
  */
 struct ftrace_frame {
 	u64		ip;
 	const char	*file;
 	u64		offset;
+	bool		first;
 	bool		after;
 };
 

@@ -295,6 +295,7 @@ static size_t print_part(const struct reader *reader, const struct part *part)
 	for (size_t i = 0; i < nr; i++) {
 		struct ftrace_frame frame = {
 			.ip = tep_read_number(reader->tep, ips + i * sizeof(u64), sizeof(u64)),
+			.first = !(part->first + i),
 			.after = part->first + i || get_number(event, record, "syscall"),
 		};
 
