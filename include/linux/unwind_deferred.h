@@ -112,7 +112,8 @@ static __always_inline bool unwind_deferred_active(void) { return false; }
 /**
  * unwind_deferred_serve - serve current's pending requests now
  *
- * For the last point at which a task may wait for pages.  The cookie goes on.
+ * For the last point in exec or exit at which a task may wait for pages.  It does
+ * not wait for side tables.  The cookie goes on.
  *
  * Context: As for unwind_deferred_flush().
  */
@@ -125,7 +126,7 @@ static inline void unwind_deferred_serve(void)
 /**
  * unwind_deferred_flush - end the cookie, because the user registers change
  * @regs: The user registers of current before the change.
- * @may_sleep: Whether the walk may wait for pages.
+ * @may_sleep: Whether the walk may wait for pages and side tables.
  *
  * Serves the pending requests first.
  *

@@ -27,6 +27,7 @@ enum unwind_memory {
  * @task: The task.  The caller keeps it and @mm alive.
  * @mm: Its address space.
  * @may_sleep: If false, the walk uses only what is resident.
+ * @may_await_tables: The walk may also wait for a tracer to supply a side table.
  * @faults_left: How many more times the walk may wait for a page.
  * @work_left: How many more bytes of tables the walk may read.
  */
@@ -36,6 +37,7 @@ struct unwind_reader {
 	struct task_struct	*task;
 	struct mm_struct	*mm;
 	bool			may_sleep;
+	bool			may_await_tables;
 	unsigned int		faults_left;
 	size_t			work_left;
 };

@@ -4,4 +4,5 @@
 CFLAGS_REMOVE_deferred.o = $(CC_FLAGS_FTRACE)
 
 obj-y := buffer.o deferred.o elf.o file.o range.o reader.o sframe.o stats.o walk.o
+obj-y += side.o side_request.o side_scope.o side_store.o side_supplier.o
 obj-$(CONFIG_UNWIND_USER_KUNIT_TEST) += deferred_test.o

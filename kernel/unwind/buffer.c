@@ -70,8 +70,9 @@ static int collect(void *data, unsigned long ip, bool guessed)
  * starts as NULL, and stays so if there is no memory.
  */
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
-			const struct pt_regs *regs, bool may_sleep)
+			const struct pt_regs *regs, enum unwind_wait wait)
 {
+	bool may_sleep = wait >= UNWIND_WAIT_PAGES;
 	struct collector collector = {
 		.buffer = *buffer,
 		.depth = depth,
@@ -91,6 +92,7 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 		collector.buffer->nr = 0;
 		collector.buffer->nr_sure = 0;
 		unwind_reader_init_current(&reader, may_sleep);
+		reader.may_await_tables = wait >= UNWIND_WAIT_TABLES;
 		end = unwind_user(&reader, regs, collect, &collector);
 		collector.buffer->cookie = cookie;
 		collector.buffer->end = end;

@@ -225,7 +225,7 @@ static bool must_not_wait(void)
 	       READ_ONCE(current->signal->group_exec_task);
 }
 
-static void serve(const struct pt_regs *regs, bool may_sleep)
+static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 {
 	struct unwind_task *info = &current->unwind;
 	unsigned int i, depth;
@@ -243,7 +243,7 @@ static void serve(const struct pt_regs *regs, bool may_sleep)
 			if (!depth)
 				break;
 			unwind_buffer_fill(&info->buffer, cookie, depth, regs,
-					   may_sleep && !must_not_wait());
+					   must_not_wait() ? UNWIND_WAIT_NOTHING : wait);
 			deliver(info, &info->slots[i], cookie);
 		}
 	}
@@ -251,13 +251,13 @@ static void serve(const struct pt_regs *regs, bool may_sleep)
 
 void __unwind_deferred_serve(void)
 {
-	serve(current_pt_regs(), true);
+	serve(current_pt_regs(), UNWIND_WAIT_PAGES);
 }
 
 static void unwind_work(struct callback_head *work)
 {
 	atomic_long_andnot(STATE_QUEUED, &current->unwind.state);
-	__unwind_deferred_serve();
+	serve(current_pt_regs(), UNWIND_WAIT_TABLES);
 }
 
 static void queue_unwind_work(struct unwind_task *info)
@@ -393,7 +393,7 @@ NOKPROBE_SYMBOL(try_reset);
 void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep)
 {
 	do {
-		serve(regs, may_sleep);
+		serve(regs, may_sleep ? UNWIND_WAIT_TABLES : UNWIND_WAIT_NOTHING);
 	} while (!try_reset(&current->unwind));
 }
 
@@ -443,7 +443,7 @@ void unwind_deferred_exit(void)
 	struct unwind_task *info = &current->unwind;
 
 	if (atomic_long_fetch_or(STATE_DEAD, &info->state) & STATE_PENDING)
-		serve(current_pt_regs(), false);
+		serve(current_pt_regs(), UNWIND_WAIT_NOTHING);
 	unwind_buffer_free(info->buffer);
 	info->buffer = NULL;
 }

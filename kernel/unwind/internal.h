@@ -2,8 +2,8 @@
 /*
  * Dependencies point one way:
  *
- *   deferred.c -> buffer.c -> walk.c -> range.c, elf.c -> sframe.c
- *                                \--------\--------\----> reader.c, file.c
+ *   deferred.c -> buffer.c -> walk.c -> range.c, side.c, elf.c -> sframe.c
+ *                                \--------\--------\-------\----> reader.c, file.c
  *
  * Below the walk, errors mean:
  *
@@ -21,6 +21,7 @@ struct file;
 struct folio;
 struct unwind_buffer;
 struct unwind_stack;
+struct vm_area_struct;
 
 /* reader.c */
 
@@ -38,6 +39,8 @@ struct unwind_mapping {
 	u64		offset;
 };
 
+bool unwind_is_plain_file(const struct file *file);
+bool unwind_maps_plain_file(const struct vm_area_struct *vma);
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
 void unwind_put_mapping(struct unwind_mapping *mapping);
@@ -86,6 +89,43 @@ struct unwind_elf {
 void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader, struct file *file);
 int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *rule);
 
+/* side.c */
+
+/**
+ * struct side_table - what a supplier has given for a file
+ * @file: Shared memory with the table, and then the extra one.  NULL if none.
+ * @size: Of the table.
+ * @extra_size: Of the extra table, or 0.
+ * @extra_reg: The register that the extra table tracks.
+ */
+struct side_table {
+	struct file	*file;
+	u32		size;
+	u32		extra_size;
+	u8		extra_reg;
+};
+
+/**
+ * struct unwind_side - the side table of the file that a walk is in
+ * @table: Holds a reference.
+ * @source: Reads it.
+ * @main: Its rules.
+ * @extra: Those for one more register.
+ * @searched: If not, @table is not known yet.
+ */
+struct unwind_side {
+	struct side_table	table;
+	struct unwind_file	source;
+	struct sframe_table	main;
+	struct sframe_table	extra;
+	bool			searched;
+};
+
+int unwind_side_check(const struct side_table *table);
+void unwind_side_reset(struct unwind_side *side);
+int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
+			  struct file *file, u64 pos, struct unwind_rule *rule);
+
 /* range.c */
 
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
@@ -93,8 +133,15 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 
 /* buffer.c */
 
+/* What a walk may wait for.  Each includes those before it. */
+enum unwind_wait {
+	UNWIND_WAIT_NOTHING,
+	UNWIND_WAIT_PAGES,
+	UNWIND_WAIT_TABLES,
+};
+
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
-			const struct pt_regs *regs, bool may_sleep);
+			const struct pt_regs *regs, enum unwind_wait wait);
 void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 			struct unwind_stack *stack);
 void unwind_buffer_free(struct unwind_buffer *buffer);

@@ -121,12 +121,15 @@ void unwind_reader_init_current(struct unwind_reader *reader, bool may_sleep)
 }
 
 /* Devices and pseudo-files can be mapped too, and reading them has effects. */
-static bool maps_plain_file(const struct vm_area_struct *vma)
+bool unwind_is_plain_file(const struct file *file)
 {
-	const struct file *file = vma->vm_file;
+	return S_ISREG(file_inode(file)->i_mode) && file->f_mode & FMODE_READ &&
+	       file->f_op->read_iter && !file->f_op->read;
+}
 
-	return file && S_ISREG(file_inode(file)->i_mode) && file->f_mode & FMODE_READ &&
-	       file->f_op->read_iter && !file->f_op->read &&
+bool unwind_maps_plain_file(const struct vm_area_struct *vma)
+{
+	return vma->vm_file && unwind_is_plain_file(vma->vm_file) &&
 	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
 }
 
@@ -138,7 +141,7 @@ static int copy_mapping(const struct vm_area_struct *vma, struct unwind_mapping 
 	*mapping = (struct unwind_mapping) {
 		.start = vma->vm_start,
 		.end = vma->vm_end,
-		.file = maps_plain_file(vma) ? get_file(vma->vm_file) : NULL,
+		.file = unwind_maps_plain_file(vma) ? get_file(vma->vm_file) : NULL,
 		.offset = (u64)vma->vm_pgoff << PAGE_SHIFT,
 	};
 	return 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The walk of a user stack: from a pc to a rule to the caller, and again. */
 #include <linux/bitops.h>
+#include <linux/mm_types.h>
 #include <linux/nospec.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
@@ -16,7 +17,8 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @reader: The task and its memory.
  * @frame: The last frame found.
  * @mapping: Holds the code of @frame; empty if that is not in executable memory.
- * @elf: The file of @mapping.
+ * @side: The side table of the file of @mapping.
+ * @elf: That file.
  * @rule: Leads from @frame to its caller.
  * @rule_addr: The address for which a table gave @rule, or 0.
  * @guessed: @rule comes from no table.
@@ -25,6 +27,7 @@ struct walk {
 	struct unwind_reader	*reader;
 	struct unwind_frame	frame;
 	struct unwind_mapping	mapping;
+	struct unwind_side	side;
 	struct unwind_elf	elf;
 	struct unwind_rule	rule;
 	unsigned long		rule_addr;
@@ -48,6 +51,7 @@ static int locate(struct walk *walk)
 		return 0;
 
 	unwind_put_mapping(mapping);
+	unwind_side_reset(&walk->side);
 	err = unwind_get_mapping(walk->reader, addr, mapping);
 	unwind_elf_init(&walk->elf, walk->reader, mapping->file);
 	return err;
@@ -56,6 +60,7 @@ static int locate(struct walk *walk)
 static int find_table_rule(struct walk *walk, unsigned long addr)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
+	u64 pos = addr - mapping->start + mapping->offset;
 	int err;
 
 	/* SFrame has no 32-bit ABI. */
@@ -63,10 +68,19 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 		return -ENOENT;
 
 	err = unwind_range_find_rule(walk->reader, addr, &walk->rule);
-	if (err == -ENOENT && mapping->file)
-		err = unwind_elf_find_rule(&walk->elf, addr - mapping->start + mapping->offset,
-					   &walk->rule);
-	return err;
+	if (err != -ENOENT || !mapping->file)
+		return err;
+
+	/* Before the file's own, since some assemblers write wrong rows. */
+	err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos, &walk->rule);
+	return err == -ENOENT ? unwind_elf_find_rule(&walk->elf, pos, &walk->rule) : err;
+}
+
+/* There is only argc above it.  A dynamic loader's entry code tends to have no rule. */
+static bool is_first_frame(const struct walk *walk)
+{
+	return walk->frame.known & BIT(abi.sp) &&
+	       walk->frame.regs[abi.sp] == READ_ONCE(walk->reader->mm->start_stack);
 }
 
 static int find_rule(struct walk *walk)
@@ -80,6 +94,11 @@ static int find_rule(struct walk *walk)
 
 	err = find_table_rule(walk, addr);
 	walk->rule_addr = err ? 0 : addr;
+	if (err == -ENOENT && is_first_frame(walk)) {
+		walk->rule.flags = UNWIND_RULE_OUTERMOST;
+		return 0;
+	}
+
 	walk->guessed = err == -ENOENT;
 	if (walk->guessed && arch_unwind_user_guess(&walk->frame, &walk->rule))
 		return 0;
@@ -230,6 +249,7 @@ enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_r
 			cond_resched();
 	}
 
+	unwind_side_reset(&walk.side);
 	unwind_put_mapping(&walk.mapping);
 	return end;
 }

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Side tables: SFrame tables that a tracer supplies for files that have none. */
+#ifndef _LINUX_UNWIND_SIDE_H
+#define _LINUX_UNWIND_SIDE_H
+
+#include <linux/errno.h>
+#include <linux/mman.h>
+#include <linux/mm_types.h>
+#include <linux/rcupdate.h>
+
+#ifdef CONFIG_UNWIND_USER
+
+/* Those that serve every process, or NULL. */
+extern struct unwind_suppliers __rcu *unwind_machine_suppliers;
+
+int unwind_supplier_create(unsigned long flags);
+void __unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old);
+void __unwind_side_detach(struct mm_struct *mm);
+void __unwind_side_mmap(struct file *file);
+
+static inline void unwind_side_init_mm(struct mm_struct *mm)
+{
+	RCU_INIT_POINTER(mm->unwind_suppliers, NULL);
+}
+
+/**
+ * unwind_side_inherit - let a process's suppliers serve its child or its next program
+ * @mm: The new address space, which nobody else can see yet.
+ * @old: The one that it comes from, or NULL.
+ *
+ * Context: Any.  Cannot fail.
+ */
+static inline void unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old)
+{
+	if (old && unlikely(rcu_access_pointer(old->unwind_suppliers)))
+		__unwind_side_inherit(mm, old);
+}
+
+/**
+ * unwind_side_detach - take an address space away from its suppliers
+ * @mm: It has no users left, or its one task holds exec_update_lock for writing.
+ *
+ * Context: Any.
+ */
+static inline void unwind_side_detach(struct mm_struct *mm)
+{
+	if (unlikely(rcu_access_pointer(mm->unwind_suppliers)))
+		__unwind_side_detach(mm);
+}
+
+/**
+ * unwind_side_mmap - give machine-wide suppliers a head start on new code
+ * @file: What current has just mapped, or NULL.
+ * @prot: How.
+ *
+ * Context: Task context.  Does not sleep.
+ */
+static inline void unwind_side_mmap(struct file *file, unsigned long prot)
+{
+	if (unlikely(rcu_access_pointer(unwind_machine_suppliers)) && file && prot & PROT_EXEC)
+		__unwind_side_mmap(file);
+}
+
+#else /* !CONFIG_UNWIND_USER */
+
+static inline int unwind_supplier_create(unsigned long flags) { return -EINVAL; }
+static inline void unwind_side_init_mm(struct mm_struct *mm) { }
+static inline void unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old) { }
+static inline void unwind_side_detach(struct mm_struct *mm) { }
+static inline void unwind_side_mmap(struct file *file, unsigned long prot) { }
+
+#endif /* CONFIG_UNWIND_USER */
+
+#endif /* _LINUX_UNWIND_SIDE_H */

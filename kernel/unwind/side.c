@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A file's side table, as a walk finds and reads it. */
+#include <linux/file.h>
+#include <linux/fs.h>
+
+#include <asm/unwind_user.h>
+
+#include "side.h"
+
+/**
+ * struct search - a pass over the suppliers of a process
+ * @mm: The process.
+ * @file: What it has mapped.
+ * @table: The first table found, with a reference.
+ * @may_wait: Whether to set @awaited.
+ * @awaited: The first supplier that is worth waiting for, with a reference.
+ */
+struct search {
+	struct mm_struct	*mm;
+	struct file		*file;
+	struct side_table	*table;
+	bool			may_wait;
+	struct unwind_supplier	*awaited;
+};
+
+static bool lets_tasks_wait(const struct unwind_supplier *supplier, bool attached)
+{
+	return READ_ONCE(supplier->patience) && !READ_ONCE(supplier->stuck) &&
+	       (attached || READ_ONCE(supplier->all_wait));
+}
+
+/* Asks those that do not know the file, up to the first that has a table. */
+static void search_set(struct search *search, const struct unwind_suppliers *set, bool attached)
+{
+	struct inode *inode = d_real_inode(search->file->f_path.dentry);
+	struct unwind_supplier *supplier;
+	enum side_state state;
+	unsigned int i;
+
+	for (i = 0; set && i < set->nr && !search->table->file; i++) {
+		supplier = set->list[i];
+		if (!side_may_serve(supplier, search->mm))
+			continue;
+
+		state = side_store_find(supplier->store, inode, search->table);
+		if (state == SIDE_ANSWERED ||
+		    (state == SIDE_UNKNOWN && side_request(supplier, search->file)))
+			continue;
+
+		if (search->may_wait && !search->awaited && lets_tasks_wait(supplier, attached)) {
+			refcount_inc(&supplier->users);
+			search->awaited = supplier;
+		}
+	}
+}
+
+/* The machine's come first, so that a process cannot mislead its administrator with one. */
+static void search_all(struct search *search)
+{
+	guard(rcu)();
+	search_set(search, rcu_dereference(unwind_machine_suppliers), false);
+	search_set(search, rcu_dereference(search->mm->unwind_suppliers), true);
+}
+
+static void find_table(struct side_table *table, struct unwind_reader *reader, struct file *file)
+{
+	struct search search = {
+		.mm = reader->mm,
+		.file = file,
+		.table = table,
+		.may_wait = reader->may_await_tables,
+	};
+
+	search_all(&search);
+	if (!search.awaited)
+		return;
+
+	if (!table->file && !unwind_charge_wait(reader)) {
+		side_request_wait(search.awaited, file_inode(file));
+		search_all(&search);
+	}
+	side_supplier_put(search.awaited);
+}
+
+void __unwind_side_mmap(struct file *file)
+{
+	const struct unwind_suppliers *set;
+	struct unwind_supplier *supplier;
+	struct inode *inode;
+	unsigned int i;
+
+	if (!unwind_is_plain_file(file))
+		return;
+	inode = d_real_inode(file->f_path.dentry);
+
+	guard(rcu)();
+	set = rcu_dereference(unwind_machine_suppliers);
+	for (i = 0; set && i < set->nr; i++) {
+		supplier = set->list[i];
+		if (!READ_ONCE(supplier->closed) &&
+		    side_store_find(supplier->store, inode, NULL) == SIDE_UNKNOWN)
+			side_request(supplier, file);
+	}
+}
+
+static int read_main(struct sframe_table *table, void *dst, u64 offset, size_t len)
+{
+	struct unwind_side *side = container_of(table, struct unwind_side, main);
+
+	return unwind_file_read(&side->source, dst, offset, len);
+}
+
+static int read_extra(struct sframe_table *table, void *dst, u64 offset, size_t len)
+{
+	struct unwind_side *side = container_of(table, struct unwind_side, extra);
+
+	return unwind_file_read(&side->source, dst, side->table.size + offset, len);
+}
+
+static int open_tables(struct unwind_side *side)
+{
+	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
+	const struct side_table *table = &side->table;
+
+	side->source.file = table->file;
+	side->main = (struct sframe_table) { .read = read_main, .size = table->size, .abi = &abi };
+	side->extra = side->main;
+	side->extra.read = read_extra;
+	side->extra.size = table->extra_size;
+	return sframe_open(&side->main) ?: table->extra_size ? sframe_open(&side->extra) : 0;
+}
+
+/* A courtesy to the supplier: -EINVAL if a header is one that no walk could use. */
+int unwind_side_check(const struct side_table *table)
+{
+	struct unwind_reader reader;
+	struct unwind_side side = { .source.reader = &reader, .table = *table };
+	int err;
+
+	if (!table->file)
+		return 0;
+	unwind_reader_init_current(&reader, true);
+	err = open_tables(&side);
+	unwind_file_done(&side.source);
+	return err == -ENOENT ? -EINVAL : err;
+}
+
+/* Forgets the last file.  @side starts as all zeroes. */
+void unwind_side_reset(struct unwind_side *side)
+{
+	if (side->table.file)
+		fput(side->table.file);
+	side->table.file = NULL;
+	side->searched = false;
+}
+
+/* Without a rule here the register is lost, which matters only to a caller that needs it. */
+static void add_extra_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule)
+{
+	const struct unwind_expr unchanged = { .base = side->table.extra_reg };
+	struct unwind_rule extra;
+
+	if (sframe_find_rule(&side->extra, pos, &extra) || extra.flags & UNWIND_RULE_OUTERMOST)
+		return;
+	rule->saved_reg[rule->nr_saved] = side->table.extra_reg;
+	rule->saved[rule->nr_saved++] = extra.nr_saved ? extra.saved[0] : unchanged;
+}
+
+/* Finds the rule for the code at @pos in @file, which is the same since the last reset. */
+int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
+			  struct file *file, u64 pos, struct unwind_rule *rule)
+{
+	int err = 0;
+
+	if (!side->searched) {
+		side->searched = true;
+		side->source.reader = reader;
+		find_table(&side->table, reader, file);
+		if (side->table.file)
+			err = open_tables(side);
+	}
+	if (!side->table.file)
+		return -ENOENT;
+
+	err = err ?: sframe_find_rule(&side->main, pos, rule);
+	if (!err && side->table.extra_size)
+		add_extra_register(side, pos, rule);
+	unwind_file_done(&side->source);
+	return err;
+}

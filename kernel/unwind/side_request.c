@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Telling a supplier which files lack a table, and waiting for its answer. */
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/jiffies.h>
+#include <linux/path.h>
+#include <linux/poll.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+
+#include "side.h"
+
+/* A file that finds the queue full is asked for by a later walk. */
+#define QUEUE_SIZE	512
+
+/**
+ * struct side_request - a file that is wanted
+ * @inode: What is mapped.  On a stacked file system, that of the lowest layer.
+ * @real: Keeps @inode alive.
+ * @user: The file as the task knows it, which is the one that a supplier may open.
+ */
+struct side_request {
+	struct inode	*inode;
+	struct path	real;
+	struct path	user;
+};
+
+static struct side_request *slot(struct unwind_supplier *supplier, unsigned int count)
+{
+	return &supplier->queue[count % QUEUE_SIZE];
+}
+
+int side_queue_create(struct unwind_supplier *supplier)
+{
+	spin_lock_init(&supplier->queue_lock);
+	init_waitqueue_head(&supplier->asked);
+	init_waitqueue_head(&supplier->answered);
+	supplier->queue = kvcalloc(QUEUE_SIZE, sizeof(*supplier->queue), GFP_KERNEL_ACCOUNT);
+	return supplier->queue ? 0 : -ENOMEM;
+}
+
+static void drop_oldest(struct unwind_supplier *supplier)
+{
+	struct side_request request = *slot(supplier, supplier->tail);
+
+	scoped_guard(spinlock, &supplier->queue_lock)
+		supplier->tail++;
+	path_put(&request.real);
+	path_put(&request.user);
+}
+
+/* Refuses further requests, and ends the waits. */
+void side_queue_close(struct unwind_supplier *supplier)
+{
+	scoped_guard(spinlock, &supplier->queue_lock)
+		WRITE_ONCE(supplier->closed, true);
+	wake_up_all(&supplier->answered);
+
+	while (side_request_pending(supplier))
+		drop_oldest(supplier);
+	kvfree(supplier->queue);
+}
+
+static bool is_queued(struct unwind_supplier *supplier, const struct inode *inode)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&supplier->queue_lock);
+	for (i = supplier->tail; i != supplier->head; i++) {
+		if (slot(supplier, i)->inode == inode)
+			return true;
+	}
+	return false;
+}
+
+/* Returns 0 if @file, which is mapped, is now in the queue.  Does not sleep. */
+int side_request(struct unwind_supplier *supplier, struct file *file)
+{
+	const struct side_request request = {
+		.inode = d_real_inode(file->f_path.dentry),
+		.real = file->f_path,
+		.user = *file_user_path(file),
+	};
+
+	guard(spinlock)(&supplier->queue_lock);
+	if (supplier->closed || !(supplier->flags & UNWIND_SIDE_REQUESTS))
+		return -EINVAL;
+	if (is_queued(supplier, request.inode))
+		return 0;
+	if (supplier->head - supplier->tail == QUEUE_SIZE)
+		return -EAGAIN;
+
+	path_get(&request.real);
+	path_get(&request.user);
+	*slot(supplier, supplier->head++) = request;
+	wake_up_interruptible_poll(&supplier->asked, EPOLLIN);
+	return 0;
+}
+
+bool side_request_pending(struct unwind_supplier *supplier)
+{
+	guard(spinlock)(&supplier->queue_lock);
+	return supplier->head != supplier->tail;
+}
+
+/* With the rights of current.  NULL if it cannot have the bytes that are mapped. */
+static struct file *open_wanted(const struct side_request *request)
+{
+	struct file *file;
+
+	if (path_permission(&request->user, MAY_READ))
+		return NULL;
+	/* O_NONBLOCK: the holder of a lease must not stall the supplier. */
+	file = dentry_open(&request->user, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
+	if (IS_ERR(file))
+		return NULL;
+
+	/* An overlay's file may have been copied up since it was mapped. */
+	if (d_real_inode(file->f_path.dentry) == request->inode)
+		return file;
+	fput(file);
+	return NULL;
+}
+
+static void give_up_waiting(struct unwind_supplier *supplier)
+{
+	WRITE_ONCE(supplier->stuck, true);
+	wake_up_all(&supplier->answered);
+}
+
+/* Returns NULL if the request needs nothing from the supplier. */
+static struct file *claim(struct unwind_supplier *supplier, const struct side_request *request,
+			  u32 *id)
+{
+	static const struct side_table none;
+	/* First, since opening can refresh the size and time that the claim notes. */
+	struct file *file = open_wanted(request);
+	int err = side_store_claim(supplier->store, request->inode, id);
+
+	if (err) {
+		if (file)
+			fput(file);
+		if (err == -EEXIST || err == -ETXTBSY)
+			return NULL;
+		/* Else every walk would ask and wait again. */
+		give_up_waiting(supplier);
+		return ERR_PTR(err);
+	}
+
+	if (!file) {
+		atomic64_inc(&supplier->unreadable);
+		side_store_answer(supplier->store, *id, &none);
+	}
+	return file;
+}
+
+/* Claims and opens the next file that is wanted; -EAGAIN if none is. */
+struct file *side_request_take(struct unwind_supplier *supplier, u32 *id)
+{
+	struct file *file = NULL;
+
+	lockdep_assert_held(&supplier->lock);
+	while (!file) {
+		if (!side_request_pending(supplier))
+			return ERR_PTR(-EAGAIN);
+		if (fatal_signal_pending(current))
+			return ERR_PTR(-EINTR);
+
+		/* In this order, so that a waiter finds it either queued or claimed. */
+		file = claim(supplier, slot(supplier, supplier->tail), id);
+		drop_oldest(supplier);
+		wake_up_all(&supplier->answered);
+		cond_resched();
+	}
+	return file;
+}
+
+static bool answer_is_coming(struct unwind_supplier *supplier, struct inode *inode)
+{
+	guard(rcu)();
+	guard(spinlock)(&supplier->queue_lock);
+	return !supplier->closed && !READ_ONCE(supplier->stuck) &&
+	       (is_queued(supplier, inode) ||
+		side_store_find(supplier->store, inode, NULL) == SIDE_CLAIMED);
+}
+
+/* A busy supplier goes on making calls, and a stopped one does not. */
+static long time_left(struct unwind_supplier *supplier, unsigned long start)
+{
+	unsigned long last_call = READ_ONCE(supplier->last_call);
+	unsigned long since = time_after(last_call, start) ? last_call : start;
+	unsigned long now = jiffies;
+
+	return min_t(long, since + READ_ONCE(supplier->patience) - now,
+		     start + msecs_to_jiffies(UNWIND_SIDE_MAX_WAIT_MS) - now);
+}
+
+/* The caller holds @supplier and @inode, and no lock.  A fatal signal ends the wait. */
+void side_request_wait(struct unwind_supplier *supplier, struct inode *inode)
+{
+	unsigned long start = jiffies;
+	u64 start_ns = ktime_get_ns();
+	DEFINE_WAIT(wait);
+	long left;
+
+	for (;;) {
+		prepare_to_wait(&supplier->answered, &wait, TASK_KILLABLE | TASK_FREEZABLE);
+		if (!answer_is_coming(supplier, inode) || fatal_signal_pending(current) ||
+		    !READ_ONCE(supplier->patience))
+			break;
+
+		left = time_left(supplier, start);
+		if (left <= 0) {
+			give_up_waiting(supplier);
+			break;
+		}
+		schedule_timeout(left);
+	}
+	finish_wait(&supplier->answered, &wait);
+
+	atomic64_inc(&supplier->waits);
+	atomic64_add(ktime_get_ns() - start_ns, &supplier->waited_ns);
+}

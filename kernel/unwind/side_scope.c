@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which processes a supplier serves.
+ *
+ * A rule can test any word of a process's memory, so attaching takes the rights of
+ * a debugger.  As with ptrace, they are checked once, and hold for the descendants
+ * until one of them gains privileges.
+ */
+#include <linux/cred.h>
+#include <linux/ptrace.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/security.h>
+#include <linux/slab.h>
+
+#include "side.h"
+
+struct unwind_suppliers __rcu *unwind_machine_suppliers __read_mostly;
+
+/* Guards the replacement of any set.  Taken only to attach, and so never by a walk. */
+static DEFINE_SPINLOCK(sets_lock);
+
+void side_supplier_put(struct unwind_supplier *supplier)
+{
+	if (refcount_dec_and_test(&supplier->users)) {
+		put_cred(supplier->cred);
+		kfree(supplier);
+	}
+}
+
+static void free_set(struct rcu_head *rcu)
+{
+	struct unwind_suppliers *set = container_of(rcu, struct unwind_suppliers, rcu);
+
+	while (set->nr)
+		side_supplier_put(set->list[--set->nr]);
+	kfree(set);
+}
+
+static void put_set(struct unwind_suppliers *set)
+{
+	if (set && refcount_dec_and_test(&set->users))
+		call_rcu(&set->rcu, free_set);
+}
+
+static bool set_has(const struct unwind_suppliers *set, const struct unwind_supplier *supplier)
+{
+	unsigned int i;
+
+	for (i = 0; set && i < set->nr; i++) {
+		if (set->list[i] == supplier)
+			return true;
+	}
+	return false;
+}
+
+static void append(struct unwind_suppliers *set, struct unwind_supplier *supplier)
+{
+	refcount_inc(&supplier->users);
+	set->list[set->nr++] = supplier;
+}
+
+/* Replaces *@where with a set that has @supplier too, and none that is closed. */
+static int add_to_set(struct unwind_suppliers __rcu **where, struct unwind_supplier *supplier)
+{
+	struct unwind_suppliers *old, *set = kzalloc(sizeof(*set), GFP_KERNEL_ACCOUNT);
+	unsigned int i;
+
+	if (!set)
+		return -ENOMEM;
+	refcount_set(&set->users, 1);
+
+	guard(spinlock)(&sets_lock);
+	old = rcu_dereference_protected(*where, lockdep_is_held(&sets_lock));
+	for (i = 0; old && i < old->nr; i++) {
+		if (old->list[i] != supplier && !READ_ONCE(old->list[i]->closed))
+			append(set, old->list[i]);
+	}
+	if (set->nr == MAX_SUPPLIERS) {
+		put_set(set);
+		return -EBUSY;
+	}
+
+	append(set, supplier);
+	rcu_assign_pointer(*where, set);
+	put_set(old);
+	return 0;
+}
+
+/* Lets @supplier serve the process of @task, if current may debug that. */
+int side_attach(struct unwind_supplier *supplier, struct task_struct *task)
+{
+	struct mm_struct *mm;
+	int err;
+
+	/* Until the set is in place, the address space must be the one that was checked. */
+	if (down_read_killable(&task->signal->exec_update_lock))
+		return -EINTR;
+	mm = get_task_mm(task);
+	if (!ptrace_may_access(task, PTRACE_MODE_ATTACH_REALCREDS))
+		err = -EPERM;
+	else
+		err = mm ? add_to_set(&mm->unwind_suppliers, supplier) : -ESRCH;
+	up_read(&task->signal->exec_update_lock);
+
+	if (mm)
+		mmput(mm);
+	return err;
+}
+
+int side_attach_machine(struct unwind_supplier *supplier)
+{
+	return add_to_set(&unwind_machine_suppliers, supplier);
+}
+
+/* Once the last machine-wide supplier has closed, mmap() has nothing to look at. */
+void side_prune_machine(void)
+{
+	struct unwind_suppliers *set;
+	unsigned int i;
+
+	guard(spinlock)(&sets_lock);
+	set = rcu_dereference_protected(unwind_machine_suppliers, lockdep_is_held(&sets_lock));
+	for (i = 0; set && i < set->nr; i++) {
+		if (!READ_ONCE(set->list[i]->closed))
+			return;
+	}
+	RCU_INIT_POINTER(unwind_machine_suppliers, NULL);
+	put_set(set);
+}
+
+/* For a supplier in the set of @mm or of the machine.  Needs rcu_read_lock(). */
+bool side_may_serve(const struct unwind_supplier *supplier, struct mm_struct *mm)
+{
+	if (READ_ONCE(supplier->closed))
+		return false;
+	/* The process may have come to hold secrets since it was attached. */
+	return supplier->flags & UNWIND_SIDE_ALL || get_dumpable(mm) == SUID_DUMP_USER ||
+	       !security_capable(supplier->cred, mm->user_ns, CAP_SYS_PTRACE, CAP_OPT_NOAUDIT);
+}
+
+/* For any supplier. */
+bool side_serves(const struct unwind_supplier *supplier, struct mm_struct *mm)
+{
+	guard(rcu)();
+	return (supplier->flags & UNWIND_SIDE_ALL ||
+		set_has(rcu_dereference(mm->unwind_suppliers), supplier)) &&
+	       side_may_serve(supplier, mm);
+}
+
+void __unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old)
+{
+	struct unwind_suppliers *set;
+
+	guard(rcu)();
+	do {
+		set = rcu_dereference(old->unwind_suppliers);
+	} while (set && !refcount_inc_not_zero(&set->users));
+	RCU_INIT_POINTER(mm->unwind_suppliers, set);
+}
+
+void __unwind_side_detach(struct mm_struct *mm)
+{
+	put_set(unrcu_pointer(xchg(&mm->unwind_suppliers, NULL)));
+}

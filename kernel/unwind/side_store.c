@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One supplier's tables, by inode.
+ *
+ * Each entry is an fsnotify mark, which tells of writes to the file and does not
+ * pin it.  So a table goes when its file is deleted, unmounted or evicted.
+ */
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/fsnotify_backend.h>
+#include <linux/highmem.h>
+#include <linux/rhashtable.h>
+#include <linux/sched/signal.h>
+#include <linux/shmem_fs.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <linux/xarray.h>
+
+#include <asm/unwind_user.h>
+
+#include "side.h"
+
+/* A hundred times the table of libLLVM. */
+#define MAX_TABLE_SIZE	SZ_1G
+
+/**
+ * struct side_store - lives as long as its group, and so as long as its entries
+ * @group: Owns the entries.
+ * @by_inode: For walks, under RCU.
+ * @claims: The entries that await an answer, by id, each with a reference.
+ * @next_id: For @claims.
+ */
+struct side_store {
+	struct fsnotify_group	*group;
+	struct rhashtable	by_inode;
+	struct xarray		claims;
+	u32			next_id;
+};
+
+/**
+ * struct entry - one version of a file's contents
+ * @mark: Counts the references.
+ * @node: In &side_store.by_inode.
+ * @inode: The key.  Never followed: it can be freed once @stale is set.
+ * @size: Of the file, when it was claimed.
+ * @mtime: Likewise.  These two catch the writes of other machines.
+ * @stale: The file has changed or gone.
+ * @answered: @table is set.
+ * @table: The answer.
+ * @rcu: A walk may still be looking at an entry that was removed.
+ */
+struct entry {
+	struct fsnotify_mark	mark;
+	struct rhash_head	node;
+	struct inode		*inode;
+	loff_t			size;
+	struct timespec64	mtime;
+	bool			stale;
+	bool			answered;
+	struct side_table	table;
+	struct rcu_head		rcu;
+};
+
+static const struct rhashtable_params hash_params = {
+	.key_offset		= offsetof(struct entry, inode),
+	.key_len		= sizeof(struct inode *),
+	.head_offset		= offsetof(struct entry, node),
+	.automatic_shrinking	= true,
+};
+
+static struct entry *mark_entry(struct fsnotify_mark *mark)
+{
+	return container_of(mark, struct entry, mark);
+}
+
+/* Runs in the writer, which must not come to wait for a supplier. */
+static int file_changed(struct fsnotify_mark *mark, u32 mask, struct inode *inode,
+			struct inode *dir, const struct qstr *name, u32 cookie)
+{
+	WRITE_ONCE(mark_entry(mark)->stale, true);
+	return 0;
+}
+
+static void unhash_entry(struct fsnotify_mark *mark, struct fsnotify_group *group)
+{
+	struct side_store *store = group->private;
+	struct entry *entry = mark_entry(mark);
+
+	WRITE_ONCE(entry->stale, true);
+	rhashtable_remove_fast(&store->by_inode, &entry->node, hash_params);
+}
+
+static void free_entry_rcu(struct rcu_head *rcu)
+{
+	struct entry *entry = container_of(rcu, struct entry, rcu);
+
+	if (entry->table.file)
+		fput(entry->table.file);
+	kfree(entry);
+}
+
+static void free_entry(struct fsnotify_mark *mark)
+{
+	call_rcu(&mark_entry(mark)->rcu, free_entry_rcu);
+}
+
+static void free_store(struct fsnotify_group *group)
+{
+	struct side_store *store = group->private;
+
+	rhashtable_destroy(&store->by_inode);
+	kfree(store);
+}
+
+static const struct fsnotify_ops store_ops = {
+	.handle_inode_event	= file_changed,
+	.freeing_mark		= unhash_entry,
+	.free_mark		= free_entry,
+	.free_group_priv	= free_store,
+};
+
+/* Returns NULL if there is no memory. */
+struct side_store *side_store_create(void)
+{
+	struct side_store *store = kzalloc(sizeof(*store), GFP_KERNEL_ACCOUNT);
+
+	if (!store)
+		return NULL;
+	if (rhashtable_init(&store->by_inode, &hash_params))
+		goto free;
+	store->group = fsnotify_alloc_group(&store_ops, FSNOTIFY_GROUP_USER);
+	if (IS_ERR(store->group))
+		goto destroy_hash;
+
+	store->group->private = store;
+	xa_init_flags(&store->claims, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	return store;
+
+destroy_hash:
+	rhashtable_destroy(&store->by_inode);
+free:
+	kfree(store);
+	return NULL;
+}
+
+/* May sleep.  No walk must be able to find @store. */
+void side_store_destroy(struct side_store *store)
+{
+	struct entry *entry;
+	unsigned long id;
+
+	xa_for_each(&store->claims, id, entry)
+		fsnotify_put_mark(&entry->mark);
+	xa_destroy(&store->claims);
+	fsnotify_destroy_group(store->group);
+}
+
+static bool is_current(const struct entry *entry, struct inode *inode)
+{
+	struct timespec64 mtime = inode_get_mtime(inode);
+
+	return !READ_ONCE(entry->stale) && entry->size == i_size_read(inode) &&
+	       timespec64_equal(&entry->mtime, &mtime);
+}
+
+/*
+ * Needs rcu_read_lock(), and a hold on @inode.  If the answer was a table and
+ * @table is not NULL, sets that, with a reference to its file.
+ */
+enum side_state side_store_find(struct side_store *store, struct inode *inode,
+				struct side_table *table)
+{
+	struct entry *entry = rhashtable_lookup(&store->by_inode, &inode, hash_params);
+
+	/* Nothing reports a store through a mapping, so such a file has no table. */
+	if (mapping_writably_mapped(inode->i_mapping)) {
+		if (entry)
+			WRITE_ONCE(entry->stale, true);
+		return SIDE_ANSWERED;
+	}
+
+	if (!entry || !is_current(entry, inode))
+		return SIDE_UNKNOWN;
+	/* Pairs with side_store_answer(). */
+	if (!smp_load_acquire(&entry->answered))
+		return SIDE_CLAIMED;
+
+	if (table && entry->table.file) {
+		*table = entry->table;
+		get_file(table->file);
+	}
+	return SIDE_ANSWERED;
+}
+
+/* Returns -EEXIST if the entry for @inode, should there be one, is still good. */
+static int remove_stale(struct side_store *store, struct inode *inode)
+{
+	struct fsnotify_mark *mark = fsnotify_find_inode_mark(inode, store->group);
+	bool keep;
+
+	if (!mark)
+		return 0;
+	keep = is_current(mark_entry(mark), inode);
+	if (!keep)
+		fsnotify_destroy_mark(mark, store->group);
+	fsnotify_put_mark(mark);
+	return keep ? -EEXIST : 0;
+}
+
+/*
+ * Starts to watch @inode, which the caller holds.  The supplier reads the file only
+ * after this, so any write that it might miss makes its answer stale.  Needs the
+ * supplier's lock.
+ */
+int side_store_claim(struct side_store *store, struct inode *inode, u32 *id)
+{
+	struct entry *entry;
+	int err;
+
+	if (mapping_writably_mapped(inode->i_mapping))
+		return -ETXTBSY;
+	err = remove_stale(store, inode);
+	if (err)
+		return err;
+
+	entry = kzalloc(sizeof(*entry), GFP_KERNEL_ACCOUNT);
+	if (!entry)
+		return -ENOMEM;
+	fsnotify_init_mark(&entry->mark, store->group);
+	entry->mark.mask = FS_MODIFY | FS_CLOSE_WRITE;
+	entry->mark.flags |= FSNOTIFY_MARK_FLAG_NO_IREF;
+	entry->inode = inode;
+	entry->size = i_size_read(inode);
+	entry->mtime = inode_get_mtime(inode);
+
+	/* Hashed first, since the mark can be destroyed as soon as it is added. */
+	err = rhashtable_lookup_insert_fast(&store->by_inode, &entry->node, hash_params) ?:
+	      fsnotify_add_inode_mark(&entry->mark, inode, 0) ?:
+	      xa_alloc_cyclic(&store->claims, id, entry, xa_limit_32b, &store->next_id,
+			      GFP_KERNEL);
+	if (err >= 0)
+		return 0;
+
+	unhash_entry(&entry->mark, store->group);
+	fsnotify_destroy_mark(&entry->mark, store->group);
+	fsnotify_put_mark(&entry->mark);
+	return err;
+}
+
+/* Takes a reference of its own to the table's file.  Needs the supplier's lock. */
+int side_store_answer(struct side_store *store, u32 id, const struct side_table *table)
+{
+	struct entry *entry = xa_erase(&store->claims, id);
+	int err = 0;
+
+	if (!entry)
+		return -ENOENT;
+
+	if (READ_ONCE(entry->stale)) {
+		err = -ESTALE;
+	} else {
+		entry->table = *table;
+		if (table->file)
+			get_file(table->file);
+		/* Pairs with side_store_find(). */
+		smp_store_release(&entry->answered, true);
+	}
+	fsnotify_put_mark(&entry->mark);
+	return err;
+}
+
+/* Not kernel_write(), to which RLIMIT_FSIZE applies. */
+static int copy_to_file(struct file *file, u64 pos, const void __user *src, size_t len)
+{
+	void *bounce __free(kfree) = kmalloc(PAGE_SIZE, GFP_KERNEL);
+	struct folio *folio;
+	size_t part;
+
+	if (!bounce)
+		return -ENOMEM;
+
+	for (; len; pos += part, src += part, len -= part) {
+		part = min_t(size_t, len, PAGE_SIZE - offset_in_page(pos));
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		if (copy_from_user(bounce, src, part))
+			return -EFAULT;
+
+		folio = shmem_read_folio(file->f_mapping, pos >> PAGE_SHIFT);
+		if (IS_ERR(folio))
+			return PTR_ERR(folio);
+		folio_lock(folio);
+		memcpy_to_folio(folio, offset_in_folio(folio, pos), bounce, part);
+		folio_mark_dirty(folio);
+		folio_unlock(folio);
+		folio_put(folio);
+		cond_resched();
+	}
+	return 0;
+}
+
+static bool is_valid(const struct unwind_side_answer *answer)
+{
+	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
+
+	if (!answer->extra_size)
+		return !answer->extra_reg;
+	return answer->table_size && answer->extra_reg < UNWIND_NR_REGS &&
+	       answer->extra_reg != abi.sp && answer->extra_reg != abi.fp;
+}
+
+/*
+ * Copies the supplier's bytes to shared memory that nobody else can reach.  It is
+ * pageable, and charged to current.  The caller puts @table->file, if there is one.
+ */
+int side_table_copy(struct side_table *table, const struct unwind_side_answer *answer)
+{
+	struct file *file;
+	int err;
+
+	*table = (struct side_table) {};
+	if (!is_valid(answer))
+		return -EINVAL;
+	if (answer->table_size > MAX_TABLE_SIZE || answer->extra_size > MAX_TABLE_SIZE)
+		return -E2BIG;
+	if (!answer->table_size)
+		return 0;
+
+	file = shmem_kernel_file_setup("sframe", answer->table_size + answer->extra_size, 0);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	err = copy_to_file(file, 0, u64_to_user_ptr(answer->table), answer->table_size) ?:
+	      copy_to_file(file, answer->table_size, u64_to_user_ptr(answer->extra),
+			   answer->extra_size);
+	if (err) {
+		fput(file);
+		return err;
+	}
+
+	*table = (struct side_table) {
+		.file = file,
+		.size = answer->table_size,
+		.extra_size = answer->extra_size,
+		.extra_reg = answer->extra_reg,
+	};
+	return 0;
+}

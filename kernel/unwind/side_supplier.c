@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The descriptor through which a tracer supplies side tables. */
+#include <linux/anon_inodes.h>
+#include <linux/capability.h>
+#include <linux/compat.h>
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/mm.h>
+#include <linux/poll.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "side.h"
+
+static int request_mapped_files(struct unwind_supplier *supplier, struct mm_struct *mm)
+{
+	VMA_ITERATOR(vmi, mm, 0);
+	struct vm_area_struct *vma;
+	enum side_state state;
+	int err = 0;
+
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	for_each_vma(vmi, vma) {
+		if (!(vma->vm_flags & VM_EXEC) || !unwind_maps_plain_file(vma))
+			continue;
+
+		scoped_guard(rcu)
+			state = side_store_find(supplier->store, file_inode(vma->vm_file), NULL);
+		if (state == SIDE_UNKNOWN)
+			err = side_request(supplier, vma->vm_file);
+		if (err)
+			break;
+	}
+	mmap_read_unlock(mm);
+	return err;
+}
+
+static int scan(struct unwind_supplier *supplier, struct task_struct *task)
+{
+	struct mm_struct *mm = get_task_mm(task);
+	int err = supplier->flags & UNWIND_SIDE_ALL ? -ESRCH : -EPERM;
+
+	if (!mm)
+		return err;
+	err = side_serves(supplier, mm) ? request_mapped_files(supplier, mm) : -EPERM;
+	mmput(mm);
+	return err;
+}
+
+static int with_task(struct unwind_supplier *supplier, unsigned long tid,
+		     int (*act)(struct unwind_supplier *supplier, struct task_struct *task))
+{
+	struct task_struct *task = tid <= PID_MAX_LIMIT ? find_get_task_by_vpid(tid) : NULL;
+	int err;
+
+	if (!task)
+		return -ESRCH;
+	err = act(supplier, task);
+	put_task_struct(task);
+	return err;
+}
+
+static int give_answer(struct unwind_supplier *supplier, u32 id, const struct side_table *table)
+{
+	int err;
+
+	if (mutex_lock_killable(&supplier->lock))
+		return -EINTR;
+	err = side_store_answer(supplier->store, id, table);
+	mutex_unlock(&supplier->lock);
+	wake_up_all(&supplier->answered);
+	return err;
+}
+
+/* If the supplier cannot be told of a claim, nobody must wait for its answer. */
+static int report_claim(struct unwind_supplier *supplier, const struct unwind_side_claim *claim,
+			void __user *arg)
+{
+	static const struct side_table none;
+
+	if (!copy_to_user(arg, claim, sizeof(*claim)))
+		return 0;
+	give_answer(supplier, claim->id, &none);
+	return -EFAULT;
+}
+
+static int claim_file(struct unwind_supplier *supplier, void __user *arg)
+{
+	struct file *file __free(fput) = NULL;
+	struct unwind_side_claim claim;
+	int err;
+
+	if (copy_from_user(&claim, arg, sizeof(claim)))
+		return -EFAULT;
+	file = fget(claim.fd);
+	/* A claim tells of writes to the file, as inotify does to those who may read it. */
+	if (!file || !(file->f_mode & FMODE_READ))
+		return -EBADF;
+	if (!S_ISREG(file_inode(file)->i_mode))
+		return -EINVAL;
+
+	if (mutex_lock_killable(&supplier->lock))
+		return -EINTR;
+	err = side_store_claim(supplier->store, d_real_inode(file->f_path.dentry), &claim.id);
+	mutex_unlock(&supplier->lock);
+	return err ?: report_claim(supplier, &claim, arg);
+}
+
+static int claim_next(struct unwind_supplier *supplier, void __user *arg)
+{
+	struct unwind_side_claim claim = { .fd = get_unused_fd_flags(O_CLOEXEC) };
+	struct file *file = ERR_PTR(-EINTR);
+	int err;
+
+	if (claim.fd < 0)
+		return claim.fd;
+
+	if (!mutex_lock_killable(&supplier->lock)) {
+		file = side_request_take(supplier, &claim.id);
+		mutex_unlock(&supplier->lock);
+	}
+	err = PTR_ERR_OR_ZERO(file) ?: report_claim(supplier, &claim, arg);
+	if (!err) {
+		fd_install(claim.fd, file);
+		return 0;
+	}
+
+	if (!IS_ERR(file))
+		fput(file);
+	put_unused_fd(claim.fd);
+	return err;
+}
+
+static int answer(struct unwind_supplier *supplier, const void __user *arg)
+{
+	struct unwind_side_answer answer;
+	struct side_table table;
+	int err;
+
+	if (copy_from_user(&answer, arg, sizeof(answer)))
+		return -EFAULT;
+	err = side_table_copy(&table, &answer) ?: unwind_side_check(&table) ?:
+	      give_answer(supplier, answer.id, &table);
+	if (table.file)
+		fput(table.file);
+	return err;
+}
+
+static int set_wait(struct unwind_supplier *supplier, const void __user *arg)
+{
+	struct unwind_side_wait wait;
+
+	if (copy_from_user(&wait, arg, sizeof(wait)))
+		return -EFAULT;
+	if (wait.flags & ~(supplier->flags & UNWIND_SIDE_ALL) ||
+	    wait.patience_ms > UNWIND_SIDE_MAX_WAIT_MS)
+		return -EINVAL;
+
+	WRITE_ONCE(supplier->all_wait, wait.flags);
+	WRITE_ONCE(supplier->patience, msecs_to_jiffies(wait.patience_ms));
+	wake_up_all(&supplier->answered);
+	return 0;
+}
+
+static int get_status(struct unwind_supplier *supplier, void __user *arg)
+{
+	const struct unwind_side_status status = {
+		.waits = atomic64_read(&supplier->waits),
+		.waited_ns = atomic64_read(&supplier->waited_ns),
+		.unreadable = atomic64_read(&supplier->unreadable),
+		.flags = READ_ONCE(supplier->stuck) ? UNWIND_SIDE_STUCK : 0,
+	};
+
+	return copy_to_user(arg, &status, sizeof(status)) ? -EFAULT : 0;
+}
+
+static long supplier_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct unwind_supplier *supplier = file->private_data;
+
+	WRITE_ONCE(supplier->last_call, jiffies);
+	switch (cmd) {
+	case UNWIND_SIDE_IOC_ATTACH:
+		return with_task(supplier, arg, side_attach);
+	case UNWIND_SIDE_IOC_SCAN:
+		return with_task(supplier, arg, scan);
+	case UNWIND_SIDE_IOC_CLAIM:
+		return claim_file(supplier, (void __user *)arg);
+	case UNWIND_SIDE_IOC_NEXT:
+		return claim_next(supplier, (void __user *)arg);
+	case UNWIND_SIDE_IOC_ANSWER:
+		return answer(supplier, (void __user *)arg);
+	case UNWIND_SIDE_IOC_WAIT:
+		return set_wait(supplier, (void __user *)arg);
+	case UNWIND_SIDE_IOC_STATUS:
+		return get_status(supplier, (void __user *)arg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static __poll_t supplier_poll(struct file *file, poll_table *wait)
+{
+	struct unwind_supplier *supplier = file->private_data;
+
+	poll_wait(file, &supplier->asked, wait);
+	return side_request_pending(supplier) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static void tear_down(struct work_struct *work)
+{
+	struct unwind_supplier *supplier =
+		container_of(to_rcu_work(work), struct unwind_supplier, teardown);
+
+	if (supplier->store)
+		side_store_destroy(supplier->store);
+	side_supplier_put(supplier);
+}
+
+/* The tables stop counting now.  The caller does not wait for them to be freed. */
+static void close_supplier(struct unwind_supplier *supplier)
+{
+	side_queue_close(supplier);
+	if (supplier->flags & UNWIND_SIDE_ALL)
+		side_prune_machine();
+	INIT_RCU_WORK(&supplier->teardown, tear_down);
+	queue_rcu_work(system_unbound_wq, &supplier->teardown);
+}
+
+static int supplier_release(struct inode *inode, struct file *file)
+{
+	close_supplier(file->private_data);
+	return 0;
+}
+
+static const struct file_operations supplier_fops = {
+	.unlocked_ioctl	= supplier_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+	.poll		= supplier_poll,
+	.release	= supplier_release,
+};
+
+/**
+ * unwind_supplier_create - prctl(PR_SUPPLY_SFRAME)
+ * @flags: UNWIND_SIDE_*.
+ *
+ * Context: System call.
+ * Return: A descriptor, or an error of Documentation/userspace-api/unwind-side.rst.
+ */
+int unwind_supplier_create(unsigned long flags)
+{
+	struct unwind_supplier *supplier;
+	int ret;
+
+	if (flags & ~(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS))
+		return -EINVAL;
+	if (flags & UNWIND_SIDE_ALL && !perfmon_capable())
+		return -EPERM;
+
+	supplier = kzalloc(sizeof(*supplier), GFP_KERNEL_ACCOUNT);
+	if (!supplier)
+		return -ENOMEM;
+	refcount_set(&supplier->users, 1);
+	mutex_init(&supplier->lock);
+	supplier->cred = get_current_cred();
+	supplier->flags = flags;
+	supplier->last_call = jiffies;
+	supplier->store = side_store_create();
+
+	ret = side_queue_create(supplier);
+	if (!supplier->store)
+		ret = -ENOMEM;
+	if (!ret && flags & UNWIND_SIDE_ALL)
+		ret = side_attach_machine(supplier);
+	ret = ret ?: anon_inode_getfd("[sframe]", &supplier_fops, supplier, O_RDWR | O_CLOEXEC);
+	if (ret < 0)
+		close_supplier(supplier);
+	return ret;
+}
