@@ -33,6 +33,7 @@ $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 SFRAME_INCLUDES = -I$(top_srcdir)/tools/include -idirafter $(top_srcdir)/include
 
 $(OUTPUT)/sframe.o: $(addprefix $(top_srcdir)/,kernel/unwind/sframe.c \
+			kernel/unwind/sframe_format.h \
 			include/linux/sframe.h include/linux/unwind_rule.h)
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(SFRAME_INCLUDES) $(CFLAGS) -c $< -o $@

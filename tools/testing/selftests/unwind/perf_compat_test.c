@@ -33,7 +33,7 @@ TEST(frame_pointers)
 		print_stack("the kernel's", &stack);
 	for (i = 0; i < ARRAY_SIZE(frames); i++)
 		EXPECT_EQ(frames[i], stack.ips[i]);
-	EXPECT_EQ(UNWIND_USER_STATUS_GUESSED | UNWIND_USER_END_NO_TABLE, stack.status);
+	EXPECT_EQ(UNWIND_USER_STATUS_GUESSED | UNWIND_USER_END_OUTERMOST, stack.status);
 }
 
 TEST_HARNESS_MAIN
