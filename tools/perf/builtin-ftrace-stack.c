@@ -31,6 +31,7 @@
 #include "util/evlist.h"
 #include "util/ftrace-buffer.h"
 #include "util/ftrace-stack.h"
+#include "util/sframe/sframe.h"
 #include "util/srcline.h"
 #include "util/symbol.h"
 #include "util/target.h"
@@ -53,6 +54,7 @@ struct session {
 	int		nr_sources;
 	struct target	target;
 	struct evlist	*evlist;
+	struct sframe_options side_tables;
 	unsigned long	buffer_kib;
 	const char	*instance;
 	bool		lines;
@@ -390,6 +392,7 @@ static int prepare_target(struct session *session, const char **command)
 static int record(struct session *session, struct ftrace_buffer *buffer, const char **command)
 {
 	int err = prepare_target(session, command);
+	struct sframe_supply *supply;
 
 	if (err)
 		return err;
@@ -398,6 +401,7 @@ static int record(struct session *session, struct ftrace_buffer *buffer, const c
 	scnprintf(session->dir, sizeof(session->dir), "%s/instances/%s", tracing_path_mount(),
 		  session->name);
 	handle_signals(stop);
+	supply = sframe_supply__start(&session->side_tables, session->evlist, &session->target);
 	if (mkdir(session->dir, 0700)) {
 		err = -errno;
 		pr_err("Cannot make %s: %s\n", session->dir, strerror(-err));
@@ -406,6 +410,7 @@ static int record(struct session *session, struct ftrace_buffer *buffer, const c
 		ftrace_buffer__stop(buffer);
 		remove_instance(session);
 	}
+	sframe_supply__stop(supply);
 	handle_signals(SIG_DFL);
 
 	if (command)
@@ -435,6 +440,7 @@ static int report(const struct session *session, const struct ftrace_buffer *buf
 	/* The default drops lines if the debug information is big or on a slow disk. */
 	addr2line_timeout_ms = max(addr2line_timeout_ms, 60 * 1000);
 	symbol_conf.disable_add2line_warn = verbose <= 0;
+	sframe_symbols__enable();
 	if (symbol__init(NULL))
 		return -EINVAL;
 
@@ -510,6 +516,7 @@ int cmd_ftrace_stack(int argc, const char **argv)
 {
 	struct session session = {
 		.target = { .uid = UINT_MAX },
+		.side_tables = SFRAME_OPTIONS_INIT,
 		.buffer_kib = 4096,
 		.lines = true,
 	};
@@ -530,6 +537,7 @@ int cmd_ftrace_stack(int argc, const char **argv)
 	OPT_STRING('C', "cpu", &session.target.cpu_list, "cpu", "Trace every task on these CPUs"),
 	OPT_CALLBACK('m', "buffer-size", &session.buffer_kib, "size",
 		     "Size of each CPU's buffer, with K, M or G", parse_size),
+	OPT_SFRAME(&session.side_tables),
 	OPT_BOOLEAN(0, "lines", &session.lines, "Show source lines and inlined functions (default)"),
 	OPT_BOOLEAN(0, "full-source-path", &srcline_full_filename,
 		    "Show the directories of source files"),

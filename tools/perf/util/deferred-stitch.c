@@ -21,6 +21,7 @@
 #include "evlist.h"
 #include "evsel.h"
 #include "session.h"
+#include "sframe/sframe.h"
 #include "tool.h"
 
 /* Roughly half a minute of one busy CPU, at 4 kHz with shallow stacks. */
@@ -171,9 +172,12 @@ int perf_session__start_stitching(struct perf_session *session)
 	struct deferred_stitch *stitch;
 	char sbuf[STRERR_BUFSIZE];
 
+	if (session->stitch || !evlist__first_deferring(session->evlist))
+		return 0;
+	sframe_symbols__enable();
+
 	/* A dump shows the events as they were recorded. */
-	if (session->stitch || !session->tool->merge_deferred_callchains || dump_trace ||
-	    !evlist__first_deferring(session->evlist))
+	if (!session->tool->merge_deferred_callchains || dump_trace)
 		return 0;
 
 	stitch = deferred_stitch__new(session);

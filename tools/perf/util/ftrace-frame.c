@@ -12,26 +12,12 @@
 
 #include "build-id.h"
 #include "dso.h"
+#include "escape.h"
 #include "hashmap.h"
 #include "map.h"
 #include "srcline.h"
 #include "string2.h"
 #include "symbol.h"
-
-/**
- * ftrace__fputs - print text that a traced program may have chosen
- * @text: The text.
- * @fp: Gets it on one line, with octal escapes for all but printable ASCII.
- */
-void ftrace__fputs(const char *text, FILE *fp)
-{
-	for (const unsigned char *c = (const void *)text; *c; c++) {
-		if (*c >= ' ' && *c <= '~')
-			fputc(*c, fp);
-		else
-			fprintf(fp, "\\%03o", *c);
-	}
-}
 
 static size_t hash_line(long key, void *ctx __maybe_unused)
 {
@@ -138,7 +124,7 @@ static struct map *find_map(struct hashmap *files, const char *line)
 		dso__set_loaded(dso);
 	} else if (map__load(map)) {
 		fputs("No symbols for ", stderr);
-		ftrace__fputs(strchr(line, ' ') + 1, stderr);
+		fputs_escaped(strchr(line, ' ') + 1, stderr);
 		fputs(": it is stripped, gone, or not the file that was traced.\n", stderr);
 	}
 	return map;
@@ -167,7 +153,7 @@ static void print_source(const char *srcline, FILE *fp)
 
 	if (colon && atoi(colon + 1)) {
 		fputs(" at ", fp);
-		ftrace__fputs(srcline, fp);
+		fputs_escaped(srcline, fp);
 	}
 }
 
@@ -180,7 +166,7 @@ static const char *print_inlined(const struct inline_node *node, FILE *fp)
 		if (list_is_last(&entry->list, &node->val))
 			return entry->srcline;
 		fputc('\t', fp);
-		ftrace__fputs(entry->symbol ? entry->symbol->name : "[unknown]", fp);
+		fputs_escaped(entry->symbol ? entry->symbol->name : "[unknown]", fp);
 		print_source(entry->srcline, fp);
 		fputs(" (inlined)\n", fp);
 	}
@@ -217,7 +203,7 @@ void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *fil
 
 	fputc('\t', fp);
 	if (sym) {
-		ftrace__fputs(sym->name, fp);
+		fputs_escaped(sym->name, fp);
 		fprintf(fp, "+%#" PRIx64, frame->offset - sym->start);
 		print_source(srcline, fp);
 	} else {
@@ -226,7 +212,7 @@ void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *fil
 
 	if (path) {
 		fputs(" (", fp);
-		ftrace__fputs(path + 1, fp);
+		fputs_escaped(path + 1, fp);
 		fprintf(fp, "+%#" PRIx64 ")\n", frame->offset);
 	} else {
 		fprintf(fp, " (%#" PRIx64 ")\n", frame->ip);

@@ -28,6 +28,5 @@ struct hashmap *ftrace_files__new(void);
 void ftrace_files__delete(struct hashmap *files);
 void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *files, bool lines,
 			   FILE *fp);
-void ftrace__fputs(const char *text, FILE *fp);
 
 #endif /* __PERF_FTRACE_FRAME_H */

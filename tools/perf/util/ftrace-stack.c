@@ -21,6 +21,7 @@
 #include <linux/unwind_user.h>
 #include <traceevent/event-parse.h>
 
+#include "escape.h"
 #include "ftrace-buffer.h"
 #include "ftrace-frame.h"
 #include "hashmap.h"
@@ -228,7 +229,7 @@ static void print_event(const struct reader *reader, struct ftrace_record *recor
 	tep_print_event(reader->tep, &text, &raw, "%s", TEP_PRINT_INFO);
 	trace_seq_terminate(&text);
 	if (text.state == TRACE_SEQ__GOOD)
-		ftrace__fputs(strim(text.buffer), reader->fp);
+		fputs_escaped(strim(text.buffer), reader->fp);
 	trace_seq_destroy(&text);
 }
 
@@ -238,7 +239,7 @@ static void print_heading(const struct reader *reader, const struct entry *entry
 	int pid = get_number(reader->cookie_event, record, "common_pid");
 	FILE *fp = reader->fp;
 
-	ftrace__fputs(tep_data_comm_from_pid(reader->tep, pid), fp);
+	fputs_escaped(tep_data_comm_from_pid(reader->tep, pid), fp);
 	fprintf(fp, " %d [%03d] ", pid, record->cpu);
 	if (reader->nanoseconds) {
 		fprintf(fp, "%" PRIu64 ".%06" PRIu64 ": ", (u64)(record->time / NSEC_PER_SEC),

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From libdw's rules at one address to a row that SFrame can hold. */
+#include <dwarf.h>
+#include <stdint.h>
+
+#include <linux/kernel.h>
+
+#include "internal.h"
+
+/* As a base: there is none, and the offset is the value. */
+#define BASE_CONSTANT	0xfe
+
+enum found {
+	FOUND_UNDEFINED,
+	FOUND_UNCHANGED,
+	FOUND_EXPR,
+	FOUND_OTHER,
+};
+
+static bool add_offset(struct unwind_expr *expr, u64 addend)
+{
+	s64 sum = expr->offset + addend;
+
+	expr->offset = sum;
+	return sum == expr->offset && (!expr->deref || !addend);
+}
+
+static bool set_base(struct unwind_expr *expr, u8 base, u64 offset)
+{
+	*expr = (struct unwind_expr){ .base = base };
+	return add_offset(expr, offset);
+}
+
+static bool set_register(struct unwind_expr *expr, u64 reg, u64 offset)
+{
+	return reg < NR_GENERAL_REGS && set_base(expr, reg, offset);
+}
+
+static bool dereference(struct unwind_expr *expr)
+{
+	bool was = expr->deref;
+
+	expr->deref = true;
+	return !was;
+}
+
+/* For an operation that pushes a value. */
+static bool push(struct unwind_expr *expr, const Dwarf_Op *op)
+{
+	switch (op->atom) {
+	case DW_OP_call_frame_cfa:
+		return set_base(expr, UNWIND_BASE_CFA, 0);
+	case DW_OP_breg0 ... DW_OP_breg31:
+		return set_register(expr, op->atom - DW_OP_breg0, op->number);
+	case DW_OP_bregx:
+		return set_register(expr, op->number, op->number2);
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return set_base(expr, BASE_CONSTANT, op->atom - DW_OP_lit0);
+	case DW_OP_const1u ... DW_OP_consts:
+		return set_base(expr, BASE_CONSTANT, op->number);
+	default:
+		return false;
+	}
+}
+
+/* Whether the operations come to base + offset, or to the word that is there. */
+static bool evaluate(const Dwarf_Op *ops, size_t nr, struct unwind_expr *result)
+{
+	struct unwind_expr stack[4], *top = NULL;
+	size_t depth = 0;
+
+	for (const Dwarf_Op *op = ops; op < ops + nr; op++) {
+		s64 operand;
+		bool ok;
+
+		switch (op->atom) {
+		case DW_OP_plus_uconst:
+			ok = top && add_offset(top, op->number);
+			break;
+		case DW_OP_plus:
+		case DW_OP_minus:
+			if (depth < 2 || top->base != BASE_CONSTANT || top->deref)
+				return false;
+			operand = top->offset;
+			top = &stack[--depth - 1];
+			ok = add_offset(top, op->atom == DW_OP_plus ? operand : -operand);
+			break;
+		case DW_OP_deref:
+			ok = top && dereference(top);
+			break;
+		default:
+			if (depth == ARRAY_SIZE(stack))
+				return false;
+			top = &stack[depth++];
+			ok = push(top, op);
+		}
+		if (!ok)
+			return false;
+	}
+
+	if (!top || top->base == BASE_CONSTANT)
+		return false;
+	*result = *top;
+	return true;
+}
+
+/* How to get the caller's value of @reg. */
+static enum found find_register(Dwarf_Frame *frame, int reg, struct unwind_expr *expr)
+{
+	Dwarf_Op room[3], *ops;
+	size_t nr;
+	bool ok;
+
+	if (dwarf_frame_register(frame, reg, room, &ops, &nr))
+		return FOUND_OTHER;
+	if (!nr)
+		return ops ? FOUND_UNDEFINED : FOUND_UNCHANGED;
+
+	if (nr == 1 && ops->atom == DW_OP_regx)
+		ok = set_register(expr, ops->number, 0);
+	else if (ops[nr - 1].atom == DW_OP_stack_value)
+		ok = evaluate(ops, nr - 1, expr);
+	else
+		ok = evaluate(ops, nr, expr) && dereference(expr);
+	return ok ? FOUND_EXPR : FOUND_OTHER;
+}
+
+/* The linker's rule for a PLT: rsp + 8 + ((rip & 15) >= N) * 8.  Returns N, or 0. */
+static u8 match_plt(const Dwarf_Op *ops, size_t nr)
+{
+	if (nr != 9 || ops[0].atom != DW_OP_breg0 + REG_SP_NR || ops[0].number != 8 ||
+	    ops[1].atom != DW_OP_breg0 + REG_RA_NR || ops[1].number ||
+	    ops[2].atom != DW_OP_lit15 || ops[3].atom != DW_OP_and ||
+	    ops[4].atom <= DW_OP_lit0 || ops[4].atom > DW_OP_lit15 || ops[5].atom != DW_OP_ge ||
+	    ops[6].atom != DW_OP_lit3 || ops[7].atom != DW_OP_shl || ops[8].atom != DW_OP_plus)
+		return 0;
+	return ops[4].atom - DW_OP_lit0;
+}
+
+static bool find_cfa(struct sframe_row *row, Dwarf_Frame *frame, u64 addr)
+{
+	Dwarf_Op *ops;
+	size_t nr;
+
+	if (dwarf_frame_cfa(frame, &ops, &nr))
+		return false;
+	row->plt_push = match_plt(ops, nr);
+	/* SFrame counts from the range's start, and the expression from address 0. */
+	if (row->plt_push)
+		return addr % PLT_ENTRY_SIZE == 0;
+	return evaluate(ops, nr, &row->rule.cfa) && row->rule.cfa.base != UNWIND_BASE_CFA;
+}
+
+/* Makes @expr do without the CFA. */
+static bool substitute_cfa(struct unwind_expr *expr, const struct unwind_expr *cfa)
+{
+	struct unwind_expr new = *cfa;
+
+	if (expr->base != UNWIND_BASE_CFA)
+		return true;
+	if (!add_offset(&new, (s64)expr->offset) || (expr->deref && !dereference(&new)))
+		return false;
+	*expr = new;
+	return true;
+}
+
+/* In SFrame the CFA is the caller's stack pointer.  In longjmp() it is something else. */
+static bool make_cfa_the_stack_pointer(struct sframe_row *row, Dwarf_Frame *frame)
+{
+	struct unwind_rule *rule = &row->rule;
+	struct unwind_expr sp;
+
+	if (find_register(frame, REG_SP_NR, &sp) != FOUND_EXPR)
+		return false;
+	if (sp.base == UNWIND_BASE_CFA && !sp.offset && !sp.deref)
+		return true;
+
+	if (row->plt_push || !substitute_cfa(&sp, &rule->cfa) ||
+	    !substitute_cfa(&rule->ra, &rule->cfa) ||
+	    (rule->nr_saved && !substitute_cfa(rule->saved, &rule->cfa)))
+		return false;
+	if (row->rbx_rule.nr_saved && !substitute_cfa(row->rbx_rule.saved, &rule->cfa))
+		row->has_rbx_rule = false;
+	rule->cfa = sp;
+	return true;
+}
+
+/* Sets the rules of @row, whose code is at @addr.  Returns whether SFrame can say them. */
+bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr)
+{
+	struct unwind_rule *rule = &row->rule;
+	enum found ra, fp, rbx;
+	bool signal;
+	int ra_reg;
+
+	*rule = sframe_plain_rule(8);
+	row->rbx_rule = *rule;
+	row->has_rbx_rule = false;
+	row->plt_push = 0;
+
+	ra_reg = dwarf_frame_info(frame, NULL, NULL, &signal);
+	ra = ra_reg < 0 ? FOUND_OTHER : find_register(frame, ra_reg, &rule->ra);
+	if (ra == FOUND_UNDEFINED) {
+		*rule = (struct unwind_rule){ .flags = UNWIND_RULE_OUTERMOST };
+		return true;
+	}
+
+	/* SFrame cannot say that the frame pointer is lost. */
+	fp = find_register(frame, REG_FP_NR, rule->saved);
+	if (ra != FOUND_EXPR || (fp != FOUND_UNCHANGED && fp != FOUND_EXPR))
+		return false;
+	rule->nr_saved = fp == FOUND_EXPR;
+	rule->flags = signal ? UNWIND_RULE_SIGNAL : 0;
+
+	/* Some releases of libdw have rbx undefined until it is saved. */
+	rbx = find_register(frame, REG_RBX_NR, row->rbx_rule.saved);
+	row->rbx_rule.nr_saved = rbx == FOUND_EXPR;
+	row->has_rbx_rule = rbx != FOUND_OTHER;
+
+	return find_cfa(row, frame, addr) && make_cfa_the_stack_pointer(row, frame);
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf sframe check: how much of a file's code has a rule, from where, and why not. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+
+#include "util/escape.h"
+#include "internal.h"
+
+/* What a byte of the file is.  Those up to NR_ORIGINS are enum sframe_origin. */
+enum {
+	KIND_OWN = NR_ORIGINS,
+	KIND_NO_CFI,
+	KIND_PADDING,
+	KIND_NOT_CODE,
+	NR_KINDS,
+};
+
+static const struct {
+	const char	*text;
+	bool		covered;
+} kinds[] = {
+	[ORIGIN_EH_FRAME]	= { "side table, from .eh_frame", true },
+	[ORIGIN_DEBUG_FRAME]	= { "side table, from .debug_frame", true },
+	[ORIGIN_STARTUP]	= { "side table, from the start files' code", true },
+	[KIND_OWN]		= { "the file's own SFrame table", true },
+	[GAP_INEXPRESSIBLE]	= { "not covered: SFrame cannot express the rule" },
+	[GAP_BAD_CFI]		= { "not covered: the call frame information is malformed" },
+	[GAP_TOO_LONG]		= { "not covered: the function has too many rules" },
+	[KIND_NO_CFI]		= { "not covered: no call frame information" },
+};
+
+/* The most that compilers put between functions. */
+#define MAX_PADDING	64
+#define MAX_CODE_SPAN	(1ULL << 31)
+
+/* A kind for each byte of the file from @start to @end. */
+struct coverage {
+	const struct sframe_source	*source;
+	u64				start;
+	u64				end;
+	u8				*kinds;
+	u64				own_bytes;
+	u64				last_own_end;
+};
+
+/* Gives @kind to those bytes of the range whose kind is one of the bits of @from. */
+static void mark(struct coverage *coverage, u64 start, u64 end, unsigned int from, u8 kind)
+{
+	for (u64 pos = max(start, coverage->start); pos < min(end, coverage->end); pos++) {
+		u8 *byte = &coverage->kinds[pos - coverage->start];
+
+		if (from & 1 << *byte)
+			*byte = kind;
+	}
+}
+
+static void mark_row(const struct sframe_row *row, void *data)
+{
+	mark(data, row->start, row->end, 1 << KIND_NO_CFI, row->origin);
+}
+
+static void mark_own(u64 function __maybe_unused, u64 start, u64 end, u8 repeat __maybe_unused,
+		     const struct unwind_rule *rule __maybe_unused, void *data)
+{
+	const unsigned int gaps = 1 << KIND_NO_CFI | 1 << GAP_INEXPRESSIBLE | 1 << GAP_BAD_CFI |
+				  1 << GAP_TOO_LONG;
+	struct coverage *coverage = data;
+	const Elf64_Phdr *text;
+
+	start = max(start, coverage->last_own_end);
+	text = sframe_source__segment(coverage->source, start, PF_X);
+	if (!text || end <= start)
+		return;
+	coverage->last_own_end = end;
+	coverage->own_bytes += end - start;
+	mark(coverage, start - text->p_vaddr + text->p_offset, end - text->p_vaddr + text->p_offset,
+	     gaps, KIND_OWN);
+}
+
+/* An executable segment can hold data too, which section headers tell apart. */
+static int find_code(struct coverage *coverage)
+{
+	const struct sframe_source *source = coverage->source;
+	Elf_Scn *scn = NULL;
+	u64 marked = 0;
+	GElf_Shdr shdr;
+	struct stat st;
+
+	if (fstat(source->fd, &st))
+		return -errno;
+	coverage->start = st.st_size;
+	for (const Elf64_Phdr *p = source->phdrs; p < source->phdrs + source->nr_phdrs; p++) {
+		if (p->p_type == PT_LOAD && p->p_flags & PF_X && p->p_filesz) {
+			coverage->start = min_t(u64, coverage->start, p->p_offset);
+			coverage->end = max_t(u64, coverage->end, p->p_offset + p->p_filesz);
+		}
+	}
+	coverage->end = max(coverage->start, min_t(u64, coverage->end, st.st_size));
+	if (coverage->end - coverage->start > MAX_CODE_SPAN)
+		return -EFBIG;
+
+	coverage->kinds = malloc(coverage->end - coverage->start + 1);
+	if (!coverage->kinds)
+		return -ENOMEM;
+	memset(coverage->kinds, KIND_NOT_CODE, coverage->end - coverage->start);
+
+	while (marked < (u64)st.st_size && (scn = elf_nextscn(source->elf, scn))) {
+		if (gelf_getshdr(scn, &shdr) && shdr.sh_flags & SHF_EXECINSTR &&
+		    shdr.sh_type != SHT_NOBITS) {
+			mark(coverage, shdr.sh_offset, shdr.sh_offset + shdr.sh_size, ~0, KIND_NO_CFI);
+			marked += min_t(u64, shdr.sh_size, st.st_size);
+		}
+	}
+	if (!marked)
+		mark(coverage, coverage->start, coverage->end, ~0, KIND_NO_CFI);
+	return 0;
+}
+
+/* Whether it has only the bytes of which zeroes, int3 and the nops are made. */
+static bool is_padding(const struct coverage *coverage, u64 pos, u64 size)
+{
+	static const u8 filler[] = {
+		0x00, 0x0f, 0x1f, 0x2e, 0x40, 0x44, 0x66, 0x80, 0x84, 0x90, 0xcc,
+	};
+	u8 code[MAX_PADDING];
+
+	if (size > sizeof(code) || pread(coverage->source->fd, code, size, pos) != (ssize_t)size)
+		return false;
+	while (size && memchr(filler, code[size - 1], sizeof(filler)))
+		size--;
+	return !size;
+}
+
+/* Adds up the bytes of each kind.  Shows what is not covered on @ranges, unless NULL. */
+static void count(const struct coverage *coverage, u64 *bytes, FILE *ranges)
+{
+	u64 size = coverage->end - coverage->start;
+
+	for (u64 end, i = 0; i < size; i = end) {
+		u8 kind = coverage->kinds[i];
+
+		for (end = i + 1; end < size && coverage->kinds[end] == kind; end++)
+			;
+		if (kind == KIND_NO_CFI && is_padding(coverage, coverage->start + i, end - i))
+			kind = KIND_PADDING;
+		bytes[kind] += end - i;
+		if (ranges && kind < KIND_PADDING && !kinds[kind].covered)
+			fprintf(ranges, "  %08" PRIx64 "-%08" PRIx64 "  %s\n", coverage->start + i,
+				coverage->start + end, kinds[kind].text);
+	}
+}
+
+/* Rounded down, so that 100% means all. */
+static double percent(u64 part, u64 whole)
+{
+	return whole ? (double)(10000 * part / whole) / 100 : 0;
+}
+
+static void print_summary(const struct coverage *coverage, int own_err, FILE *fp)
+{
+	u64 bytes[NR_KINDS] = {}, code = 0, covered = 0;
+
+	count(coverage, bytes, NULL);
+	for (int i = 0; i < KIND_PADDING; i++) {
+		code += bytes[i];
+		covered += kinds[i].covered ? bytes[i] : 0;
+	}
+
+	fputs_escaped(coverage->source->path, fp);
+	fprintf(fp, ": %.2f%% of %" PRIu64 " bytes of code covered\n", percent(covered, code), code);
+	for (int i = 0; i < KIND_PADDING; i++) {
+		if (bytes[i])
+			fprintf(fp, "  %6.2f%% %10" PRIu64 "  %s\n", percent(bytes[i], code), bytes[i],
+				kinds[i].text);
+	}
+	if (own_err == -EBADMSG)
+		fputs("  Its own SFrame table is malformed.\n", fp);
+	else if (!own_err)
+		fprintf(fp, "  Without a side table, its own covers %.2f%%.\n",
+			percent(min(coverage->own_bytes, code), code));
+}
+
+/* With @ranges, also lists by file offset what is not covered. */
+int sframe__check_file(int fd, const char *path, bool ranges, FILE *fp)
+{
+	struct sframe_source source;
+	struct coverage coverage = { .source = &source };
+	u64 bytes[NR_KINDS] = {};
+	struct sframe_view view;
+	int err, own_err;
+
+	err = sframe_source__open(&source, fd, path) ?: find_code(&coverage) ?:
+	      sframe_source__for_each_row(&source, mark_row, &coverage);
+	if (!err) {
+		own_err = sframe_view__open_own(&view, &source) ?:
+			  sframe_view__for_each_rule(&view, mark_own, &coverage);
+		print_summary(&coverage, own_err, fp);
+		if (ranges)
+			count(&coverage, bytes, fp);
+	}
+	free(coverage.kinds);
+	sframe_source__close(&source);
+	return err;
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A file's rules, from all of their origins, in order; and the tables that hold them. */
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include <linux/kernel.h>
+
+#include "util/debug.h"
+#include "util/escape.h"
+#include "internal.h"
+
+/*
+ * Hostile CFI can keep libdw busy for hours.  Real files take under a second for
+ * each 10 MB of it, and some 30 times that in an emulator.
+ */
+#define BASE_CPU_SECONDS	20
+#define CFI_BYTES_A_SECOND	100000
+
+struct pass {
+	const struct sframe_source	*source;
+	sframe_row_fn			fn;
+	void				*data;
+	size_t				nr_done;
+	size_t				nr_functions;
+	time_t				next_look;
+	clock_t				deadline;
+};
+
+/* Once a second after the first, shows the progress and checks the time taken. */
+static int look_at_clock(struct pass *pass)
+{
+	time_t now = time(NULL);
+
+	if (now < pass->next_look)
+		return 0;
+	pass->next_look = now + 1;
+
+	if (!quiet) {
+		fputs("[ perf: making a side table for ", stderr);
+		fputs_escaped(pass->source->path, stderr);
+		fprintf(stderr, ": %zu%% ]\n", 100 * pass->nr_done / pass->nr_functions);
+	}
+	return clock() > pass->deadline ? -ETIME : 0;
+}
+
+static int follow_cfi(struct pass *pass, const struct sframe_function *function)
+{
+	Dwarf_CFI *cfi = pass->source->sections[function->origin].cfi;
+	u64 addr, end = function->addr + function->size;
+	struct sframe_row row = { .end = function->pos, .first = true };
+	Dwarf_Addr next;
+	int err = 0;
+
+	for (addr = function->addr; !err && addr < end; addr = next) {
+		Dwarf_Frame *frame = NULL;
+
+		if (dwarf_cfi_addrframe(cfi, addr, &frame) ||
+		    dwarf_frame_info(frame, NULL, &next, NULL) < 0 || next <= addr) {
+			row.origin = GAP_BAD_CFI;
+			next = end;
+		} else if (sframe_row__from_frame(&row, frame, addr)) {
+			row.origin = function->origin;
+		} else {
+			row.origin = GAP_INEXPRESSIBLE;
+		}
+		free(frame);
+
+		next = min_t(u64, next, end);
+		row.start = row.end;
+		row.end += next - addr;
+		pass->fn(&row, pass->data);
+		row.first = false;
+		err = look_at_clock(pass);
+	}
+	return err;
+}
+
+static int do_function(struct pass *pass, const struct sframe_function *function)
+{
+	const struct startup_insn *insn = &pass->source->startup[function->startup];
+	struct sframe_row row = {
+		.start = function->pos,
+		.end = function->pos + function->size,
+		.origin = function->origin,
+	};
+
+	if (function->origin < NR_CFI_KINDS)
+		return follow_cfi(pass, function);
+
+	if (function->origin == ORIGIN_STARTUP) {
+		row.rule = sframe_plain_rule(8 + insn->pushed);
+		row.rule.saved[0] = sframe_saved_at(RA_OFFSET - (s32)insn->fp_pushed);
+		row.rule.nr_saved = !!insn->fp_pushed;
+	}
+	pass->fn(&row, pass->data);
+	return 0;
+}
+
+/* Calls @fn for each range that the file describes, in order. */
+int sframe_source__for_each_row(const struct sframe_source *source, sframe_row_fn fn, void *data)
+{
+	struct pass pass = { .source = source, .fn = fn, .data = data };
+	u64 seconds = BASE_CPU_SECONDS;
+	struct sframe_function *functions;
+	ssize_t nr = sframe_source__functions(source, &functions);
+	int err = nr < 0 ? nr : 0;
+
+	for (int i = 0; i < NR_CFI_KINDS; i++) {
+		if (source->sections[i].cfi)
+			seconds += source->sections[i].data->d_size / CFI_BYTES_A_SECOND;
+	}
+	pass.deadline = clock() + seconds * CLOCKS_PER_SEC;
+	pass.next_look = time(NULL) + 2;
+
+	for (pass.nr_functions = nr; !err && pass.nr_done < pass.nr_functions; pass.nr_done++)
+		err = do_function(&pass, &functions[pass.nr_done]);
+	free(functions);
+	return err;
+}
+
+struct conversion {
+	struct sframe_encoder	main;
+	struct sframe_encoder	rbx;
+	bool			needs_rbx;
+};
+
+static void encode_row(const struct sframe_row *row, void *data)
+{
+	struct conversion *conversion = data;
+	/* Only one column of this table counts, so functions and PLT entries do not. */
+	const struct sframe_row range = { .start = row->start, .end = row->end };
+
+	if (sframe_row__is_gap(row))
+		return;
+	sframe_encoder__add(&conversion->main, row, &row->rule);
+	if (row->has_rbx_rule)
+		sframe_encoder__add(&conversion->rbx, &range, &row->rbx_rule);
+	conversion->needs_rbx |= row->rule.cfa.base == REG_RBX_NR;
+}
+
+/* @tables are to be freed even if this fails. */
+int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables)
+{
+	/* The lazy resolver keeps its frame in rbx, and calls IFUNC resolvers. */
+	struct conversion conversion = { .needs_rbx = source->has_ifuncs };
+	int err, main_err, rbx_err;
+
+	*tables = (struct sframe_tables){};
+	err = sframe_source__for_each_row(source, encode_row, &conversion);
+	main_err = sframe_encoder__finish(&conversion.main, &tables->main);
+	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);
+	if (!conversion.needs_rbx)
+		tables->rbx.size = 0;
+	return err ?: main_err ?: rbx_err;
+}
+
+void sframe_tables__exit(struct sframe_tables *tables)
+{
+	free(tables->main.data);
+	free(tables->rbx.data);
+	*tables = (struct sframe_tables){};
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kernel's own decoder, so that perf shows what a walk would see. */
+#include <errno.h>
+
+#include "internal.h"
+
+#include "../../../../kernel/unwind/sframe.c"
+
+#ifndef PT_GNU_SFRAME
+#define PT_GNU_SFRAME	0x6474e554
+#endif
+
+static int read_view(struct sframe_table *table, void *dst, u64 offset, size_t len)
+{
+	memcpy(dst, container_of(table, struct sframe_view, table)->data + offset, len);
+	return 0;
+}
+
+/* -ENODATA if the kernel would take it for no table, and -EBADMSG if for a bad one. */
+int sframe_view__open(struct sframe_view *view, const void *data, size_t size, u64 addr)
+{
+	static const struct sframe_abi abi = SFRAME_ABI_X86_64;
+	int err;
+
+	*view = (struct sframe_view){
+		.table = { .read = read_view, .size = size, .abi = &abi },
+		.data = data,
+		.addr = addr,
+	};
+	err = size ? sframe_open(&view->table) : -ENOENT;
+	return !err ? 0 : err == -ENOENT ? -ENODATA : -EBADMSG;
+}
+
+/* The same for the file's PT_GNU_SFRAME, whose bytes last as long as @source. */
+int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *source)
+{
+	const Elf64_Phdr *phdr = sframe_source__phdr(source, PT_GNU_SFRAME);
+	Elf_Data *data;
+
+	if (!phdr || !phdr->p_filesz)
+		return -ENODATA;
+	data = elf_getdata_rawchunk(source->elf, phdr->p_offset, phdr->p_filesz, ELF_T_BYTE);
+	return data ? sframe_view__open(view, data->d_buf, data->d_size, phdr->p_vaddr) : -EBADMSG;
+}
+
+/* Takes a row, and gives only its start. */
+static int skip_row(struct cursor *cursor, const struct function *func, u32 *start)
+{
+	unsigned int width = FDE_INFO_START_WIDTH(func->info);
+	const u8 *bytes;
+	u8 info;
+
+	if (width > FRE_MAX_WIDTH || take(cursor, (1 << width) + 1, &bytes))
+		return -EINVAL;
+	*start = load_unsigned(bytes, width);
+	info = bytes[1 << width];
+	return take(cursor, FRE_INFO_NR_WORDS(info) << FRE_INFO_WORD_WIDTH(info), &bytes);
+}
+
+static int for_each_row(struct sframe_view *view, struct function *func, u64 *rows_left,
+			sframe_rule_fn fn, void *data)
+{
+	struct cursor cursor = { .table = &view->table, .pos = func->rows };
+	u64 addr = view->addr + func->start;
+	u32 start = 0, end, size;
+	struct unwind_rule rule;
+	u8 repeat;
+	int err;
+
+	if (view->table.version == 3 && read_attributes(&cursor, func))
+		return -EINVAL;
+	if (func->nr_rows > *rows_left || (func->nr_rows && skip_row(&cursor, func, &start)))
+		return -EINVAL;
+	*rows_left -= func->nr_rows;
+	repeat = func->info & FDE_INFO_REPEATS ? func->repeat : 0;
+	size = repeat ? min_t(u32, repeat, func->size) : func->size;
+
+	for (u32 i = 1; start < size; i++, start = end) {
+		end = size;
+		if (i < func->nr_rows && (skip_row(&cursor, func, &end) || end < start))
+			return -EINVAL;
+		if (end == start)
+			continue;
+
+		err = sframe_find_rule(&view->table, func->start + start, &rule);
+		if (err && err != -ENOENT)
+			return err;
+		if (!err)
+			fn(addr, addr + start, addr + (repeat ? func->size : min(end, size)),
+			   repeat, &rule, data);
+	}
+	return 0;
+}
+
+/* Calls @fn for each row, with addresses.  Stops with -EBADMSG at the first bad one. */
+int sframe_view__for_each_rule(struct sframe_view *view, sframe_rule_fn fn, void *data)
+{
+	/* Functions that share their rows could make a small table endless. */
+	u64 rows_left = view->table.size;
+	struct function func;
+
+	for (u32 i = 0; i < view->table.nr_fdes; i++) {
+		if (read_fde(&view->table, i, &func) ||
+		    for_each_row(view, &func, &rows_left, fn, data))
+			return -EBADMSG;
+	}
+	return 0;
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf sframe dump: a table's rules as text. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include <linux/kernel.h>
+
+#include "util/escape.h"
+#include "internal.h"
+
+struct dump {
+	FILE	*fp;
+	bool	rbx;
+	bool	started;
+	u64	function;
+};
+
+static void print_expr(const char *name, const struct unwind_expr *expr, FILE *fp)
+{
+	static const char * const regs[] = {
+		"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
+	};
+
+	fprintf(fp, " %s=%s", name, expr->deref ? "*(" : "");
+	if (expr->base == UNWIND_BASE_CFA)
+		fputs("cfa", fp);
+	else if (expr->base < ARRAY_SIZE(regs))
+		fputs(regs[expr->base], fp);
+	else
+		fprintf(fp, "r%u", expr->base);
+	fprintf(fp, "%+d%s", expr->offset, expr->deref ? ")" : "");
+}
+
+static void print_rule(u64 function, u64 start, u64 end, u8 repeat,
+		       const struct unwind_rule *rule, void *data)
+{
+	struct dump *dump = data;
+	FILE *fp = dump->fp;
+
+	if (dump->rbx && !rule->nr_saved)
+		return;
+	if (!dump->started || function != dump->function)
+		fputc('\n', fp);
+	dump->started = true;
+	dump->function = function;
+
+	fprintf(fp, "  %08" PRIx64 "-%08" PRIx64, start, end);
+	if (rule->flags & UNWIND_RULE_OUTERMOST) {
+		fputs(" outermost", fp);
+	} else if (!dump->rbx) {
+		print_expr("cfa", &rule->cfa, fp);
+		print_expr("ra", &rule->ra, fp);
+	}
+	if (rule->nr_saved)
+		print_expr(dump->rbx ? "rbx" : "rbp", rule->saved, fp);
+	if (rule->flags & UNWIND_RULE_SIGNAL)
+		fputs(" signal", fp);
+	if (repeat)
+		fprintf(fp, " every %u bytes", repeat);
+	fputc('\n', fp);
+}
+
+static int print_table(struct sframe_view *view, const char *path, const char *what,
+		       struct dump dump)
+{
+	fputs_escaped(path, dump.fp);
+	fprintf(dump.fp, ": %s, SFrame version %u\n", what, view->table.version);
+	return sframe_view__for_each_rule(view, print_rule, &dump);
+}
+
+static int dump_own(int fd, const char *path, FILE *fp)
+{
+	struct sframe_source source;
+	struct sframe_view view;
+	int err;
+
+	err = sframe_source__open(&source, fd, path) ?: sframe_view__open_own(&view, &source) ?:
+	      print_table(&view, path, "own table, by address", (struct dump){ .fp = fp });
+	sframe_source__close(&source);
+	return err;
+}
+
+/* @fd is a program or a library or, unless @own, what sframe__convert_file() wrote. */
+int sframe__dump_file(int fd, const char *path, bool own, FILE *fp)
+{
+	struct sframe_tables tables;
+	struct sframe_stamp stamp;
+	struct sframe_view view;
+	int err, save_err;
+
+	if (own)
+		return dump_own(fd, path, fp);
+
+	err = sframe_tables__read(&tables, &stamp, fd);
+	if (err == -ENOEXEC)
+		err = sframe_cache__get(fd, path, &tables, &save_err);
+	err = err ?: sframe_view__open(&view, tables.main.data, tables.main.size, 0) ?:
+	      print_table(&view, path, "side table, by file offset", (struct dump){ .fp = fp });
+
+	if (!err && tables.rbx.size) {
+		fputc('\n', fp);
+		err = sframe_view__open(&view, tables.rbx.data, tables.rbx.size, 0) ?:
+		      print_table(&view, path, "where rbx is saved",
+				  (struct dump){ .fp = fp, .rbx = true });
+	}
+	sframe_tables__exit(&tables);
+	return err;
+}

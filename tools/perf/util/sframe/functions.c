@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The ranges of code that a file describes.
+ *
+ * libdw splits the CFI into entries, and gives the rules for an address.  But it
+ * leaves an entry's own address encoded, so that much is read here.
+ */
+#include <dwarf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <linux/kernel.h>
+
+#include "internal.h"
+
+/*
+ * libdw runs a function's CFI from its start for each row, so its time grows with
+ * the square of this.  The longest in gcc's cc1 has 20 KiB.
+ */
+#define MAX_FUNCTION_CFI	(128 << 10)
+
+#define ENCODING_FORMAT		0x0f
+
+struct list {
+	struct sframe_function	*functions;
+	size_t			nr;
+	size_t			room;
+};
+
+/* Takes a DW_EH_PE_* value from *@pos, which is loaded at @addr. */
+bool sframe_read_pointer(const u8 **pos, const u8 *end, u8 encoding, u64 addr, u64 *value)
+{
+	static const u8 sizes[ENCODING_FORMAT + 1] = {
+		[DW_EH_PE_absptr] = 8,
+		[DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8,
+		[DW_EH_PE_sdata2] = 2, [DW_EH_PE_sdata4] = 4, [DW_EH_PE_sdata8] = 8,
+	};
+	int size = sizes[encoding & ENCODING_FORMAT], unused = 64 - 8 * size;
+
+	if (!size || end - *pos < size || encoding & ~(ENCODING_FORMAT | DW_EH_PE_pcrel))
+		return false;
+
+	*value = 0;
+	memcpy(value, *pos, size);
+	*pos += size;
+	if (encoding & DW_EH_PE_signed)
+		*value = (s64)(*value << unused) >> unused;
+	if (encoding & DW_EH_PE_pcrel)
+		*value += addr;
+	return true;
+}
+
+/* How the entries of @cie encode their addresses; DW_EH_PE_omit if that is unknown. */
+static u8 address_encoding(const Dwarf_CIE *cie)
+{
+	const u8 *pos = cie->augmentation_data, *end = pos + cie->augmentation_data_size;
+	u64 skipped;
+
+	for (const char *letter = cie->augmentation; *letter; letter++) {
+		if (*letter == 'z' || *letter == 'S')
+			continue;
+		if (!strchr("LPR", *letter) || pos == end)
+			return DW_EH_PE_omit;
+		if (*letter == 'R')
+			return *pos;
+
+		pos++;
+		if (*letter == 'P' &&
+		    !sframe_read_pointer(&pos, end, pos[-1] & ENCODING_FORMAT, 0, &skipped))
+			return DW_EH_PE_omit;
+	}
+	return DW_EH_PE_absptr;
+}
+
+/* Ignores what is not all within one executable segment. */
+static int add(struct list *list, const struct sframe_source *source,
+	       struct sframe_function function)
+{
+	const Elf64_Phdr *text = sframe_source__segment(source, function.addr, PF_X);
+
+	if (!text || !function.size ||
+	    function.size > text->p_filesz - (function.addr - text->p_vaddr))
+		return 0;
+	function.pos = function.addr - text->p_vaddr + text->p_offset;
+	if (function.pos > INT64_MAX / 2)
+		return 0;
+
+	if (list->nr == list->room) {
+		size_t room = 2 * list->room ?: 1024;
+		void *functions = reallocarray(list->functions, room, sizeof(function));
+
+		if (!functions)
+			return -ENOMEM;
+		list->functions = functions;
+		list->room = room;
+	}
+	list->functions[list->nr++] = function;
+	return 0;
+}
+
+static int add_entries(struct list *list, const struct sframe_source *source,
+		       enum sframe_origin origin)
+{
+	const struct cfi_section *section = &source->sections[origin];
+	Dwarf_Off next, unused, cie_offset = -1;
+	bool eh = origin == ORIGIN_EH_FRAME;
+	u8 encoding = DW_EH_PE_omit;
+	Dwarf_CFI_Entry entry, cie;
+	int err = 0;
+
+	/* After an entry that is malformed, libdw may still know where the next is. */
+	for (Dwarf_Off offset = 0; section->cfi && !err; offset = next) {
+		const u8 *pos;
+		u64 addr, size;
+		int status;
+
+		next = offset;
+		status = dwarf_next_cfi(source->ident, section->data, eh, offset, &next, &entry);
+		if (status > 0 || next <= offset)
+			break;
+		if (status || dwarf_cfi_cie_p(&entry))
+			continue;
+
+		if (entry.fde.CIE_pointer != cie_offset) {
+			cie_offset = entry.fde.CIE_pointer;
+			status = cie_offset >= section->data->d_size ||
+				 dwarf_next_cfi(source->ident, section->data, eh, cie_offset,
+						&unused, &cie) || !dwarf_cfi_cie_p(&cie);
+			encoding = status ? DW_EH_PE_omit : address_encoding(&cie.cie);
+		}
+
+		pos = entry.fde.start;
+		if (!sframe_read_pointer(&pos, entry.fde.end, encoding,
+					 section->addr + (pos - (u8 *)section->data->d_buf), &addr) ||
+		    !sframe_read_pointer(&pos, entry.fde.end, encoding & ENCODING_FORMAT, 0, &size) ||
+		    size > UINT32_MAX)
+			continue;
+
+		err = add(list, source, (struct sframe_function){
+			.addr = addr,
+			.size = size,
+			.origin = entry.fde.end - pos > MAX_FUNCTION_CFI ? GAP_TOO_LONG : origin,
+		});
+	}
+	return err;
+}
+
+static int compare(const void *a, const void *b)
+{
+	const struct sframe_function *x = a, *y = b;
+
+	if (x->pos != y->pos)
+		return x->pos < y->pos ? -1 : 1;
+	return x->origin - y->origin;
+}
+
+/* Leaves in @last what holds for it and for @next, which starts within it. */
+static void resolve_overlap(struct sframe_function *last, const struct sframe_function *next)
+{
+	u64 end = max(last->pos + last->size, next->pos + next->size);
+
+	if (last->origin != next->origin && last->origin != GAP_BAD_CFI) {
+		if (next->origin < last->origin)
+			*last = *next;
+	} else if (last->pos != next->pos || last->size != next->size) {
+		/* There is no telling which of the two libdw would use. */
+		last->origin = GAP_BAD_CFI;
+		last->size = min_t(u64, end - last->pos, UINT32_MAX);
+	}
+}
+
+/* Returns how many there are, in order and with no overlaps.  The caller frees them. */
+ssize_t sframe_source__functions(const struct sframe_source *source,
+				 struct sframe_function **functions)
+{
+	struct sframe_function *last = NULL;
+	struct list list = {};
+	int err;
+
+	err = add_entries(&list, source, ORIGIN_EH_FRAME) ?:
+	      add_entries(&list, source, ORIGIN_DEBUG_FRAME);
+	for (size_t i = 0; !err && i < source->nr_startup; i++) {
+		err = add(&list, source, (struct sframe_function){
+			.addr = source->startup[i].addr,
+			.size = source->startup[i].size,
+			.origin = ORIGIN_STARTUP,
+			.startup = i,
+		});
+	}
+	*functions = list.functions;
+	if (err || !list.nr)
+		return err;
+
+	qsort(list.functions, list.nr, sizeof(*list.functions), compare);
+	for (size_t i = 0; i < list.nr; i++) {
+		const struct sframe_function *next = &list.functions[i];
+
+		if (last && next->pos < last->pos + last->size) {
+			resolve_overlap(last, next);
+		} else {
+			last = last ? last + 1 : list.functions;
+			*last = *next;
+		}
+	}
+	return last + 1 - list.functions;
+}

@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * From a file to its side table:
+ *
+ *   source.c, debug-frame.c   find the file's code and its CFI
+ *   functions.c               lists the ranges that the CFI describes
+ *   cfi.c, startup.c          give the rules, from the CFI or from the code
+ *   convert.c                 puts them in order, as rows
+ *   encode.c                  writes those as SFrame
+ *   table-file.c, cache.c     keep the result
+ *   server.c, supply.c        give it to the kernel
+ *
+ * A "position" is an offset in the file.  Tables have those, and no addresses.
+ */
+#ifndef __PERF_SFRAME_INTERNAL_H
+#define __PERF_SFRAME_INTERNAL_H
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include <linux/sframe.h>
+
+#include "util/build-id.h"
+#include "sframe.h"
+
+/* x86-64, by DWARF number */
+enum {
+	REG_RBX_NR	= 3,
+	REG_FP_NR	= 6,
+	REG_SP_NR	= 7,
+	NR_GENERAL_REGS	= 16,
+	REG_RA_NR	= 16,
+};
+
+#define RA_OFFSET	-8
+#define PLT_ENTRY_SIZE	16
+
+/* Where a range's rule is from, or why it has none.  The first that has one wins. */
+enum sframe_origin {
+	ORIGIN_EH_FRAME,
+	ORIGIN_DEBUG_FRAME,
+	ORIGIN_STARTUP,
+	GAP_INEXPRESSIBLE,
+	GAP_BAD_CFI,
+	GAP_TOO_LONG,
+	NR_ORIGINS,
+};
+
+#define NR_CFI_KINDS	(ORIGIN_DEBUG_FRAME + 1)
+
+/* .eh_frame or .debug_frame.  @cfi is NULL if the file has none. */
+struct cfi_section {
+	Dwarf_CFI	*cfi;
+	Elf_Data	*data;
+	u64		addr;
+};
+
+/* One instruction of the start files, which have no CFI. */
+struct startup_insn {
+	u64	addr;
+	u16	size;
+	u16	pushed;		/* bytes below the return address */
+	u32	fp_pushed;	/* the same just after rbp was saved, or 0 */
+};
+
+#define MAX_STARTUP_INSNS	512
+
+/**
+ * struct sframe_source - all that a conversion depends on
+ * @fd: The file.  It stays the caller's.
+ * @path: Its name, for messages and for finding its debug file.
+ * @elf: Read with pread(), since the file may be cut short at any time.
+ * @ident: Its e_ident.
+ * @build_id: Of size 0 if it has none.
+ * @phdrs: Its program headers.
+ * @nr_phdrs: How many.
+ * @sections: By enum sframe_origin.
+ * @eh_frame_hdr: The index with which libdw searches .eh_frame, or NULL.
+ * @debug_fd: Of the separate debug file, or -1.
+ * @debug_elf: That file.
+ * @dwarf: Owns the CFI of .debug_frame.
+ * @has_ifuncs: Some of its code runs under the dynamic loader's lazy resolver.
+ * @startup: Code that may have no CFI, but whose rules are plain to see.
+ * @nr_startup: How many.
+ */
+struct sframe_source {
+	int			fd;
+	const char		*path;
+	Elf			*elf;
+	unsigned char		ident[EI_NIDENT];
+	struct build_id		build_id;
+	Elf64_Phdr		*phdrs;
+	size_t			nr_phdrs;
+	struct cfi_section	sections[NR_CFI_KINDS];
+	Elf_Data		*eh_frame_hdr;
+	int			debug_fd;
+	Elf			*debug_elf;
+	Dwarf			*dwarf;
+	bool			has_ifuncs;
+	struct startup_insn	startup[MAX_STARTUP_INSNS];
+	size_t			nr_startup;
+};
+
+/* source.c */
+int sframe_source__open(struct sframe_source *source, int fd, const char *path);
+void sframe_source__close(struct sframe_source *source);
+const Elf64_Phdr *sframe_source__phdr(const struct sframe_source *source, u32 type);
+const Elf64_Phdr *sframe_source__segment(const struct sframe_source *source, u64 addr, u32 flags);
+size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *buf, size_t size);
+Elf_Scn *sframe_section(Elf *elf, const char *name, GElf_Shdr *shdr);
+void sframe_build_id(Elf *elf, struct build_id *id);
+
+/* debug-frame.c */
+void sframe_source__find_debug_frame(struct sframe_source *source);
+
+/* startup.c */
+void sframe_source__follow_startup(struct sframe_source *source);
+
+/* functions.c */
+
+/* A range of code with one origin.  For ORIGIN_STARTUP, one instruction. */
+struct sframe_function {
+	u64	pos;
+	u64	addr;
+	u32	size;
+	u16	origin;
+	u16	startup;	/* its index in sframe_source::startup */
+};
+
+bool sframe_read_pointer(const u8 **pos, const u8 *end, u8 encoding, u64 addr, u64 *value);
+ssize_t sframe_source__functions(const struct sframe_source *source,
+				 struct sframe_function **functions);
+
+/**
+ * struct sframe_row - a range of code in which one rule holds
+ * @start: Its first position.
+ * @end: The position after its last.
+ * @origin: From GAP_INEXPRESSIBLE on, the rest is not set.
+ * @rule: It saves no register but the frame pointer.
+ * @rbx_rule: The caller's rbx, in the frame pointer's place.
+ * @has_rbx_rule: If not, that is lost.
+ * @first: It begins a function.
+ * @plt_push: If not 0, the range is a run of PLT entries.  From so many bytes
+ *	into each, the CFA is a word further away.
+ */
+struct sframe_row {
+	u64			start;
+	u64			end;
+	enum sframe_origin	origin;
+	struct unwind_rule	rule;
+	struct unwind_rule	rbx_rule;
+	bool			has_rbx_rule;
+	bool			first;
+	u8			plt_push;
+};
+
+static inline bool sframe_row__is_gap(const struct sframe_row *row)
+{
+	return row->origin >= GAP_INEXPRESSIBLE;
+}
+
+static inline struct unwind_expr sframe_saved_at(s32 offset)
+{
+	return (struct unwind_expr){ .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
+}
+
+/* The rule where the CFA is @offset above the stack pointer and nothing is saved. */
+static inline struct unwind_rule sframe_plain_rule(s32 offset)
+{
+	return (struct unwind_rule){
+		.cfa = { .base = REG_SP_NR, .offset = offset },
+		.ra = sframe_saved_at(RA_OFFSET),
+		.saved_reg = { REG_FP_NR },
+	};
+}
+
+/* cfi.c */
+bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr);
+
+/* encode.c */
+
+/* A growing run of bytes.  Once memory has run out, @failed is set and it stops. */
+struct sframe_bytes {
+	u8	*data;
+	size_t	size;
+	size_t	room;
+	bool	failed;
+};
+
+/* The kernel scans a function's rows one by one, so long functions are split. */
+#define MAX_PIECE_ROWS	64
+
+/**
+ * struct sframe_encoder - a table in the making; starts as all zeroes
+ * @fdes: The index of its functions.
+ * @fres: Their rows.
+ * @nr_rows: How many in all.
+ * @starts: The positions of the rows that are not written yet.
+ * @rules: Their rules.
+ * @nr_held: How many.
+ * @end: The position after the last of them.
+ */
+struct sframe_encoder {
+	struct sframe_bytes	fdes;
+	struct sframe_bytes	fres;
+	u32			nr_rows;
+	u64			starts[MAX_PIECE_ROWS];
+	struct unwind_rule	rules[MAX_PIECE_ROWS];
+	unsigned int		nr_held;
+	u64			end;
+};
+
+void sframe_encoder__add(struct sframe_encoder *encoder, const struct sframe_row *row,
+			 const struct unwind_rule *rule);
+int sframe_encoder__finish(struct sframe_encoder *encoder, struct sframe_bytes *table);
+
+/* convert.c */
+
+/* Both are empty if the file has no CFI.  @rbx is, if no caller will need it. */
+struct sframe_tables {
+	struct sframe_bytes	main;
+	struct sframe_bytes	rbx;
+};
+
+typedef void (*sframe_row_fn)(const struct sframe_row *row, void *data);
+
+int sframe_source__for_each_row(const struct sframe_source *source, sframe_row_fn fn, void *data);
+int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables);
+void sframe_tables__exit(struct sframe_tables *tables);
+
+/* table-file.c */
+
+/* Under @key, @inputs is the digest of a source, and @contents that of its tables. */
+struct sframe_stamp {
+	u64	key[2];
+	u64	inputs;
+	u64	contents;
+};
+
+int sframe_tables__write(const struct sframe_tables *tables, const struct sframe_stamp *stamp,
+			 int fd);
+int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp, int fd);
+
+/* cache.c */
+int sframe_cache__get(int fd, const char *path, struct sframe_tables *tables, int *save_err);
+
+/* decode.c */
+
+/* A table in memory, at @addr.  The bytes stay the caller's. */
+struct sframe_view {
+	struct sframe_table	table;
+	const u8		*data;
+	u64			addr;
+};
+
+/* For a run of PLT entries, each row comes once, with @repeat as their size. */
+typedef void (*sframe_rule_fn)(u64 function, u64 start, u64 end, u8 repeat,
+			       const struct unwind_rule *rule, void *data);
+
+int sframe_view__open(struct sframe_view *view, const void *data, size_t size, u64 addr);
+int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *source);
+int sframe_view__for_each_rule(struct sframe_view *view, sframe_rule_fn fn, void *data);
+
+/* server.c */
+int sframe_answer(int supplier, int fd, u32 id);
+void __noreturn sframe_server__run(int supplier, int control);
+
+#endif /* __PERF_SFRAME_INTERNAL_H */

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The process that answers the kernel's requests for tables.
+ *
+ * The files can be anyone's, so each is read in a child of its own.  If that dies
+ * or runs out of time, the file has no table, and nothing else is lost.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+#include <linux/unwind_side.h>
+
+#include "util/debug.h"
+#include "util/escape.h"
+#include "internal.h"
+
+/* More than one even on one CPU, so that a big file does not hold up the small. */
+#define MAX_WORKERS		4
+/* Less than the longest that the kernel lets a task wait. */
+#define WORKER_SECONDS		(UNWIND_SIDE_MAX_WAIT_MS / 1000 - 10)
+/* libLLVM takes 60 MB. */
+#define WORKER_MEMORY		(2ULL << 30)
+#define HEARTBEAT_MS		500
+
+struct server {
+	int	supplier;
+	int	nr_workers;
+	struct {
+		pid_t				pid;
+		struct unwind_side_claim	claim;
+	} workers[MAX_WORKERS];
+};
+
+static void fd_path(int fd, char *path, size_t size)
+{
+	char link[32];
+	ssize_t len;
+
+	scnprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	len = readlink(link, path, size - 1);
+	path[len < 0 ? 0 : len] = '\0';
+}
+
+static void complain(int fd, const char *why)
+{
+	char path[PATH_MAX];
+
+	fd_path(fd, path, sizeof(path));
+	fputs("No side table for ", stderr);
+	fputs_escaped(path, stderr);
+	fprintf(stderr, ": %s\n", why);
+}
+
+static void answer_none(int supplier, u32 id)
+{
+	struct unwind_side_answer none = { .id = id };
+
+	ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, &none);
+}
+
+/* Answers the claim @id on the file @fd: with its tables, or else that it has none. */
+int sframe_answer(int supplier, int fd, u32 id)
+{
+	struct unwind_side_answer answer = { .id = id };
+	struct sframe_tables tables;
+	char path[PATH_MAX];
+	int err, save_err;
+
+	fd_path(fd, path, sizeof(path));
+	err = sframe_cache__get(fd, path, &tables, &save_err);
+	if (save_err)
+		pr_debug("Cannot cache a side table: %s\n", strerror(-save_err));
+
+	if (!err) {
+		answer.table = (unsigned long)tables.main.data;
+		answer.table_size = tables.main.size;
+		answer.extra = (unsigned long)tables.rbx.data;
+		answer.extra_size = tables.rbx.size;
+		answer.extra_reg = tables.rbx.size ? REG_RBX_NR : 0;
+		if (ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, &answer))
+			err = -errno;
+	}
+	if (err)
+		answer_none(supplier, id);
+	sframe_tables__exit(&tables);
+	return err;
+}
+
+static void __noreturn work(int supplier, const struct unwind_side_claim *claim)
+{
+	const struct rlimit memory = { WORKER_MEMORY, WORKER_MEMORY }, no_core = {};
+	int err;
+
+	signal(SIGTERM, SIG_DFL);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	setrlimit(RLIMIT_DATA, &memory);
+	setrlimit(RLIMIT_CORE, &no_core);
+	alarm(WORKER_SECONDS);
+
+	/* The first four are what is to be expected of some files. */
+	err = sframe_answer(supplier, claim->fd, claim->id);
+	if (err && (verbose > 0 || (!quiet && err != -ENOEXEC && err != -EOPNOTSUPP &&
+				    err != -ENODATA && err != -ESTALE)))
+		complain(claim->fd, sframe_strerror(err));
+	_exit(0);
+}
+
+/* Returns whether there may be more requests than there are workers for. */
+static bool start_workers(struct server *server)
+{
+	struct unwind_side_claim claim;
+
+	while (server->nr_workers < MAX_WORKERS) {
+		pid_t pid;
+
+		if (ioctl(server->supplier, UNWIND_SIDE_IOC_NEXT, &claim)) {
+			/* Out of descriptors, perhaps.  The request stays, so do not spin. */
+			return errno != EAGAIN;
+		}
+
+		pid = fork();
+		if (!pid)
+			work(server->supplier, &claim);
+		if (pid < 0) {
+			if (!quiet)
+				complain(claim.fd, strerror(errno));
+			answer_none(server->supplier, claim.id);
+			close(claim.fd);
+			continue;
+		}
+		server->workers[server->nr_workers].pid = pid;
+		server->workers[server->nr_workers++].claim = claim;
+	}
+	return true;
+}
+
+static void reap_workers(struct server *server)
+{
+	for (int i = server->nr_workers - 1; i >= 0; i--) {
+		const struct unwind_side_claim *claim = &server->workers[i].claim;
+		int status;
+
+		if (waitpid(server->workers[i].pid, &status, WNOHANG) <= 0)
+			continue;
+		if (status)
+			answer_none(server->supplier, claim->id);
+		if (WIFSIGNALED(status) && WTERMSIG(status) != SIGTERM && !quiet)
+			complain(claim->fd, strsignal(WTERMSIG(status)));
+		close(claim->fd);
+		server->workers[i] = server->workers[--server->nr_workers];
+	}
+}
+
+/* Perf's handlers are not for us, and Ctrl-C must leave it time to finish. */
+static int take_over_signals(void)
+{
+	sigset_t child;
+
+	for (int sig = 1; sig < NSIG; sig++)
+		signal(sig, sig == SIGINT || sig == SIGTERM || sig == SIGPIPE || sig == SIGTTOU ||
+			    sig == SIGUSR1 || sig == SIGUSR2 ? SIG_IGN : SIG_DFL);
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_SETMASK, &child, NULL);
+	return signalfd(-1, &child, SFD_NONBLOCK);
+}
+
+/*
+ * Serves until the socket @control is closed.  A byte from there is sent back when
+ * there is nothing left to do.
+ */
+void sframe_server__run(int supplier, int control)
+{
+	struct server server = { .supplier = supplier };
+	int children = take_over_signals();
+	bool asked_if_idle = false;
+
+	prctl(PR_SET_NAME, "perf-sframe");
+	/* Workers must not cut into each other's lines. */
+	setvbuf(stderr, malloc(BUFSIZ), _IOLBF, BUFSIZ);
+
+	while (children >= 0) {
+		bool backlog = start_workers(&server), busy = backlog || server.nr_workers;
+		struct pollfd fds[] = {
+			{ .fd = control, .events = POLLIN },
+			{ .fd = children, .events = POLLIN },
+			{ .fd = backlog ? -1 : supplier, .events = POLLIN },
+		};
+		struct unwind_side_status status;
+		struct signalfd_siginfo info;
+		char byte = 0;
+
+		if (asked_if_idle && !busy)
+			asked_if_idle = send(control, &byte, 1, MSG_NOSIGNAL) != 1;
+		poll(fds, ARRAY_SIZE(fds), busy ? HEARTBEAT_MS : -1);
+
+		if (fds[0].revents && read(control, &byte, 1) != 1)
+			break;
+		asked_if_idle |= fds[0].revents;
+		if (read(children, &info, sizeof(info)) > 0)
+			reap_workers(&server);
+		/* Any call tells the kernel that we are not stuck. */
+		ioctl(supplier, UNWIND_SIDE_IOC_STATUS, &status);
+	}
+	_exit(0);
+}

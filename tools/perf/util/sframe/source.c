@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An ELF file's code and its .eh_frame, with or without section headers. */
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+
+#include "util/util.h"
+#include "internal.h"
+
+/* As many as the kernel's loader accepts.  They are searched one by one. */
+#define MAX_PHDRS	(65536 / sizeof(Elf64_Phdr))
+
+const char *sframe_strerror(int err)
+{
+	switch (-err) {
+	case ENOEXEC:
+		return "not an ELF program or library";
+	case EOPNOTSUPP:
+		return "not for x86-64";
+	case ENODATA:
+		return "no call frame information";
+	case EBADMSG:
+		return "the table is malformed";
+	case ETIME:
+		return "its call frame information takes too long to read";
+	default:
+		return strerror(-err);
+	}
+}
+
+/* The first program header of @type, or NULL. */
+const Elf64_Phdr *sframe_source__phdr(const struct sframe_source *source, u32 type)
+{
+	for (size_t i = 0; i < source->nr_phdrs; i++) {
+		if (source->phdrs[i].p_type == type)
+			return &source->phdrs[i];
+	}
+	return NULL;
+}
+
+/* The segment that loads @addr from the file, if it has all of @flags.  Or NULL. */
+const Elf64_Phdr *sframe_source__segment(const struct sframe_source *source, u64 addr, u32 flags)
+{
+	for (size_t i = 0; i < source->nr_phdrs; i++) {
+		const Elf64_Phdr *phdr = &source->phdrs[i];
+
+		if (phdr->p_type == PT_LOAD && addr - phdr->p_vaddr < phdr->p_filesz)
+			return (phdr->p_flags & flags) == flags ? phdr : NULL;
+	}
+	return NULL;
+}
+
+/* Returns how many bytes it got of those that are loaded at @addr. */
+size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *buf, size_t size)
+{
+	const Elf64_Phdr *segment = sframe_source__segment(source, addr, 0);
+	ssize_t got;
+
+	if (!segment)
+		return 0;
+	addr -= segment->p_vaddr;
+	got = pread(source->fd, buf, min_t(u64, size, segment->p_filesz - addr),
+		    segment->p_offset + addr);
+	return got < 0 ? 0 : got;
+}
+
+/* The section of that name, if it has contents.  Or NULL. */
+Elf_Scn *sframe_section(Elf *elf, const char *name, GElf_Shdr *shdr)
+{
+	Elf_Scn *scn = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	while ((scn = elf_nextscn(elf, scn))) {
+		const char *its = gelf_getshdr(scn, shdr) ?
+				  elf_strptr(elf, names, shdr->sh_name) : NULL;
+
+		if (its && !strcmp(its, name) && shdr->sh_type != SHT_NOBITS)
+			return scn;
+	}
+	return NULL;
+}
+
+void sframe_build_id(Elf *elf, struct build_id *id)
+{
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	*id = (struct build_id){};
+	if (size > 0)
+		build_id__init(id, bytes, min_t(size_t, size, BUILD_ID_SIZE));
+}
+
+/* .eh_frame_hdr tells where .eh_frame starts.  It ends with its segment, or before. */
+static void find_eh_frame_by_index(struct sframe_source *source, struct cfi_section *section)
+{
+	const Elf64_Phdr *segment, *phdr = sframe_source__phdr(source, PT_GNU_EH_FRAME);
+	Elf_Data *index = NULL;
+	const u8 *start, *pos;
+	u64 skip;
+
+	if (phdr && phdr->p_filesz > 4)
+		index = elf_getdata_rawchunk(source->elf, phdr->p_offset, phdr->p_filesz,
+					     ELF_T_BYTE);
+	if (!index)
+		return;
+	source->eh_frame_hdr = index;
+
+	start = index->d_buf;
+	pos = start + 4;
+	if (start[0] != 1 || !sframe_read_pointer(&pos, start + index->d_size, start[1],
+						  phdr->p_vaddr + 4, &section->addr))
+		return;
+	segment = sframe_source__segment(source, section->addr, 0);
+	if (!segment)
+		return;
+
+	skip = section->addr - segment->p_vaddr;
+	section->data = elf_getdata_rawchunk(source->elf, segment->p_offset + skip,
+					     segment->p_filesz - skip, ELF_T_BYTE);
+}
+
+static void find_eh_frame(struct sframe_source *source)
+{
+	struct cfi_section *section = &source->sections[ORIGIN_EH_FRAME];
+	GElf_Shdr shdr;
+	Elf_Scn *scn = sframe_section(source->elf, ".eh_frame", &shdr);
+
+	if (scn) {
+		section->data = elf_rawdata(scn, NULL);
+		section->addr = shdr.sh_addr;
+		scn = sframe_section(source->elf, ".eh_frame_hdr", &shdr);
+		source->eh_frame_hdr = scn ? elf_rawdata(scn, NULL) : NULL;
+	} else {
+		find_eh_frame_by_index(source, section);
+	}
+	if (section->data && section->data->d_buf)
+		section->cfi = dwarf_getcfi_elf(source->elf);
+}
+
+static bool has_ifuncs(const struct sframe_source *source)
+{
+	Elf_Data *data = NULL;
+	GElf_Shdr shdr;
+	GElf_Sym sym;
+	Elf_Scn *scn;
+
+	/* The linker says so if there may be any. */
+	if (source->ident[EI_OSABI] != ELFOSABI_GNU)
+		return false;
+	scn = sframe_section(source->elf, ".dynsym", &shdr);
+	if (scn)
+		data = elf_getdata(scn, NULL);
+
+	for (int i = 0; data && gelf_getsym(data, i, &sym); i++) {
+		if (GELF_ST_TYPE(sym.st_info) == STT_GNU_IFUNC && sym.st_shndx != SHN_UNDEF)
+			return true;
+	}
+	return false;
+}
+
+/* Finds all that a conversion reads.  @source is to be closed even if this fails. */
+int sframe_source__open(struct sframe_source *source, int fd, const char *path)
+{
+	GElf_Ehdr ehdr;
+
+	memset(source, 0, sizeof(*source));
+	source->fd = fd;
+	source->path = path;
+	source->debug_fd = -1;
+
+	elf_version(EV_CURRENT);
+	source->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!source->elf || !gelf_getehdr(source->elf, &ehdr) ||
+	    (ehdr.e_type != ET_EXEC && ehdr.e_type != ET_DYN))
+		return -ENOEXEC;
+	if (ehdr.e_machine != EM_X86_64 || ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    ehdr.e_ident[EI_DATA] != ELFDATA2LSB || host_is_bigendian())
+		return -EOPNOTSUPP;
+
+	if (elf_getphdrnum(source->elf, &source->nr_phdrs) || source->nr_phdrs > MAX_PHDRS)
+		return -ENOEXEC;
+	source->phdrs = elf64_getphdr(source->elf);
+	if (!source->phdrs)
+		return -ENOEXEC;
+
+	memcpy(source->ident, ehdr.e_ident, EI_NIDENT);
+	sframe_build_id(source->elf, &source->build_id);
+	source->has_ifuncs = has_ifuncs(source);
+	find_eh_frame(source);
+	sframe_source__find_debug_frame(source);
+	sframe_source__follow_startup(source);
+	return 0;
+}
+
+void sframe_source__close(struct sframe_source *source)
+{
+	dwarf_cfi_end(source->sections[ORIGIN_EH_FRAME].cfi);
+	dwarf_end(source->dwarf);
+	elf_end(source->debug_elf);
+	if (source->debug_fd >= 0)
+		close(source->debug_fd);
+	elf_end(source->elf);
+}

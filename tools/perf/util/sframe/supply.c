@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeps the kernel supplied with side tables, for as long as a command traces. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include <linux/unwind_side.h>
+#include <linux/zalloc.h>
+#include <perf/threadmap.h>
+
+#include "util/debug.h"
+#include "util/escape.h"
+#include "util/evlist.h"
+#include "util/target.h"
+#include "internal.h"
+
+#ifndef PR_SUPPLY_SFRAME
+#define PR_SUPPLY_SFRAME	0x53465253
+#endif
+
+/* The longest that a task waits for us if we are stopped. */
+#define PATIENCE_MS	5000
+
+/**
+ * struct sframe_supply - a supplier, and the process that answers for it
+ * @fd: The supplier.
+ * @machine_wide: It serves every process.
+ * @server: That process, or 0.
+ * @control: A socket to it.
+ * @files: Held open, since the kernel drops the table of a file that it evicts.
+ * @nr_files: How many.
+ */
+struct sframe_supply {
+	int	fd;
+	bool	machine_wide;
+	pid_t	server;
+	int	control;
+	int	*files;
+	int	nr_files;
+};
+
+/* Without the right to serve the machine, makes one that serves what it is attached to. */
+static struct sframe_supply *sframe_supply__new(bool machine_wide, unsigned long flags)
+{
+	struct sframe_supply *supply = zalloc(sizeof(*supply));
+
+	if (!supply)
+		return NULL;
+	supply->fd = machine_wide ? prctl(PR_SUPPLY_SFRAME, flags | UNWIND_SIDE_ALL, 0, 0, 0) : -1;
+	supply->machine_wide = supply->fd >= 0;
+	if (!machine_wide || (supply->fd < 0 && errno == EPERM))
+		supply->fd = prctl(PR_SUPPLY_SFRAME, flags, 0, 0, 0);
+
+	if (supply->fd < 0)
+		zfree(&supply);
+	return supply;
+}
+
+/* The server must not keep a pipe open, such as the one that holds back the workload. */
+static void close_all_but(int a, int b)
+{
+	DIR *dir = opendir("/proc/self/fd");
+	struct dirent *entry;
+
+	while (dir && (entry = readdir(dir))) {
+		int fd = *entry->d_name == '.' ? -1 : atoi(entry->d_name);
+
+		if (fd >= 0 && fd != a && fd != b && fd != STDERR_FILENO && fd != dirfd(dir))
+			close(fd);
+	}
+	if (dir)
+		closedir(dir);
+}
+
+/* Perf must have no other threads yet. */
+static int start_server(struct sframe_supply *supply)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+
+	/* A fork with no SIGCHLD, which perf would take for the end of its workload. */
+	supply->server = syscall(SYS_clone, 0, 0, 0, 0, 0);
+	if (!supply->server) {
+		close(ends[0]);
+		close_all_but(supply->fd, ends[1]);
+		sframe_server__run(supply->fd, ends[1]);
+	}
+	if (supply->server < 0) {
+		int err = -errno;
+
+		supply->server = 0;
+		close(ends[0]);
+		close(ends[1]);
+		return err;
+	}
+	supply->control = ends[0];
+	close(ends[1]);
+	return 0;
+}
+
+/* Fails if a signal comes first, or if the server has died. */
+static int wait_until_idle(struct sframe_supply *supply)
+{
+	struct pollfd reply = { .fd = supply->control, .events = POLLIN };
+	char byte = 0;
+	int ready;
+
+	if (send(supply->control, &byte, 1, MSG_NOSIGNAL) != 1)
+		return -errno;
+	for (int seconds = 2; !(ready = poll(&reply, 1, 2000)); seconds += 2)
+		pr_info("[ perf: making side tables for the running programs: %d s ]\n", seconds);
+	return ready > 0 && read(supply->control, &byte, 1) == 1 ? 0 : -EINTR;
+}
+
+/* Asks for the tables of what a process has mapped.  One that has gone is no error. */
+static int scan(struct sframe_supply *supply, pid_t tid)
+{
+	int err = 0;
+
+	while (!err && ioctl(supply->fd, UNWIND_SIDE_IOC_SCAN, tid) && errno == EAGAIN)
+		err = wait_until_idle(supply);
+	return err;
+}
+
+static int scan_machine(struct sframe_supply *supply)
+{
+	DIR *dir = opendir("/proc");
+	struct dirent *entry;
+	int err = 0;
+
+	while (!err && dir && (entry = readdir(dir))) {
+		if (atoi(entry->d_name) > 0)
+			err = scan(supply, atoi(entry->d_name));
+	}
+	if (dir)
+		closedir(dir);
+	return err ?: wait_until_idle(supply);
+}
+
+static int attach(struct sframe_supply *supply, pid_t tid)
+{
+	return ioctl(supply->fd, UNWIND_SIDE_IOC_ATTACH, tid) ? -errno : 0;
+}
+
+static void attach_running(struct sframe_supply *supply, struct perf_thread_map *threads)
+{
+	bool warned = false;
+
+	for (int i = 0; i < perf_thread_map__nr(threads); i++) {
+		pid_t tid = perf_thread_map__pid(threads, i);
+		int err = attach(supply, tid);
+
+		if (!err && scan(supply, tid))
+			return;
+		if (!err || err == -ESRCH || warned)
+			continue;
+
+		warned = true;
+		pr_warning("WARNING: No side tables for thread %d: %s.\n", tid, strerror(-err));
+		if (err == -EPERM)
+			pr_warning("They take the right to debug it. See kernel.yama.ptrace_scope.\n");
+	}
+	wait_until_idle(supply);
+}
+
+/* Only once the server's own files have tables, or it could come to wait for itself. */
+static void let_tasks_wait(struct sframe_supply *supply, const struct sframe_options *options)
+{
+	const struct unwind_side_wait wait = {
+		.patience_ms = PATIENCE_MS,
+		.flags = supply->machine_wide && options->wait_set ? UNWIND_SIDE_ALL : 0,
+	};
+
+	if (options->wait)
+		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &wait);
+}
+
+/**
+ * sframe_supply__start - supply tables for what is about to be traced
+ * @options: The user's choices.
+ * @evlist: Has the target's threads, and the workload if any, which must not run yet.
+ * @target: What is traced.
+ *
+ * Tracing can do without side tables, so this only warns of a failure.  It returns
+ * once the programs that are running have theirs, or at a signal.
+ *
+ * Return: What to pass to sframe_supply__stop(), which may be NULL.
+ */
+struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
+					   struct evlist *evlist, struct target *target)
+{
+	pid_t workload = evlist->workload.pid;
+	struct sframe_supply *supply;
+	int err;
+
+	if (!options->enabled)
+		return NULL;
+	supply = sframe_supply__new(target__has_cpu(target), UNWIND_SIDE_REQUESTS);
+	err = supply ? start_server(supply) : -errno;
+	if (err) {
+		/* A kernel that can defer only frame pointer walks, presumably. */
+		if (err != -EINVAL)
+			pr_warning("WARNING: No side tables: %s.\n", strerror(-err));
+		sframe_supply__stop(supply);
+		return NULL;
+	}
+
+	if (supply->machine_wide) {
+		scan_machine(supply);
+	} else if (target__has_task(target)) {
+		attach_running(supply, evlist->core.threads);
+	} else {
+		if (target__has_cpu(target))
+			pr_warning("WARNING: Side tables for the whole machine take CAP_PERFMON.\n");
+		err = workload > 0 ? attach(supply, workload) : 0;
+		if (err)
+			pr_warning("WARNING: No side tables for the command: %s.\n", strerror(-err));
+	}
+	let_tasks_wait(supply, options);
+	return supply;
+}
+
+static int load_file(struct sframe_supply *supply, const char *path)
+{
+	struct unwind_side_claim claim = { .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) };
+
+	if (claim.fd < 0)
+		return -errno;
+	supply->files[supply->nr_files++] = claim.fd;
+	if (ioctl(supply->fd, UNWIND_SIDE_IOC_CLAIM, &claim))
+		return errno == EEXIST ? 0 : errno == EINVAL ? -ENOEXEC : -errno;
+	return sframe_answer(supply->fd, claim.fd, claim.id);
+}
+
+static int load_files(struct sframe_supply *supply, const char **paths, int nr_paths)
+{
+	supply->files = calloc(nr_paths, sizeof(*supply->files));
+	if (!supply->files)
+		return -ENOMEM;
+
+	for (int i = 0; i < nr_paths; i++) {
+		int err = load_file(supply, paths[i]);
+
+		if (err) {
+			fputs_escaped(paths[i], stderr);
+			fprintf(stderr, ": %s\n", sframe_strerror(err));
+			return err;
+		}
+	}
+	return 0;
+}
+
+static int load_everything(struct sframe_supply *supply, const struct sframe_options *options)
+{
+	int err = start_server(supply);
+
+	if (err)
+		pr_err("Cannot start a process: %s\n", strerror(-err));
+	else if (supply->machine_wide)
+		err = scan_machine(supply);
+	if (!err)
+		let_tasks_wait(supply, options);
+	return err;
+}
+
+/**
+ * sframe_supply__load - supply tables for other tracers
+ * @options: The user's choices.
+ * @command: A child that does not run yet.  It and its descendants are served, and
+ *	with CAP_PERFMON so is every other process.
+ * @paths: The only files to supply tables for.
+ * @nr_paths: How many.  With 0, tables are supplied for any file.
+ *
+ * Return: What to pass to sframe_supply__stop(), or NULL after an error message.
+ */
+struct sframe_supply *sframe_supply__load(const struct sframe_options *options, pid_t command,
+					  const char **paths, int nr_paths)
+{
+	struct sframe_supply *supply;
+	int err;
+
+	supply = sframe_supply__new(true, nr_paths ? 0 : UNWIND_SIDE_REQUESTS);
+	if (!supply) {
+		pr_err("Cannot supply side tables: %s\n",
+		       errno == EINVAL ? "this kernel lacks CONFIG_UNWIND_USER" : strerror(errno));
+		return NULL;
+	}
+
+	/* Attached or not, a machine-wide supplier serves it.  This only lets it wait. */
+	err = attach(supply, command);
+	if (err && !supply->machine_wide)
+		pr_err("Cannot supply side tables to the command: %s\n", strerror(-err));
+	else
+		err = nr_paths ? load_files(supply, paths, nr_paths) :
+				 load_everything(supply, options);
+	if (!err)
+		return supply;
+	sframe_supply__stop(supply);
+	return NULL;
+}
+
+static void report(const struct sframe_supply *supply)
+{
+	struct unwind_side_status status;
+
+	if (ioctl(supply->fd, UNWIND_SIDE_IOC_STATUS, &status))
+		return;
+	if (status.waits)
+		pr_info("[ perf: tasks waited %.3f s for side tables, in %llu waits ]\n",
+			(double)status.waited_ns / NSEC_PER_SEC, (unsigned long long)status.waits);
+	if (status.flags & UNWIND_SIDE_STUCK)
+		pr_warning("WARNING: A side table was too long in coming, so tasks stopped waiting.\n");
+	if (status.unreadable)
+		pr_warning("WARNING: %llu files have no side table, since perf may not read them.\n",
+			   (unsigned long long)status.unreadable);
+}
+
+/* Says how long tasks have waited, and takes the tables away.  @supply may be NULL. */
+void sframe_supply__stop(struct sframe_supply *supply)
+{
+	if (!supply)
+		return;
+	report(supply);
+
+	if (supply->server) {
+		kill(supply->server, SIGKILL);
+		while (waitpid(supply->server, NULL, __WALL) < 0 && errno == EINTR)
+			;
+		close(supply->control);
+	}
+	while (supply->nr_files)
+		close(supply->files[--supply->nr_files]);
+	close(supply->fd);
+	free(supply->files);
+	free(supply);
+}

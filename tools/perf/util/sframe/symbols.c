@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Symbols for the functions of a stripped file, which its CFI still tells apart.
+ *
+ * They are named "file@0xoffset".  With a "+", scripts would take the number for
+ * an offset into a function, and drop it.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <linux/ctype.h>
+#include <linux/kernel.h>
+
+#include "util/dso.h"
+#include "util/path.h"
+#include "util/symbol.h"
+#include "internal.h"
+
+static bool enabled;
+
+/* Only for stacks from tables, so that other recordings look as they always have. */
+void sframe_symbols__enable(void)
+{
+	enabled = true;
+}
+
+static bool is_named(struct dso *dso, const struct sframe_function *function)
+{
+	return dso__find_symbol_nocache(dso, function->pos) ||
+	       dso__find_symbol_nocache(dso, function->pos + function->size - 1);
+}
+
+static int add_symbols(struct dso *dso, const struct sframe_source *source)
+{
+	struct sframe_function *functions;
+	ssize_t nr = sframe_source__functions(source, &functions);
+	char name[NAME_MAX + 32];
+	size_t len = scnprintf(name, NAME_MAX, "%s", dso__short_name(dso));
+	int added = 0;
+
+	/* Such characters would end the name in a folded stack or on a terminal. */
+	for (size_t i = 0; i < len; i++)
+		name[i] = !isprint(name[i]) || name[i] == ' ' || name[i] == ';' ? '_' : name[i];
+
+	for (const struct sframe_function *f = functions; nr > 0; f++, nr--) {
+		struct symbol *sym;
+
+		if (f->origin == ORIGIN_STARTUP || is_named(dso, f))
+			continue;
+		scnprintf(name + len, sizeof(name) - len, "@%#" PRIx64, f->pos);
+		sym = symbol__new(f->pos, f->size, STB_LOCAL, STT_FUNC, name);
+		if (!sym)
+			break;
+		symbols__insert(dso__symbols(dso), sym);
+		added++;
+	}
+	free(functions);
+	return added;
+}
+
+/* Returns how many were added from that copy of the file, or -1 if it is not the one. */
+static int add_from(struct dso *dso, enum dso_binary_type place)
+{
+	char path[PATH_MAX], root[] = "";
+	struct sframe_source source;
+	int fd, added = -1;
+
+	if (dso__read_binary_type_filename(dso, place, root, path, sizeof(path)) ||
+	    !is_regular_file(path))
+		return -1;
+	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return -1;
+
+	if (!sframe_source__open(&source, fd, path) &&
+	    (!dso__has_build_id(dso) || dso__build_id_equal(dso, &source.build_id)))
+		added = add_symbols(dso, &source);
+	sframe_source__close(&source);
+	close(fd);
+	return added;
+}
+
+/* For dso__load(), after the real symbols.  Returns how many it has added. */
+int dso__add_unnamed_functions(struct dso *dso)
+{
+	int added;
+
+	if (!enabled || dso__kernel(dso) != DSO_SPACE__USER)
+		return 0;
+	added = add_from(dso, DSO_BINARY_TYPE__BUILD_ID_CACHE);
+	if (added < 0)
+		added = add_from(dso, DSO_BINARY_TYPE__SYSTEM_PATH_DSO);
+	return max(added, 0);
+}

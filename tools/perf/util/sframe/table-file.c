@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Side tables in a file: ELF, so that "readelf --sframe" shows them.
+ *
+ * Everything before the tables has a fixed size and follows from theirs.  So to
+ * check a header is to make it again and compare.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <internal/lib.h>
+
+#include "internal.h"
+
+enum { SECTION_NONE, SECTION_MAIN, SECTION_RBX, SECTION_STAMP, SECTION_NAMES, NR_SECTIONS };
+
+struct header {
+	Elf64_Ehdr		ehdr;
+	Elf64_Shdr		shdrs[NR_SECTIONS];
+	char			names[NR_SECTIONS][16];
+	struct sframe_stamp	stamp;
+};
+
+static void make_header(struct header *header, size_t main_size, size_t rbx_size,
+			const struct sframe_stamp *stamp)
+{
+	const size_t places[NR_SECTIONS][2] = {
+		[SECTION_MAIN]	= { sizeof(*header), main_size },
+		[SECTION_RBX]	= { sizeof(*header) + main_size, rbx_size },
+		[SECTION_STAMP]	= { offsetof(struct header, stamp), sizeof(*stamp) },
+		[SECTION_NAMES]	= { offsetof(struct header, names), sizeof(header->names) },
+	};
+
+	*header = (struct header){
+		.ehdr = {
+			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+				     EV_CURRENT },
+			.e_type = ET_NONE,
+			.e_machine = EM_X86_64,
+			.e_version = EV_CURRENT,
+			.e_shoff = offsetof(struct header, shdrs),
+			.e_ehsize = sizeof(Elf64_Ehdr),
+			.e_shentsize = sizeof(Elf64_Shdr),
+			.e_shnum = NR_SECTIONS,
+			.e_shstrndx = SECTION_NAMES,
+		},
+		.names = { "", ".sframe", ".sframe.rbx", ".perf.stamp", ".shstrtab" },
+		.stamp = *stamp,
+	};
+	for (int i = SECTION_MAIN; i < NR_SECTIONS; i++) {
+		header->shdrs[i] = (Elf64_Shdr){
+			.sh_name = i * sizeof(*header->names),
+			.sh_type = i == SECTION_NAMES ? SHT_STRTAB : SHT_PROGBITS,
+			.sh_offset = places[i][0],
+			.sh_size = places[i][1],
+			.sh_addralign = 1,
+		};
+	}
+}
+
+int sframe_tables__write(const struct sframe_tables *tables, const struct sframe_stamp *stamp,
+			 int fd)
+{
+	struct header header;
+
+	make_header(&header, tables->main.size, tables->rbx.size, stamp);
+	if (writen(fd, &header, sizeof(header)) < 0 ||
+	    writen(fd, tables->main.data, tables->main.size) < 0 ||
+	    writen(fd, tables->rbx.data, tables->rbx.size) < 0)
+		return -errno;
+	return 0;
+}
+
+static int read_table(struct sframe_bytes *bytes, const Elf64_Shdr *shdr, int fd)
+{
+	bytes->data = malloc(shdr->sh_size + 1);
+	if (!bytes->data)
+		return -ENOMEM;
+	bytes->size = shdr->sh_size;
+	bytes->room = bytes->size;
+	return preadn(fd, bytes->data, bytes->size, shdr->sh_offset) == (ssize_t)bytes->size ?
+	       0 : -EBADMSG;
+}
+
+/* -ENOEXEC if it is no such file.  @tables are to be freed even if this fails. */
+int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp, int fd)
+{
+	struct header header, expected;
+	u64 main_size, rbx_size;
+	struct stat st;
+
+	*tables = (struct sframe_tables){};
+	if (fstat(fd, &st) || preadn(fd, &header, sizeof(header), 0) != sizeof(header))
+		return -ENOEXEC;
+
+	main_size = header.shdrs[SECTION_MAIN].sh_size;
+	rbx_size = header.shdrs[SECTION_RBX].sh_size;
+	make_header(&expected, main_size, rbx_size, &header.stamp);
+	if (memcmp(&header, &expected, sizeof(header)))
+		return -ENOEXEC;
+	if (main_size > UINT32_MAX || rbx_size > UINT32_MAX ||
+	    sizeof(header) + main_size + rbx_size != (u64)st.st_size)
+		return -EBADMSG;
+
+	*stamp = header.stamp;
+	return read_table(&tables->main, &header.shdrs[SECTION_MAIN], fd) ?:
+	       read_table(&tables->rbx, &header.shdrs[SECTION_RBX], fd);
+}

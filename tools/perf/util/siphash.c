@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+/* SipHash-2-4, after Aumasson and Bernstein's paper. */
+#include <endian.h>
+#include <string.h>
+
+#include "siphash.h"
+
+static inline u64 rotate(u64 word, int bits)
+{
+	return word << bits | word >> (64 - bits);
+}
+
+static inline void two_rounds(u64 *v)
+{
+	for (int i = 0; i < 2; i++) {
+		v[0] += v[1];
+		v[2] += v[3];
+		v[1] = rotate(v[1], 13) ^ v[0];
+		v[3] = rotate(v[3], 16) ^ v[2];
+		v[0] = rotate(v[0], 32);
+		v[2] += v[1];
+		v[0] += v[3];
+		v[1] = rotate(v[1], 17) ^ v[2];
+		v[3] = rotate(v[3], 21) ^ v[0];
+		v[2] = rotate(v[2], 32);
+	}
+}
+
+static inline void absorb(u64 *v, u64 word)
+{
+	v[3] ^= word;
+	two_rounds(v);
+	v[0] ^= word;
+}
+
+/* Without @key, nobody can make two inputs with the same result. */
+u64 siphash(const void *data, size_t size, const u64 key[2])
+{
+	u64 v[] = {
+		key[0] ^ 0x736f6d6570736575ULL, key[1] ^ 0x646f72616e646f6dULL,
+		key[0] ^ 0x6c7967656e657261ULL, key[1] ^ 0x7465646279746573ULL,
+	};
+	size_t left;
+	u64 word;
+
+	for (left = size; left >= sizeof(word); left -= sizeof(word), data += sizeof(word)) {
+		memcpy(&word, data, sizeof(word));
+		absorb(v, le64toh(word));
+	}
+	word = 0;
+	if (left)
+		memcpy(&word, data, left);
+	absorb(v, le64toh(word) | (u64)size << 56);
+
+	v[2] ^= 0xff;
+	two_rounds(v);
+	two_rounds(v);
+	return v[0] ^ v[1] ^ v[2] ^ v[3];
+}
