@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,6 +32,7 @@
 
 /* The longest that a task waits for us if we are stopped. */
 #define PATIENCE_MS	5000
+#define SERVER_STACK	(8 << 20)
 
 /**
  * struct sframe_supply - a supplier, and the process that answers for it
@@ -84,32 +85,38 @@ static void close_all_but(int a, int b)
 		closedir(dir);
 }
 
+static int serve(void *arg)
+{
+	const int *fds = arg;
+
+	close(fds[0]);
+	close_all_but(fds[1], fds[2]);
+	sframe_server__run(fds[2], fds[1]);
+}
+
 /* Perf must have no other threads yet. */
 static int start_server(struct sframe_supply *supply)
 {
-	int ends[2];
+	/* Our end of the socket, the server's, and the supplier. */
+	int fds[] = { -1, -1, supply->fd }, err = 0;
+	char *stack = malloc(SERVER_STACK);
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+	if (!stack || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds)) {
+		free(stack);
 		return -errno;
+	}
 
 	/* A fork with no SIGCHLD, which perf would take for the end of its workload. */
-	supply->server = syscall(SYS_clone, 0, 0, 0, 0, 0);
-	if (!supply->server) {
-		close(ends[0]);
-		close_all_but(supply->fd, ends[1]);
-		sframe_server__run(supply->fd, ends[1]);
-	}
+	supply->server = clone(serve, stack + SERVER_STACK, 0, fds);
+	supply->control = fds[0];
 	if (supply->server < 0) {
-		int err = -errno;
-
+		err = -errno;
 		supply->server = 0;
-		close(ends[0]);
-		close(ends[1]);
-		return err;
+		close(fds[0]);
 	}
-	supply->control = ends[0];
-	close(ends[1]);
-	return 0;
+	close(fds[1]);
+	free(stack);
+	return err;
 }
 
 /* Fails if a signal comes first, or if the server has died. */
