@@ -26,11 +26,15 @@ help:  ## list the targets
 	sed -n 's/^\([a-z-]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 18
 	echo
 	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
+	echo '  CMD=<shell command>      with demo: profile that'
 	echo '  T=<pattern>              with test: only the tests whose names match'
 	echo '  BUILD=<directory>        in the environment: build there, not in build/'
 
-demo: all deps-vm deps-demo  ## profile a program that has no frame pointers
-	harness/demo/run
+# The command is the shell's to expand, not make's.
+unexport CMD
+demo: export DEMO_COMMAND := $(value CMD)
+demo: all deps-vm deps-demo  ## profile programs that have no frame pointers
+	harness/demo/run "$$DEMO_COMMAND"
 
 TEST_NEEDS := all selftests deps-vm deps-demo deps-test
 run-tests = harness/test $(if $T,--only '$T') $(if $(MINUTES),--minutes $(MINUTES)) $1

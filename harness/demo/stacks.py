@@ -1,0 +1,116 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Count the whole stacks in a recording.
+
+A stack is whole if its last frame is where a thread begins.  readelf says where
+that is, so neither our converter nor the kernel's opinion comes into it.
+Prints the number of samples, that of whole stacks, and the bytes a sample.
+"""
+
+import argparse
+import functools
+import os
+import re
+import struct
+import subprocess
+import sys
+from collections import Counter
+from typing import NamedTuple
+
+FRAME = re.compile(r"\s+([0-9a-f]+) (.*?) \((/.*|\[.*\]|unknown|inlined)\)$")
+SEGMENT = re.compile(r"^ *LOAD +(0x\S+) (0x\S+) \S+ (0x\S+)", re.MULTILINE)
+# The dynamic loader's entry code has no CFI, and is shorter than this.
+ENTRY_CODE = 0x48
+
+
+class Frame(NamedTuple):
+    function: str
+    path: str
+    offset: int
+
+    @property
+    def file(self) -> str:
+        return os.path.basename(self.path)
+
+    @property
+    def in_kernel(self) -> bool:
+        return self.offset >= 1 << 63
+
+
+Stack = tuple[Frame, ...]
+
+
+def output(*command: str) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
+                          errors="replace", check=False).stdout
+
+
+def read_stacks(perf: str, data: str, *options: str) -> list[Stack]:
+    """Each sample's frames, innermost first.  The directory has the guest's kallsyms."""
+    kallsyms = os.path.join(os.path.dirname(data), "kallsyms")
+    text = output(perf, "script", "-i", data, "--force", "--kallsyms", kallsyms, "--no-inline",
+                  "-F", "tid,ip,sym,dso", *options)
+    stacks = [tuple(Frame(m[2], m[3], int(m[1], 16))
+                    for m in map(FRAME.match, sample.split("\n")) if m)
+              for sample in text.split("\n\n") if sample.strip()]
+    # By then the program's memory has gone, or is about to.
+    return [stack for stack in stacks
+            if not any(frame.in_kernel and frame.function == "do_exit" for frame in stack)]
+
+
+def data_size(data: str) -> int:
+    """The bytes of records in a perf.data file, from its header."""
+    with open(data, "rb") as file:
+        return int(struct.unpack("<48xQ", file.read(56))[0])
+
+
+@functools.cache
+def beginnings(path: str) -> list[range]:
+    """The offsets of the file's entry point, and of its functions that have no caller."""
+    if not path.startswith("/") or not os.path.isfile(path):
+        return []
+    headers = output("readelf", "-hlW", path)
+    entry = re.search(r"Entry point address: *(0x\S+)", headers)
+    found = []
+    if entry and ("INTERP" in headers or "/ld-" in path or "EXEC (" in headers):
+        found.append(range(int(entry[1], 16), int(entry[1], 16) + ENTRY_CODE))
+
+    no_caller = set()
+    for record in output("readelf", "--debug-dump=frames,no-follow-links", path).split("\n\n"):
+        function = re.search(r"FDE cie=(\S+) pc=(\w+)\.\.(\w+)", record)
+        undefined = "DW_CFA_undefined: r16" in record
+        if function and (undefined or function[1] in no_caller):
+            found.append(range(int(function[2], 16), int(function[3], 16) + 1))
+        elif undefined:
+            no_caller.add(record.split()[0])
+
+    segments = [[int(number, 16) for number in fields] for fields in SEGMENT.findall(headers)]
+    return [range(addresses.start - start + offset, addresses.stop - start + offset)
+            for addresses in found for offset, start, size in segments
+            if start <= addresses.start < start + size]
+
+
+def is_whole(stack: Stack) -> bool:
+    return bool(stack) and any(stack[-1].offset in offsets
+                               for offsets in beginnings(stack[-1].path))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("perf", help="the perf to read it with")
+    parser.add_argument("data", help="the recording")
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="for perf script")
+    args = parser.parse_args()
+
+    stacks = read_stacks(args.perf, args.data, *args.options)
+    broken = [stack for stack in stacks if not is_whole(stack)]
+    ends = Counter(" < ".join(f"{frame.function} ({frame.file})" for frame in stack[-2:])
+                   for stack in broken)
+    for end, count in ends.most_common(8):
+        print(f"# {count} end with {ascii(end)}", file=sys.stderr)
+    print(len(stacks), len(stacks) - len(broken), data_size(args.data) // max(len(stacks), 1))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

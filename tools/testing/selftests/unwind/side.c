@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "builder.h"
+#include "side.h"
+
+#define CODE_SIZE	256
+#define FRAME		40
+#define RBX		3
+/* Where a subject leaves its callers, for a parent that may not read its memory. */
+#define TRUTH_FD	99
+#define TRUTH_SIZE	2
+
+/* ENTRY_PLAIN's frame is 40 bytes, with rbp at its top and rbx below that. */
+asm(".pushsection .rodata\n"
+    ".balign 256\n"
+    ".macro call_kernel nr\n"
+    "	push %rbp; push %rbx; sub $16, %rsp\n"
+    "	xor %ebp, %ebp; xor %ebx, %ebx\n"
+    "	mov $\\nr, %eax; syscall\n"
+    "	add $16, %rsp; pop %rbx; pop %rbp; ret\n"
+    "	.balign 64\n"
+    ".endm\n"
+    "side_code:\n"
+    "1:	call_kernel 110\n"			/* getppid */
+    "	push %rbx; mov %rsp, %rbx; and $-64, %rsp\n"
+    "	call 1b\n"
+    "	mov %rbx, %rsp; pop %rbx; ret\n"
+    "	.balign 64\n"
+    "	call_kernel 231\n"			/* exit_group */
+    "	call_kernel 59\n"			/* execve */
+    ".popsection");
+
+typedef void (*entry_t)(const char *path, const char * const *argv, void *envp);
+
+static int result(long value)
+{
+	return value < 0 ? -errno : 0;
+}
+
+int write_code(int fd)
+{
+	const void *code;
+
+	asm("lea side_code(%%rip), %0" : "=r" (code));
+	return result(pwrite(fd, code, CODE_SIZE, 0));
+}
+
+int create_code(const char *path, mode_t mode)
+{
+	int fd = open(path, O_WRONLY | O_CREAT, mode), err = fd < 0 ? -errno : write_code(fd);
+
+	close(fd);
+	return err;
+}
+
+int write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY), err = fd < 0 ? -errno : result(write(fd, text, strlen(text)));
+
+	close(fd);
+	return err;
+}
+
+int side_setup(void)
+{
+	umask(0);
+	mkdir(SCRATCH, 0755);
+	return result(unshare(CLONE_NEWNS)) ?:
+	       result(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) ?:
+	       result(mount("side", SCRATCH, "tmpfs", 0, NULL)) ?:
+	       result(dup2(memfd_create("truth", 0), TRUTH_FD)) ?: create_code(CODE, 0644);
+}
+
+int supplier_new(unsigned long flags)
+{
+	int fd = prctl(PR_SUPPLY_SFRAME, flags, 0, 0, 0);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int supplier_ioctl(int supplier, unsigned long request, unsigned long arg)
+{
+	return result(ioctl(supplier, request, arg));
+}
+
+long claim(int supplier, const char *path)
+{
+	struct unwind_side_claim file = { .fd = open(path, O_RDONLY) };
+	long err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_CLAIM, (long)&file);
+
+	close(file.fd);
+	return err ?: file.id;
+}
+
+int next_request(int supplier, struct unwind_side_claim *request)
+{
+	struct stat st;
+	int err;
+
+	/* The test program and its libraries are asked for too. */
+	for (;;) {
+		poll(&(struct pollfd) { supplier, POLLIN }, 1, 10000);
+		err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)request);
+		if (err || (!fstat(request->fd, &st) && st.st_size == CODE_SIZE))
+			return err;
+		ioctl(supplier, UNWIND_SIDE_IOC_ANSWER,
+		      &(struct unwind_side_answer) { .id = request->id });
+		close(request->fd);
+	}
+}
+
+bool has_request(int supplier)
+{
+	return poll(&(struct pollfd) { supplier, POLLIN }, 1, 0) == 1;
+}
+
+int let_wait(int supplier, unsigned int patience_ms, unsigned int flags)
+{
+	struct unwind_side_wait wait = { patience_ms, flags };
+
+	return supplier_ioctl(supplier, UNWIND_SIDE_IOC_WAIT, (long)&wait);
+}
+
+struct unwind_side_status status_of(int supplier)
+{
+	struct unwind_side_status status;
+
+	memset(&status, 0xff, sizeof(status));
+	ioctl(supplier, UNWIND_SIDE_IOC_STATUS, &status);
+	return status;
+}
+
+struct unwind_side_answer answer_for(__u32 id, size_t padding)
+{
+	static const struct sf_format format = { .version = 3, .pc_relative = true };
+	const struct sf_func functions[] = {
+		{ ENTRY_PLAIN, 64, SF_ROWS(SF_SP(0, FRAME, -16)) },
+		{ ENTRY_FRAME_IN_RBX, 64, SF_ROWS(SF_FLEX(0, RBX << 3 | 1, 16)), .flexible = true },
+		{ ENTRY_EXIT, 128, SF_ROWS(SF_SP(0, FRAME, -16)) },
+	};
+	const struct sf_func rbx = { ENTRY_PLAIN, 64, SF_ROWS(SF_SP(0, 8, -24)) };
+	static char table[1 << 26], extra[256];
+
+	return (struct unwind_side_answer) {
+		.id = id,
+		.table = (long)table,
+		.table_size = sf_build(table, 256, &format, functions, 3) + padding,
+		.extra = (long)extra,
+		.extra_size = sf_build(extra, sizeof(extra), &format, &rbx, 1),
+		.extra_reg = RBX,
+	};
+}
+
+int give_table(int supplier, __u32 id)
+{
+	struct unwind_side_answer answer = answer_for(id, 0);
+
+	return supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&answer);
+}
+
+int supply(int supplier, const char *path)
+{
+	long id = claim(supplier, path);
+
+	return id < 0 ? id : give_table(supplier, id);
+}
+
+int act_as(uid_t uid)
+{
+	if (!uid)
+		return result(setresuid(0, 0, 0)) ?: result(setresgid(0, 0, 0));
+	return result(setresgid(uid, uid, 0)) ?: result(setresuid(uid, uid, 0));
+}
+
+pid_t fork_as(uid_t uid)
+{
+	pid_t child = fork();
+
+	if (child)
+		return child < 0 || waitpid(child, NULL, WUNTRACED) == child ? child : -1;
+
+	/* Its copy of a supplier's descriptor would keep that open. */
+	close_range(3, TRUTH_FD - 1, 0);
+	if (act_as(0) || setresgid(uid, uid, uid) || setresuid(uid, uid, uid) ||
+	    prctl(PR_SET_DUMPABLE, 1) || prctl(PR_SET_PDEATHSIG, SIGKILL))
+		_exit(1);
+	raise(SIGSTOP);
+	return 0;
+}
+
+static __frame void call_code(entry_t entry)
+{
+	static const char * const argv[] = { "true", NULL };
+	void *ips[1 + TRUTH_SIZE];
+
+	if (backtrace(ips, 1 + TRUTH_SIZE) != 1 + TRUTH_SIZE ||
+	    pwrite(TRUTH_FD, ips + 1, TRUTH_SIZE * sizeof(*ips), 0) < 0)
+		_exit(1);
+	raise(SIGSTOP);
+	entry("/bin/true", argv, NULL);
+	no_tail_call();
+}
+
+void be_subject(int fd, enum entry entry)
+{
+	char *code = mmap(NULL, CODE_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+
+	if (code == MAP_FAILED)
+		_exit(1);
+	close(fd);
+	call_code((entry_t)(code + entry));
+	_exit(0);
+}
+
+void exec_subject(const char *program)
+{
+	execl(program, "subject", NULL);
+	_exit(1);
+}
+
+static void __attribute__((__constructor__)) become_subject(int argc, char **argv)
+{
+	if (!strcmp(argv[0], "subject")) {
+		/* So that only its exec can have taken it from its suppliers. */
+		prctl(PR_SET_DUMPABLE, 1);
+		be_subject(open(CODE, O_RDONLY), ENTRY_PLAIN);
+	}
+}
+
+int advance(pid_t child)
+{
+	int status;
+
+	kill(child, SIGCONT);
+	return waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status) ? 0 : -ECHILD;
+}
+
+pid_t new_subject(uid_t uid, const char *path, enum entry entry)
+{
+	pid_t child = fork_as(uid);
+
+	if (!child)
+		be_subject(open(path, O_RDONLY), entry);
+	return child < 0 || advance(child) ? -1 : child;
+}
+
+int start_subject(struct recorder *rec, pid_t subject, const char *event)
+{
+	return recorder_open_tracepoint(rec, event, subject, -1) ?: result(kill(subject, SIGCONT));
+}
+
+enum outcome finish_subject(struct recorder *rec, pid_t subject)
+{
+	static struct stack stack;
+	__u64 truth[TRUTH_SIZE];
+	int err;
+
+	err = wait_status(subject) == -1 || recorder_next_stack(rec, &stack) ||
+	      pread(TRUTH_FD, truth, sizeof(truth), 0) != sizeof(truth);
+	recorder_close(rec);
+	if (!err && stack.nr <= 2 && stack_end(&stack) != UNWIND_USER_END_OUTERMOST)
+		return CUT_SHORT;
+
+	/* One or two frames are in the file, and the next is call_code()'s. */
+	for (int i = 2; !err && i <= 3; i++) {
+		if (stack.nr >= i + TRUTH_SIZE && !memcmp(stack.ips + i, truth, sizeof(truth)))
+			return WHOLE;
+	}
+	print_stack("the subject's", &stack);
+	return WRONG;
+}
+
+enum outcome run_subject(pid_t subject)
+{
+	static struct recorder rec;
+
+	if (subject < 0 || start_subject(&rec, subject, "syscalls/sys_enter_getppid"))
+		return WRONG;
+	return finish_subject(&rec, subject);
+}
+
+bool comes_to_wait(pid_t pid)
+{
+	char path[32], state = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	/* Twice in a row, since it may also wait a moment for a page. */
+	for (int i = 0, times = 0; i < 200; i++) {
+		file = fopen(path, "r");
+		if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
+			state = 'X';
+		if (file)
+			fclose(file);
+		times = state == 'D' ? times + 1 : 0;
+		if (times == 2 || state == 'X' || state == 'Z')
+			break;
+		usleep(50000);
+	}
+	return state == 'D';
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * For the tests of side tables.  A "subject" is a child process that maps a file
+ * of code and has one sample taken in it.  That code leaves nothing to guess from,
+ * so the stack goes on only if a side table is used.
+ *
+ * Unless it says otherwise, a function returns 0 or a negative errno.
+ */
+#ifndef SELFTESTS_UNWIND_SIDE_H
+#define SELFTESTS_UNWIND_SIDE_H
+
+#include <linux/unwind_side.h>
+
+#include "session.h"
+
+/* A tmpfs of the test's own, which honours set-user-ID programs. */
+#define SCRATCH		"/tmp/unwind-side"
+#define CODE		SCRATCH "/code"
+
+#define ALICE		1000
+#define BOB		1001
+
+/* What a subject's sample shows. */
+enum outcome { WHOLE = 1, CUT_SHORT, WRONG };
+
+/* Where the functions are in a file of code. */
+enum entry { ENTRY_PLAIN = 0, ENTRY_FRAME_IN_RBX = 64, ENTRY_EXIT = 128, ENTRY_EXEC = 192 };
+
+/* Mounts SCRATCH in a new namespace, and writes CODE. */
+int side_setup(void);
+int write_code(int fd);
+int create_code(const char *path, mode_t mode);
+int write_file(const char *path, const char *text);
+
+/* Returns a descriptor. */
+int supplier_new(unsigned long flags);
+int supplier_ioctl(int supplier, unsigned long request, unsigned long arg);
+/* Returns the id of the claim. */
+long claim(int supplier, const char *path);
+/* Waits for a request for up to ten seconds. */
+int next_request(int supplier, struct unwind_side_claim *request);
+bool has_request(int supplier);
+int let_wait(int supplier, unsigned int patience_ms, unsigned int flags);
+struct unwind_side_status status_of(int supplier);
+
+/* The tables of a file of code, in static memory that has room for @padding more. */
+struct unwind_side_answer answer_for(__u32 id, size_t padding);
+int give_table(int supplier, __u32 id);
+/* Claims @path, and gives it its table. */
+int supply(int supplier, const char *path);
+
+/* Takes on or, with 0, gives up the ids and rights of a user. */
+int act_as(uid_t uid);
+
+/* Like fork_stopped(), but the child belongs to @uid for good. */
+pid_t fork_as(uid_t uid);
+/* In a child: maps the code, stops, and runs it when it is continued. */
+void __attribute__((__noreturn__)) be_subject(int fd, enum entry entry);
+/* In a child: the same, in a new image of @program, which is a copy of the test. */
+void __attribute__((__noreturn__)) exec_subject(const char *program);
+/* Continues a child from fork_as(), and returns once it has stopped again. */
+int advance(pid_t child);
+/* A subject of @uid's that has mapped @path, and has stopped. */
+pid_t new_subject(uid_t uid, const char *path, enum entry entry);
+
+/* Lets a stopped subject run, with @event recorded. */
+int start_subject(struct recorder *rec, pid_t subject, const char *event);
+/* Reaps it. */
+enum outcome finish_subject(struct recorder *rec, pid_t subject);
+/* Both of those. */
+enum outcome run_subject(pid_t subject);
+/* Returns once the task is in an uninterruptible sleep; false if that takes ten seconds. */
+bool comes_to_wait(pid_t pid);
+
+#endif /* SELFTESTS_UNWIND_SIDE_H */

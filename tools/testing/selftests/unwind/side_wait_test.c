@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A task may wait for a side table, but no supplier can hang it. */
+#include <fcntl.h>
+#include <poll.h>
+
+#include "../kselftest_harness.h"
+#include "side.h"
+
+#define GETPPID		"syscalls/sys_enter_getppid"
+/* Longer than the harness lets a test run, so a wait for it fails the test. */
+#define FOR_EVER	UNWIND_SIDE_MAX_WAIT_MS
+
+static struct recorder rec;
+
+/* So that only CODE is unknown. */
+static int answer_for_own_files(int supplier)
+{
+	struct unwind_side_claim file;
+	int err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_SCAN, getpid());
+
+	while (!err && !supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)&file)) {
+		struct unwind_side_answer none = { .id = file.id };
+
+		err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&none);
+		close(file.fd);
+	}
+	return err;
+}
+
+FIXTURE(wait) {
+	int				supplier;
+	pid_t				subject;
+	struct unwind_side_claim	request;
+};
+
+FIXTURE_SETUP(wait)
+{
+	ASSERT_EQ(0, side_setup());
+	self->supplier = supplier_new(UNWIND_SIDE_REQUESTS);
+	ASSERT_EQ(0, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_ATTACH, getpid()));
+	ASSERT_EQ(0, answer_for_own_files(self->supplier));
+}
+
+FIXTURE_TEARDOWN(wait)
+{
+	close(self->supplier);
+}
+
+#define START_WAITING() do {							\
+	self->subject = new_subject(0, CODE, ENTRY_PLAIN);			\
+	ASSERT_EQ(0, start_subject(&rec, self->subject, GETPPID));		\
+	ASSERT_TRUE(comes_to_wait(self->subject));				\
+} while (0)
+
+TEST_F(wait, is_opt_in)
+{
+	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+	EXPECT_TRUE(has_request(self->supplier));
+	EXPECT_EQ(0, status_of(self->supplier).waits);
+}
+
+TEST_F(wait, first_sample_is_whole)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	ASSERT_TRUE(comes_to_wait(self->subject));
+	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
+
+	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+	EXPECT_EQ(1, status_of(self->supplier).waits);
+	EXPECT_LT(50000000, status_of(self->supplier).waited_ns);
+}
+
+TEST_F(wait, once_for_a_file_with_no_table)
+{
+	struct unwind_side_answer none = {};
+
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	none.id = self->request.id;
+	ASSERT_EQ(0, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_ANSWER, (long)&none));
+	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
+
+	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+	EXPECT_EQ(1, status_of(self->supplier).waits);
+	EXPECT_FALSE(has_request(self->supplier));
+}
+
+TEST_F(wait, never_again_for_a_stuck_supplier)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, 200, 0));
+	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+	EXPECT_EQ(UNWIND_SIDE_STUCK, status_of(self->supplier).flags);
+
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	ASSERT_EQ(0, create_code(SCRATCH "/other", 0644));
+	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, SCRATCH "/other", ENTRY_PLAIN)));
+	EXPECT_EQ(1, status_of(self->supplier).waits);
+
+	/* Its tables still count. */
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+}
+
+TEST_F(wait, busy_supplier_is_not_stuck)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, 2000, 0));
+	START_WAITING();
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	for (int i = 0; i < 30; i++) {
+		usleep(100000);
+		ASSERT_EQ(0, status_of(self->supplier).flags);
+	}
+	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
+}
+
+TEST_F(wait, task_can_be_killed)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	kill(self->subject, SIGKILL);
+	EXPECT_EQ(SIGKILL, wait_status(self->subject));
+}
+
+TEST_F(wait, ends_when_the_supplier_closes)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	close(self->supplier);
+	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
+}
+
+TEST_F(wait, ends_when_it_is_turned_off)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	ASSERT_EQ(0, let_wait(self->supplier, 0, 0));
+	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
+}
+
+/* Writing to its memory map takes mmap_lock, and attaching takes exec_update_lock. */
+TEST_F(wait, holds_no_lock)
+{
+	char path[64];
+
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	snprintf(path, sizeof(path), "/proc/%d/clear_refs", self->subject);
+	EXPECT_EQ(0, write_file(path, "4"));
+	EXPECT_EQ(0, supplier_ioctl(supplier_new(0), UNWIND_SIDE_IOC_ATTACH, self->subject));
+	recorder_close(&rec);
+	EXPECT_TRUE(comes_to_wait(self->subject));
+}
+
+TEST_F(wait, not_in_exit)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	self->subject = new_subject(0, CODE, ENTRY_EXIT);
+	ASSERT_EQ(0, start_subject(&rec, self->subject, "syscalls/sys_enter_exit_group"));
+	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
+	EXPECT_EQ(0, status_of(self->supplier).waits);
+}
+
+TEST_F(wait, not_in_exec)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	self->subject = new_subject(0, CODE, ENTRY_EXEC);
+	ASSERT_EQ(0, start_subject(&rec, self->subject, "syscalls/sys_enter_execve"));
+	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
+	EXPECT_EQ(0, status_of(self->supplier).waits);
+}
+
+TEST_F(wait, machine_wide_only_if_asked)
+{
+	close(self->supplier);
+	self->supplier = supplier_new(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS);
+	ASSERT_EQ(0, answer_for_own_files(self->supplier));
+
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+	EXPECT_EQ(0, status_of(self->supplier).waits);
+
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_ALL));
+	START_WAITING();
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
+}
+
+TEST_HARNESS_MAIN
