@@ -4,6 +4,7 @@
 #define _LINUX_UNWIND_SIDE_H
 
 #include <linux/errno.h>
+#include <linux/fs.h>
 #include <linux/mman.h>
 #include <linux/mm_types.h>
 #include <linux/rcupdate.h>
@@ -16,7 +17,8 @@ extern struct unwind_suppliers __rcu *unwind_machine_suppliers;
 int unwind_supplier_create(unsigned long flags);
 void __unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old);
 void __unwind_side_detach(struct mm_struct *mm);
-void __unwind_side_mmap(struct file *file);
+void __unwind_side_mmap_code(struct file *file);
+void __unwind_side_mmap_writable(struct file *file);
 
 static inline void unwind_side_init_mm(struct mm_struct *mm)
 {
@@ -49,16 +51,24 @@ static inline void unwind_side_detach(struct mm_struct *mm)
 }
 
 /**
- * unwind_side_mmap - give machine-wide suppliers a head start on new code
+ * unwind_side_mmap - note a new mapping
  * @file: What current has just mapped, or NULL.
- * @prot: How.
+ * @prot: As for mmap().
+ * @flags: Likewise.
+ *
+ * Machine-wide suppliers get a head start on new code, and a file that can now
+ * change unseen loses its tables.
  *
  * Context: Task context.  Does not sleep.
  */
-static inline void unwind_side_mmap(struct file *file, unsigned long prot)
+static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsigned long flags)
 {
-	if (unlikely(rcu_access_pointer(unwind_machine_suppliers)) && file && prot & PROT_EXEC)
-		__unwind_side_mmap(file);
+	if (!file)
+		return;
+	if (flags & MAP_SHARED && file->f_mode & FMODE_WRITE)
+		__unwind_side_mmap_writable(file);
+	else if (unlikely(rcu_access_pointer(unwind_machine_suppliers)) && prot & PROT_EXEC)
+		__unwind_side_mmap_code(file);
 }
 
 #else /* !CONFIG_UNWIND_USER */
@@ -67,7 +77,7 @@ static inline int unwind_supplier_create(unsigned long flags) { return -EINVAL; 
 static inline void unwind_side_init_mm(struct mm_struct *mm) { }
 static inline void unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old) { }
 static inline void unwind_side_detach(struct mm_struct *mm) { }
-static inline void unwind_side_mmap(struct file *file, unsigned long prot) { }
+static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsigned long flags) { }
 
 #endif /* CONFIG_UNWIND_USER */
 

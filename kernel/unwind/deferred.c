@@ -225,6 +225,16 @@ static bool must_not_wait(void)
 	       READ_ONCE(current->signal->group_exec_task);
 }
 
+/* ptrace's stops run the task's work in the middle of an exec or an exit. */
+static enum unwind_wait limit_wait(enum unwind_wait wait)
+{
+	if (must_not_wait())
+		return UNWIND_WAIT_NOTHING;
+	if (wait == UNWIND_WAIT_TABLES && (current->in_execve || current->flags & PF_POSTCOREDUMP))
+		return UNWIND_WAIT_PAGES;
+	return wait;
+}
+
 static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 {
 	struct unwind_task *info = &current->unwind;
@@ -242,8 +252,7 @@ static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 			depth = wanted_depth(info);
 			if (!depth)
 				break;
-			unwind_buffer_fill(&info->buffer, cookie, depth, regs,
-					   must_not_wait() ? UNWIND_WAIT_NOTHING : wait);
+			unwind_buffer_fill(&info->buffer, cookie, depth, regs, limit_wait(wait));
 			deliver(info, &info->slots[i], cookie);
 		}
 	}

@@ -32,7 +32,6 @@ static bool lets_tasks_wait(const struct unwind_supplier *supplier, bool attache
 /* Asks those that do not know the file, up to the first that has a table. */
 static void search_set(struct search *search, const struct unwind_suppliers *set, bool attached)
 {
-	struct inode *inode = d_real_inode(search->file->f_path.dentry);
 	struct unwind_supplier *supplier;
 	enum side_state state;
 	unsigned int i;
@@ -42,9 +41,10 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 		if (!side_may_serve(supplier, search->mm))
 			continue;
 
-		state = side_store_find(supplier->store, inode, search->table);
-		if (state == SIDE_ANSWERED ||
-		    (state == SIDE_UNKNOWN && side_request(supplier, search->file)))
+		state = side_store_find(supplier->store, search->file, search->table);
+		if (side_needs_request(state) && side_request(supplier, search->file))
+			continue;
+		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
 			continue;
 
 		if (search->may_wait && !search->awaited && lets_tasks_wait(supplier, attached)) {
@@ -76,29 +76,27 @@ static void find_table(struct side_table *table, struct unwind_reader *reader, s
 		return;
 
 	if (!table->file && !unwind_charge_wait(reader)) {
-		side_request_wait(search.awaited, file_inode(file));
+		side_request_wait(search.awaited, file);
 		search_all(&search);
 	}
 	side_supplier_put(search.awaited);
 }
 
-void __unwind_side_mmap(struct file *file)
+void __unwind_side_mmap_code(struct file *file)
 {
 	const struct unwind_suppliers *set;
 	struct unwind_supplier *supplier;
-	struct inode *inode;
 	unsigned int i;
 
 	if (!unwind_is_plain_file(file))
 		return;
-	inode = d_real_inode(file->f_path.dentry);
 
 	guard(rcu)();
 	set = rcu_dereference(unwind_machine_suppliers);
 	for (i = 0; set && i < set->nr; i++) {
 		supplier = set->list[i];
 		if (!READ_ONCE(supplier->closed) &&
-		    side_store_find(supplier->store, inode, NULL) == SIDE_UNKNOWN)
+		    side_needs_request(side_store_find(supplier->store, file, NULL)))
 			side_request(supplier, file);
 	}
 }

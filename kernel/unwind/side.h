@@ -9,6 +9,7 @@
 #ifndef _KERNEL_UNWIND_SIDE_H
 #define _KERNEL_UNWIND_SIDE_H
 
+#include <linux/fs.h>
 #include <linux/mutex.h>
 #include <linux/refcount.h>
 #include <linux/spinlock.h>
@@ -19,7 +20,6 @@
 
 #include "internal.h"
 
-struct inode;
 struct side_request;
 struct side_store;
 
@@ -77,16 +77,31 @@ struct unwind_supplier {
 
 enum side_state {
 	SIDE_UNKNOWN,	/* never claimed, or changed since */
-	SIDE_CLAIMED,
-	SIDE_ANSWERED,
+	SIDE_CHANGING,	/* the same, and so often that nobody is to wait for it */
+	SIDE_CLAIMED,	/* an answer is coming */
+	SIDE_SETTLED,	/* there is nothing to ask or wait for */
 };
 
+static inline bool side_needs_request(enum side_state state)
+{
+	return state == SIDE_UNKNOWN || state == SIDE_CHANGING;
+}
+
+/* What is mapped: on a stacked file system, the inode that has the data. */
+static inline struct inode *side_inode(const struct file *file)
+{
+	return d_real_inode(file->f_path.dentry);
+}
+
 struct side_store *side_store_create(void);
+void side_store_close(struct side_store *store);
 void side_store_destroy(struct side_store *store);
-enum side_state side_store_find(struct side_store *store, struct inode *inode,
+enum side_state side_store_find(struct side_store *store, const struct file *file,
 				struct side_table *table);
 int side_store_claim(struct side_store *store, struct inode *inode, u32 *id);
-int side_store_answer(struct side_store *store, u32 id, const struct side_table *table);
+int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
+		      const struct side_table *table);
+void side_store_deny(struct side_store *store, u32 id, const struct path *path);
 int side_table_copy(struct side_table *table, const struct unwind_side_answer *answer);
 
 /* side_request.c */
@@ -96,7 +111,7 @@ void side_queue_close(struct unwind_supplier *supplier);
 int side_request(struct unwind_supplier *supplier, struct file *file);
 bool side_request_pending(struct unwind_supplier *supplier);
 struct file *side_request_take(struct unwind_supplier *supplier, u32 *id);
-void side_request_wait(struct unwind_supplier *supplier, struct inode *inode);
+void side_request_wait(struct unwind_supplier *supplier, const struct file *file);
 
 /* side_scope.c */
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Telling a supplier which files lack a table, and waiting for its answer. */
+#include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/jiffies.h>
-#include <linux/path.h>
+#include <linux/namei.h>
 #include <linux/poll.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -79,7 +80,7 @@ static bool is_queued(struct unwind_supplier *supplier, const struct inode *inod
 int side_request(struct unwind_supplier *supplier, struct file *file)
 {
 	const struct side_request request = {
-		.inode = d_real_inode(file->f_path.dentry),
+		.inode = side_inode(file),
 		.real = file->f_path,
 		.user = *file_user_path(file),
 	};
@@ -105,23 +106,45 @@ bool side_request_pending(struct unwind_supplier *supplier)
 	return supplier->head != supplier->tail;
 }
 
-/* With the rights of current.  NULL if it cannot have the bytes that are mapped. */
-static struct file *open_wanted(const struct side_request *request)
+static bool can_look_up(const struct path *path)
+{
+	char *buf __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL);
+	const char *name = buf ? d_path(path, buf, PATH_MAX) : NULL;
+	struct path found;
+	bool same;
+
+	if (IS_ERR_OR_NULL(name) || kern_path(name, LOOKUP_NO_SYMLINKS, &found))
+		return false;
+	same = path_equal(path, &found);
+	path_put(&found);
+	return same;
+}
+
+/* With the rights of current.  -EACCES if it cannot have the bytes that are mapped. */
+static struct file *open_wanted(const struct unwind_supplier *supplier,
+				const struct side_request *request)
 {
 	struct file *file;
 
+	/* A descriptor gets around the directories above it, and can be opened anew. */
+	if (supplier->flags & UNWIND_SIDE_ALL && !ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE) &&
+	    !can_look_up(&request->user))
+		return ERR_PTR(-EACCES);
 	if (path_permission(&request->user, MAY_READ))
-		return NULL;
+		return ERR_PTR(-EACCES);
+
 	/* O_NONBLOCK: the holder of a lease must not stall the supplier. */
 	file = dentry_open(&request->user, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
-	if (IS_ERR(file))
-		return NULL;
-
 	/* An overlay's file may have been copied up since it was mapped. */
-	if (d_real_inode(file->f_path.dentry) == request->inode)
+	if (IS_ERR(file) || side_inode(file) == request->inode)
 		return file;
 	fput(file);
-	return NULL;
+	return ERR_PTR(-EACCES);
+}
+
+static bool may_pass(const struct file *error)
+{
+	return PTR_ERR(error) == -ENOMEM || PTR_ERR(error) == -ENFILE || PTR_ERR(error) == -EAGAIN;
 }
 
 static void give_up_waiting(struct unwind_supplier *supplier)
@@ -134,13 +157,12 @@ static void give_up_waiting(struct unwind_supplier *supplier)
 static struct file *claim(struct unwind_supplier *supplier, const struct side_request *request,
 			  u32 *id)
 {
-	static const struct side_table none;
 	/* First, since opening can refresh the size and time that the claim notes. */
-	struct file *file = open_wanted(request);
+	struct file *file = open_wanted(supplier, request);
 	int err = side_store_claim(supplier->store, request->inode, id);
 
 	if (err) {
-		if (file)
+		if (!IS_ERR(file))
 			fput(file);
 		if (err == -EEXIST || err == -ETXTBSY)
 			return NULL;
@@ -149,11 +171,15 @@ static struct file *claim(struct unwind_supplier *supplier, const struct side_re
 		return ERR_PTR(err);
 	}
 
-	if (!file) {
+	if (!IS_ERR(file))
+		return file;
+	if (may_pass(file)) {
+		side_store_answer(supplier->store, *id, NULL, NULL);
+	} else {
 		atomic64_inc(&supplier->unreadable);
-		side_store_answer(supplier->store, *id, &none);
+		side_store_deny(supplier->store, *id, &request->user);
 	}
-	return file;
+	return NULL;
 }
 
 /* Claims and opens the next file that is wanted; -EAGAIN if none is. */
@@ -177,13 +203,13 @@ struct file *side_request_take(struct unwind_supplier *supplier, u32 *id)
 	return file;
 }
 
-static bool answer_is_coming(struct unwind_supplier *supplier, struct inode *inode)
+static bool answer_is_coming(struct unwind_supplier *supplier, const struct file *file)
 {
 	guard(rcu)();
 	guard(spinlock)(&supplier->queue_lock);
 	return !supplier->closed && !READ_ONCE(supplier->stuck) &&
-	       (is_queued(supplier, inode) ||
-		side_store_find(supplier->store, inode, NULL) == SIDE_CLAIMED);
+	       (is_queued(supplier, side_inode(file)) ||
+		side_store_find(supplier->store, file, NULL) == SIDE_CLAIMED);
 }
 
 /* A busy supplier goes on making calls, and a stopped one does not. */
@@ -197,8 +223,8 @@ static long time_left(struct unwind_supplier *supplier, unsigned long start)
 		     start + msecs_to_jiffies(UNWIND_SIDE_MAX_WAIT_MS) - now);
 }
 
-/* The caller holds @supplier and @inode, and no lock.  A fatal signal ends the wait. */
-void side_request_wait(struct unwind_supplier *supplier, struct inode *inode)
+/* The caller holds @supplier and @file, and no lock.  A fatal signal ends the wait. */
+void side_request_wait(struct unwind_supplier *supplier, const struct file *file)
 {
 	unsigned long start = jiffies;
 	u64 start_ns = ktime_get_ns();
@@ -207,7 +233,7 @@ void side_request_wait(struct unwind_supplier *supplier, struct inode *inode)
 
 	for (;;) {
 		prepare_to_wait(&supplier->answered, &wait, TASK_KILLABLE | TASK_FREEZABLE);
-		if (!answer_is_coming(supplier, inode) || fatal_signal_pending(current) ||
+		if (!answer_is_coming(supplier, file) || fatal_signal_pending(current) ||
 		    !READ_ONCE(supplier->patience))
 			break;
 

@@ -15,6 +15,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <linux/user_namespace.h>
 #include <linux/xarray.h>
 
 #include <asm/unwind_user.h>
@@ -23,6 +24,8 @@
 
 /* A hundred times the table of libLLVM. */
 #define MAX_TABLE_SIZE	SZ_1G
+/* Tasks wait for only so many versions of a file, in case it is written all the time. */
+#define MAX_AWAITED	8
 
 /**
  * struct side_store - lives as long as its group, and so as long as its entries
@@ -30,12 +33,16 @@
  * @by_inode: For walks, under RCU.
  * @claims: The entries that await an answer, by id, each with a reference.
  * @next_id: For @claims.
+ * @node: In @stores.
+ * @ucounts: It counts as an inotify instance, since its marks cost writers the same.
  */
 struct side_store {
 	struct fsnotify_group	*group;
 	struct rhashtable	by_inode;
 	struct xarray		claims;
 	u32			next_id;
+	struct list_head	node;
+	struct ucounts		*ucounts;
 };
 
 /**
@@ -45,6 +52,8 @@ struct side_store {
  * @inode: The key.  Never followed: it can be freed once @stale is set.
  * @size: Of the file, when it was claimed.
  * @mtime: Likewise.  These two catch the writes of other machines.
+ * @version: How many entries for @inode came before this.
+ * @denied: If set, the supplier could not open the file by this path.  Never followed.
  * @stale: The file has changed or gone.
  * @answered: @table is set.
  * @table: The answer.
@@ -56,11 +65,17 @@ struct entry {
 	struct inode		*inode;
 	loff_t			size;
 	struct timespec64	mtime;
+	unsigned int		version;
+	struct path		denied;
 	bool			stale;
 	bool			answered;
 	struct side_table	table;
 	struct rcu_head		rcu;
 };
+
+/* Read under RCU. */
+static LIST_HEAD(stores);
+static DEFINE_SPINLOCK(stores_lock);
 
 static const struct rhashtable_params hash_params = {
 	.key_offset		= offsetof(struct entry, inode),
@@ -120,31 +135,48 @@ static const struct fsnotify_ops store_ops = {
 	.free_group_priv	= free_store,
 };
 
-/* Returns NULL if there is no memory. */
 struct side_store *side_store_create(void)
 {
 	struct side_store *store = kzalloc(sizeof(*store), GFP_KERNEL_ACCOUNT);
+	int err = -EMFILE;
 
 	if (!store)
-		return NULL;
-	if (rhashtable_init(&store->by_inode, &hash_params))
+		return ERR_PTR(-ENOMEM);
+	store->ucounts = inc_ucount(current_user_ns(), current_euid(), UCOUNT_INOTIFY_INSTANCES);
+	if (!store->ucounts)
 		goto free;
+	err = rhashtable_init(&store->by_inode, &hash_params);
+	if (err)
+		goto uncount;
 	store->group = fsnotify_alloc_group(&store_ops, FSNOTIFY_GROUP_USER);
-	if (IS_ERR(store->group))
+	err = PTR_ERR_OR_ZERO(store->group);
+	if (err)
 		goto destroy_hash;
 
 	store->group->private = store;
 	xa_init_flags(&store->claims, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	scoped_guard(spinlock, &stores_lock)
+		list_add_rcu(&store->node, &stores);
 	return store;
 
 destroy_hash:
 	rhashtable_destroy(&store->by_inode);
+uncount:
+	dec_ucount(store->ucounts, UCOUNT_INOTIFY_INSTANCES);
 free:
 	kfree(store);
-	return NULL;
+	return ERR_PTR(err);
 }
 
-/* May sleep.  No walk must be able to find @store. */
+/* An RCU grace period must pass between this and side_store_destroy(). */
+void side_store_close(struct side_store *store)
+{
+	scoped_guard(spinlock, &stores_lock)
+		list_del_rcu(&store->node);
+	dec_ucount(store->ucounts, UCOUNT_INOTIFY_INSTANCES);
+}
+
+/* May sleep. */
 void side_store_destroy(struct side_store *store)
 {
 	struct entry *entry;
@@ -156,6 +188,26 @@ void side_store_destroy(struct side_store *store)
 	fsnotify_destroy_group(store->group);
 }
 
+/* Nothing reports a store through a mapping, so making one has to count as a write. */
+void __unwind_side_mmap_writable(struct file *file)
+{
+	struct inode *inode = side_inode(file);
+	struct side_store *store;
+	struct entry *entry;
+
+	/* Pairs with check_unmapped(). */
+	smp_mb();
+	if (likely(!(READ_ONCE(inode->i_fsnotify_mask) & FS_CLOSE_WRITE)))
+		return;
+
+	guard(rcu)();
+	list_for_each_entry_rcu(store, &stores, node) {
+		entry = rhashtable_lookup(&store->by_inode, &inode, hash_params);
+		if (entry)
+			WRITE_ONCE(entry->stale, true);
+	}
+}
+
 static bool is_current(const struct entry *entry, struct inode *inode)
 {
 	struct timespec64 mtime = inode_get_mtime(inode);
@@ -165,47 +217,63 @@ static bool is_current(const struct entry *entry, struct inode *inode)
 }
 
 /*
- * Needs rcu_read_lock(), and a hold on @inode.  If the answer was a table and
- * @table is not NULL, sets that, with a reference to its file.
+ * Needs rcu_read_lock().  If @file has a table and @table is not NULL, sets that,
+ * with a reference.
  */
-enum side_state side_store_find(struct side_store *store, struct inode *inode,
+enum side_state side_store_find(struct side_store *store, const struct file *file,
 				struct side_table *table)
 {
+	struct inode *inode = side_inode(file);
 	struct entry *entry = rhashtable_lookup(&store->by_inode, &inode, hash_params);
+	enum side_state unknown;
 
-	/* Nothing reports a store through a mapping, so such a file has no table. */
-	if (mapping_writably_mapped(inode->i_mapping)) {
-		if (entry)
-			WRITE_ONCE(entry->stale, true);
-		return SIDE_ANSWERED;
-	}
-
-	if (!entry || !is_current(entry, inode))
+	/* It could change at any moment, so it has no table. */
+	if (mapping_writably_mapped(inode->i_mapping))
+		return SIDE_SETTLED;
+	if (!entry)
 		return SIDE_UNKNOWN;
-	/* Pairs with side_store_answer(). */
+
+	unknown = entry->version + 1 < MAX_AWAITED ? SIDE_UNKNOWN : SIDE_CHANGING;
+	if (!is_current(entry, inode))
+		return unknown;
+	/* Pairs with settle(). */
 	if (!smp_load_acquire(&entry->answered))
-		return SIDE_CLAIMED;
+		return entry->version < MAX_AWAITED ? SIDE_CLAIMED : SIDE_SETTLED;
+	/* One container's path must not cost the others their table. */
+	if (entry->denied.dentry && !path_equal(&entry->denied, file_user_path(file)))
+		return unknown;
 
 	if (table && entry->table.file) {
 		*table = entry->table;
 		get_file(table->file);
 	}
-	return SIDE_ANSWERED;
+	return SIDE_SETTLED;
 }
 
-/* Returns -EEXIST if the entry for @inode, should there be one, is still good. */
+/* Returns the next entry's version, or -EEXIST if the one for @inode is still good. */
 static int remove_stale(struct side_store *store, struct inode *inode)
 {
 	struct fsnotify_mark *mark = fsnotify_find_inode_mark(inode, store->group);
-	bool keep;
+	const struct entry *entry;
+	int ret = -EEXIST;
 
 	if (!mark)
 		return 0;
-	keep = is_current(mark_entry(mark), inode);
-	if (!keep)
+	entry = mark_entry(mark);
+	if (!is_current(entry, inode) || entry->denied.dentry) {
+		ret = min(entry->version + 1, MAX_AWAITED);
 		fsnotify_destroy_mark(mark, store->group);
+	}
 	fsnotify_put_mark(mark);
-	return keep ? -EEXIST : 0;
+	return ret;
+}
+
+/* Either this sees a new mapping, or that sees the mark which has just been added. */
+static int check_unmapped(struct inode *inode)
+{
+	/* Pairs with the one in __unwind_side_mmap_writable(). */
+	smp_mb();
+	return mapping_writably_mapped(inode->i_mapping) ? -ETXTBSY : 0;
 }
 
 /*
@@ -215,14 +283,11 @@ static int remove_stale(struct side_store *store, struct inode *inode)
  */
 int side_store_claim(struct side_store *store, struct inode *inode, u32 *id)
 {
+	int err, version = remove_stale(store, inode);
 	struct entry *entry;
-	int err;
 
-	if (mapping_writably_mapped(inode->i_mapping))
-		return -ETXTBSY;
-	err = remove_stale(store, inode);
-	if (err)
-		return err;
+	if (version < 0)
+		return version;
 
 	entry = kzalloc(sizeof(*entry), GFP_KERNEL_ACCOUNT);
 	if (!entry)
@@ -231,12 +296,13 @@ int side_store_claim(struct side_store *store, struct inode *inode, u32 *id)
 	entry->mark.mask = FS_MODIFY | FS_CLOSE_WRITE;
 	entry->mark.flags |= FSNOTIFY_MARK_FLAG_NO_IREF;
 	entry->inode = inode;
+	entry->version = version;
 	entry->size = i_size_read(inode);
 	entry->mtime = inode_get_mtime(inode);
 
 	/* Hashed first, since the mark can be destroyed as soon as it is added. */
 	err = rhashtable_lookup_insert_fast(&store->by_inode, &entry->node, hash_params) ?:
-	      fsnotify_add_inode_mark(&entry->mark, inode, 0) ?:
+	      fsnotify_add_inode_mark(&entry->mark, inode, 0) ?: check_unmapped(inode) ?:
 	      xa_alloc_cyclic(&store->claims, id, entry, xa_limit_32b, &store->next_id,
 			      GFP_KERNEL);
 	if (err >= 0)
@@ -248,26 +314,46 @@ int side_store_claim(struct side_store *store, struct inode *inode, u32 *id)
 	return err;
 }
 
-/* Takes a reference of its own to the table's file.  Needs the supplier's lock. */
-int side_store_answer(struct side_store *store, u32 id, const struct side_table *table)
+static void settle(struct entry *entry)
+{
+	/* Pairs with side_store_find(). */
+	smp_store_release(&entry->answered, true);
+	fsnotify_put_mark(&entry->mark);
+}
+
+/*
+ * @read has the data of the supplier's descriptor now.  If an overlay has copied the
+ * file up, that is another inode, and the supplier may have read someone's changes.
+ * NULL takes the claim back.  Takes a reference of its own to the table's file, and
+ * needs the supplier's lock.
+ */
+int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
+		      const struct side_table *table)
 {
 	struct entry *entry = xa_erase(&store->claims, id);
-	int err = 0;
+	bool stale;
 
 	if (!entry)
 		return -ENOENT;
 
-	if (READ_ONCE(entry->stale)) {
-		err = -ESTALE;
-	} else {
+	stale = READ_ONCE(entry->stale) || read != entry->inode;
+	if (stale) {
+		WRITE_ONCE(entry->stale, true);
+	} else if (table->file) {
 		entry->table = *table;
-		if (table->file)
-			get_file(table->file);
-		/* Pairs with side_store_find(). */
-		smp_store_release(&entry->answered, true);
+		get_file(table->file);
 	}
-	fsnotify_put_mark(&entry->mark);
-	return err;
+	settle(entry);
+	return stale ? -ESTALE : 0;
+}
+
+/* Ends a claim with no table for those who map the file by @path.  Needs the same lock. */
+void side_store_deny(struct side_store *store, u32 id, const struct path *path)
+{
+	struct entry *entry = xa_erase(&store->claims, id);
+
+	entry->denied = *path;
+	settle(entry);
 }
 
 /* Not kernel_write(), to which RLIMIT_FSIZE applies. */

@@ -28,8 +28,8 @@ static int request_mapped_files(struct unwind_supplier *supplier, struct mm_stru
 			continue;
 
 		scoped_guard(rcu)
-			state = side_store_find(supplier->store, file_inode(vma->vm_file), NULL);
-		if (state == SIDE_UNKNOWN)
+			state = side_store_find(supplier->store, vma->vm_file, NULL);
+		if (side_needs_request(state))
 			err = side_request(supplier, vma->vm_file);
 		if (err)
 			break;
@@ -63,13 +63,14 @@ static int with_task(struct unwind_supplier *supplier, unsigned long tid,
 	return err;
 }
 
-static int give_answer(struct unwind_supplier *supplier, u32 id, const struct side_table *table)
+static int give_answer(struct unwind_supplier *supplier, u32 id, const struct inode *read,
+		       const struct side_table *table)
 {
 	int err;
 
 	if (mutex_lock_killable(&supplier->lock))
 		return -EINTR;
-	err = side_store_answer(supplier->store, id, table);
+	err = side_store_answer(supplier->store, id, read, table);
 	mutex_unlock(&supplier->lock);
 	wake_up_all(&supplier->answered);
 	return err;
@@ -79,11 +80,9 @@ static int give_answer(struct unwind_supplier *supplier, u32 id, const struct si
 static int report_claim(struct unwind_supplier *supplier, const struct unwind_side_claim *claim,
 			void __user *arg)
 {
-	static const struct side_table none;
-
 	if (!copy_to_user(arg, claim, sizeof(*claim)))
 		return 0;
-	give_answer(supplier, claim->id, &none);
+	give_answer(supplier, claim->id, NULL, NULL);
 	return -EFAULT;
 }
 
@@ -104,7 +103,7 @@ static int claim_file(struct unwind_supplier *supplier, void __user *arg)
 
 	if (mutex_lock_killable(&supplier->lock))
 		return -EINTR;
-	err = side_store_claim(supplier->store, d_real_inode(file->f_path.dentry), &claim.id);
+	err = side_store_claim(supplier->store, side_inode(file), &claim.id);
 	mutex_unlock(&supplier->lock);
 	return err ?: report_claim(supplier, &claim, arg);
 }
@@ -136,14 +135,19 @@ static int claim_next(struct unwind_supplier *supplier, void __user *arg)
 
 static int answer(struct unwind_supplier *supplier, const void __user *arg)
 {
+	struct file *file __free(fput) = NULL;
 	struct unwind_side_answer answer;
 	struct side_table table;
 	int err;
 
 	if (copy_from_user(&answer, arg, sizeof(answer)))
 		return -EFAULT;
+	file = fget(answer.claim.fd);
+	if (!file)
+		return -EBADF;
+
 	err = side_table_copy(&table, &answer) ?: unwind_side_check(&table) ?:
-	      give_answer(supplier, answer.id, &table);
+	      give_answer(supplier, answer.claim.id, side_inode(file), &table);
 	if (table.file)
 		fput(table.file);
 	return err;
@@ -215,8 +219,7 @@ static void tear_down(struct work_struct *work)
 	struct unwind_supplier *supplier =
 		container_of(to_rcu_work(work), struct unwind_supplier, teardown);
 
-	if (supplier->store)
-		side_store_destroy(supplier->store);
+	side_store_destroy(supplier->store);
 	side_supplier_put(supplier);
 }
 
@@ -224,6 +227,7 @@ static void tear_down(struct work_struct *work)
 static void close_supplier(struct unwind_supplier *supplier)
 {
 	side_queue_close(supplier);
+	side_store_close(supplier->store);
 	if (supplier->flags & UNWIND_SIDE_ALL)
 		side_prune_machine();
 	INIT_RCU_WORK(&supplier->teardown, tear_down);
@@ -263,16 +267,19 @@ int unwind_supplier_create(unsigned long flags)
 	supplier = kzalloc(sizeof(*supplier), GFP_KERNEL_ACCOUNT);
 	if (!supplier)
 		return -ENOMEM;
+	supplier->store = side_store_create();
+	if (IS_ERR(supplier->store)) {
+		ret = PTR_ERR(supplier->store);
+		kfree(supplier);
+		return ret;
+	}
 	refcount_set(&supplier->users, 1);
 	mutex_init(&supplier->lock);
 	supplier->cred = get_current_cred();
 	supplier->flags = flags;
 	supplier->last_call = jiffies;
-	supplier->store = side_store_create();
 
 	ret = side_queue_create(supplier);
-	if (!supplier->store)
-		ret = -ENOMEM;
 	if (!ret && flags & UNWIND_SIDE_ALL)
 		ret = side_attach_machine(supplier);
 	ret = ret ?: anon_inode_getfd("[sframe]", &supplier_fops, supplier, O_RDWR | O_CLOEXEC);

@@ -22,22 +22,22 @@ struct unwind_side_claim {
 
 /**
  * struct unwind_side_answer - the table for a file, or that there is none
- * @id: From the claim.
- * @extra_reg: The DWARF number of the register that @extra is about, or 0.
+ * @claim: As the kernel gave it, with the file still open.
  * @table: The address of an SFrame table, which is copied.  It is read as if it
  *	stood at offset 0 of the file, and its functions at their own offsets.
  * @table_size: Its size; 0 if there is none.
  * @extra: The address of a second such table.  What that says of the frame
  *	pointer holds for @extra_reg, and the rest of its rules is ignored.
  * @extra_size: Its size; 0 if there is none.
+ * @extra_reg: The DWARF number of the register that @extra is about, or 0.
  */
 struct unwind_side_answer {
-	__u32		id;
-	__u32		extra_reg;
+	struct unwind_side_claim claim;
 	__aligned_u64	table;
 	__aligned_u64	table_size;
 	__aligned_u64	extra;
 	__aligned_u64	extra_size;
+	__aligned_u64	extra_reg;
 };
 
 /**

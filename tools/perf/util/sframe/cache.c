@@ -36,7 +36,7 @@ static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], s
 	const Elf_Data *index = source->eh_frame_hdr;
 	u64 parts[5 + 2 * NR_CFI_KINDS] = {
 		CONVERTER_VERSION,
-		source->has_ifuncs,
+		source->eh_frame_hdr_addr << 1 | source->has_ifuncs,
 		siphash(source->phdrs, source->nr_phdrs * sizeof(*source->phdrs), key),
 		siphash(source->startup, source->nr_startup * sizeof(*source->startup), key),
 		index ? siphash(index->d_buf, min(index->d_size, max_cfi), key) : 0,

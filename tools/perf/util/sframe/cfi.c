@@ -185,6 +185,13 @@ static bool make_cfa_the_stack_pointer(struct sframe_row *row, Dwarf_Frame *fram
 	return true;
 }
 
+/* SFrame has no way to say "the CFA plus an offset" without a load. */
+static bool avoid_plain_cfa(struct unwind_expr *expr, const struct sframe_row *row)
+{
+	return expr->base != UNWIND_BASE_CFA || expr->deref ||
+	       (!row->plt_push && substitute_cfa(expr, &row->rule.cfa));
+}
+
 /* Sets the rules of @row, whose code is at @addr.  Returns whether SFrame can say them. */
 bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr)
 {
@@ -217,5 +224,10 @@ bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr
 	row->rbx_rule.nr_saved = rbx == FOUND_EXPR;
 	row->has_rbx_rule = rbx != FOUND_OTHER;
 
-	return find_cfa(row, frame, addr) && make_cfa_the_stack_pointer(row, frame);
+	if (!find_cfa(row, frame, addr) || !make_cfa_the_stack_pointer(row, frame))
+		return false;
+	if (row->rbx_rule.nr_saved && !avoid_plain_cfa(row->rbx_rule.saved, row))
+		row->has_rbx_rule = false;
+	return avoid_plain_cfa(&rule->ra, row) &&
+	       (!rule->nr_saved || avoid_plain_cfa(rule->saved, row));
 }

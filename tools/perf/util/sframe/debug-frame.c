@@ -24,21 +24,6 @@ static Elf_Scn *find_section(Elf *elf)
 	       sframe_section(elf, ".zdebug_frame", &shdr);
 }
 
-/* libdw would read and unpack all of the debug information, which can be gigabytes. */
-static void hide_other_sections(Elf *elf, Elf_Scn *keep)
-{
-	Elf_Scn *scn = NULL;
-	GElf_Shdr shdr;
-
-	while ((scn = elf_nextscn(elf, scn))) {
-		if (scn != keep && gelf_getshdr(scn, &shdr) && shdr.sh_type == SHT_PROGBITS &&
-		    !(shdr.sh_flags & SHF_ALLOC)) {
-			shdr.sh_type = SHT_NOBITS;
-			gelf_update_shdr(scn, &shdr);
-		}
-	}
-}
-
 /*
  * The linker moves the entries of discarded functions to address 0.  A long one
  * reaches real code, and libdw would use it there, unless its size is 0 too.
@@ -63,7 +48,8 @@ static bool use_file(struct sframe_source *source, Elf *elf)
 
 	if (!scn)
 		return false;
-	hide_other_sections(elf, scn);
+	/* libdw would read and unpack all of the debug information, which can be gigabytes. */
+	sframe_hide_sections(elf, "debug", scn);
 	source->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	section->data = source->dwarf ? elf_getdata(scn, NULL) : NULL;
 	if (section->data && section->data->d_buf) {

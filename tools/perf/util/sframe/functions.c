@@ -21,6 +21,9 @@
 #define MAX_FUNCTION_CFI	(128 << 10)
 
 #define ENCODING_FORMAT		0x0f
+/* Real ones have up to five letters.  Reading a long one again and again takes hours. */
+#define MAX_AUGMENTATION	16
+#define MAX_BAD_CIES		100
 
 struct list {
 	struct sframe_function	*functions;
@@ -57,6 +60,8 @@ static u8 address_encoding(const Dwarf_CIE *cie)
 	const u8 *pos = cie->augmentation_data, *end = pos + cie->augmentation_data_size;
 	u64 skipped;
 
+	if (strlen(cie->augmentation) > MAX_AUGMENTATION)
+		return DW_EH_PE_omit;
 	for (const char *letter = cie->augmentation; *letter; letter++) {
 		if (*letter == 'z' || *letter == 'S')
 			continue;
@@ -107,7 +112,7 @@ static int add_entries(struct list *list, const struct sframe_source *source,
 	bool eh = origin == ORIGIN_EH_FRAME;
 	u8 encoding = DW_EH_PE_omit;
 	Dwarf_CFI_Entry entry, cie;
-	int err = 0;
+	int err = 0, nr_bad = 0;
 
 	/* After an entry that is malformed, libdw may still know where the next is. */
 	for (Dwarf_Off offset = 0; section->cfi && !err; offset = next) {
@@ -128,6 +133,8 @@ static int add_entries(struct list *list, const struct sframe_source *source,
 				 dwarf_next_cfi(source->ident, section->data, eh, cie_offset,
 						&unused, &cie) || !dwarf_cfi_cie_p(&cie);
 			encoding = status ? DW_EH_PE_omit : address_encoding(&cie.cie);
+			if (encoding == DW_EH_PE_omit && ++nr_bad == MAX_BAD_CIES)
+				break;
 		}
 
 		pos = entry.fde.start;

@@ -19,6 +19,7 @@
 #include <gelf.h>
 
 #include <linux/sframe.h>
+#include <linux/unwind_side.h>
 
 #include "util/build-id.h"
 #include "sframe.h"
@@ -76,6 +77,7 @@ struct startup_insn {
  * @nr_phdrs: How many.
  * @sections: By enum sframe_origin.
  * @eh_frame_hdr: The index with which libdw searches .eh_frame, or NULL.
+ * @eh_frame_hdr_addr: Its address, if that is from a section header.
  * @debug_fd: Of the separate debug file, or -1.
  * @debug_elf: That file.
  * @dwarf: Owns the CFI of .debug_frame.
@@ -93,6 +95,7 @@ struct sframe_source {
 	size_t			nr_phdrs;
 	struct cfi_section	sections[NR_CFI_KINDS];
 	Elf_Data		*eh_frame_hdr;
+	u64			eh_frame_hdr_addr;
 	int			debug_fd;
 	Elf			*debug_elf;
 	Dwarf			*dwarf;
@@ -108,6 +111,7 @@ const Elf64_Phdr *sframe_source__phdr(const struct sframe_source *source, u32 ty
 const Elf64_Phdr *sframe_source__segment(const struct sframe_source *source, u64 addr, u32 flags);
 size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *buf, size_t size);
 Elf_Scn *sframe_section(Elf *elf, const char *name, GElf_Shdr *shdr);
+void sframe_hide_sections(Elf *elf, const char *text, Elf_Scn *keep);
 void sframe_build_id(Elf *elf, struct build_id *id);
 
 /* debug-frame.c */
@@ -262,7 +266,7 @@ int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *
 int sframe_view__for_each_rule(struct sframe_view *view, sframe_rule_fn fn, void *data);
 
 /* server.c */
-int sframe_answer(int supplier, int fd, u32 id);
+int sframe_answer(int supplier, const struct unwind_side_claim *claim);
 void __noreturn sframe_server__run(int supplier, int control);
 
 #endif /* __PERF_SFRAME_INTERNAL_H */

@@ -20,7 +20,6 @@
 #include <unistd.h>
 
 #include <linux/kernel.h>
-#include <linux/unwind_side.h>
 
 #include "util/debug.h"
 #include "util/escape.h"
@@ -32,13 +31,28 @@
 #define WORKER_SECONDS		(UNWIND_SIDE_MAX_WAIT_MS / 1000 - 10)
 /* libLLVM takes 60 MB. */
 #define WORKER_MEMORY		(2ULL << 30)
+/* The most requests that the kernel holds. */
+#define QUEUE_SIZE		512
 #define HEARTBEAT_MS		500
 
+/**
+ * struct server - its state
+ * @supplier: The kernel's descriptor.
+ * @nr_taken: How many requests have come.
+ * @nr_awaited: Perf waits until so many are answered.  At first an upper bound.
+ * @awaited: If not, perf is not waiting.
+ * @nr_workers: How many run.
+ * @workers: Each has the @number of its request.
+ */
 struct server {
 	int	supplier;
+	u64	nr_taken;
+	u64	nr_awaited;
+	bool	awaited;
 	int	nr_workers;
 	struct {
 		pid_t				pid;
+		u64				number;
 		struct unwind_side_claim	claim;
 	} workers[MAX_WORKERS];
 };
@@ -63,23 +77,23 @@ static void complain(int fd, const char *why)
 	fprintf(stderr, ": %s\n", why);
 }
 
-static void answer_none(int supplier, u32 id)
+static void answer_none(int supplier, const struct unwind_side_claim *claim)
 {
-	struct unwind_side_answer none = { .id = id };
+	struct unwind_side_answer none = { .claim = *claim };
 
 	ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, &none);
 }
 
-/* Answers the claim @id on the file @fd: with its tables, or else that it has none. */
-int sframe_answer(int supplier, int fd, u32 id)
+/* Answers with the file's tables, or else that it has none. */
+int sframe_answer(int supplier, const struct unwind_side_claim *claim)
 {
-	struct unwind_side_answer answer = { .id = id };
+	struct unwind_side_answer answer = { .claim = *claim };
 	struct sframe_tables tables;
 	char path[PATH_MAX];
 	int err, save_err;
 
-	fd_path(fd, path, sizeof(path));
-	err = sframe_cache__get(fd, path, &tables, &save_err);
+	fd_path(claim->fd, path, sizeof(path));
+	err = sframe_cache__get(claim->fd, path, &tables, &save_err);
 	if (save_err)
 		pr_debug("Cannot cache a side table: %s\n", strerror(-save_err));
 
@@ -93,7 +107,7 @@ int sframe_answer(int supplier, int fd, u32 id)
 			err = -errno;
 	}
 	if (err)
-		answer_none(supplier, id);
+		answer_none(supplier, claim);
 	sframe_tables__exit(&tables);
 	return err;
 }
@@ -110,7 +124,7 @@ static void __noreturn work(int supplier, const struct unwind_side_claim *claim)
 	alarm(WORKER_SECONDS);
 
 	/* The first four are what is to be expected of some files. */
-	err = sframe_answer(supplier, claim->fd, claim->id);
+	err = sframe_answer(supplier, claim);
 	if (err && (verbose > 0 || (!quiet && err != -ENOEXEC && err != -EOPNOTSUPP &&
 				    err != -ENODATA && err != -ESTALE)))
 		complain(claim->fd, sframe_strerror(err));
@@ -127,20 +141,25 @@ static bool start_workers(struct server *server)
 
 		if (ioctl(server->supplier, UNWIND_SIDE_IOC_NEXT, &claim)) {
 			/* Out of descriptors, perhaps.  The request stays, so do not spin. */
-			return errno != EAGAIN;
+			if (errno != EAGAIN)
+				return true;
+			server->nr_awaited = min(server->nr_awaited, server->nr_taken);
+			return false;
 		}
 
+		server->nr_taken++;
 		pid = fork();
 		if (!pid)
 			work(server->supplier, &claim);
 		if (pid < 0) {
 			if (!quiet)
 				complain(claim.fd, strerror(errno));
-			answer_none(server->supplier, claim.id);
+			answer_none(server->supplier, &claim);
 			close(claim.fd);
 			continue;
 		}
 		server->workers[server->nr_workers].pid = pid;
+		server->workers[server->nr_workers].number = server->nr_taken;
 		server->workers[server->nr_workers++].claim = claim;
 	}
 	return true;
@@ -155,12 +174,21 @@ static void reap_workers(struct server *server)
 		if (waitpid(server->workers[i].pid, &status, WNOHANG) <= 0)
 			continue;
 		if (status)
-			answer_none(server->supplier, claim->id);
+			answer_none(server->supplier, claim);
 		if (WIFSIGNALED(status) && WTERMSIG(status) != SIGTERM && !quiet)
 			complain(claim->fd, strsignal(WTERMSIG(status)));
 		close(claim->fd);
 		server->workers[i] = server->workers[--server->nr_workers];
 	}
+}
+
+static bool has_caught_up(const struct server *server)
+{
+	for (int i = 0; i < server->nr_workers; i++) {
+		if (server->workers[i].number <= server->nr_awaited)
+			return false;
+	}
+	return server->nr_taken >= server->nr_awaited;
 }
 
 /* Perf's handlers are not for us, and Ctrl-C must leave it time to finish. */
@@ -179,13 +207,12 @@ static int take_over_signals(void)
 
 /*
  * Serves until the socket @control is closed.  A byte from there is sent back when
- * there is nothing left to do.
+ * the requests that were made before it have been answered.
  */
 void sframe_server__run(int supplier, int control)
 {
 	struct server server = { .supplier = supplier };
 	int children = take_over_signals();
-	bool asked_if_idle = false;
 
 	prctl(PR_SET_NAME, "perf-sframe");
 	/* Workers must not cut into each other's lines. */
@@ -202,13 +229,16 @@ void sframe_server__run(int supplier, int control)
 		struct signalfd_siginfo info;
 		char byte = 0;
 
-		if (asked_if_idle && !busy)
-			asked_if_idle = send(control, &byte, 1, MSG_NOSIGNAL) != 1;
+		if (server.awaited && has_caught_up(&server))
+			server.awaited = send(control, &byte, 1, MSG_NOSIGNAL) != 1;
 		poll(fds, ARRAY_SIZE(fds), busy ? HEARTBEAT_MS : -1);
 
-		if (fds[0].revents && read(control, &byte, 1) != 1)
-			break;
-		asked_if_idle |= fds[0].revents;
+		if (fds[0].revents) {
+			if (read(control, &byte, 1) != 1)
+				break;
+			server.awaited = true;
+			server.nr_awaited = server.nr_taken + QUEUE_SIZE;
+		}
 		if (read(children, &info, sizeof(info)) > 0)
 			reap_workers(&server);
 		/* Any call tells the kernel that we are not stuck. */

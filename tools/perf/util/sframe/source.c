@@ -67,22 +67,39 @@ size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *b
 	return got < 0 ? 0 : got;
 }
 
-/* The section of that name, if it has contents.  Or NULL. */
+static const char *section_name(Elf *elf, Elf_Scn *scn, GElf_Shdr *shdr)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(scn, shdr))
+		return "";
+	return elf_strptr(elf, names, shdr->sh_name) ?: "";
+}
+
+/* The first section of that name that has contents.  Or NULL. */
 Elf_Scn *sframe_section(Elf *elf, const char *name, GElf_Shdr *shdr)
 {
 	Elf_Scn *scn = NULL;
-	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names))
-		return NULL;
 	while ((scn = elf_nextscn(elf, scn))) {
-		const char *its = gelf_getshdr(scn, shdr) ?
-				  elf_strptr(elf, names, shdr->sh_name) : NULL;
-
-		if (its && !strcmp(its, name) && shdr->sh_type != SHT_NOBITS)
-			return scn;
+		if (!strcmp(section_name(elf, scn, shdr), name) && shdr->sh_type != SHT_NOBITS)
+			break;
 	}
-	return NULL;
+	return scn;
+}
+
+/* Takes their names from the sections whose names contain @text, except from @keep. */
+void sframe_hide_sections(Elf *elf, const char *text, Elf_Scn *keep)
+{
+	Elf_Scn *scn = NULL;
+	GElf_Shdr shdr;
+
+	while ((scn = elf_nextscn(elf, scn))) {
+		if (scn != keep && strstr(section_name(elf, scn, &shdr), text)) {
+			shdr.sh_name = 0;
+			gelf_update_shdr(scn, &shdr);
+		}
+	}
 }
 
 void sframe_build_id(Elf *elf, struct build_id *id)
@@ -135,6 +152,9 @@ static void find_eh_frame(struct sframe_source *source)
 		section->addr = shdr.sh_addr;
 		scn = sframe_section(source->elf, ".eh_frame_hdr", &shdr);
 		source->eh_frame_hdr = scn ? elf_rawdata(scn, NULL) : NULL;
+		source->eh_frame_hdr_addr = scn ? shdr.sh_addr : 0;
+		/* libdw must not use another of that name, which the cache would not see. */
+		sframe_hide_sections(source->elf, ".eh_frame_hdr", scn);
 	} else {
 		find_eh_frame_by_index(source, section);
 	}

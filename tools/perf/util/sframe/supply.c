@@ -16,7 +16,6 @@
 
 #include <linux/kernel.h>
 #include <linux/time64.h>
-#include <linux/unwind_side.h>
 #include <linux/zalloc.h>
 #include <perf/threadmap.h>
 
@@ -24,6 +23,7 @@
 #include "util/escape.h"
 #include "util/evlist.h"
 #include "util/target.h"
+#include "util/time-utils.h"
 #include "internal.h"
 
 #ifndef PR_SUPPLY_SFRAME
@@ -32,6 +32,8 @@
 
 /* The longest that a task waits for us if we are stopped. */
 #define PATIENCE_MS	5000
+/* The longest that tracing waits for the tables of what is running, which is anyone's. */
+#define START_SECONDS	120
 #define SERVER_STACK	(8 << 20)
 
 /**
@@ -40,6 +42,7 @@
  * @machine_wide: It serves every process.
  * @server: That process, or 0.
  * @control: A socket to it.
+ * @started: When it was, by rdclock().
  * @files: Held open, since the kernel drops the table of a file that it evicts.
  * @nr_files: How many.
  */
@@ -48,6 +51,7 @@ struct sframe_supply {
 	bool	machine_wide;
 	pid_t	server;
 	int	control;
+	u64	started;
 	int	*files;
 	int	nr_files;
 };
@@ -108,6 +112,7 @@ static int start_server(struct sframe_supply *supply)
 
 	/* A fork with no SIGCHLD, which perf would take for the end of its workload. */
 	supply->server = clone(serve, stack + SERVER_STACK, 0, fds);
+	supply->started = rdclock();
 	supply->control = fds[0];
 	if (supply->server < 0) {
 		err = -errno;
@@ -119,17 +124,26 @@ static int start_server(struct sframe_supply *supply)
 	return err;
 }
 
-/* Fails if a signal comes first, or if the server has died. */
-static int wait_until_idle(struct sframe_supply *supply)
+/* Waits for the answers to the requests so far.  A signal makes it fail. */
+static int catch_up(struct sframe_supply *supply)
 {
 	struct pollfd reply = { .fd = supply->control, .events = POLLIN };
 	char byte = 0;
-	int ready;
+	int ready = 0;
 
 	if (send(supply->control, &byte, 1, MSG_NOSIGNAL) != 1)
 		return -errno;
-	for (int seconds = 2; !(ready = poll(&reply, 1, 2000)); seconds += 2)
-		pr_info("[ perf: making side tables for the running programs: %d s ]\n", seconds);
+	while (!ready) {
+		int seconds = (rdclock() - supply->started) / NSEC_PER_SEC;
+
+		if (seconds >= START_SECONDS) {
+			pr_warning("WARNING: Starting before all side tables are ready.\n");
+			return -ETIME;
+		}
+		if (seconds >= 2)
+			pr_info("[ perf: making side tables for what is running: %d s ]\n", seconds);
+		ready = poll(&reply, 1, 2000);
+	}
 	return ready > 0 && read(supply->control, &byte, 1) == 1 ? 0 : -EINTR;
 }
 
@@ -139,7 +153,7 @@ static int scan(struct sframe_supply *supply, pid_t tid)
 	int err = 0;
 
 	while (!err && ioctl(supply->fd, UNWIND_SIDE_IOC_SCAN, tid) && errno == EAGAIN)
-		err = wait_until_idle(supply);
+		err = catch_up(supply);
 	return err;
 }
 
@@ -155,7 +169,7 @@ static int scan_machine(struct sframe_supply *supply)
 	}
 	if (dir)
 		closedir(dir);
-	return err ?: wait_until_idle(supply);
+	return err ?: catch_up(supply);
 }
 
 static int attach(struct sframe_supply *supply, pid_t tid)
@@ -165,14 +179,14 @@ static int attach(struct sframe_supply *supply, pid_t tid)
 
 static void attach_running(struct sframe_supply *supply, struct perf_thread_map *threads)
 {
-	bool warned = false;
+	bool warned = false, gave_up = false;
 
 	for (int i = 0; i < perf_thread_map__nr(threads); i++) {
 		pid_t tid = perf_thread_map__pid(threads, i);
 		int err = attach(supply, tid);
 
-		if (!err && scan(supply, tid))
-			return;
+		if (!err && !gave_up)
+			gave_up = scan(supply, tid);
 		if (!err || err == -ESRCH || warned)
 			continue;
 
@@ -181,7 +195,8 @@ static void attach_running(struct sframe_supply *supply, struct perf_thread_map 
 		if (err == -EPERM)
 			pr_warning("They take the right to debug it. See kernel.yama.ptrace_scope.\n");
 	}
-	wait_until_idle(supply);
+	if (!gave_up)
+		catch_up(supply);
 }
 
 /* Only once the server's own files have tables, or it could come to wait for itself. */
@@ -250,7 +265,7 @@ static int load_file(struct sframe_supply *supply, const char *path)
 	supply->files[supply->nr_files++] = claim.fd;
 	if (ioctl(supply->fd, UNWIND_SIDE_IOC_CLAIM, &claim))
 		return errno == EEXIST ? 0 : errno == EINVAL ? -ENOEXEC : -errno;
-	return sframe_answer(supply->fd, claim.fd, claim.id);
+	return sframe_answer(supply->fd, &claim);
 }
 
 static int load_files(struct sframe_supply *supply, const char **paths, int nr_paths)
@@ -278,7 +293,7 @@ static int load_everything(struct sframe_supply *supply, const struct sframe_opt
 	if (err)
 		pr_err("Cannot start a process: %s\n", strerror(-err));
 	else if (supply->machine_wide)
-		err = scan_machine(supply);
+		scan_machine(supply);
 	if (!err)
 		let_tasks_wait(supply, options);
 	return err;

@@ -99,13 +99,16 @@ int supplier_ioctl(int supplier, unsigned long request, unsigned long arg)
 	return result(ioctl(supplier, request, arg));
 }
 
-long claim(int supplier, const char *path)
+struct unwind_side_claim claim(int supplier, const char *path)
 {
 	struct unwind_side_claim file = { .fd = open(path, O_RDONLY) };
-	long err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_CLAIM, (long)&file);
+	int err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_CLAIM, (long)&file);
 
-	close(file.fd);
-	return err ?: file.id;
+	if (err) {
+		close(file.fd);
+		file.fd = err;
+	}
+	return file;
 }
 
 int next_request(int supplier, struct unwind_side_claim *request)
@@ -119,9 +122,7 @@ int next_request(int supplier, struct unwind_side_claim *request)
 		err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)request);
 		if (err || (!fstat(request->fd, &st) && st.st_size == CODE_SIZE))
 			return err;
-		ioctl(supplier, UNWIND_SIDE_IOC_ANSWER,
-		      &(struct unwind_side_answer) { .id = request->id });
-		close(request->fd);
+		give_none(supplier, *request);
 	}
 }
 
@@ -146,7 +147,7 @@ struct unwind_side_status status_of(int supplier)
 	return status;
 }
 
-struct unwind_side_answer answer_for(__u32 id, size_t padding)
+struct unwind_side_answer answer_for(struct unwind_side_claim file, size_t padding)
 {
 	static const struct sf_format format = { .version = 3, .pc_relative = true };
 	const struct sf_func functions[] = {
@@ -158,7 +159,7 @@ struct unwind_side_answer answer_for(__u32 id, size_t padding)
 	static char table[1 << 26], extra[256];
 
 	return (struct unwind_side_answer) {
-		.id = id,
+		.claim = file,
 		.table = (long)table,
 		.table_size = sf_build(table, 256, &format, functions, 3) + padding,
 		.extra = (long)extra,
@@ -167,18 +168,29 @@ struct unwind_side_answer answer_for(__u32 id, size_t padding)
 	};
 }
 
-int give_table(int supplier, __u32 id)
+static int give(int supplier, struct unwind_side_answer answer)
 {
-	struct unwind_side_answer answer = answer_for(id, 0);
+	int err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&answer);
 
-	return supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&answer);
+	close(answer.claim.fd);
+	return err;
+}
+
+int give_table(int supplier, struct unwind_side_claim file)
+{
+	return give(supplier, answer_for(file, 0));
+}
+
+int give_none(int supplier, struct unwind_side_claim file)
+{
+	return give(supplier, (struct unwind_side_answer) { .claim = file });
 }
 
 int supply(int supplier, const char *path)
 {
-	long id = claim(supplier, path);
+	struct unwind_side_claim file = claim(supplier, path);
 
-	return id < 0 ? id : give_table(supplier, id);
+	return file.fd < 0 ? file.fd : give_table(supplier, file);
 }
 
 int act_as(uid_t uid)

@@ -35,8 +35,8 @@ int write_file(const char *path, const char *text);
 /* Returns a descriptor. */
 int supplier_new(unsigned long flags);
 int supplier_ioctl(int supplier, unsigned long request, unsigned long arg);
-/* Returns the id of the claim. */
-long claim(int supplier, const char *path);
+/* Leaves the file open.  If it fails, the claim has the error in place of that. */
+struct unwind_side_claim claim(int supplier, const char *path);
 /* Waits for a request for up to ten seconds. */
 int next_request(int supplier, struct unwind_side_claim *request);
 bool has_request(int supplier);
@@ -44,8 +44,10 @@ int let_wait(int supplier, unsigned int patience_ms, unsigned int flags);
 struct unwind_side_status status_of(int supplier);
 
 /* The tables of a file of code, in static memory that has room for @padding more. */
-struct unwind_side_answer answer_for(__u32 id, size_t padding);
-int give_table(int supplier, __u32 id);
+struct unwind_side_answer answer_for(struct unwind_side_claim file, size_t padding);
+/* These two close the file. */
+int give_table(int supplier, struct unwind_side_claim file);
+int give_none(int supplier, struct unwind_side_claim file);
 /* Claims @path, and gives it its table. */
 int supply(int supplier, const char *path);
 

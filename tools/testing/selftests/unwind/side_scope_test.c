@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which processes a supplier of side tables can affect, and learn about. */
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 
 #include "../kselftest_harness.h"
 #include "side.h"
@@ -199,6 +201,32 @@ TEST_F(scope, file_that_the_supplier_may_not_read)
 	EXPECT_EQ(-EBADF, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_CLAIM, (long)&request));
 }
 
+/* It gets no file that it could not have opened by name. */
+TEST_F(scope, whole_machine_with_only_cap_perfmon)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	int supplier = supplier_new(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS);
+	struct __user_cap_data_struct caps[2];
+	struct unwind_side_claim request;
+	struct stat wanted, got;
+
+	ASSERT_EQ(0, mkdir(SCRATCH "/private", 0700));
+	ASSERT_EQ(0, create_code(SCRATCH "/private/code", 0644));
+	ASSERT_LT(0, new_subject(0, SCRATCH "/private/code", ENTRY_PLAIN));
+	ASSERT_LT(0, new_subject(0, CODE, ENTRY_PLAIN));
+
+	ASSERT_EQ(0, act_as(ALICE));
+	ASSERT_EQ(0, syscall(SYS_capget, &header, caps));
+	caps[CAP_TO_INDEX(CAP_PERFMON)].effective = CAP_TO_MASK(CAP_PERFMON);
+	ASSERT_EQ(0, syscall(SYS_capset, &header, caps));
+	EXPECT_LE(0, supplier_new(UNWIND_SIDE_ALL));
+
+	ASSERT_EQ(0, next_request(supplier, &request));
+	ASSERT_EQ(0, stat(CODE, &wanted) || fstat(request.fd, &got));
+	EXPECT_EQ(wanted.st_ino, got.st_ino);
+	EXPECT_EQ(1, status_of(supplier).unreadable);
+}
+
 TEST_F(scope, most_suppliers)
 {
 	pid_t subject = new_subject(ALICE, CODE, ENTRY_PLAIN);
@@ -213,6 +241,18 @@ TEST_F(scope, most_suppliers)
 	close(last);
 	EXPECT_EQ(0, ATTACH(subject));
 	EXPECT_EQ(WHOLE, run_subject(subject));
+}
+
+TEST_F(scope, suppliers_count_as_inotify_instances)
+{
+	long limit = read_sysctl("../fs/inotify/max_user_instances"), made = 0;
+	int fd;
+
+	ASSERT_EQ(0, act_as(BOB));
+	while ((fd = supplier_new(0)) >= 0 && made <= limit)
+		made++;
+	EXPECT_EQ(-EMFILE, fd);
+	EXPECT_EQ(limit, made);
 }
 
 TEST_HARNESS_MAIN

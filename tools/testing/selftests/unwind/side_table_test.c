@@ -55,7 +55,7 @@ TEST_F(table, serves_mappings_old_and_new)
 	EXPECT_EQ(WHOLE, outcome(SCRATCH "/link"));
 	ASSERT_EQ(0, create_code(SCRATCH "/twin", 0644));
 	EXPECT_EQ(CUT_SHORT, outcome(SCRATCH "/twin"));
-	EXPECT_EQ(-EEXIST, claim(self->supplier, CODE));
+	EXPECT_EQ(-EEXIST, claim(self->supplier, CODE).fd);
 }
 
 TEST_F(table, goes_with_its_holder)
@@ -82,7 +82,7 @@ TEST_F(table, extra_register)
 	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_FRAME_IN_RBX)));
 
 	ASSERT_EQ(0, create_code(CODE, 0644));
-	answer.id = claim(self->supplier, CODE);
+	answer.claim = claim(self->supplier, CODE);
 	answer.extra_size = 0;
 	answer.extra_reg = 0;
 	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
@@ -105,7 +105,7 @@ TEST_F(table, comes_before_the_files_own_but_for_its_holes)
 	struct unwind_side_answer answer = { .table = (long)table };
 
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	answer.id = claim(self->supplier, "/proc/self/exe");
+	answer.claim = claim(self->supplier, "/proc/self/exe");
 	answer.table_size = sf_build(table, sizeof(table), &format, &all, 1);
 	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
 	EXPECT_EQ(1, sample_here(&rec, &stack));
@@ -114,7 +114,7 @@ TEST_F(table, comes_before_the_files_own_but_for_its_holes)
 	close(self->supplier);
 	self->supplier = supplier_new(UNWIND_SIDE_ALL);
 	elsewhere.start = 1 << 30;
-	answer.id = claim(self->supplier, "/proc/self/exe");
+	answer.claim = claim(self->supplier, "/proc/self/exe");
 	answer.table_size = sf_build(table, sizeof(table), &format, &elsewhere, 1);
 	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
 	EXPECT_LT(3, sample_here(&rec, &stack));
@@ -146,7 +146,7 @@ TEST_F(table, file_written_through_a_mapping)
 	view = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	ASSERT_NE(MAP_FAILED, view);
 	EXPECT_EQ(CUT_SHORT, outcome(CODE));
-	EXPECT_EQ(-ETXTBSY, claim(self->supplier, CODE));
+	EXPECT_EQ(-ETXTBSY, claim(self->supplier, CODE).fd);
 	munmap(view, 1);
 
 	/* No walk sees this mapping, and on tmpfs it leaves the time alone. */
@@ -171,11 +171,11 @@ TEST_F(table, replaced_file)
 
 TEST_F(table, answer_for_old_contents)
 {
-	long old = claim(self->supplier, CODE), new;
+	struct unwind_side_claim old = claim(self->supplier, CODE), new;
 
 	ASSERT_EQ(0, create_code(CODE, 0644));
 	new = claim(self->supplier, CODE);
-	ASSERT_LT(0, new);
+	ASSERT_LE(0, new.fd);
 	EXPECT_EQ(-ESTALE, give_table(self->supplier, old));
 	EXPECT_EQ(CUT_SHORT, outcome(CODE));
 	EXPECT_EQ(0, give_table(self->supplier, new));
@@ -189,8 +189,7 @@ TEST_F(table, answer_for_old_contents)
 	ASSERT_EQ(0, IOCTL(SCAN, subject));					\
 	ASSERT_EQ(0, next_request(self->supplier, &_request));			\
 	EXPECT_EQ(O_RDONLY, fcntl(_request.fd, F_GETFL) & O_ACCMODE);		\
-	ASSERT_EQ(0, give_table(self->supplier, _request.id));			\
-	close(_request.fd);							\
+	ASSERT_EQ(0, give_table(self->supplier, _request));			\
 } while (0)
 
 TEST_F(table, deleted_file)
@@ -253,6 +252,30 @@ TEST_F(table, overlay_file_that_is_copied_up)
 	}
 }
 
+/* Whoever shares the layer must get neither the writer's table nor a lack of one. */
+TEST_F(table, copy_up_harms_no_other_user_of_the_layer)
+{
+	struct unwind_side_claim request;
+	pid_t subject;
+
+	ASSERT_EQ(0, mount_overlay());
+	subject = new_subject(0, "merged/code", ENTRY_PLAIN);
+	ASSERT_EQ(0, IOCTL(SCAN, subject));
+	ASSERT_EQ(0, next_request(self->supplier, &request));
+	ASSERT_EQ(0, create_code("merged/code", 0644));
+	EXPECT_EQ(-ESTALE, give_table(self->supplier, request));
+
+	/* Now its path no longer leads to what it has mapped. */
+	ASSERT_EQ(0, IOCTL(SCAN, subject));
+	while (!IOCTL(NEXT, &request))
+		give_none(self->supplier, request);
+	EXPECT_EQ(1, status_of(self->supplier).unreadable);
+
+	subject = new_subject(0, CODE, ENTRY_PLAIN);
+	SERVE(subject);
+	EXPECT_EQ(WHOLE, run_subject(subject));
+}
+
 TEST_F(table, machine_wide_supplier_hears_of_an_mmap)
 {
 	struct unwind_side_claim request;
@@ -262,7 +285,7 @@ TEST_F(table, machine_wide_supplier_hears_of_an_mmap)
 	self->supplier = supplier_new(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS);
 	subject = new_subject(BOB, CODE, ENTRY_PLAIN);
 	ASSERT_EQ(0, next_request(self->supplier, &request));
-	ASSERT_EQ(0, give_table(self->supplier, request.id));
+	ASSERT_EQ(0, give_table(self->supplier, request));
 	EXPECT_EQ(WHOLE, run_subject(subject));
 }
 
@@ -290,7 +313,7 @@ TEST_F(table, pins_no_mount)
 {
 	ASSERT_EQ(0, supply(self->supplier, CODE));
 	ASSERT_EQ(0, create_code(SCRATCH "/claimed", 0644));
-	ASSERT_LT(0, claim(self->supplier, SCRATCH "/claimed"));
+	ASSERT_EQ(0, close(claim(self->supplier, SCRATCH "/claimed").fd));
 	EXPECT_EQ(0, umount(SCRATCH));
 }
 
@@ -323,7 +346,7 @@ static int supply_big_table(int supplier, const char *path)
 	mkdir(CGROUP, 0755);
 	return write_file(CGROUP "/cgroup.procs", "0") ?:
 	       supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&answer) ?:
-	       write_file(CGROUP_ROOT "/cgroup.procs", "0");
+	       close(answer.claim.fd) ?: write_file(CGROUP_ROOT "/cgroup.procs", "0");
 }
 
 TEST_F(table, is_charged_until_the_file_or_the_supplier_goes)
@@ -367,7 +390,8 @@ TEST_F(table, bad_arguments)
 	EXPECT_EQ(-EINVAL, let_wait(self->supplier, 1, 0x2));
 
 #define REFUSED(error, change) (answer = good, answer.change, -(error) == IOCTL(ANSWER, &answer))
-	EXPECT_TRUE(REFUSED(ENOENT, id++));
+	EXPECT_TRUE(REFUSED(ENOENT, claim.id++));
+	EXPECT_TRUE(REFUSED(EBADF, claim.fd = -1));
 	EXPECT_TRUE(REFUSED(EFAULT, table = 0));
 	EXPECT_TRUE(REFUSED(EINVAL, table++));
 	EXPECT_TRUE(REFUSED(EINVAL, table_size--));
@@ -385,7 +409,7 @@ TEST_F(table, bad_arguments)
 
 TEST_F_TIMEOUT(table, every_flipped_byte, 240)
 {
-	struct unwind_side_answer answer = answer_for(0, 0);
+	struct unwind_side_answer answer = answer_for((struct unwind_side_claim) {}, 0);
 	size_t size = answer.table_size + answer.extra_size;
 	static struct recorder rec;
 	static struct stack stack;
@@ -398,9 +422,10 @@ TEST_F_TIMEOUT(table, every_flipped_byte, 240)
 				      answer.extra + i - answer.table_size);
 
 		ASSERT_EQ(0, write_code(fd));
-		answer.id = claim(self->supplier, CODE);
+		answer.claim = claim(self->supplier, CODE);
 		*byte ^= 1 << i % 8;
 		accepted += !IOCTL(ANSWER, &answer);
+		close(answer.claim.fd);
 		*byte ^= 1 << i % 8;
 
 		((void (*)(void))(code + ENTRY_FRAME_IN_RBX))();

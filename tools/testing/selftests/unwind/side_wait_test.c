@@ -9,6 +9,7 @@
 #define GETPPID		"syscalls/sys_enter_getppid"
 /* Longer than the harness lets a test run, so a wait for it fails the test. */
 #define FOR_EVER	UNWIND_SIDE_MAX_WAIT_MS
+#define MAX_AWAITED	8
 
 static struct recorder rec;
 
@@ -18,12 +19,8 @@ static int answer_for_own_files(int supplier)
 	struct unwind_side_claim file;
 	int err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_SCAN, getpid());
 
-	while (!err && !supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)&file)) {
-		struct unwind_side_answer none = { .id = file.id };
-
-		err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&none);
-		close(file.fd);
-	}
+	while (!err && !supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)&file))
+		err = give_none(supplier, file);
 	return err;
 }
 
@@ -65,7 +62,7 @@ TEST_F(wait, first_sample_is_whole)
 	START_WAITING();
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
 	ASSERT_TRUE(comes_to_wait(self->subject));
-	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 
 	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
@@ -75,18 +72,32 @@ TEST_F(wait, first_sample_is_whole)
 
 TEST_F(wait, once_for_a_file_with_no_table)
 {
-	struct unwind_side_answer none = {};
-
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
 	START_WAITING();
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
-	none.id = self->request.id;
-	ASSERT_EQ(0, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_ANSWER, (long)&none));
+	ASSERT_EQ(0, give_none(self->supplier, self->request));
 	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
 
 	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
 	EXPECT_EQ(1, status_of(self->supplier).waits);
 	EXPECT_FALSE(has_request(self->supplier));
+}
+
+TEST_F(wait, not_for_a_file_that_keeps_changing)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	for (int i = 0; i < MAX_AWAITED - 1; i++) {
+		ASSERT_EQ(0, supply(self->supplier, CODE));
+		ASSERT_EQ(0, create_code(CODE, 0644));
+	}
+	START_WAITING();
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	ASSERT_EQ(0, give_table(self->supplier, self->request));
+	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
+
+	ASSERT_EQ(0, create_code(CODE, 0644));
+	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+	EXPECT_TRUE(has_request(self->supplier));
 }
 
 TEST_F(wait, never_again_for_a_stuck_supplier)
@@ -102,7 +113,7 @@ TEST_F(wait, never_again_for_a_stuck_supplier)
 
 	/* Its tables still count. */
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
-	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
 }
 
@@ -115,7 +126,7 @@ TEST_F(wait, busy_supplier_is_not_stuck)
 		usleep(100000);
 		ASSERT_EQ(0, status_of(self->supplier).flags);
 	}
-	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 }
 
@@ -188,7 +199,7 @@ TEST_F(wait, machine_wide_only_if_asked)
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_ALL));
 	START_WAITING();
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
-	ASSERT_EQ(0, give_table(self->supplier, self->request.id));
+	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 }
 
