@@ -17,7 +17,7 @@ import sys
 from collections import Counter
 from typing import NamedTuple
 
-FRAME = re.compile(r"\s+([0-9a-f]+) (.*?) \((/.*|\[.*\]|unknown|inlined)\)$")
+FRAME = re.compile(r"\s+([0-9a-f]+) (.*?) \((/.*?|\[.*?\]|unknown)(?:\+(0x\w+))?\)$")
 SEGMENT = re.compile(r"^ *LOAD +(0x\S+) (0x\S+) \S+ (0x\S+)", re.MULTILINE)
 # The dynamic loader's entry code has no CFI, and is shorter than this.
 ENTRY_CODE = 0x48
@@ -49,8 +49,8 @@ def read_stacks(perf: str, data: str, *options: str) -> list[Stack]:
     """Each sample's frames, innermost first.  The directory has the guest's kallsyms."""
     kallsyms = os.path.join(os.path.dirname(data), "kallsyms")
     text = output(perf, "script", "-i", data, "--force", "--kallsyms", kallsyms, "--no-inline",
-                  "-F", "tid,ip,sym,dso", *options)
-    stacks = [tuple(Frame(m[2], m[3], int(m[1], 16))
+                  "-F", "tid,ip,sym,dso,dsoff", *options)
+    stacks = [tuple(Frame(m[2], m[3], int(m[4] or m[1], 16))
                     for m in map(FRAME.match, sample.split("\n")) if m)
               for sample in text.split("\n\n") if sample.strip()]
     # By then the program's memory has gone, or is about to.
