@@ -21,6 +21,8 @@ FRAME = re.compile(r"\s+([0-9a-f]+) (.*?) \((/.*?|\[.*?\]|unknown)(?:\+(0x\w+))?
 SEGMENT = re.compile(r"^ *LOAD +(0x\S+) (0x\S+) \S+ (0x\S+)", re.MULTILINE)
 # The dynamic loader's entry code has no CFI, and is shorter than this.
 ENTRY_CODE = 0x48
+# Samples in here are left out: the program's memory has gone, or is not mapped yet.
+NO_PROGRAM = {"do_exit", "load_elf_binary"}
 
 
 class Frame(NamedTuple):
@@ -53,9 +55,8 @@ def read_stacks(perf: str, data: str, *options: str) -> list[Stack]:
     stacks = [tuple(Frame(m[2], m[3], int(m[4] or m[1], 16))
                     for m in map(FRAME.match, sample.split("\n")) if m)
               for sample in text.split("\n\n") if sample.strip()]
-    # By then the program's memory has gone, or is about to.
     return [stack for stack in stacks
-            if not any(frame.in_kernel and frame.function == "do_exit" for frame in stack)]
+            if not any(frame.in_kernel and frame.function in NO_PROGRAM for frame in stack)]
 
 
 def data_size(data: str) -> int:

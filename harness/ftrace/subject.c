@@ -12,7 +12,11 @@
 #include <time.h>
 
 #define __frame		__attribute__((__noipa__))
-#define no_tail_call()	asm volatile("")
+
+static __always_inline void no_tail_call(void)
+{
+	asm volatile("");
+}
 
 /* Not through the C library, which may have no table. */
 static __always_inline void call(long nr, long a, long b)

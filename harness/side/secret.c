@@ -6,7 +6,7 @@ int main(void)
 {
 	volatile char text[1024];
 
-	for (int turn = 0; turn < 200000; turn++)
+	for (int turn = 0; turn < 1000000; turn++)
 		snprintf((char *)text + turn % 64 * 16, 16, "%s%d", "secret", 6 * 7);
 	return 0;
 }

@@ -133,7 +133,8 @@ static void offer(struct perf_event *event, void *arg)
 			      delivery->stack->task != current || delivery->second_try)
 		return;
 
-	rb = rcu_dereference(original(event)->rb);
+	/* Under RCU, though the field is not marked so. */
+	rb = READ_ONCE(original(event)->rb);
 	if (rb) {
 		write_record(event, rb, delivery->stack);
 		delivery->received_per_cpu |= event->cpu >= 0;

@@ -76,6 +76,22 @@ static bool is_queued(struct unwind_supplier *supplier, const struct inode *inod
 	return false;
 }
 
+static int enqueue(struct unwind_supplier *supplier, const struct side_request *request)
+{
+	if (supplier->closed || !(supplier->flags & UNWIND_SIDE_REQUESTS))
+		return -EINVAL;
+	if (is_queued(supplier, request->inode))
+		return 0;
+	if (supplier->head - supplier->tail == QUEUE_SIZE)
+		return -EAGAIN;
+
+	path_get(&request->real);
+	path_get(&request->user);
+	*slot(supplier, supplier->head++) = *request;
+	wake_up_interruptible_poll(&supplier->asked, EPOLLIN);
+	return 0;
+}
+
 /* Returns 0 if @file, which is mapped, is now in the queue.  Does not sleep. */
 int side_request(struct unwind_supplier *supplier, struct file *file)
 {
@@ -84,26 +100,22 @@ int side_request(struct unwind_supplier *supplier, struct file *file)
 		.real = file->f_path,
 		.user = *file_user_path(file),
 	};
+	int err;
 
-	guard(spinlock)(&supplier->queue_lock);
-	if (supplier->closed || !(supplier->flags & UNWIND_SIDE_REQUESTS))
-		return -EINVAL;
-	if (is_queued(supplier, request.inode))
-		return 0;
-	if (supplier->head - supplier->tail == QUEUE_SIZE)
-		return -EAGAIN;
-
-	path_get(&request.real);
-	path_get(&request.user);
-	*slot(supplier, supplier->head++) = request;
-	wake_up_interruptible_poll(&supplier->asked, EPOLLIN);
-	return 0;
+	spin_lock(&supplier->queue_lock);
+	err = enqueue(supplier, &request);
+	spin_unlock(&supplier->queue_lock);
+	return err;
 }
 
 bool side_request_pending(struct unwind_supplier *supplier)
 {
-	guard(spinlock)(&supplier->queue_lock);
-	return supplier->head != supplier->tail;
+	bool pending;
+
+	spin_lock(&supplier->queue_lock);
+	pending = supplier->head != supplier->tail;
+	spin_unlock(&supplier->queue_lock);
+	return pending;
 }
 
 static bool can_look_up(const struct path *path)
@@ -127,8 +139,8 @@ static struct file *open_wanted(const struct unwind_supplier *supplier,
 	struct file *file;
 
 	/* A descriptor gets around the directories above it, and can be opened anew. */
-	if (supplier->flags & UNWIND_SIDE_ALL && !ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE) &&
-	    !can_look_up(&request->user))
+	if (supplier->flags & UNWIND_SIDE_ALL &&
+	    !ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE) && !can_look_up(&request->user))
 		return ERR_PTR(-EACCES);
 	if (path_permission(&request->user, MAY_READ))
 		return ERR_PTR(-EACCES);
@@ -205,11 +217,15 @@ struct file *side_request_take(struct unwind_supplier *supplier, u32 *id)
 
 static bool answer_is_coming(struct unwind_supplier *supplier, const struct file *file)
 {
+	bool coming;
+
 	guard(rcu)();
-	guard(spinlock)(&supplier->queue_lock);
-	return !supplier->closed && !READ_ONCE(supplier->stuck) &&
-	       (is_queued(supplier, side_inode(file)) ||
-		side_store_find(supplier->store, file, NULL) == SIDE_CLAIMED);
+	spin_lock(&supplier->queue_lock);
+	coming = !supplier->closed && !READ_ONCE(supplier->stuck) &&
+		 (is_queued(supplier, side_inode(file)) ||
+		  side_store_find(supplier->store, file, NULL) == SIDE_CLAIMED);
+	spin_unlock(&supplier->queue_lock);
+	return coming;
 }
 
 /* A busy supplier goes on making calls, and a stopped one does not. */

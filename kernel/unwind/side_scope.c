@@ -66,26 +66,28 @@ static int add_to_set(struct unwind_suppliers __rcu **where, struct unwind_suppl
 {
 	struct unwind_suppliers *old, *set = kzalloc(sizeof(*set), GFP_KERNEL_ACCOUNT);
 	unsigned int i;
+	int err = 0;
 
 	if (!set)
 		return -ENOMEM;
 	refcount_set(&set->users, 1);
 
-	guard(spinlock)(&sets_lock);
+	spin_lock(&sets_lock);
 	old = rcu_dereference_protected(*where, lockdep_is_held(&sets_lock));
 	for (i = 0; old && i < old->nr; i++) {
 		if (old->list[i] != supplier && !READ_ONCE(old->list[i]->closed))
 			append(set, old->list[i]);
 	}
-	if (set->nr == MAX_SUPPLIERS) {
-		put_set(set);
-		return -EBUSY;
+	if (set->nr < MAX_SUPPLIERS) {
+		append(set, supplier);
+		rcu_assign_pointer(*where, set);
+	} else {
+		err = -EBUSY;
 	}
+	spin_unlock(&sets_lock);
 
-	append(set, supplier);
-	rcu_assign_pointer(*where, set);
-	put_set(old);
-	return 0;
+	put_set(err ? set : old);
+	return err;
 }
 
 /* Lets @supplier serve the process of @task, if current may debug that. */
@@ -118,16 +120,18 @@ int side_attach_machine(struct unwind_supplier *supplier)
 void side_prune_machine(void)
 {
 	struct unwind_suppliers *set;
+	bool in_use = false;
 	unsigned int i;
 
-	guard(spinlock)(&sets_lock);
+	spin_lock(&sets_lock);
 	set = rcu_dereference_protected(unwind_machine_suppliers, lockdep_is_held(&sets_lock));
-	for (i = 0; set && i < set->nr; i++) {
-		if (!READ_ONCE(set->list[i]->closed))
-			return;
+	for (i = 0; set && i < set->nr; i++)
+		in_use |= !READ_ONCE(set->list[i]->closed);
+	if (!in_use) {
+		RCU_INIT_POINTER(unwind_machine_suppliers, NULL);
+		put_set(set);
 	}
-	RCU_INIT_POINTER(unwind_machine_suppliers, NULL);
-	put_set(set);
+	spin_unlock(&sets_lock);
 }
 
 /* For a supplier in the set of @mm or of the machine.  Needs rcu_read_lock(). */

@@ -114,7 +114,8 @@ static int set(const struct session *session, const char *name, const char *valu
 	int err = put(session->dir, name, "%s", value);
 
 	if (err)
-		pr_err("Cannot write '%s' to %s/%s: %s\n", value, session->dir, name, strerror(-err));
+		pr_err("Cannot write '%s' to %s/%s: %s\n", value, session->dir, name,
+		       strerror(-err));
 	return err;
 }
 
@@ -161,7 +162,7 @@ static int add_probe(struct session *session, struct source *source)
 		explain(tracing_path_mount(), probe);
 		return err;
 	}
-	strcpy(source->probe, probe);
+	strlcpy(source->probe, probe, sizeof(source->probe));
 	return 0;
 }
 
@@ -179,7 +180,8 @@ static int enable_event(struct session *session, const struct source *source, co
 		scnprintf(file, sizeof(file), "events/%s/filter", event);
 		err = put(session->dir, file, "%s", source->filter);
 		if (err == -ENOENT) {
-			pr_err("There is no event '%s'. With a filter, give one system:name.\n", name);
+			pr_err("There is no event '%s'. With a filter, give one system:name.\n",
+			       name);
 			return err;
 		} else if (err) {
 			pr_err("Cannot use the filter '%s': %s\n", source->filter, strerror(-err));
@@ -538,7 +540,8 @@ int cmd_ftrace_stack(int argc, const char **argv)
 	OPT_CALLBACK('m', "buffer-size", &session.buffer_kib, "size",
 		     "Size of each CPU's buffer, with K, M or G", parse_size),
 	OPT_SFRAME(&session.side_tables),
-	OPT_BOOLEAN(0, "lines", &session.lines, "Show source lines and inlined functions (default)"),
+	OPT_BOOLEAN(0, "lines", &session.lines,
+		    "Show source lines and inlined functions (default)"),
 	OPT_BOOLEAN(0, "full-source-path", &srcline_full_filename,
 		    "Show the directories of source files"),
 	OPT_INCR('v', "verbose", &verbose, "Be more verbose"),

@@ -69,7 +69,8 @@ static int do_file(int fd, const char *path, int (*act)(int fd, const char *path
 
 	fflush(stdout);
 	fputs_escaped(path, stderr);
-	fprintf(stderr, ": %s\n", own && err == -ENODATA ? "no SFrame table" : sframe_strerror(err));
+	fprintf(stderr, ": %s\n",
+		own && err == -ENODATA ? "no SFrame table" : sframe_strerror(err));
 	return 1;
 }
 
@@ -296,17 +297,18 @@ static int cmd_load(int argc, const char **argv)
 int cmd_sframe(int argc, const char **argv)
 {
 	static const char * const subcommands[] = { "convert", "dump", "check", "load", NULL };
-	static int (* const handlers[])(int argc, const char **argv) = {
-		cmd_convert, cmd_dump, cmd_check_coverage, cmd_load,
-	};
+	static const char *usage[] = { "perf sframe {convert|dump|check|load} [<options>]", NULL };
 	const struct option options[] = { OPT_END() };
-	const char *usage[] = { "perf sframe {convert|dump|check|load} [<options>]", NULL };
 
 	argc = parse_options_subcommand(argc, argv, options, subcommands, usage,
 					PARSE_OPT_STOP_AT_NON_OPTION);
-	for (size_t i = 0; argc && i < ARRAY_SIZE(handlers); i++) {
-		if (!strcmp(argv[0], subcommands[i]))
-			return handlers[i](argc, argv);
-	}
+	if (argc && !strcmp(argv[0], "convert"))
+		return cmd_convert(argc, argv);
+	if (argc && !strcmp(argv[0], "dump"))
+		return cmd_dump(argc, argv);
+	if (argc && !strcmp(argv[0], "check"))
+		return cmd_check_coverage(argc, argv);
+	if (argc && !strcmp(argv[0], "load"))
+		return cmd_load(argc, argv);
 	usage_with_options(usage, options);
 }

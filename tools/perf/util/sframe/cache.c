@@ -154,7 +154,7 @@ int sframe_cache__get(int fd, const char *path, struct sframe_tables *tables, in
 	char entry[PATH_MAX];
 	int err;
 
-	*tables = (struct sframe_tables){};
+	*tables = (struct sframe_tables) {};
 	*save_err = 0;
 	err = sframe_source__open(&source, fd, path);
 	if (!err) {

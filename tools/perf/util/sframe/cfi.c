@@ -27,7 +27,7 @@ static bool add_offset(struct unwind_expr *expr, u64 addend)
 
 static bool set_base(struct unwind_expr *expr, u8 base, u64 offset)
 {
-	*expr = (struct unwind_expr){ .base = base };
+	*expr = (struct unwind_expr) { .base = base };
 	return add_offset(expr, offset);
 }
 
@@ -208,7 +208,7 @@ bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr
 	ra_reg = dwarf_frame_info(frame, NULL, NULL, &signal);
 	ra = ra_reg < 0 ? FOUND_OTHER : find_register(frame, ra_reg, &rule->ra);
 	if (ra == FOUND_UNDEFINED) {
-		*rule = (struct unwind_rule){ .flags = UNWIND_RULE_OUTERMOST };
+		*rule = (struct unwind_rule) { .flags = UNWIND_RULE_OUTERMOST };
 		return true;
 	}
 

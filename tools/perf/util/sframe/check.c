@@ -113,7 +113,8 @@ static int find_code(struct coverage *coverage)
 	while (marked < (u64)st.st_size && (scn = elf_nextscn(source->elf, scn))) {
 		if (gelf_getshdr(scn, &shdr) && shdr.sh_flags & SHF_EXECINSTR &&
 		    shdr.sh_type != SHT_NOBITS) {
-			mark(coverage, shdr.sh_offset, shdr.sh_offset + shdr.sh_size, ~0, KIND_NO_CFI);
+			mark(coverage, shdr.sh_offset, shdr.sh_offset + shdr.sh_size, ~0,
+			     KIND_NO_CFI);
 			marked += min_t(u64, shdr.sh_size, st.st_size);
 		}
 	}
@@ -173,11 +174,12 @@ static void print_summary(const struct coverage *coverage, int own_err, FILE *fp
 	}
 
 	fputs_escaped(coverage->source->path, fp);
-	fprintf(fp, ": %.2f%% of %" PRIu64 " bytes of code covered\n", percent(covered, code), code);
+	fprintf(fp, ": %.2f%% of %" PRIu64 " bytes of code covered\n", percent(covered, code),
+		code);
 	for (int i = 0; i < KIND_PADDING; i++) {
 		if (bytes[i])
-			fprintf(fp, "  %6.2f%% %10" PRIu64 "  %s\n", percent(bytes[i], code), bytes[i],
-				kinds[i].text);
+			fprintf(fp, "  %6.2f%% %10" PRIu64 "  %s\n", percent(bytes[i], code),
+				bytes[i], kinds[i].text);
 	}
 	if (own_err == -EBADMSG)
 		fputs("  Its own SFrame table is malformed.\n", fp);
@@ -196,10 +198,10 @@ int sframe__check_file(int fd, const char *path, bool ranges, FILE *fp)
 	int err, own_err;
 
 	err = sframe_source__open(&source, fd, path) ?: find_code(&coverage) ?:
-	      sframe_source__for_each_row(&source, mark_row, &coverage);
+	      sframe_source__visit_rows(&source, mark_row, &coverage);
 	if (!err) {
 		own_err = sframe_view__open_own(&view, &source) ?:
-			  sframe_view__for_each_rule(&view, mark_own, &coverage);
+			  sframe_view__visit_rules(&view, mark_own, &coverage);
 		print_summary(&coverage, own_err, fp);
 		if (ranges)
 			count(&coverage, bytes, fp);

@@ -98,7 +98,7 @@ static int do_function(struct pass *pass, const struct sframe_function *function
 }
 
 /* Calls @fn for each range that the file describes, in order. */
-int sframe_source__for_each_row(const struct sframe_source *source, sframe_row_fn fn, void *data)
+int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn fn, void *data)
 {
 	struct pass pass = { .source = source, .fn = fn, .data = data };
 	u64 seconds = BASE_CPU_SECONDS;
@@ -146,8 +146,8 @@ int sframe_source__convert(const struct sframe_source *source, struct sframe_tab
 	struct conversion conversion = { .needs_rbx = source->has_ifuncs };
 	int err, main_err, rbx_err;
 
-	*tables = (struct sframe_tables){};
-	err = sframe_source__for_each_row(source, encode_row, &conversion);
+	*tables = (struct sframe_tables) {};
+	err = sframe_source__visit_rows(source, encode_row, &conversion);
 	main_err = sframe_encoder__finish(&conversion.main, &tables->main);
 	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);
 	if (!conversion.needs_rbx)
@@ -159,5 +159,5 @@ void sframe_tables__exit(struct sframe_tables *tables)
 {
 	free(tables->main.data);
 	free(tables->rbx.data);
-	*tables = (struct sframe_tables){};
+	*tables = (struct sframe_tables) {};
 }

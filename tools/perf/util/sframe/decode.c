@@ -22,7 +22,7 @@ int sframe_view__open(struct sframe_view *view, const void *data, size_t size, u
 	static const struct sframe_abi abi = SFRAME_ABI_X86_64;
 	int err;
 
-	*view = (struct sframe_view){
+	*view = (struct sframe_view) {
 		.table = { .read = read_view, .size = size, .abi = &abi },
 		.data = data,
 		.addr = addr,
@@ -57,8 +57,8 @@ static int skip_row(struct cursor *cursor, const struct function *func, u32 *sta
 	return take(cursor, FRE_INFO_NR_WORDS(info) << FRE_INFO_WORD_WIDTH(info), &bytes);
 }
 
-static int for_each_row(struct sframe_view *view, struct function *func, u64 *rows_left,
-			sframe_rule_fn fn, void *data)
+static int visit_rows(struct sframe_view *view, struct function *func, u64 *rows_left,
+		      sframe_rule_fn fn, void *data)
 {
 	struct cursor cursor = { .table = &view->table, .pos = func->rows };
 	u64 addr = view->addr + func->start;
@@ -93,7 +93,7 @@ static int for_each_row(struct sframe_view *view, struct function *func, u64 *ro
 }
 
 /* Calls @fn for each row, with addresses.  Stops with -EBADMSG at the first bad one. */
-int sframe_view__for_each_rule(struct sframe_view *view, sframe_rule_fn fn, void *data)
+int sframe_view__visit_rules(struct sframe_view *view, sframe_rule_fn fn, void *data)
 {
 	/* Functions that share their rows could make a small table endless. */
 	u64 rows_left = view->table.size;
@@ -101,7 +101,7 @@ int sframe_view__for_each_rule(struct sframe_view *view, sframe_rule_fn fn, void
 
 	for (u32 i = 0; i < view->table.nr_fdes; i++) {
 		if (read_fde(&view->table, i, &func) ||
-		    for_each_row(view, &func, &rows_left, fn, data))
+		    visit_rows(view, &func, &rows_left, fn, data))
 			return -EBADMSG;
 	}
 	return 0;

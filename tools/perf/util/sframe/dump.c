@@ -65,7 +65,7 @@ static int print_table(struct sframe_view *view, const char *path, const char *w
 {
 	fputs_escaped(path, dump.fp);
 	fprintf(dump.fp, ": %s, SFrame version %u\n", what, view->table.version);
-	return sframe_view__for_each_rule(view, print_rule, &dump);
+	return sframe_view__visit_rules(view, print_rule, &dump);
 }
 
 static int dump_own(int fd, const char *path, FILE *fp)
@@ -75,7 +75,7 @@ static int dump_own(int fd, const char *path, FILE *fp)
 	int err;
 
 	err = sframe_source__open(&source, fd, path) ?: sframe_view__open_own(&view, &source) ?:
-	      print_table(&view, path, "own table, by address", (struct dump){ .fp = fp });
+	      print_table(&view, path, "own table, by address", (struct dump) { .fp = fp });
 	sframe_source__close(&source);
 	return err;
 }
@@ -95,13 +95,13 @@ int sframe__dump_file(int fd, const char *path, bool own, FILE *fp)
 	if (err == -ENOEXEC)
 		err = sframe_cache__get(fd, path, &tables, &save_err);
 	err = err ?: sframe_view__open(&view, tables.main.data, tables.main.size, 0) ?:
-	      print_table(&view, path, "side table, by file offset", (struct dump){ .fp = fp });
+	      print_table(&view, path, "side table, by file offset", (struct dump) { .fp = fp });
 
 	if (!err && tables.rbx.size) {
 		fputc('\n', fp);
 		err = sframe_view__open(&view, tables.rbx.data, tables.rbx.size, 0) ?:
 		      print_table(&view, path, "where rbx is saved",
-				  (struct dump){ .fp = fp, .rbx = true });
+				  (struct dump) { .fp = fp, .rbx = true });
 	}
 	sframe_tables__exit(&tables);
 	return err;

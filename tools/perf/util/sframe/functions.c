@@ -116,7 +116,7 @@ static int add_entries(struct list *list, const struct sframe_source *source,
 
 	/* After an entry that is malformed, libdw may still know where the next is. */
 	for (Dwarf_Off offset = 0; section->cfi && !err; offset = next) {
-		const u8 *pos;
+		const u8 *pos, *end;
 		u64 addr, size;
 		int status;
 
@@ -138,16 +138,17 @@ static int add_entries(struct list *list, const struct sframe_source *source,
 		}
 
 		pos = entry.fde.start;
-		if (!sframe_read_pointer(&pos, entry.fde.end, encoding,
-					 section->addr + (pos - (u8 *)section->data->d_buf), &addr) ||
-		    !sframe_read_pointer(&pos, entry.fde.end, encoding & ENCODING_FORMAT, 0, &size) ||
+		end = entry.fde.end;
+		addr = section->addr + (pos - (u8 *)section->data->d_buf);
+		if (!sframe_read_pointer(&pos, end, encoding, addr, &addr) ||
+		    !sframe_read_pointer(&pos, end, encoding & ENCODING_FORMAT, 0, &size) ||
 		    size > UINT32_MAX)
 			continue;
 
-		err = add(list, source, (struct sframe_function){
+		err = add(list, source, (struct sframe_function) {
 			.addr = addr,
 			.size = size,
-			.origin = entry.fde.end - pos > MAX_FUNCTION_CFI ? GAP_TOO_LONG : origin,
+			.origin = end - pos > MAX_FUNCTION_CFI ? GAP_TOO_LONG : origin,
 		});
 	}
 	return err;
@@ -188,7 +189,7 @@ ssize_t sframe_source__functions(const struct sframe_source *source,
 	err = add_entries(&list, source, ORIGIN_EH_FRAME) ?:
 	      add_entries(&list, source, ORIGIN_DEBUG_FRAME);
 	for (size_t i = 0; !err && i < source->nr_startup; i++) {
-		err = add(&list, source, (struct sframe_function){
+		err = add(&list, source, (struct sframe_function) {
 			.addr = source->startup[i].addr,
 			.size = source->startup[i].size,
 			.origin = ORIGIN_STARTUP,

@@ -165,13 +165,13 @@ static inline bool sframe_row__is_gap(const struct sframe_row *row)
 
 static inline struct unwind_expr sframe_saved_at(s32 offset)
 {
-	return (struct unwind_expr){ .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
+	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
 }
 
 /* The rule where the CFA is @offset above the stack pointer and nothing is saved. */
 static inline struct unwind_rule sframe_plain_rule(s32 offset)
 {
-	return (struct unwind_rule){
+	return (struct unwind_rule) {
 		.cfa = { .base = REG_SP_NR, .offset = offset },
 		.ra = sframe_saved_at(RA_OFFSET),
 		.saved_reg = { REG_FP_NR },
@@ -228,7 +228,7 @@ struct sframe_tables {
 
 typedef void (*sframe_row_fn)(const struct sframe_row *row, void *data);
 
-int sframe_source__for_each_row(const struct sframe_source *source, sframe_row_fn fn, void *data);
+int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn fn, void *data);
 int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables);
 void sframe_tables__exit(struct sframe_tables *tables);
 
@@ -263,7 +263,7 @@ typedef void (*sframe_rule_fn)(u64 function, u64 start, u64 end, u8 repeat,
 
 int sframe_view__open(struct sframe_view *view, const void *data, size_t size, u64 addr);
 int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *source);
-int sframe_view__for_each_rule(struct sframe_view *view, sframe_rule_fn fn, void *data);
+int sframe_view__visit_rules(struct sframe_view *view, sframe_rule_fn fn, void *data);
 
 /* server.c */
 int sframe_answer(int supplier, const struct unwind_side_claim *claim);

@@ -194,11 +194,15 @@ static bool has_caught_up(const struct server *server)
 /* Perf's handlers are not for us, and Ctrl-C must leave it time to finish. */
 static int take_over_signals(void)
 {
+	static const int ignored[] = { SIGINT, SIGTERM, SIGPIPE, SIGTTOU, SIGUSR1, SIGUSR2 };
 	sigset_t child;
 
-	for (int sig = 1; sig < NSIG; sig++)
-		signal(sig, sig == SIGINT || sig == SIGTERM || sig == SIGPIPE || sig == SIGTTOU ||
-			    sig == SIGUSR1 || sig == SIGUSR2 ? SIG_IGN : SIG_DFL);
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	signal(SIGALRM, SIG_DFL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGFPE, SIG_DFL);
+	signal(SIGSEGV, SIG_DFL);
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	sigprocmask(SIG_SETMASK, &child, NULL);

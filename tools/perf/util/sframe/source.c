@@ -107,7 +107,7 @@ void sframe_build_id(Elf *elf, struct build_id *id)
 	const void *bytes;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 
-	*id = (struct build_id){};
+	*id = (struct build_id) {};
 	if (size > 0)
 		build_id__init(id, bytes, min_t(size_t, size, BUILD_ID_SIZE));
 }

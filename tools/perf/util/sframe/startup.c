@@ -113,7 +113,7 @@ static struct insn decode(const u8 *code)
 	insn.action = insn.size ? NEXT : UNKNOWN;
 	for (size_t i = 0; !insn.action && i < ARRAY_SIZE(known); i++) {
 		if (!memcmp(code, known[i].start, strlen(known[i].start)))
-			insn = (struct insn){ known[i].action, known[i].size, (s8)code[1] };
+			insn = (struct insn) { known[i].action, known[i].size, (s8)code[1] };
 	}
 	if (insn.size == 5)
 		memcpy(&insn.distance, code + 1, sizeof(insn.distance));
@@ -188,7 +188,7 @@ static size_t follow(struct follower *follower, u64 addr, struct startup_insn *i
 {
 	size_t nr = 0;
 
-	reach(insns, &nr, (struct startup_insn){ .addr = addr });
+	reach(insns, &nr, (struct startup_insn) { .addr = addr });
 	for (size_t i = 0; i < nr; i++) {
 		struct startup_insn next = insns[i], target;
 		struct insn insn;

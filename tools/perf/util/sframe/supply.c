@@ -141,7 +141,8 @@ static int catch_up(struct sframe_supply *supply)
 			return -ETIME;
 		}
 		if (seconds >= 2)
-			pr_info("[ perf: making side tables for what is running: %d s ]\n", seconds);
+			pr_info("[ perf: making side tables for what is running: %d s ]\n",
+				seconds);
 		ready = poll(&reply, 1, 2000);
 	}
 	return ready > 0 && read(supply->control, &byte, 1) == 1 ? 0 : -EINTR;
@@ -250,7 +251,8 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 			pr_warning("WARNING: Side tables for the whole machine take CAP_PERFMON.\n");
 		err = workload > 0 ? attach(supply, workload) : 0;
 		if (err)
-			pr_warning("WARNING: No side tables for the command: %s.\n", strerror(-err));
+			pr_warning("WARNING: No side tables for the command: %s.\n",
+				   strerror(-err));
 	}
 	let_tasks_wait(supply, options);
 	return supply;

@@ -34,7 +34,7 @@ static void make_header(struct header *header, size_t main_size, size_t rbx_size
 		[SECTION_NAMES]	= { offsetof(struct header, names), sizeof(header->names) },
 	};
 
-	*header = (struct header){
+	*header = (struct header) {
 		.ehdr = {
 			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 				     EV_CURRENT },
@@ -51,7 +51,7 @@ static void make_header(struct header *header, size_t main_size, size_t rbx_size
 		.stamp = *stamp,
 	};
 	for (int i = SECTION_MAIN; i < NR_SECTIONS; i++) {
-		header->shdrs[i] = (Elf64_Shdr){
+		header->shdrs[i] = (Elf64_Shdr) {
 			.sh_name = i * sizeof(*header->names),
 			.sh_type = i == SECTION_NAMES ? SHT_STRTAB : SHT_PROGBITS,
 			.sh_offset = places[i][0],
@@ -92,7 +92,7 @@ int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp
 	u64 main_size, rbx_size;
 	struct stat st;
 
-	*tables = (struct sframe_tables){};
+	*tables = (struct sframe_tables) {};
 	if (fstat(fd, &st) || preadn(fd, &header, sizeof(header), 0) != sizeof(header))
 		return -ENOEXEC;
 

@@ -103,7 +103,7 @@ static int make_instance(int i, pid_t tid, const char *option)
 	       option ? tracefs_put(dirs[i], "trace_options", "%s", option) : 0;
 }
 
-static int enable(const char *dir, const char *event)
+static int enable_event(const char *dir, const char *event)
 {
 	char name[128];
 
@@ -252,7 +252,7 @@ FIXTURE_TEARDOWN_PARENT(source)
 TEST_F_TIMEOUT(source, option, TIMEOUT)
 {
 	PUT(dirs[0], "trace_options", OPTION);
-	ASSERT_EQ(0, enable(dirs[0], variant->event));
+	ASSERT_EQ(0, enable_event(dirs[0], variant->event));
 	FIRE();
 	EXPECT_STACK(dirs[0], 1);
 	EXPECT_EQ(getpid(), trace.stack.tid);
@@ -261,8 +261,8 @@ TEST_F_TIMEOUT(source, option, TIMEOUT)
 TEST_F_TIMEOUT(source, trigger, TIMEOUT)
 {
 	ASSERT_EQ(0, put_trigger(dirs[0], variant->event, OPTION));
-	ASSERT_EQ(0, enable(dirs[0], variant->event));
-	ASSERT_EQ(0, enable(dirs[0], "syscalls/sys_enter_getuid"));
+	ASSERT_EQ(0, enable_event(dirs[0], variant->event));
+	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_enter_getuid"));
 	getuid();
 	FIRE();
 	EXPECT_STACK(dirs[0], 1);
@@ -295,8 +295,8 @@ TEST_F_TIMEOUT(ftrace, one_stack_a_kernel_entry, TIMEOUT)
 	ASSERT_EQ(0, make_instance(0, getpid(), OPTION));
 	/* The old option gives way. */
 	PUT(dirs[0], "trace_options", "userstacktrace");
-	ASSERT_EQ(0, enable(dirs[0], GETPPID));
-	ASSERT_EQ(0, enable(dirs[0], "syscalls/sys_exit_getppid"));
+	ASSERT_EQ(0, enable_event(dirs[0], GETPPID));
+	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_exit_getppid"));
 	call_getppid(0);
 	EXPECT_STACK(dirs[0], 2);
 	EXPECT_EQ(0, trace_count(&trace, "<user stack trace>"));
@@ -419,7 +419,7 @@ TEST_F_TIMEOUT(ftrace, perf_and_three_instances_share_a_walk, TIMEOUT)
 	long walks;
 
 	ASSERT_EQ(0, make_instance(0, getpid(), OPTION));
-	ASSERT_EQ(0, enable(dirs[0], GETPPID));
+	ASSERT_EQ(0, enable_event(dirs[0], GETPPID));
 	ASSERT_EQ(0, make_instance(1, getpid(), NULL));
 	ASSERT_EQ(0, put_trigger(dirs[1], "syscalls/sys_exit_getppid", OPTION));
 	ASSERT_EQ(0, make_instance(2, getpid(), OPTION));
@@ -448,7 +448,7 @@ TEST_F_TIMEOUT(ftrace, only_the_instances_that_asked, TIMEOUT)
 {
 	for (int i = 0; i < MAX_INSTANCES; i++) {
 		ASSERT_EQ(0, make_instance(i, getpid(), OPTION));
-		ASSERT_EQ(0, enable(dirs[i], i ? GETPPID : "syscalls/sys_enter_getuid"));
+		ASSERT_EQ(0, enable_event(dirs[i], i ? GETPPID : "syscalls/sys_enter_getuid"));
 	}
 	call_getppid(0);
 	for (int i = 1; i < MAX_INSTANCES; i++)
@@ -464,9 +464,9 @@ TEST_F_TIMEOUT(ftrace, instance_that_asks_after_the_walk, TIMEOUT)
 
 	PUT(TRACEFS, "dynamic_events", "p:unwind/late trace_unwind_record_stack");
 	ASSERT_EQ(0, make_instance(0, getpid(), OPTION));
-	ASSERT_EQ(0, enable(dirs[0], "unwind/late"));
+	ASSERT_EQ(0, enable_event(dirs[0], "unwind/late"));
 	ASSERT_EQ(0, make_instance(1, getpid(), OPTION));
-	ASSERT_EQ(0, enable(dirs[1], GETPPID));
+	ASSERT_EQ(0, enable_event(dirs[1], GETPPID));
 
 	walks = read_counter("walks");
 	call_getppid(0);
@@ -481,7 +481,7 @@ TEST_F_TIMEOUT(ftrace, new_instance_inherits_the_option, TIMEOUT)
 	PUT(TRACEFS, "trace_options", OPTION);
 	ASSERT_EQ(0, make_instance(0, getpid(), NULL));
 	PUT(TRACEFS, "trace_options", "no" OPTION);
-	ASSERT_EQ(0, enable(dirs[0], GETPPID));
+	ASSERT_EQ(0, enable_event(dirs[0], GETPPID));
 	call_getppid(0);
 	EXPECT_STACK(dirs[0], 1);
 }
@@ -499,7 +499,7 @@ TEST_F_TIMEOUT(ftrace, removal_with_a_request_in_flight, TIMEOUT)
 
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, make_instance(i, pid, OPTION));
-		ASSERT_EQ(0, enable(dirs[i], "syscalls/sys_enter_read"));
+		ASSERT_EQ(0, enable_event(dirs[i], "syscalls/sys_enter_read"));
 	}
 	release(pid);
 	for (int i = 0; i < 2; i++) {
@@ -532,7 +532,7 @@ TEST_F_TIMEOUT(ftrace, removal_under_load, TIMEOUT)
 		long walks = read_counter("walks");
 
 		ASSERT_EQ(0, make_instance(0, pid, i % 2 ? OPTION : "sym-userobj"));
-		ASSERT_EQ(0, i % 2 ? enable(dirs[0], GETPPID) :
+		ASSERT_EQ(0, i % 2 ? enable_event(dirs[0], GETPPID) :
 			  put_trigger(dirs[0], GETPPID, OPTION));
 		while (read_counter("walks") < walks + 10)
 			sched_yield();
@@ -567,7 +567,7 @@ TEST_F_TIMEOUT(ftrace, files_and_offsets_outlive_the_process, TIMEOUT)
 
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	PUT(dirs[0], "trace_options", "sym-userobj");
-	ASSERT_EQ(0, enable(dirs[0], "syscalls/sys_enter_exit_group"));
+	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_enter_exit_group"));
 	release(pid);
 	ASSERT_EQ(0, exit_status(pid));
 
@@ -582,7 +582,7 @@ TEST_F_TIMEOUT(ftrace, deep_stack_comes_in_parts, TIMEOUT)
 {
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, make_instance(i, getpid(), OPTION));
-		ASSERT_EQ(0, enable(dirs[i], GETPPID));
+		ASSERT_EQ(0, enable_event(dirs[i], GETPPID));
 	}
 	PUT(dirs[1], "trace_options", "sym-userobj");
 	PUT(dirs[1], "trace_options", "sym-addr");
@@ -597,7 +597,7 @@ TEST_F_TIMEOUT(ftrace, task_leaves_the_traced_cpus, TIMEOUT)
 	ASSERT_EQ(0, pin(0));
 	ASSERT_EQ(0, make_instance(0, getpid(), OPTION));
 	PUT(dirs[0], "tracing_cpumask", "1");
-	ASSERT_EQ(0, enable(dirs[0], "syscalls/sys_enter_sched_setaffinity"));
+	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_enter_sched_setaffinity"));
 	ASSERT_EQ(0, pin(1));
 	EXPECT_STACK(dirs[0], 1);
 	EXPECT_EQ(getpid(), trace.stack.tid);
@@ -630,7 +630,7 @@ TEST_F_TIMEOUT(ftrace, exec_in_a_thread, TIMEOUT)
 
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	PUT(dirs[0], "trace_options", "event-fork");
-	ASSERT_EQ(0, enable(dirs[0], "syscalls/sys_enter_execve"));
+	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_enter_execve"));
 	/* From within de_thread(), so after any earlier walk, and with the old pid. */
 	PUT(TRACEFS, "dynamic_events", "p:unwind/exec zap_other_threads");
 	ASSERT_EQ(0, make_instance(1, pid, NULL));
@@ -647,7 +647,7 @@ TEST_F_TIMEOUT(ftrace, exec_in_a_thread, TIMEOUT)
 TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 {
 	pid_t pid = fork_held();
-	char needle[32];
+	char needle[32], *cookie;
 
 	if (!pid) {
 		trigger();
@@ -669,9 +669,10 @@ TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 
 	READ(dirs[0]);
 	ASSERT_EQ(1, trace_count(&trace, "sys_getppid()"));
-	ASSERT_EQ(1, sscanf(strstr(strstr(trace.text, "sys_getppid()"), ": cookie="),
-			    ": cookie=%llx", &trace.cookies[0]));
-	snprintf(needle, sizeof(needle), "\ncookie=%llx end=", trace.cookies[0]);
+	cookie = strstr(strstr(trace.text, "sys_getppid()"), ": cookie=");
+	ASSERT_NE(NULL, cookie);
+	snprintf(needle, sizeof(needle), "\ncookie=%llx end=",
+		 strtoull(strchr(cookie, '=') + 1, NULL, 16));
 	EXPECT_EQ(1, trace_count(&trace, needle));
 }
 
@@ -680,7 +681,7 @@ TEST_F_TIMEOUT(ftrace, generic_output, TIMEOUT)
 	char needle[32];
 
 	ASSERT_EQ(0, make_instance(0, getpid(), OPTION));
-	ASSERT_EQ(0, enable(dirs[0], GETPPID));
+	ASSERT_EQ(0, enable_event(dirs[0], GETPPID));
 	call_getppid(0);
 	EXPECT_STACK(dirs[0], 1);
 	snprintf(needle, sizeof(needle), "cookie=%#llx ", trace.stack.cookie);

@@ -26,26 +26,6 @@
 #define TRUTH_FD	99
 #define TRUTH_SIZE	2
 
-/* ENTRY_PLAIN's frame is 40 bytes, with rbp at its top and rbx below that. */
-asm(".pushsection .rodata\n"
-    ".balign 256\n"
-    ".macro call_kernel nr\n"
-    "	push %rbp; push %rbx; sub $16, %rsp\n"
-    "	xor %ebp, %ebp; xor %ebx, %ebx\n"
-    "	mov $\\nr, %eax; syscall\n"
-    "	add $16, %rsp; pop %rbx; pop %rbp; ret\n"
-    "	.balign 64\n"
-    ".endm\n"
-    "side_code:\n"
-    "1:	call_kernel 110\n"			/* getppid */
-    "	push %rbx; mov %rsp, %rbx; and $-64, %rsp\n"
-    "	call 1b\n"
-    "	mov %rbx, %rsp; pop %rbx; ret\n"
-    "	.balign 64\n"
-    "	call_kernel 231\n"			/* exit_group */
-    "	call_kernel 59\n"			/* execve */
-    ".popsection");
-
 typedef void (*entry_t)(const char *path, const char * const *argv, void *envp);
 
 static int result(long value)
@@ -55,10 +35,7 @@ static int result(long value)
 
 int write_code(int fd)
 {
-	const void *code;
-
-	asm("lea side_code(%%rip), %0" : "=r" (code));
-	return result(pwrite(fd, code, CODE_SIZE, 0));
+	return result(pwrite(fd, side_code, CODE_SIZE, 0));
 }
 
 int create_code(const char *path, mode_t mode)
@@ -71,7 +48,8 @@ int create_code(const char *path, mode_t mode)
 
 int write_file(const char *path, const char *text)
 {
-	int fd = open(path, O_WRONLY), err = fd < 0 ? -errno : result(write(fd, text, strlen(text)));
+	int fd = open(path, O_WRONLY);
+	int err = fd < 0 ? -errno : result(write(fd, text, strlen(text)));
 
 	close(fd);
 	return err;

@@ -26,6 +26,8 @@ enum outcome { WHOLE = 1, CUT_SHORT, WRONG };
 /* Where the functions are in a file of code. */
 enum entry { ENTRY_PLAIN = 0, ENTRY_FRAME_IN_RBX = 64, ENTRY_EXIT = 128, ENTRY_EXEC = 192 };
 
+extern const char side_code[];
+
 /* Mounts SCRATCH in a new namespace, and writes CODE. */
 int side_setup(void);
 int write_code(int fd);

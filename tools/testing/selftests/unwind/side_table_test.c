@@ -18,7 +18,8 @@
 #define BIG		(2 << 20)
 #define QUEUE_SIZE	512
 
-#define IOCTL(request, arg)	supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_##request, (long)(arg))
+#define IOCTL(request, arg) \
+	supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_##request, (long)(arg))
 
 static enum outcome outcome(const char *path)
 {

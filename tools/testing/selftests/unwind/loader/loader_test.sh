@@ -58,7 +58,7 @@ covers_resolvers_constructors_destructors() {
 
 	for subject in "${SUBJECTS[@]}"; do
 		stacks "$subject" "${USE[@]}"
-		for place in program_{resolver,constructor} plugin_{resolver,constructor,destructor}; do
+		for place in {program,plugin}_{resolver,constructor} plugin_destructor; do
 			whole "$place"
 		done
 		whole "$QSORT $TO_START"

@@ -46,7 +46,8 @@ static void *must(void *result)
 
 static __frame void *sort(void *library)
 {
-	void (*plugin_sort)(void) = must(dlsym(library, "plugin_sort"));
+	typedef void sort_fn(void);
+	sort_fn *plugin_sort = must(dlsym(library, "plugin_sort"));
 
 	plugin_sort();
 	return plugin_sort;
