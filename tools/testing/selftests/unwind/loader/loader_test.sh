@@ -155,7 +155,7 @@ tunable_suits_killing_filter() {
 
 tunable_holds_in_set_id_program() {
 	install -m 2750 -g 65534 subject "$tmp/set-id"
-	survives_filter "$tmp/set-id" secure "${USE[@]}" shell "./subject"
+	survives_filter "$tmp/set-id" secure "${USE[@]}" exec ./subject
 }
 
 # Two libraries whose frames differ take turns at one address.

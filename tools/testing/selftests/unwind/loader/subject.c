@@ -7,6 +7,7 @@
  *	sort, close		act on the last library opened
  *	cycle N FILE FILE	N times: open, sort and close the files in turn
  *	shell COMMAND		system()
+ *	exec PROGRAM		replace this program
  *	secure			fail unless this is AT_SECURE
  *	errno			fail if errno has changed since the last such step
  */
@@ -16,8 +17,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "../common.h"
+
+void *first_block;
 
 static void nothing(void)
 {
@@ -102,12 +106,17 @@ int main(int argc, char **argv)
 		} else if (!strcmp(step, "shell")) {
 			if (system(*++argv))
 				errx(1, "%s failed", *argv);
+		} else if (!strcmp(step, "exec")) {
+			execv(argv[1], argv + 1);
+			err(1, "%s", argv[1]);
 		} else if (!strcmp(step, "secure")) {
 			if (!getauxval(AT_SECURE))
 				errx(1, "not AT_SECURE");
 		} else if (!strcmp(step, "errno")) {
 			if (errno != saved_errno)
 				err(1, "errno has changed");
+			/* The first one sets errno if the kernel has no entropy yet. */
+			first_block = malloc(1);
 			saved_errno = EDOM;
 			errno = EDOM;
 		} else {
