@@ -128,6 +128,8 @@ silent_on_older_kernel() {
 keeps_errno() {
 	local subject steps=(errno open "$PLUGIN" errno close errno)
 
+	# Until the kernel has entropy, the first malloc() sets errno.
+	head -c 1 /dev/random >/dev/null
 	for subject in "${SUBJECTS[@]}"; do
 		./sandbox einval "$subject" "${steps[@]}"
 		calls -e inject=prctl:error=ENOMEM:when=2+ "$subject" "${steps[@]}"

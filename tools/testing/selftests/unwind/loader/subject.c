@@ -21,8 +21,6 @@
 
 #include "../common.h"
 
-void *first_block;
-
 static void nothing(void)
 {
 }
@@ -115,8 +113,6 @@ int main(int argc, char **argv)
 		} else if (!strcmp(step, "errno")) {
 			if (errno != saved_errno)
 				err(1, "errno has changed");
-			/* The first one sets errno if the kernel has no entropy yet. */
-			first_block = malloc(1);
 			saved_errno = EDOM;
 			errno = EDOM;
 		} else {
