@@ -204,6 +204,20 @@ static void check_segment(Dwarf_CFI **cfis, const GElf_Phdr *text, bool every, u
 	}
 }
 
+/* A segment can have gigabytes of data after its code, in which no address has a rule. */
+static void trim_to_code(Elf *elf, GElf_Phdr *text)
+{
+	Elf_Scn *scn = NULL;
+	GElf_Shdr shdr;
+	u64 size = 0;
+
+	while ((scn = elf_nextscn(elf, scn)) && gelf_getshdr(scn, &shdr)) {
+		if (shdr.sh_flags & SHF_EXECINSTR && shdr.sh_addr - text->p_vaddr < text->p_filesz)
+			size = max_t(u64, size, shdr.sh_addr + shdr.sh_size - text->p_vaddr);
+	}
+	text->p_filesz = size ?: text->p_filesz;
+}
+
 static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t len)
 {
 	memcpy(dst, container_of(table, struct table, table)->bytes + offset, len);
@@ -266,8 +280,10 @@ int main(int argc, char **argv)
 	if (find_section(elf, ".debug_frame") || find_section(elf, ".zdebug_frame"))
 		cfis[1] = dwarf_getcfi(dwarf_begin_elf(elf, DWARF_C_READ, NULL));
 	for (int i = 0; gelf_getphdr(elf, i, &phdr); i++) {
-		if (phdr.p_type == PT_LOAD && phdr.p_flags & PF_X)
-			check_segment(cfis, &phdr, every, bytes);
+		if (phdr.p_type != PT_LOAD || !(phdr.p_flags & PF_X))
+			continue;
+		trim_to_code(elf, &phdr);
+		check_segment(cfis, &phdr, every, bytes);
 	}
 
 	for (int i = 0; i < NEITHER; i++)

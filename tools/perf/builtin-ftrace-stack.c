@@ -404,6 +404,7 @@ static int record(struct session *session, struct ftrace_buffer *buffer, const c
 		  session->name);
 	handle_signals(stop);
 	supply = sframe_supply__start(&session->side_tables, session->evlist, &session->target);
+	sframe_supply__ready(supply);
 	if (mkdir(session->dir, 0700)) {
 		err = -errno;
 		pr_err("Cannot make %s: %s\n", session->dir, strerror(-err));

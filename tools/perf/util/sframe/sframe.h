@@ -47,6 +47,7 @@ const char *sframe_strerror(int err);
 /* supply.c */
 struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 					   struct evlist *evlist, struct target *target);
+void sframe_supply__ready(struct sframe_supply *supply);
 struct sframe_supply *sframe_supply__load(const struct sframe_options *options, pid_t command,
 					  const char **paths, int nr_paths);
 void sframe_supply__stop(struct sframe_supply *supply);
@@ -71,6 +72,7 @@ static inline struct sframe_supply *sframe_supply__start(const struct sframe_opt
 	return NULL;
 }
 
+static inline void sframe_supply__ready(struct sframe_supply *supply __maybe_unused) { }
 static inline void sframe_supply__stop(struct sframe_supply *supply __maybe_unused) { }
 static inline void sframe_symbols__enable(void) { }
 static inline int dso__add_unnamed_functions(struct dso *dso __maybe_unused) { return 0; }

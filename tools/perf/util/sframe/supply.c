@@ -43,6 +43,8 @@
  * @server: That process, or 0.
  * @control: A socket to it.
  * @started: When it was, by rdclock().
+ * @scanned: It has been asked for all the files that were mapped then.
+ * @wait: How tasks are to wait.
  * @files: Held open, since the kernel drops the table of a file that it evicts.
  * @nr_files: How many.
  */
@@ -52,6 +54,8 @@ struct sframe_supply {
 	pid_t	server;
 	int	control;
 	u64	started;
+	bool	scanned;
+	struct unwind_side_wait wait;
 	int	*files;
 	int	nr_files;
 };
@@ -170,7 +174,7 @@ static int scan_machine(struct sframe_supply *supply)
 	}
 	if (dir)
 		closedir(dir);
-	return err ?: catch_up(supply);
+	return err;
 }
 
 static int attach(struct sframe_supply *supply, pid_t tid)
@@ -178,16 +182,17 @@ static int attach(struct sframe_supply *supply, pid_t tid)
 	return ioctl(supply->fd, UNWIND_SIDE_IOC_ATTACH, tid) ? -errno : 0;
 }
 
-static void attach_running(struct sframe_supply *supply, struct perf_thread_map *threads)
+static int attach_running(struct sframe_supply *supply, struct perf_thread_map *threads)
 {
-	bool warned = false, gave_up = false;
+	bool warned = false;
+	int scan_err = 0;
 
 	for (int i = 0; i < perf_thread_map__nr(threads); i++) {
 		pid_t tid = perf_thread_map__pid(threads, i);
 		int err = attach(supply, tid);
 
-		if (!err && !gave_up)
-			gave_up = scan(supply, tid);
+		if (!err && !scan_err)
+			scan_err = scan(supply, tid);
 		if (!err || err == -ESRCH || warned)
 			continue;
 
@@ -196,20 +201,30 @@ static void attach_running(struct sframe_supply *supply, struct perf_thread_map 
 		if (err == -EPERM)
 			pr_warning("They take the right to debug it. See kernel.yama.ptrace_scope.\n");
 	}
-	if (!gave_up)
-		catch_up(supply);
+	return scan_err;
 }
 
-/* Only once the server's own files have tables, or it could come to wait for itself. */
-static void let_tasks_wait(struct sframe_supply *supply, const struct sframe_options *options)
+/**
+ * sframe_supply__ready - wait for the tables of the programs that are running
+ * @supply: From sframe_supply__start().  May be NULL.
+ *
+ * Call this last before tracing begins.  A signal ends the wait.
+ */
+void sframe_supply__ready(struct sframe_supply *supply)
 {
-	const struct unwind_side_wait wait = {
-		.patience_ms = PATIENCE_MS,
+	if (supply && supply->scanned)
+		catch_up(supply);
+	/* Only now that its own files have tables, or the server could wait for itself. */
+	if (supply && supply->wait.patience_ms)
+		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &supply->wait);
+}
+
+static void choose_wait(struct sframe_supply *supply, const struct sframe_options *options)
+{
+	supply->wait = (struct unwind_side_wait) {
+		.patience_ms = options->wait ? PATIENCE_MS : 0,
 		.flags = supply->machine_wide && options->wait_set ? UNWIND_SIDE_ALL : 0,
 	};
-
-	if (options->wait)
-		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &wait);
 }
 
 /**
@@ -218,8 +233,8 @@ static void let_tasks_wait(struct sframe_supply *supply, const struct sframe_opt
  * @evlist: Has the target's threads, and the workload if any, which must not run yet.
  * @target: What is traced.
  *
- * Tracing can do without side tables, so this only warns of a failure.  It returns
- * once the programs that are running have theirs, or at a signal.
+ * Tracing can do without side tables, so this only warns of a failure.  The
+ * tables are made in the background, until sframe_supply__ready().
  *
  * Return: What to pass to sframe_supply__stop(), which may be NULL.
  */
@@ -243,9 +258,9 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 	}
 
 	if (supply->machine_wide) {
-		scan_machine(supply);
+		supply->scanned = !scan_machine(supply);
 	} else if (target__has_task(target)) {
-		attach_running(supply, evlist->core.threads);
+		supply->scanned = !attach_running(supply, evlist->core.threads);
 	} else {
 		if (target__has_cpu(target))
 			pr_warning("WARNING: Side tables for the whole machine take CAP_PERFMON.\n");
@@ -254,7 +269,7 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 			pr_warning("WARNING: No side tables for the command: %s.\n",
 				   strerror(-err));
 	}
-	let_tasks_wait(supply, options);
+	choose_wait(supply, options);
 	return supply;
 }
 
@@ -292,13 +307,14 @@ static int load_everything(struct sframe_supply *supply, const struct sframe_opt
 {
 	int err = start_server(supply);
 
-	if (err)
+	if (err) {
 		pr_err("Cannot start a process: %s\n", strerror(-err));
-	else if (supply->machine_wide)
-		scan_machine(supply);
-	if (!err)
-		let_tasks_wait(supply, options);
-	return err;
+		return err;
+	}
+	supply->scanned = supply->machine_wide && !scan_machine(supply);
+	choose_wait(supply, options);
+	sframe_supply__ready(supply);
+	return 0;
 }
 
 /**
