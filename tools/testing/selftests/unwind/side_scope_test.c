@@ -224,7 +224,8 @@ TEST_F(scope, whole_machine_with_only_cap_perfmon)
 	ASSERT_EQ(0, next_request(supplier, &request));
 	ASSERT_EQ(0, stat(CODE, &wanted) || fstat(request.fd, &got));
 	EXPECT_EQ(wanted.st_ino, got.st_ino);
-	EXPECT_EQ(1, status_of(supplier).unreadable);
+	/* Other processes on the machine can add to it. */
+	EXPECT_LE(1, status_of(supplier).unreadable);
 }
 
 TEST_F(scope, most_suppliers)

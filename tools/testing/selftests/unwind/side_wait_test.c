@@ -166,6 +166,8 @@ TEST_F(wait, holds_no_lock)
 	EXPECT_EQ(0, supplier_ioctl(supplier_new(0), UNWIND_SIDE_IOC_ATTACH, self->subject));
 	recorder_close(&rec);
 	EXPECT_TRUE(comes_to_wait(self->subject));
+	close(self->supplier);
+	EXPECT_EQ(0, wait_status(self->subject));
 }
 
 TEST_F(wait, not_in_exit)
