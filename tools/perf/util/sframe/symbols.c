@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <linux/ctype.h>
@@ -37,8 +38,9 @@ static int add_symbols(struct dso *dso, const struct sframe_source *source)
 {
 	struct sframe_function *functions;
 	ssize_t nr = sframe_source__functions(source, &functions);
+	const char *slash = strrchr(dso__short_name(dso), '/');
 	char name[NAME_MAX + 32];
-	size_t len = scnprintf(name, NAME_MAX, "%s", dso__short_name(dso));
+	size_t len = scnprintf(name, NAME_MAX, "%s", slash ? slash + 1 : dso__short_name(dso));
 	int added = 0;
 
 	/* Such characters would end the name in a folded stack or on a terminal. */
