@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* See common.h. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -36,6 +37,15 @@ long read_counter(const char *name)
 long read_sysctl(const char *name)
 {
 	return read_number("/proc/sys/kernel/%s", name);
+}
+
+int write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	int err = fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+
+	close(fd);
+	return err;
 }
 
 int write_sysctl(const char *name, long value)

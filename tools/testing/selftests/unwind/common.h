@@ -134,6 +134,8 @@ long read_counter(const char *name);
 /* The value of /proc/sys/kernel/@name, or a negative errno. */
 long read_sysctl(const char *name);
 int write_sysctl(const char *name, long value);
+/* For a file that exists, such as a cgroup's. */
+int write_file(const char *path, const char *text);
 
 /* The path of a file in this program's directory.  Lasts until the next call. */
 const char *beside_program(const char *name);

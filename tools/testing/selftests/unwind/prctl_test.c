@@ -229,15 +229,6 @@ TEST_F_TIMEOUT(args, cap, 280)
 #define CGROUP_ROOT	"/sys/fs/cgroup"
 #define CGROUP		CGROUP_ROOT "/unwind_prctl_test"
 
-static int write_file(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-	int err = fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
-
-	close(fd);
-	return err;
-}
-
 static long charged_bytes(void)
 {
 	FILE *file = fopen(CGROUP "/memory.current", "r");

@@ -46,15 +46,6 @@ int create_code(const char *path, mode_t mode)
 	return err;
 }
 
-int write_file(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-	int err = fd < 0 ? -errno : result(write(fd, text, strlen(text)));
-
-	close(fd);
-	return err;
-}
-
 int side_setup(void)
 {
 	umask(0);

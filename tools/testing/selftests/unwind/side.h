@@ -32,7 +32,6 @@ extern const char side_code[];
 int side_setup(void);
 int write_code(int fd);
 int create_code(const char *path, mode_t mode);
-int write_file(const char *path, const char *text);
 
 /* Returns a descriptor. */
 int supplier_new(unsigned long flags);
