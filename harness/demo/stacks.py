@@ -23,6 +23,8 @@ SEGMENT = re.compile(r"^ *LOAD +(0x\S+) (0x\S+) \S+ (0x\S+)", re.MULTILINE)
 ENTRY_CODE = 0x48
 # Samples in here are left out: the program's memory has gone, or is not mapped yet.
 NO_PROGRAM = {"do_exit", "load_elf_binary"}
+# Go has no CFI for these.  The last two start the scheduler afresh on a thread's own stack.
+GO_BEGINNINGS = re.compile(r"runtime\.(goexit|mstart|rt0_go|clone|mcall|morestack)(\.abi0)?")
 
 
 class Frame(NamedTuple):
@@ -47,7 +49,7 @@ def output(*command: str) -> str:
                           errors="replace", check=False).stdout
 
 
-def read_stacks(perf: str, data: str, *options: str) -> list[Stack]:
+def read_stacks(perf: str, data: str, *options: str, every: bool = False) -> list[Stack]:
     """Each sample's frames, innermost first.  The directory has the guest's kallsyms."""
     kallsyms = os.path.join(os.path.dirname(data), "kallsyms")
     text = output(perf, "script", "-i", data, "--force", "--kallsyms", kallsyms, "--no-inline",
@@ -55,6 +57,8 @@ def read_stacks(perf: str, data: str, *options: str) -> list[Stack]:
     stacks = [tuple(Frame(m[2], m[3], int(m[4] or m[1], 16))
                     for m in map(FRAME.match, sample.split("\n")) if m)
               for sample in text.split("\n\n") if sample.strip()]
+    if every:
+        return [stack for stack in stacks if stack and not stack[-1].in_kernel]
     return [stack for stack in stacks
             if not any(frame.in_kernel and frame.function in NO_PROGRAM for frame in stack)]
 
@@ -73,7 +77,7 @@ def beginnings(path: str) -> list[range]:
     headers = output("readelf", "-hlW", path)
     entry = re.search(r"Entry point address: *(0x\S+)", headers)
     found = []
-    if entry and ("INTERP" in headers or "/ld-" in path or "EXEC (" in headers):
+    if entry and (re.search("INTERP|EXEC \\(|Position-Ind", headers) or re.search("/ld-|musl", path)):
         found.append(range(int(entry[1], 16), int(entry[1], 16) + ENTRY_CODE))
 
     no_caller = set()
@@ -92,20 +96,24 @@ def beginnings(path: str) -> list[range]:
 
 
 def is_whole(stack: Stack) -> bool:
-    return bool(stack) and any(stack[-1].offset in offsets
-                               for offsets in beginnings(stack[-1].path))
+    # What perf thinks of it does not count.
+    frames = [frame for frame in stack if frame.path != "[perf]"]
+    return bool(frames) and (bool(GO_BEGINNINGS.fullmatch(frames[-1].function)) or any(
+        frames[-1].offset in offsets for offsets in beginnings(frames[-1].path)))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true",
+                        help="count each sample that has a user stack, and no other")
     parser.add_argument("perf", help="the perf to read it with")
     parser.add_argument("data", help="the recording")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for perf script")
     args = parser.parse_args()
 
-    stacks = read_stacks(args.perf, args.data, *args.options)
+    stacks = read_stacks(args.perf, args.data, *args.options, every=args.all)
     broken = [stack for stack in stacks if not is_whole(stack)]
-    ends = Counter(" < ".join(f"{frame.function} ({frame.file})" for frame in stack[-2:])
+    ends = Counter(" < ".join(f"{frame.function} ({frame.file})" for frame in stack[-3:])
                    for stack in broken)
     for end, count in ends.most_common(8):
         print(f"# {count} end with {ascii(end)}", file=sys.stderr)

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: compare [--every] FILE TABLE
+ * Usage: compare [--every|--followed] FILE TABLE
  *
  * Checks a table from "perf sframe convert", as the kernel's decoder reads it,
  * against libdw.  It shares no code with the converter: it asks libdw about each
  * address of the file's code, and runs both rules on a machine whose registers
  * and memory are noise.  Without --every it tries only the ends and the middle of
  * each of libdw's ranges.
+ *
+ * --followed is for the table of a copy of FILE that has no CFI.  A register can be
+ * both saved and unchanged, and a frame both above rsp and at rbp, so such pairs of
+ * rules count as the same.
  *
  * Prints the bytes where the two agree, where only libdw has a rule, where only
  * the table has one, and where they differ.
@@ -23,7 +27,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RBX = 3, RBP = 6, RSP = 7, RIP = 16 };
+enum { RBX = 3, RBP = 6, RSP = 7, RIP = 16, LOST = 31 };
 enum verdict { SAME, ONLY_LIBDW, ONLY_TABLE, DIFFERENT, NEITHER };
 
 struct table {
@@ -34,10 +38,11 @@ struct table {
 /* The caller's registers.  A member of 0 is not known. */
 struct caller {
 	u64	sp, pc, fp, rbx;
-	bool	outermost, signal;
+	bool	outermost, signal, on_fp;
 };
 
 static struct table main_table, rbx_table;
+static bool followed;
 
 static u64 noise(u64 x)
 {
@@ -117,6 +122,7 @@ static struct caller ask_libdw(Dwarf_Frame *frame, u64 pc)
 	u64 cfa;
 
 	cfa = dwarf_frame_cfa(frame, &ops, &nr) ? 0 : run(ops, nr, pc, 0);
+	caller.on_fp = nr && ops->number == RBP;
 	caller.pc = libdw_register(frame, ra, pc, cfa);
 	if (!caller.pc)
 		return (struct caller) { .outermost = true };
@@ -126,11 +132,13 @@ static struct caller ask_libdw(Dwarf_Frame *frame, u64 pc)
 	return caller;
 }
 
-static u64 evaluate(const struct unwind_expr *expr, u64 cfa)
+static u64 evaluate(const struct unwind_expr *expr, u64 cfa, u64 index)
 {
 	u64 value = (expr->base == UNWIND_BASE_CFA ? cfa : reg(expr->base)) + expr->offset;
 
-	return expr->deref ? memory(value) + expr->addend : value;
+	if (expr->base == LOST)
+		return 0;
+	return expr->deref ? memory(value + 8 * index) + expr->addend : value;
 }
 
 static bool ask_table(u64 pos, struct caller *caller)
@@ -147,17 +155,35 @@ static bool ask_table(u64 pos, struct caller *caller)
 	if (caller->outermost)
 		return true;
 	caller->signal = rule.flags & UNWIND_RULE_SIGNAL;
-	caller->sp = evaluate(&rule.cfa, 0);
-	caller->pc = evaluate(&rule.ra, caller->sp);
-	caller->fp = rule.nr_saved ? evaluate(rule.saved, caller->sp) : reg(RBP);
+	caller->sp = evaluate(&rule.cfa, 0,
+			      rule.flags & UNWIND_RULE_INDEXED ? reg(rule.cfa_index) : 0);
+	caller->on_fp = rule.cfa.base == RBP;
+	caller->pc = evaluate(&rule.ra, caller->sp, 0);
+	caller->fp = rule.nr_saved ? evaluate(rule.saved, caller->sp, 0) : reg(RBP);
 	if (rbx_table.bytes && !sframe_find_rule(&rbx_table.table, pos, &rule))
-		caller->rbx = rule.nr_saved ? evaluate(rule.saved, caller->sp) : reg(RBX);
+		caller->rbx = rule.nr_saved ? evaluate(rule.saved, caller->sp, 0) : reg(RBX);
 	return true;
+}
+
+static bool may_be_same(u64 ours, u64 theirs, int nr)
+{
+	return !ours || ours == theirs || ours == reg(nr) || theirs == reg(nr);
+}
+
+static bool may_agree(const struct caller *ours, const struct caller *theirs)
+{
+	if (ours->outermost || theirs->outermost)
+		return ours->outermost == theirs->outermost;
+	return ours->on_fp != theirs->on_fp ||
+	       (ours->sp == theirs->sp && ours->pc == theirs->pc &&
+		may_be_same(ours->fp, theirs->fp, RBP) && may_be_same(ours->rbx, theirs->rbx, RBX));
 }
 
 static enum verdict judge(Dwarf_Frame *frame, u64 pc, u64 pos)
 {
 	struct caller ours, theirs;
+	static u64 last_wrong;
+	static int nr_shown;
 
 	if (!ask_table(pos, &ours))
 		return frame ? ONLY_LIBDW : NEITHER;
@@ -169,7 +195,11 @@ static enum verdict judge(Dwarf_Frame *frame, u64 pc, u64 pos)
 	    ours.sp == theirs.sp && ours.pc == theirs.pc && ours.fp == theirs.fp &&
 	    (!ours.rbx || ours.rbx == theirs.rbx))
 		return SAME;
-	fprintf(stderr, "# the rules differ at %#lx\n", (long)pc);
+	if (followed && may_agree(&ours, &theirs))
+		return SAME;
+	if (pc > last_wrong + 1 && nr_shown++ < 20)
+		fprintf(stderr, "# the rules differ at %#lx\n", (long)pc);
+	last_wrong = pc;
 	return DIFFERENT;
 }
 
@@ -191,7 +221,7 @@ static void check_segment(Dwarf_CFI **cfis, const GElf_Phdr *text, bool every, u
 	u64 limit = text->p_vaddr + text->p_filesz, shift = text->p_offset - text->p_vaddr;
 	Dwarf_Addr end = 0;
 
-	for (u64 pc = text->p_vaddr; pc < limit && bytes[DIFFERENT] < 10; pc = end) {
+	for (u64 pc = text->p_vaddr; pc < limit && (followed || bytes[DIFFERENT] < 10); pc = end) {
 		Dwarf_Frame *frame = find_frame(cfis, pc, &end);
 		u64 step;
 
@@ -260,14 +290,15 @@ static void open_table(struct table *table, Elf *elf, const char *name)
 
 int main(int argc, char **argv)
 {
-	bool every = argc == 4 && !strcmp(argv[1], "--every");
+	bool every = argc == 4;
 	u64 bytes[NEITHER + 1] = {};
 	Dwarf_CFI *cfis[2] = {};
 	Elf *elf, *tables;
 	GElf_Phdr phdr;
 
-	if (argc != 3 + every)
-		errx(2, "usage: compare [--every] FILE TABLE");
+	followed = every && !strcmp(argv[1], "--followed");
+	if (argc != 3 + every || (every && !followed && strcmp(argv[1], "--every")))
+		errx(2, "usage: compare [--every|--followed] FILE TABLE");
 	elf_version(EV_CURRENT);
 	elf = open_elf(argv[1 + every]);
 	tables = open_elf(argv[2 + every]);

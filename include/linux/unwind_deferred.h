@@ -86,6 +86,7 @@ unsigned int unwind_deferred_max_depth(void);
 #define UNWIND_STATE_ACTIVE	0x1
 
 void unwind_deferred_fork(struct task_struct *child);
+void unwind_deferred_new_stack(struct task_struct *child);
 void unwind_deferred_exit(void);
 void __unwind_deferred_serve(void);
 void __unwind_deferred_flush_if_changed(const struct pt_regs *old);
@@ -100,6 +101,7 @@ static __always_inline bool unwind_deferred_active(void)
 #else /* !CONFIG_UNWIND_USER */
 
 static inline void unwind_deferred_fork(struct task_struct *child) { }
+static inline void unwind_deferred_new_stack(struct task_struct *child) { }
 static inline void unwind_deferred_exit(void) { }
 static inline void __unwind_deferred_serve(void) { }
 static inline void __unwind_deferred_flush_if_changed(const struct pt_regs *old) { }

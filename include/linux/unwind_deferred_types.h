@@ -15,6 +15,8 @@ struct unwind_buffer;
  * @slots: One for each tracer that has asked for this cookie.
  * @work: Serves the requests.
  * @buffer: The last stack walked.  Belongs to the task, in task context.
+ * @start_pc: Where the task first returned to user space, if @start_sp is set.
+ * @start_sp: Its stack pointer then, or 0 if it kept its parent's.
  *
  * @state and @slots are changed by the task and by whatever interrupts it, NMIs
  * included, so only atomically.  Their layout is private to
@@ -25,6 +27,8 @@ struct unwind_task {
 	atomic_long_t		slots[UNWIND_DEFERRED_SLOTS];
 	struct callback_head	work;
 	struct unwind_buffer	*buffer;
+	unsigned long		start_pc;
+	unsigned long		start_sp;
 };
 
 #endif /* _LINUX_UNWIND_DEFERRED_TYPES_H */

@@ -34,16 +34,19 @@ struct unwind_expr {
 #define UNWIND_RULE_OUTERMOST	0x1
 /* The "caller" was interrupted: its pc is exact and its stack may be another. */
 #define UNWIND_RULE_SIGNAL	0x2
+/* Eight times a register is added to the CFA's base, before the dereference. */
+#define UNWIND_RULE_INDEXED	0x4
 
 /**
  * struct unwind_rule - how to unwind the frame at one pc
  * @cfa: The canonical frame address, which gives the caller's stack pointer.
  * @ra: The return address.
  * @saved: The caller's values of the registers in @saved_reg.
- * @saved_reg: Of the registers not listed, the frame pointer is unchanged and
- *	the others become unknown.
+ * @saved_reg: Of the registers not listed, the frame pointer is unchanged.  The
+ *	others that a callee must preserve may have been saved somewhere unknown.
  * @nr_saved: How many entries of @saved and @saved_reg are set.
  * @flags: UNWIND_RULE_*.
+ * @cfa_index: The register, with %UNWIND_RULE_INDEXED.
  */
 struct unwind_rule {
 	struct unwind_expr	cfa;
@@ -52,6 +55,7 @@ struct unwind_rule {
 	u8			saved_reg[UNWIND_RULE_MAX_SAVED];
 	u8			nr_saved;
 	u8			flags;
+	u8			cfa_index;
 };
 
 #endif /* _LINUX_UNWIND_RULE_H */

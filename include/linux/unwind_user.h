@@ -10,6 +10,7 @@
 struct mm_struct;
 struct pt_regs;
 struct task_struct;
+struct vm_area_struct;
 
 /**
  * enum unwind_memory - what a walk expects to find at an address
@@ -74,5 +75,106 @@ enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_r
 				 unwind_consume_t consume, void *data);
 
 const char *unwind_user_end_name(enum unwind_user_end end);
+
+/* The rest is for architectures, which provide the functions. */
+
+#define UNWIND_CODE_REACH	12
+
+/**
+ * struct unwind_code - the instructions at a frame
+ * @bytes_around: %UNWIND_CODE_REACH bytes before the pc, and as many from it on.
+ *	Those that could not be read are 0.
+ */
+struct unwind_code {
+	u8	bytes_around[2 * UNWIND_CODE_REACH];
+};
+
+/**
+ * struct unwind_uretprobe - how far a task has come in the uretprobe trampoline
+ * @pushed: The bytes that the trampoline has on the stack.
+ * @pending: The kernel may still have the real return address.
+ * @on_stack: If it has not, that is the first word that was pushed.
+ */
+struct unwind_uretprobe {
+	u8	pushed;
+	bool	pending;
+	bool	on_stack;
+};
+
+/**
+ * arch_unwind_user_start - describe the innermost user frame
+ * @frame: Zeroed.
+ * @regs: A task's user registers.
+ *
+ * Context: Any.
+ */
+void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *regs);
+
+/**
+ * arch_unwind_user_guess - the rule for a frame that no table covers
+ * @frame: The frame.
+ * @code: Its code.
+ * @rule: Set on success.
+ *
+ * Context: Any.
+ * Return: Whether the frame could be part of a chain of frame pointers.  Always
+ * false on an architecture that has no chain to follow.
+ */
+bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
+			    struct unwind_rule *rule);
+
+/**
+ * arch_unwind_user_follows_call - whether an address can be a return address
+ * @code: The code at that address.
+ *
+ * Context: Any.
+ * Return: False only if the instruction before it is not a call.
+ */
+bool arch_unwind_user_follows_call(const struct unwind_code *code);
+
+/**
+ * arch_unwind_user_is_sigreturn - recognize the code to which a signal handler returns
+ * @frame: The frame.
+ * @code: Its code.
+ *
+ * Context: Any.
+ * Return: Whether the stack of @frame holds a context that the kernel has saved.
+ */
+bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
+				   const struct unwind_code *code);
+
+/**
+ * arch_unwind_user_sigreturn - go on to the frame that a signal interrupted
+ * @reader: For the stack.
+ * @frame: Accepted by arch_unwind_user_is_sigreturn().  Replaced on success.
+ * @code: As for that function.
+ *
+ * Context: That of @reader.
+ * Return: 0, or the error of @reader.
+ */
+int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame *frame,
+			       const struct unwind_code *code);
+
+/**
+ * arch_unwind_user_uretprobe - describe an instruction of the uretprobe trampoline
+ * @frame: The frame.
+ * @offset: Its pc, less the trampoline's address.
+ * @state: Set on success.
+ *
+ * Context: Any.
+ * Return: Whether @offset is within the trampoline.
+ */
+bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
+				struct unwind_uretprobe *state);
+
+/**
+ * arch_unwind_user_vdso - the kernel's copy of a vDSO
+ * @vma: A mapping that has no file, and cannot go away during the call.
+ * @size: Set on success.
+ *
+ * Context: Any.
+ * Return: The ELF image that @vma maps, which is never freed, or NULL.
+ */
+const void *arch_unwind_user_vdso(const struct vm_area_struct *vma, size_t *size);
 
 #endif /* _LINUX_UNWIND_USER_H */

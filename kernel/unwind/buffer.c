@@ -97,6 +97,8 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 		collector.buffer->cookie = cookie;
 		collector.buffer->end = end;
 		*buffer = collector.buffer;
+		if (collector.buffer->nr_sure < collector.buffer->nr)
+			unwind_count(UNWIND_STAT_GUESSED);
 	}
 
 	unwind_count(UNWIND_STAT_WALKS);

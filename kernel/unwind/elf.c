@@ -27,10 +27,11 @@ static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t 
 	return unwind_file_read(&elf->source, dst, elf->table_pos + offset, len);
 }
 
-/* @file must outlive the use of @elf.  Nothing needs to be released. */
-void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader, struct file *file)
+/* @mapping must outlive the use of @elf.  Nothing needs to be released. */
+void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader,
+		     const struct unwind_mapping *mapping)
 {
-	elf->source = (struct unwind_file) { .reader = reader, .file = file };
+	unwind_file_init(&elf->source, reader, mapping);
 	elf->text_size = 0;
 }
 
@@ -107,7 +108,7 @@ int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *ru
 {
 	int err = 0;
 
-	if (!READ_ONCE(discovery))
+	if (!READ_ONCE(discovery) && !elf->source.image)
 		return -ENOENT;
 
 	if (!elf->text_size || pos - elf->text_pos >= elf->text_size)

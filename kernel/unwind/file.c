@@ -3,10 +3,23 @@
 #include <linux/fadvise.h>
 #include <linux/fs.h>
 #include <linux/highmem.h>
+#include <linux/nospec.h>
 #include <linux/pagemap.h>
 #include <linux/swap.h>
 
 #include "internal.h"
+
+/* @mapping has a file or an image, and must outlive the use of @file. */
+void unwind_file_init(struct unwind_file *file, struct unwind_reader *reader,
+		      const struct unwind_mapping *mapping)
+{
+	*file = (struct unwind_file) {
+		.reader = reader,
+		.file = mapping->file,
+		.image = mapping->image,
+		.image_size = mapping->image_size,
+	};
+}
 
 /* Ends a run of reads.  Another may follow. */
 void unwind_file_done(struct unwind_file *file)
@@ -84,7 +97,7 @@ static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t
 /* Returns -EINVAL for bytes past the end of the file. */
 int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 {
-	u64 size = i_size_read(file->file->f_mapping->host);
+	u64 size = file->image ? file->image_size : i_size_read(file->file->f_mapping->host);
 	struct folio *folio;
 	size_t offset, part;
 	int err;
@@ -94,6 +107,11 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 	err = unwind_charge_work(file->reader, len);
 	if (err)
 		return err;
+
+	if (file->image) {
+		memcpy(dst, file->image + array_index_nospec(pos, size), len);
+		return 0;
+	}
 
 	for (; len; dst += part, pos += part, len -= part) {
 		err = find_folio(file, pos, len);
@@ -106,4 +124,23 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 		memcpy_from_folio(dst, folio, offset, part);
 	}
 	return 0;
+}
+
+/*
+ * Reads code that is all within @mapping.  A file's comes from the file, where it has
+ * no breakpoints in it, and where reading it maps nothing into the process.
+ */
+int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,
+			void *dst, unsigned long addr, size_t len)
+{
+	struct unwind_file file;
+	int err;
+
+	if (!mapping->file && !mapping->image)
+		return reader->read(reader, dst, addr, len, UNWIND_MEMORY_STACK);
+
+	unwind_file_init(&file, reader, mapping);
+	err = unwind_file_read(&file, dst, addr - mapping->start + mapping->offset, len);
+	unwind_file_done(&file);
+	return err;
 }

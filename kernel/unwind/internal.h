@@ -3,7 +3,8 @@
  * Dependencies point one way:
  *
  *   deferred.c -> buffer.c -> walk.c -> range.c, side.c, elf.c -> sframe.c
- *                                \--------\--------\-------\----> reader.c, file.c
+ *                               |  \-------\--------\-------\---> reader.c, file.c
+ *                                \----> start.c, uprobe.c
  *
  * Below the walk, errors mean:
  *
@@ -14,6 +15,7 @@
 #define _KERNEL_UNWIND_INTERNAL_H
 
 #include <linux/percpu.h>
+#include <linux/sched.h>
 #include <linux/sframe.h>
 #include <linux/unwind_user.h>
 
@@ -31,12 +33,16 @@ struct vm_area_struct;
  * @end: The address after its last.
  * @file: A reference to the mapped file, if it is one that can be read.
  * @offset: Where @start is in @file.
+ * @image: Stands for @file in the vDSO; else NULL.
+ * @image_size: Its size.
  */
 struct unwind_mapping {
 	unsigned long	start;
 	unsigned long	end;
 	struct file	*file;
 	u64		offset;
+	const void	*image;
+	size_t		image_size;
 };
 
 bool unwind_is_plain_file(const struct file *file);
@@ -54,15 +60,23 @@ int unwind_charge_work(struct unwind_reader *reader, size_t len);
  * @reader: The walk on whose behalf it is read.
  * @file: The caller holds the reference.
  * @folio: The last one used, until unwind_file_done().  NULL at first.
+ * @image: If not NULL, the bytes themselves, and there is no @file.
+ * @image_size: How many.
  */
 struct unwind_file {
 	struct unwind_reader	*reader;
 	struct file		*file;
 	struct folio		*folio;
+	const void		*image;
+	size_t			image_size;
 };
 
+void unwind_file_init(struct unwind_file *file, struct unwind_reader *reader,
+		      const struct unwind_mapping *mapping);
 int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len);
 void unwind_file_done(struct unwind_file *file);
+int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,
+			void *dst, unsigned long addr, size_t len);
 
 /* elf.c */
 
@@ -86,7 +100,8 @@ struct unwind_elf {
 	bool			has_table;
 };
 
-void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader, struct file *file);
+void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader,
+		     const struct unwind_mapping *mapping);
 int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *rule);
 
 /* side.c */
@@ -131,6 +146,24 @@ int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 			   struct unwind_rule *rule);
 
+/* start.c */
+
+bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame);
+bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwind_frame *frame);
+
+/* uprobe.c */
+
+int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame);
+
+static inline int unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame)
+{
+#ifdef CONFIG_UPROBES
+	if (unlikely(reader->task->utask))
+		return __unwind_uprobe_fix(reader, frame);
+#endif
+	return 0;
+}
+
 /* buffer.c */
 
 /* What a walk may wait for.  Each includes those before it. */
@@ -151,6 +184,7 @@ void unwind_buffer_free(struct unwind_buffer *buffer);
 enum unwind_stat {
 	UNWIND_STAT_REQUESTS,
 	UNWIND_STAT_REFUSALS,
+	UNWIND_STAT_GUESSED,
 	UNWIND_STAT_WALKS,
 	/* Then one for each enum unwind_user_end, which counts from 1. */
 	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_RESOURCES + 1

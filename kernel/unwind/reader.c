@@ -144,6 +144,8 @@ static int copy_mapping(const struct vm_area_struct *vma, struct unwind_mapping 
 		.file = unwind_maps_plain_file(vma) ? get_file(vma->vm_file) : NULL,
 		.offset = (u64)vma->vm_pgoff << PAGE_SHIFT,
 	};
+	if (!vma->vm_file)
+		mapping->image = arch_unwind_user_vdso(vma, &mapping->image_size);
 	return 0;
 }
 

@@ -308,6 +308,19 @@ static int decode_default(const struct sframe_abi *abi, const struct row *row,
 	return 0;
 }
 
+static int decode_expr(u32 control, s32 offset, struct unwind_expr *expr)
+{
+	if (FLEX_REGISTER_NR(control) >= UNWIND_NR_REGS)
+		return -EINVAL;
+
+	*expr = (struct unwind_expr) {
+		.base = control & FLEX_REGISTER ? FLEX_REGISTER_NR(control) : UNWIND_BASE_CFA,
+		.offset = offset,
+		.deref = control & FLEX_DEREF,
+	};
+	return 0;
+}
+
 /* Takes the pair of words at *@index.  Returns 1, or 0 if there is no rule. */
 static int decode_pair(const struct row *row, unsigned int *index, struct unwind_expr *expr)
 {
@@ -319,31 +332,63 @@ static int decode_pair(const struct row *row, unsigned int *index, struct unwind
 	control = unsigned_word(row, (*index)++);
 	if (!control)
 		return 0;
-	if (*index == nr_words || FLEX_REGISTER_NR(control) >= UNWIND_NR_REGS)
+	if (*index == nr_words)
 		return -EINVAL;
-
-	*expr = (struct unwind_expr) {
-		.base = control & FLEX_REGISTER ? FLEX_REGISTER_NR(control) : UNWIND_BASE_CFA,
-		.offset = signed_word(row, (*index)++),
-		.deref = control & FLEX_DEREF,
-	};
-	return 1;
+	return decode_expr(control, signed_word(row, (*index)++), expr) ?: 1;
 }
 
-static int decode_flexible(const struct row *row, struct unwind_rule *rule)
+static int decode_cfa(const struct row *row, struct unwind_rule *rule)
 {
-	unsigned int index = 0;
+	u32 control = unsigned_word(row, 0);
+
+	if (FRE_INFO_NR_WORDS(row->info) < 2 || !(control & FLEX_REGISTER))
+		return -EINVAL;
+	if (control & FLEX_INDEXED) {
+		if (control >> FLEX_INDEX_SHIFT >= UNWIND_NR_REGS || !(control & FLEX_DEREF))
+			return -EINVAL;
+		rule->flags |= UNWIND_RULE_INDEXED;
+		rule->cfa_index = control >> FLEX_INDEX_SHIFT;
+		control &= (1 << FLEX_INDEX_SHIFT) - 1;
+	}
+	return decode_expr(control, signed_word(row, 1), &rule->cfa);
+}
+
+/*
+ * SFrame cannot add to a loaded CFA.  So for code that saves its first stack pointer,
+ * a row has that for the CFA, with the return address at or above it.  But the
+ * caller's stack pointer is where it always is after a return.
+ */
+static int move_cfa_past_ra(const struct sframe_table *table, struct unwind_rule *rule)
+{
+	s64 addend = (s64)rule->ra.offset - table->ra_offset;
+	s64 saved = rule->saved[0].offset - addend;
+
+	if (!rule->cfa.deref || rule->ra.base != UNWIND_BASE_CFA || !rule->ra.deref ||
+	    rule->ra.offset < 0)
+		return 0;
+	if (addend != (s16)addend || saved != (s32)saved)
+		return -EINVAL;
+
+	rule->cfa.addend = addend;
+	rule->ra.offset = table->ra_offset;
+	if (rule->saved[0].base == UNWIND_BASE_CFA)
+		rule->saved[0].offset = saved;
+	return 0;
+}
+
+static int decode_flexible(const struct sframe_table *table, const struct row *row,
+			   struct unwind_rule *rule)
+{
+	unsigned int index = 2;
 	int found;
 
-	if (decode_pair(row, &index, &rule->cfa) != 1 || rule->cfa.base == UNWIND_BASE_CFA)
-		return -EINVAL;
-	if (decode_pair(row, &index, &rule->ra) < 0)
+	if (decode_cfa(row, rule) || decode_pair(row, &index, &rule->ra) < 0)
 		return -EINVAL;
 	found = decode_pair(row, &index, &rule->saved[0]);
 	if (found < 0 || index != FRE_INFO_NR_WORDS(row->info))
 		return -EINVAL;
 	rule->nr_saved = found;
-	return 0;
+	return move_cfa_past_ra(table, rule);
 }
 
 /**
@@ -397,5 +442,7 @@ int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rul
 		.saved_reg = { table->abi->fp },
 		.flags = func.signal ? UNWIND_RULE_SIGNAL : 0,
 	};
-	return func.flexible ? decode_flexible(&row, rule) : decode_default(table->abi, &row, rule);
+	if (func.flexible)
+		return decode_flexible(table, &row, rule);
+	return decode_default(table->abi, &row, rule);
 }

@@ -71,5 +71,8 @@ struct sframe_attr_v3 {
 #define FLEX_DEREF			0x2
 #define FLEX_CONTROL(reg)		((reg) << 3 | FLEX_REGISTER)
 #define FLEX_REGISTER_NR(control)	((control) >> 3)
+/* Not SFrame's, which leaves this bit unused: the CFA has an index register. */
+#define FLEX_INDEXED			0x4
+#define FLEX_INDEX_SHIFT		8
 
 #endif /* _KERNEL_UNWIND_SFRAME_FORMAT_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The walk of a user stack: from a pc to a rule to the caller, and again. */
 #include <linux/bitops.h>
-#include <linux/mm_types.h>
+#include <linux/mm.h>
 #include <linux/nospec.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
@@ -21,7 +21,9 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @elf: That file.
  * @rule: Leads from @frame to its caller.
  * @rule_addr: The address for which a table gave @rule, or 0.
- * @guessed: @rule comes from no table.
+ * @code: The instructions at @frame.
+ * @code_pc: The pc for which @code was read, or 0.
+ * @guessed: The last step trusted a frame pointer.
  */
 struct walk {
 	struct unwind_reader	*reader;
@@ -31,6 +33,8 @@ struct walk {
 	struct unwind_elf	elf;
 	struct unwind_rule	rule;
 	unsigned long		rule_addr;
+	struct unwind_code	code;
+	unsigned long		code_pc;
 	bool			guessed;
 };
 
@@ -53,7 +57,7 @@ static int locate(struct walk *walk)
 	unwind_put_mapping(mapping);
 	unwind_side_reset(&walk->side);
 	err = unwind_get_mapping(walk->reader, addr, mapping);
-	unwind_elf_init(&walk->elf, walk->reader, mapping->file);
+	unwind_elf_init(&walk->elf, walk->reader, mapping);
 	return err;
 }
 
@@ -68,19 +72,14 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 		return -ENOENT;
 
 	err = unwind_range_find_rule(walk->reader, addr, &walk->rule);
-	if (err != -ENOENT || !mapping->file)
-		return err;
 
 	/* Before the file's own, since some assemblers write wrong rows. */
-	err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos, &walk->rule);
-	return err == -ENOENT ? unwind_elf_find_rule(&walk->elf, pos, &walk->rule) : err;
-}
-
-/* There is only argc above it.  A dynamic loader's entry code tends to have no rule. */
-static bool is_first_frame(const struct walk *walk)
-{
-	return walk->frame.known & BIT(abi.sp) &&
-	       walk->frame.regs[abi.sp] == READ_ONCE(walk->reader->mm->start_stack);
+	if (err == -ENOENT && mapping->file)
+		err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos,
+					    &walk->rule);
+	if (err == -ENOENT && (mapping->file || mapping->image))
+		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
+	return err;
 }
 
 static int find_rule(struct walk *walk)
@@ -94,15 +93,45 @@ static int find_rule(struct walk *walk)
 
 	err = find_table_rule(walk, addr);
 	walk->rule_addr = err ? 0 : addr;
-	if (err == -ENOENT && is_first_frame(walk)) {
-		walk->rule.flags = UNWIND_RULE_OUTERMOST;
-		return 0;
-	}
-
-	walk->guessed = err == -ENOENT;
-	if (walk->guessed && arch_unwind_user_guess(&walk->frame, &walk->rule))
-		return 0;
 	return err;
+}
+
+/* Returns whether the frame's code could be read.  If not, it is all zeroes. */
+static bool read_code(struct walk *walk)
+{
+	const struct unwind_mapping *mapping = &walk->mapping;
+	unsigned long pc = walk->frame.pc, before, after;
+
+	if (walk->code_pc && walk->code_pc == pc)
+		return true;
+	walk->code_pc = 0;
+
+	before = min(pc - mapping->start, UNWIND_CODE_REACH);
+	after = min(mapping->end - pc, UNWIND_CODE_REACH);
+	memset(&walk->code, 0, sizeof(walk->code));
+	if (!mapping->end ||
+	    unwind_mapping_read(walk->reader, mapping,
+				walk->code.bytes_around + UNWIND_CODE_REACH - before, pc - before,
+				before + after)) {
+		memset(&walk->code, 0, sizeof(walk->code));
+		return false;
+	}
+	walk->code_pc = pc;
+	return true;
+}
+
+/* C libraries differ in what their tables say there, and none restores every register. */
+static bool is_sigreturn(struct walk *walk)
+{
+	return walk->frame.known & BIT(abi.sp) && read_code(walk) &&
+	       arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
+}
+
+/* Whether no call has left this return address.  JIT compilers push their own. */
+static bool is_planted(struct walk *walk)
+{
+	return !walk->frame.exact && walk->mapping.file && read_code(walk) &&
+	       !arch_unwind_user_follows_call(&walk->code);
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -118,9 +147,9 @@ static int load_word(struct walk *walk, unsigned long addr, unsigned long *value
 	return err;
 }
 
-/* Returns -ENOENT if @expr needs a register whose value is lost. */
+/* @index is added to the address of a load.  -ENOENT if @expr needs a lost register. */
 static int evaluate(struct walk *walk, const struct unwind_expr *expr, unsigned long cfa,
-		    unsigned long *value)
+		    unsigned long index, unsigned long *value)
 {
 	const struct unwind_frame *frame = &walk->frame;
 	int err;
@@ -134,9 +163,23 @@ static int evaluate(struct walk *walk, const struct unwind_expr *expr, unsigned 
 
 	if (!expr->deref)
 		return 0;
-	err = load_word(walk, *value, value);
+	err = load_word(walk, *value + index, value);
 	*value += expr->addend;
 	return err;
+}
+
+static int find_cfa(struct walk *walk, unsigned long *cfa)
+{
+	const struct unwind_frame *frame = &walk->frame;
+	const struct unwind_rule *rule = &walk->rule;
+	unsigned long index = 0;
+
+	if (rule->flags & UNWIND_RULE_INDEXED) {
+		if (!(frame->known & BIT(rule->cfa_index)))
+			return -ENOENT;
+		index = frame->regs[array_index_nospec(rule->cfa_index, UNWIND_NR_REGS)];
+	}
+	return evaluate(walk, &rule->cfa, 0, 8 * index, cfa);
 }
 
 /* A caller's frame lies above its callee's, which rules out cycles. */
@@ -151,6 +194,18 @@ static bool advances(const struct walk *walk, unsigned long cfa)
 	return cfa > sp || (cfa == sp && walk->frame.exact && !walk->rule.ra.deref);
 }
 
+/*
+ * The registers that a callee has left alone, unless its rule lists them.  One that
+ * it need not preserve is in its caller's rule only if the author knows that it does.
+ */
+static unsigned long kept_regs(const struct walk *walk, unsigned long cfa)
+{
+	/* It has had no room to save any. */
+	if (!walk->guessed && cfa - walk->frame.regs[abi.sp] <= walk->frame.word_size)
+		return ~0UL;
+	return BIT(abi.fp) | UNWIND_USER_SCRATCH_REGS;
+}
+
 /* Makes the frame its caller's.  -ENOENT if the rule leads nowhere. */
 static int apply_rule(struct walk *walk)
 {
@@ -160,22 +215,22 @@ static int apply_rule(struct walk *walk)
 	unsigned int i;
 	int err;
 
-	err = evaluate(walk, &rule->cfa, 0, &cfa);
+	err = find_cfa(walk, &cfa);
 	if (err)
 		return err;
 	if (!advances(walk, cfa))
 		return -ENOENT;
-	err = evaluate(walk, &rule->ra, cfa, &pc);
+	err = evaluate(walk, &rule->ra, cfa, 0, &pc);
 	if (err)
 		return err;
 
 	/* A register that cannot be restored matters only if a caller needs it. */
 	for (i = 0; i < rule->nr_saved; i++) {
-		if (evaluate(walk, &rule->saved[i], cfa, &saved[i]))
+		if (evaluate(walk, &rule->saved[i], cfa, 0, &saved[i]))
 			lost |= BIT(rule->saved_reg[i]);
 	}
 
-	frame->known &= BIT(abi.fp) & ~lost;
+	frame->known &= kept_regs(walk, cfa) & ~lost;
 	for (i = 0; i < rule->nr_saved; i++) {
 		if (lost & BIT(rule->saved_reg[i]))
 			continue;
@@ -189,17 +244,78 @@ static int apply_rule(struct walk *walk)
 	return 0;
 }
 
+/* For a new frame.  A word that does not point at code is no return address. */
+static int arrive(struct walk *walk)
+{
+	return unwind_uprobe_fix(walk->reader, &walk->frame) ?: locate(walk);
+}
+
+static int step_by_sigreturn(struct walk *walk)
+{
+	return arch_unwind_user_sigreturn(walk->reader, &walk->frame, &walk->code) ?: arrive(walk);
+}
+
+static int step_by_rule(struct walk *walk)
+{
+	const struct unwind_rule *rule = &walk->rule;
+	struct unwind_frame *frame = &walk->frame;
+	unsigned long pc = frame->pc, sp = frame->regs[abi.sp];
+	bool exact = frame->exact;
+	int err;
+
+	if (rule->flags & UNWIND_RULE_SIGNAL) {
+		if (is_sigreturn(walk))
+			return step_by_sigreturn(walk);
+		/* The frame pointer into another stack need not be the caller's own. */
+		walk->guessed = rule->cfa.base == abi.fp;
+	}
+
+	err = apply_rule(walk) ?: arrive(walk);
+	if (!err || err == -E2BIG)
+		return err;
+
+	/* The rule may have taken a signal's context for an ordinary frame. */
+	frame->pc = pc;
+	frame->regs[abi.sp] = sp;
+	frame->exact = exact;
+	return !locate(walk) && is_sigreturn(walk) ? step_by_sigreturn(walk) : err;
+}
+
+static int step_by_guess(struct walk *walk)
+{
+	int err;
+
+	walk->guessed = true;
+	/* At the bottom of a fiber's stack, the frame pointer is left over from another. */
+	if (is_planted(walk) || !arch_unwind_user_guess(&walk->frame, &walk->code, &walk->rule))
+		return -ENOENT;
+
+	err = apply_rule(walk) ?: arrive(walk);
+	if (err || !is_planted(walk) || is_sigreturn(walk))
+		return err;
+	/* Likely a function pointer in some structure, unless a table expects this. */
+	return !find_rule(walk) && walk->rule.flags & UNWIND_RULE_OUTERMOST ? 0 : -ENOENT;
+}
+
 /* Moves to the caller.  Returns 0, or why there is none to be had. */
 static int step(struct walk *walk)
 {
 	int err;
 
-	err = find_rule(walk);
-	if (!err && walk->rule.flags & UNWIND_RULE_OUTERMOST)
+	if (unwind_is_new_thread(walk->reader, &walk->frame))
 		return UNWIND_USER_END_OUTERMOST;
 
-	/* A word that does not point at code is no return address. */
-	err = err ?: apply_rule(walk) ?: locate(walk);
+	walk->guessed = false;
+	err = find_rule(walk);
+	if (!err) {
+		if (walk->rule.flags & UNWIND_RULE_OUTERMOST)
+			return UNWIND_USER_END_OUTERMOST;
+		err = step_by_rule(walk);
+	} else if (err == -ENOENT) {
+		if (unwind_is_first_frame(walk->reader, &walk->frame))
+			return UNWIND_USER_END_OUTERMOST;
+		err = is_sigreturn(walk) ? step_by_sigreturn(walk) : step_by_guess(walk);
+	}
 	if (!err)
 		return 0;
 
@@ -236,7 +352,7 @@ enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_r
 
 	/* sigreturn and ptrace can put anything in the pc. */
 	arch_unwind_user_start(&walk.frame, regs);
-	if (walk.frame.pc >= TASK_SIZE_MAX)
+	if (unwind_uprobe_fix(reader, &walk.frame) || walk.frame.pc >= TASK_SIZE_MAX)
 		return UNWIND_USER_END_BAD_FRAME;
 
 	end = consume(data, walk.frame.pc, false);

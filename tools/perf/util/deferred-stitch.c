@@ -22,6 +22,7 @@
 #include "evsel.h"
 #include "session.h"
 #include "sframe/sframe.h"
+#include "stack-end.h"
 #include "tool.h"
 
 /* Roughly half a minute of one busy CPU, at 4 kHz with shallow stacks. */
@@ -45,6 +46,7 @@ static void deferred_stitch__merge(struct deferred_stitch *stitch, struct perf_s
 	u64 depth = record ? record->nr : 0;
 	u64 nr_user;
 
+	sample->stack_status = record ? evlist__stack_status(evlist, record) : STACK_END_MISSING;
 	if (!record)
 		evlist->stats.nr_unstitched_samples++;
 
@@ -55,6 +57,11 @@ static void deferred_stitch__merge(struct deferred_stitch *stitch, struct perf_s
 	/* A word from a corrupt stack must not pass for a context marker. */
 	for (nr_user = 0; nr_user < depth && record->ips[nr_user] < PERF_CONTEXT_MAX; nr_user++)
 		user[nr_user] = record->ips[nr_user];
+	if (record && nr_user < record->nr) {
+		sample->stack_status &= ~UNWIND_USER_STATUS_END;
+		sample->stack_status |= nr_user < depth ? UNWIND_USER_END_BAD_FRAME :
+							  UNWIND_USER_END_DEPTH;
+	}
 
 	/* A sample of user code knows its first frame by itself. */
 	if (!nr_user && sample->cpumode == PERF_RECORD_MISC_USER && sample->ip)
@@ -68,6 +75,19 @@ static void deferred_stitch__merge(struct deferred_stitch *stitch, struct perf_s
 	sample->deferred_callchain = false;
 }
 
+/* Whether the sample asked for a deferred stack, but was given frame pointers at once. */
+static bool was_refused(struct evlist *evlist, const struct perf_sample *sample)
+{
+	const struct ip_callchain *chain = sample->callchain;
+	struct evsel *evsel = evlist__id2evsel(evlist, sample->id);
+
+	for (u64 i = 0; evsel && evsel->core.attr.defer_callchain && i < chain->nr; i++) {
+		if (chain->ips[i] == PERF_CONTEXT_USER)
+			return true;
+	}
+	return false;
+}
+
 static int deferred_stitch__deliver(struct held_event *held,
 				    const struct perf_record_callchain_deferred *record, void *data)
 {
@@ -75,6 +95,9 @@ static int deferred_stitch__deliver(struct held_event *held,
 
 	if (held->sample.deferred_callchain)
 		deferred_stitch__merge(stitch, &held->sample, record);
+	else if (held->event->header.type == PERF_RECORD_SAMPLE && held->sample.callchain &&
+		 was_refused(stitch->session->evlist, &held->sample))
+		held->sample.stack_status = STACK_END_IMMEDIATE;
 
 	return perf_session__deliver_parsed_event(stitch->session, held->event, &held->sample,
 						  held->file_offset, held->file_path);

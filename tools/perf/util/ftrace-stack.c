@@ -18,13 +18,13 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/time64.h>
-#include <linux/unwind_user.h>
 #include <traceevent/event-parse.h>
 
 #include "escape.h"
 #include "ftrace-buffer.h"
 #include "ftrace-frame.h"
 #include "hashmap.h"
+#include "stack-end.h"
 
 /* In common_flags: a hard interrupt, a soft one, an NMI. */
 #define CONTEXT_FLAGS		(0x08 | 0x10 | 0x40)
@@ -313,20 +313,10 @@ static size_t print_part(const struct reader *reader, const struct part *part)
 
 static void print_status(u64 status, FILE *fp)
 {
-	static const char * const reasons[UNWIND_USER_STATUS_END + 1] = {
-		[UNWIND_USER_END_DEPTH]		= "the depth limit was reached",
-		[UNWIND_USER_END_NO_TABLE]	= "the last frame has no SFrame table",
-		[UNWIND_USER_END_UNREADABLE]	= "the stack or a table was unreadable",
-		[UNWIND_USER_END_BAD_TABLE]	= "the last frame's SFrame table is malformed",
-		[UNWIND_USER_END_BAD_FRAME]	= "the last frame leads to no caller",
-		[UNWIND_USER_END_RESOURCES]	= "the walk ran out of memory or time",
-	};
-	u8 end = status & UNWIND_USER_STATUS_END;
-
 	if (status & UNWIND_USER_STATUS_GUESSED)
 		fputs("\t[some frames were guessed from frame pointers]\n", fp);
-	if (end != UNWIND_USER_END_OUTERMOST)
-		fprintf(fp, "\t[stopped: %s]\n", reasons[end] ?: "for an unknown reason");
+	if (stack_end(status) != UNWIND_USER_END_OUTERMOST)
+		fprintf(fp, "\t[stopped: %s]\n", stack_end__reason(status));
 }
 
 /* The first part whose cookie is not below @cookie. */

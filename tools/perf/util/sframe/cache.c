@@ -5,6 +5,7 @@
  * A build ID only names an entry.  Anyone can copy one into another file, and
  * patchelf keeps it while it moves the code.  So an entry also has a digest of
  * all that its tables were made from, under a key that only its owner can read.
+ * That is little of the code, so the entry lists the parts of it that count.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +27,7 @@
 #include "internal.h"
 
 /* Raise this when the converter gives other rules, so that entries are made again. */
-#define CONVERTER_VERSION	1
+#define CONVERTER_VERSION	2
 
 /* For an entry's name, only the start of the CFI counts. */
 #define NAME_CFI_BYTES		4096
@@ -34,11 +35,16 @@
 static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], size_t max_cfi)
 {
 	const Elf_Data *index = source->eh_frame_hdr;
+	const u64 places[] = {
+		source->eh_frame_hdr_addr, source->has_ifuncs, source->ident[EI_OSABI],
+		source->entry, source->go_table.addr, source->go_table.size,
+		source->go_text.addr, source->go_text.size,
+	};
 	u64 parts[5 + 2 * NR_CFI_KINDS] = {
 		CONVERTER_VERSION,
-		source->eh_frame_hdr_addr << 1 | source->has_ifuncs,
+		siphash(places, sizeof(places), key),
 		siphash(source->phdrs, source->nr_phdrs * sizeof(*source->phdrs), key),
-		siphash(source->startup, source->nr_startup * sizeof(*source->startup), key),
+		siphash(source->code, source->nr_code * sizeof(*source->code), key),
 		index ? siphash(index->d_buf, min(index->d_size, max_cfi), key) : 0,
 	};
 
@@ -60,6 +66,7 @@ static void fill_stamp(struct sframe_stamp *stamp, const struct sframe_source *s
 	const u64 parts[] = {
 		siphash(tables->main.data, tables->main.size, stamp->key),
 		siphash(tables->rbx.data, tables->rbx.size, stamp->key),
+		siphash(tables->reads.data, tables->reads.size, stamp->key),
 	};
 
 	stamp->inputs = digest_inputs(source, stamp->key, SIZE_MAX);
@@ -78,6 +85,22 @@ static void entry_path(const struct sframe_source *source, char *path, size_t si
 		  digest_inputs(source, no_key, NAME_CFI_BYTES));
 }
 
+static bool has_same_code(const struct sframe_source *source, const struct sframe_bytes *reads,
+			  const u64 key[2])
+{
+	const struct sframe_read *read = (void *)reads->data;
+	bool same = true;
+
+	for (size_t i = reads->size / sizeof(*read); same && i--; read++) {
+		void *code = malloc(read->size + 1);
+
+		same = code && read->digest ==
+		       siphash(code, sframe_source__read(source, read->addr, code, read->size), key);
+		free(code);
+	}
+	return same;
+}
+
 static bool load(const struct sframe_source *source, const char *path, struct sframe_tables *tables)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
@@ -92,7 +115,8 @@ static bool load(const struct sframe_source *source, const char *path, struct sf
 	    !sframe_tables__read(tables, &stamp, fd)) {
 		expected = stamp;
 		fill_stamp(&expected, source, tables);
-		good = !memcmp(&stamp, &expected, sizeof(stamp));
+		good = !memcmp(&stamp, &expected, sizeof(stamp)) &&
+		       has_same_code(source, &tables->reads, stamp.key);
 	}
 	close(fd);
 	if (!good)
@@ -129,19 +153,38 @@ static int replace_file(const char *path, const struct sframe_tables *tables,
 	return err;
 }
 
-static int save(const struct sframe_source *source, char *path, const struct sframe_tables *tables)
+static int save(const struct sframe_source *source, char *path, const struct sframe_tables *tables,
+		struct sframe_stamp *stamp)
 {
 	char *slash = strrchr(path, '/');
-	struct sframe_stamp stamp;
 
-	if (getrandom(stamp.key, sizeof(stamp.key), GRND_INSECURE) != sizeof(stamp.key))
-		return -errno;
-	fill_stamp(&stamp, source, tables);
+	if (tables->reads.failed)
+		return -ENOMEM;
+	fill_stamp(stamp, source, tables);
 
 	*slash = '\0';
 	mkdir_p(path, 0755);
 	*slash = '/';
-	return replace_file(path, tables, &stamp);
+	return replace_file(path, tables, stamp);
+}
+
+static int make_entry(struct sframe_source *source, char *path, struct sframe_tables *tables,
+		      int *save_err)
+{
+	struct sframe_stamp stamp = {};
+	int err;
+
+	if (getrandom(stamp.key, sizeof(stamp.key), GRND_INSECURE) != sizeof(stamp.key))
+		*save_err = -errno;
+	source->reads = &tables->reads;
+	source->key = stamp.key;
+	err = sframe_source__convert(source, tables);
+	source->reads = NULL;
+	source->key = NULL;
+
+	if (!err && !*save_err)
+		*save_err = save(source, path, tables, &stamp);
+	return err;
 }
 
 /*
@@ -159,10 +202,8 @@ int sframe_cache__get(int fd, const char *path, struct sframe_tables *tables, in
 	err = sframe_source__open(&source, fd, path);
 	if (!err) {
 		entry_path(&source, entry, sizeof(entry));
-		if (!load(&source, entry, tables)) {
-			err = sframe_source__convert(&source, tables);
-			*save_err = err ? 0 : save(&source, entry, tables);
-		}
+		if (!load(&source, entry, tables))
+			err = make_entry(&source, entry, tables, save_err);
 	}
 	sframe_source__close(&source);
 	return err ?: tables->main.size ? 0 : -ENODATA;

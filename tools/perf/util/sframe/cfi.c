@@ -19,10 +19,13 @@ enum found {
 
 static bool add_offset(struct unwind_expr *expr, u64 addend)
 {
-	s64 sum = expr->offset + addend;
+	s64 sum = (expr->deref ? expr->addend : expr->offset) + addend;
 
-	expr->offset = sum;
-	return sum == expr->offset && (!expr->deref || !addend);
+	if (expr->deref)
+		expr->addend = sum;
+	else
+		expr->offset = sum;
+	return sum == (expr->deref ? expr->addend : expr->offset);
 }
 
 static bool set_base(struct unwind_expr *expr, u8 base, u64 offset)
@@ -63,7 +66,7 @@ static bool push(struct unwind_expr *expr, const Dwarf_Op *op)
 	}
 }
 
-/* Whether the operations come to base + offset, or to the word that is there. */
+/* Whether the operations come to base + offset, or to the word there plus an addend. */
 static bool evaluate(const Dwarf_Op *ops, size_t nr, struct unwind_expr *result)
 {
 	struct unwind_expr stack[4], *top = NULL;
@@ -122,7 +125,7 @@ static enum found find_register(Dwarf_Frame *frame, int reg, struct unwind_expr 
 		ok = evaluate(ops, nr - 1, expr);
 	else
 		ok = evaluate(ops, nr, expr) && dereference(expr);
-	return ok ? FOUND_EXPR : FOUND_OTHER;
+	return ok && !expr->addend ? FOUND_EXPR : FOUND_OTHER;
 }
 
 /* The linker's rule for a PLT: rsp + 8 + ((rip & 15) >= N) * 8.  Returns N, or 0. */
@@ -137,6 +140,25 @@ static u8 match_plt(const Dwarf_Op *ops, size_t nr)
 	return ops[4].atom - DW_OP_lit0;
 }
 
+/* OpenSSL's rule past an array: *(base + offset + index * 8) + addend */
+static bool match_indexed(struct unwind_rule *rule, const Dwarf_Op *ops, size_t nr)
+{
+	struct unwind_expr index;
+	Dwarf_Op rest[3];
+
+	if (nr != 7 || !push(&index, &ops[1]) || index.base >= NR_GENERAL_REGS || index.offset ||
+	    ops[2].atom != DW_OP_lit8 || ops[3].atom != DW_OP_mul || ops[4].atom != DW_OP_plus ||
+	    ops[5].atom != DW_OP_deref)
+		return false;
+
+	rest[0] = ops[0];
+	rest[1] = ops[5];
+	rest[2] = ops[6];
+	rule->flags |= UNWIND_RULE_INDEXED;
+	rule->cfa_index = index.base;
+	return evaluate(rest, ARRAY_SIZE(rest), &rule->cfa);
+}
+
 static bool find_cfa(struct sframe_row *row, Dwarf_Frame *frame, u64 addr)
 {
 	Dwarf_Op *ops;
@@ -148,7 +170,8 @@ static bool find_cfa(struct sframe_row *row, Dwarf_Frame *frame, u64 addr)
 	/* SFrame counts from the range's start, and the expression from address 0. */
 	if (row->plt_push)
 		return addr % PLT_ENTRY_SIZE == 0;
-	return evaluate(ops, nr, &row->rule.cfa) && row->rule.cfa.base != UNWIND_BASE_CFA;
+	return (evaluate(ops, nr, &row->rule.cfa) || match_indexed(&row->rule, ops, nr)) &&
+	       row->rule.cfa.base != UNWIND_BASE_CFA;
 }
 
 /* Makes @expr do without the CFA. */
@@ -158,7 +181,8 @@ static bool substitute_cfa(struct unwind_expr *expr, const struct unwind_expr *c
 
 	if (expr->base != UNWIND_BASE_CFA)
 		return true;
-	if (!add_offset(&new, (s64)expr->offset) || (expr->deref && !dereference(&new)))
+	if (!add_offset(&new, (s64)expr->offset) || (expr->deref && !dereference(&new)) ||
+	    new.addend)
 		return false;
 	*expr = new;
 	return true;
@@ -175,8 +199,8 @@ static bool make_cfa_the_stack_pointer(struct sframe_row *row, Dwarf_Frame *fram
 	if (sp.base == UNWIND_BASE_CFA && !sp.offset && !sp.deref)
 		return true;
 
-	if (row->plt_push || !substitute_cfa(&sp, &rule->cfa) ||
-	    !substitute_cfa(&rule->ra, &rule->cfa) ||
+	if (row->plt_push || rule->flags & UNWIND_RULE_INDEXED ||
+	    !substitute_cfa(&sp, &rule->cfa) || !substitute_cfa(&rule->ra, &rule->cfa) ||
 	    (rule->nr_saved && !substitute_cfa(rule->saved, &rule->cfa)))
 		return false;
 	if (row->rbx_rule.nr_saved && !substitute_cfa(row->rbx_rule.saved, &rule->cfa))
@@ -189,7 +213,19 @@ static bool make_cfa_the_stack_pointer(struct sframe_row *row, Dwarf_Frame *fram
 static bool avoid_plain_cfa(struct unwind_expr *expr, const struct sframe_row *row)
 {
 	return expr->base != UNWIND_BASE_CFA || expr->deref ||
-	       (!row->plt_push && substitute_cfa(expr, &row->rule.cfa));
+	       (!row->plt_push && !(row->rule.flags & UNWIND_RULE_INDEXED) &&
+		substitute_cfa(expr, &row->rule.cfa));
+}
+
+/* See fold_addend().  It needs the return address in its usual place, or clearly elsewhere. */
+static bool can_encode_cfa(const struct unwind_rule *rule)
+{
+	bool ra_at_cfa = rule->ra.base == UNWIND_BASE_CFA;
+
+	if (!rule->cfa.addend)
+		return !(rule->cfa.deref && ra_at_cfa && rule->ra.offset >= 0);
+	return rule->cfa.addend >= -RA_OFFSET && ra_at_cfa && rule->ra.offset == RA_OFFSET &&
+	       rule->saved->offset < INT32_MAX - INT16_MAX;
 }
 
 /* Sets the rules of @row, whose code is at @addr.  Returns whether SFrame can say them. */
@@ -212,11 +248,13 @@ bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr
 		return true;
 	}
 
-	/* SFrame cannot say that the frame pointer is lost. */
-	fp = find_register(frame, REG_FP_NR, rule->saved);
-	if (ra != FOUND_EXPR || (fp != FOUND_UNCHANGED && fp != FOUND_EXPR))
+	if (ra != FOUND_EXPR)
 		return false;
-	rule->nr_saved = fp == FOUND_EXPR;
+
+	fp = find_register(frame, REG_FP_NR, rule->saved);
+	if (fp == FOUND_UNDEFINED || fp == FOUND_OTHER)
+		rule->saved[0] = sframe_lost();
+	rule->nr_saved = fp != FOUND_UNCHANGED;
 	rule->flags = signal ? UNWIND_RULE_SIGNAL : 0;
 
 	/* Some releases of libdw have rbx undefined until it is saved. */
@@ -229,5 +267,5 @@ bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr
 	if (row->rbx_rule.nr_saved && !avoid_plain_cfa(row->rbx_rule.saved, row))
 		row->has_rbx_rule = false;
 	return avoid_plain_cfa(&rule->ra, row) &&
-	       (!rule->nr_saved || avoid_plain_cfa(rule->saved, row));
+	       (!rule->nr_saved || avoid_plain_cfa(rule->saved, row)) && can_encode_cfa(rule);
 }

@@ -27,7 +27,8 @@ static const struct {
 } kinds[] = {
 	[ORIGIN_EH_FRAME]	= { "side table, from .eh_frame", true },
 	[ORIGIN_DEBUG_FRAME]	= { "side table, from .debug_frame", true },
-	[ORIGIN_STARTUP]	= { "side table, from the start files' code", true },
+	[ORIGIN_GO]		= { "side table, from .gopclntab", true },
+	[ORIGIN_CODE]		= { "side table, from the code itself", true },
 	[KIND_OWN]		= { "the file's own SFrame table", true },
 	[GAP_INEXPRESSIBLE]	= { "not covered: SFrame cannot express the rule" },
 	[GAP_BAD_CFI]		= { "not covered: the call frame information is malformed" },
@@ -83,24 +84,18 @@ static void mark_own(u64 function __maybe_unused, u64 start, u64 end, u8 repeat 
 	     gaps, KIND_OWN);
 }
 
-/* An executable segment can hold data too, which section headers tell apart. */
-static int find_code(struct coverage *coverage)
+static int mark_code(struct coverage *coverage)
 {
 	const struct sframe_source *source = coverage->source;
-	Elf_Scn *scn = NULL;
+	const struct sframe_range *range, *last = source->code + source->nr_code;
 	u64 marked = 0;
-	GElf_Shdr shdr;
 	struct stat st;
 
 	if (fstat(source->fd, &st))
 		return -errno;
-	coverage->start = st.st_size;
-	for (const Elf64_Phdr *p = source->phdrs; p < source->phdrs + source->nr_phdrs; p++) {
-		if (p->p_type == PT_LOAD && p->p_flags & PF_X && p->p_filesz) {
-			coverage->start = min_t(u64, coverage->start, p->p_offset);
-			coverage->end = max_t(u64, coverage->end, p->p_offset + p->p_filesz);
-		}
-	}
+	coverage->start = source->nr_code ? source->code->pos : 0;
+	for (range = source->code; range < last; range++)
+		coverage->end = max(coverage->end, range->pos + range->size);
 	coverage->end = max(coverage->start, min_t(u64, coverage->end, st.st_size));
 	if (coverage->end - coverage->start > MAX_CODE_SPAN)
 		return -EFBIG;
@@ -110,16 +105,10 @@ static int find_code(struct coverage *coverage)
 		return -ENOMEM;
 	memset(coverage->kinds, KIND_NOT_CODE, coverage->end - coverage->start);
 
-	while (marked < (u64)st.st_size && (scn = elf_nextscn(source->elf, scn))) {
-		if (gelf_getshdr(scn, &shdr) && shdr.sh_flags & SHF_EXECINSTR &&
-		    shdr.sh_type != SHT_NOBITS) {
-			mark(coverage, shdr.sh_offset, shdr.sh_offset + shdr.sh_size, ~0,
-			     KIND_NO_CFI);
-			marked += min_t(u64, shdr.sh_size, st.st_size);
-		}
+	for (range = source->code; range < last; range++) {
+		mark(coverage, max(marked, range->pos), range->pos + range->size, ~0, KIND_NO_CFI);
+		marked = max(marked, range->pos + range->size);
 	}
-	if (!marked)
-		mark(coverage, coverage->start, coverage->end, ~0, KIND_NO_CFI);
 	return 0;
 }
 
@@ -197,7 +186,7 @@ int sframe__check_file(int fd, const char *path, bool ranges, FILE *fp)
 	struct sframe_view view;
 	int err, own_err;
 
-	err = sframe_source__open(&source, fd, path) ?: find_code(&coverage) ?:
+	err = sframe_source__open(&source, fd, path) ?: mark_code(&coverage) ?:
 	      sframe_source__visit_rows(&source, mark_row, &coverage);
 	if (!err) {
 		own_err = sframe_view__open_own(&view, &source) ?:

@@ -19,6 +19,7 @@
 
 struct pass {
 	const struct sframe_source	*source;
+	struct sframe_holes		*holes;
 	sframe_row_fn			fn;
 	void				*data;
 	size_t				nr_done;
@@ -78,22 +79,18 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 
 static int do_function(struct pass *pass, const struct sframe_function *function)
 {
-	const struct startup_insn *insn = &pass->source->startup[function->startup];
-	struct sframe_row row = {
+	const struct sframe_row gap = {
 		.start = function->pos,
 		.end = function->pos + function->size,
 		.origin = function->origin,
 	};
 
+	sframe_holes__visit(pass->holes, function->pos, pass->fn, pass->data);
 	if (function->origin < NR_CFI_KINDS)
 		return follow_cfi(pass, function);
-
-	if (function->origin == ORIGIN_STARTUP) {
-		row.rule = sframe_plain_rule(8 + insn->pushed);
-		row.rule.saved[0] = sframe_saved_at(RA_OFFSET - (s32)insn->fp_pushed);
-		row.rule.nr_saved = !!insn->fp_pushed;
-	}
-	pass->fn(&row, pass->data);
+	if (function->origin == ORIGIN_GO)
+		return sframe_source__visit_go(pass->source, pass->fn, pass->data);
+	pass->fn(&gap, pass->data);
 	return 0;
 }
 
@@ -104,7 +101,7 @@ int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn 
 	u64 seconds = BASE_CPU_SECONDS;
 	struct sframe_function *functions;
 	ssize_t nr = sframe_source__functions(source, &functions);
-	int err = nr < 0 ? nr : 0;
+	int err = nr < 0 ? nr : sframe_holes__new(&pass.holes, source, functions, nr);
 
 	for (int i = 0; i < NR_CFI_KINDS; i++) {
 		if (source->sections[i].cfi)
@@ -115,6 +112,9 @@ int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn 
 
 	for (pass.nr_functions = nr; !err && pass.nr_done < pass.nr_functions; pass.nr_done++)
 		err = do_function(&pass, &functions[pass.nr_done]);
+	if (!err)
+		sframe_holes__visit(pass.holes, UINT64_MAX, fn, data);
+	sframe_holes__delete(pass.holes);
 	free(functions);
 	return err;
 }
@@ -139,14 +139,13 @@ static void encode_row(const struct sframe_row *row, void *data)
 	conversion->needs_rbx |= row->rule.cfa.base == REG_RBX_NR;
 }
 
-/* @tables are to be freed even if this fails. */
+/* @tables start empty, and are to be freed even if this fails. */
 int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables)
 {
 	/* The lazy resolver keeps its frame in rbx, and calls IFUNC resolvers. */
 	struct conversion conversion = { .needs_rbx = source->has_ifuncs };
 	int err, main_err, rbx_err;
 
-	*tables = (struct sframe_tables) {};
 	err = sframe_source__visit_rows(source, encode_row, &conversion);
 	main_err = sframe_encoder__finish(&conversion.main, &tables->main);
 	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);
@@ -159,5 +158,6 @@ void sframe_tables__exit(struct sframe_tables *tables)
 {
 	free(tables->main.data);
 	free(tables->rbx.data);
+	free(tables->reads.data);
 	*tables = (struct sframe_tables) {};
 }

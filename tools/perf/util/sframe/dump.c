@@ -15,20 +15,38 @@ struct dump {
 	u64	function;
 };
 
-static void print_expr(const char *name, const struct unwind_expr *expr, FILE *fp)
+static void print_base(u8 base, FILE *fp)
 {
 	static const char * const regs[] = {
 		"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
 	};
 
-	fprintf(fp, " %s=%s", name, expr->deref ? "*(" : "");
-	if (expr->base == UNWIND_BASE_CFA)
+	if (base == UNWIND_BASE_CFA)
 		fputs("cfa", fp);
-	else if (expr->base < ARRAY_SIZE(regs))
-		fputs(regs[expr->base], fp);
+	else if (base < ARRAY_SIZE(regs))
+		fputs(regs[base], fp);
 	else
-		fprintf(fp, "r%u", expr->base);
-	fprintf(fp, "%+d%s", expr->offset, expr->deref ? ")" : "");
+		fprintf(fp, "r%u", base);
+}
+
+/* @index is NULL but for a CFA that has one. */
+static void print_expr(const char *name, const struct unwind_expr *expr, const u8 *index, FILE *fp)
+{
+	if (expr->base == REG_LOST_NR) {
+		fprintf(fp, " %s=lost", name);
+		return;
+	}
+
+	fprintf(fp, " %s=%s", name, expr->deref ? "*(" : "");
+	print_base(expr->base, fp);
+	fprintf(fp, "%+d", expr->offset);
+	if (index) {
+		fputs("+8*", fp);
+		print_base(*index, fp);
+	}
+	fputs(expr->deref ? ")" : "", fp);
+	if (expr->addend)
+		fprintf(fp, "%+d", expr->addend);
 }
 
 static void print_rule(u64 function, u64 start, u64 end, u8 repeat,
@@ -48,11 +66,12 @@ static void print_rule(u64 function, u64 start, u64 end, u8 repeat,
 	if (rule->flags & UNWIND_RULE_OUTERMOST) {
 		fputs(" outermost", fp);
 	} else if (!dump->rbx) {
-		print_expr("cfa", &rule->cfa, fp);
-		print_expr("ra", &rule->ra, fp);
+		print_expr("cfa", &rule->cfa,
+			   rule->flags & UNWIND_RULE_INDEXED ? &rule->cfa_index : NULL, fp);
+		print_expr("ra", &rule->ra, NULL, fp);
 	}
 	if (rule->nr_saved)
-		print_expr(dump->rbx ? "rbx" : "rbp", rule->saved, fp);
+		print_expr(dump->rbx ? "rbx" : "rbp", rule->saved, NULL, fp);
 	if (rule->flags & UNWIND_RULE_SIGNAL)
 		fputs(" signal", fp);
 	if (repeat)

@@ -14,7 +14,7 @@
 #include "../../../../kernel/unwind/sframe_format.h"
 #include "internal.h"
 
-static void put(struct sframe_bytes *bytes, const void *data, size_t size)
+void sframe_bytes__put(struct sframe_bytes *bytes, const void *data, size_t size)
 {
 	if (bytes->failed || !size)
 		return;
@@ -35,12 +35,14 @@ static void put(struct sframe_bytes *bytes, const void *data, size_t size)
 
 static bool same_expr(const struct unwind_expr *a, const struct unwind_expr *b)
 {
-	return a->base == b->base && a->offset == b->offset && a->deref == b->deref;
+	return a->base == b->base && a->offset == b->offset && a->deref == b->deref &&
+	       a->addend == b->addend;
 }
 
 static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 {
-	return a->flags == b->flags && same_expr(&a->cfa, &b->cfa) && same_expr(&a->ra, &b->ra) &&
+	return a->flags == b->flags && a->cfa_index == b->cfa_index &&
+	       same_expr(&a->cfa, &b->cfa) && same_expr(&a->ra, &b->ra) &&
 	       a->nr_saved == b->nr_saved && (!a->nr_saved || same_expr(a->saved, b->saved));
 }
 
@@ -68,8 +70,18 @@ static int put_pair(s32 *words, const struct unwind_expr *expr)
 	return 2;
 }
 
-static int rule_words(const struct unwind_rule *rule, s32 *words)
+/* The decoder takes a CFA's addend from where the return address is, and undoes this. */
+static struct unwind_rule fold_addend(struct unwind_rule rule)
 {
+	rule.ra.offset += rule.cfa.addend;
+	if (rule.saved->base == UNWIND_BASE_CFA)
+		rule.saved->offset += rule.cfa.addend;
+	return rule;
+}
+
+static int rule_words(const struct unwind_rule *given, s32 *words)
+{
+	const struct unwind_rule folded = fold_addend(*given), *rule = &folded;
 	int nr = 0;
 
 	if (rule->flags & UNWIND_RULE_OUTERMOST)
@@ -81,6 +93,8 @@ static int rule_words(const struct unwind_rule *rule, s32 *words)
 	}
 
 	nr += put_pair(words, &rule->cfa);
+	if (rule->flags & UNWIND_RULE_INDEXED)
+		words[0] |= FLEX_INDEXED | rule->cfa_index << FLEX_INDEX_SHIFT;
 	if (!has_usual_ra(rule))
 		nr += put_pair(words + nr, &rule->ra);
 	else if (rule->nr_saved)
@@ -103,10 +117,10 @@ static void put_row(struct sframe_bytes *bytes, u32 start, int start_width,
 	}
 	info = FRE_INFO(nr, width) | (rule->cfa.base == REG_SP_NR ? FRE_INFO_CFA_ON_SP : 0);
 
-	put(bytes, &start, 1 << start_width);
-	put(bytes, &info, sizeof(info));
+	sframe_bytes__put(bytes, &start, 1 << start_width);
+	sframe_bytes__put(bytes, &info, sizeof(info));
 	for (int i = 0; i < nr; i++)
-		put(bytes, &words[i], 1 << width);
+		sframe_bytes__put(bytes, &words[i], 1 << width);
 }
 
 static void write_piece(struct sframe_encoder *encoder, u8 repeat)
@@ -130,8 +144,8 @@ static void write_piece(struct sframe_encoder *encoder, u8 repeat)
 
 	if (!encoder->nr_held)
 		return;
-	put(&encoder->fdes, &fde, sizeof(fde));
-	put(&encoder->fres, &attr, sizeof(attr));
+	sframe_bytes__put(&encoder->fdes, &fde, sizeof(fde));
+	sframe_bytes__put(&encoder->fres, &attr, sizeof(attr));
 	for (unsigned int i = 0; i < encoder->nr_held; i++)
 		put_row(&encoder->fres, encoder->starts[i] - start, start_width, &rules[i]);
 	encoder->nr_rows += encoder->nr_held;
@@ -193,9 +207,9 @@ int sframe_encoder__finish(struct sframe_encoder *encoder, struct sframe_bytes *
 	header.fre_len = encoder->fres.size;
 	header.fre_offset = encoder->fdes.size;
 	if (header.nr_fdes) {
-		put(table, &header, sizeof(header));
-		put(table, encoder->fdes.data, encoder->fdes.size);
-		put(table, encoder->fres.data, encoder->fres.size);
+		sframe_bytes__put(table, &header, sizeof(header));
+		sframe_bytes__put(table, encoder->fdes.data, encoder->fdes.size);
+		sframe_bytes__put(table, encoder->fres.data, encoder->fres.size);
 	}
 	free(encoder->fdes.data);
 	free(encoder->fres.data);

@@ -78,17 +78,16 @@ static u8 address_encoding(const Dwarf_CIE *cie)
 	return DW_EH_PE_absptr;
 }
 
-/* Ignores what is not all within one executable segment. */
+/* Ignores what is not all within one executable segment, and the CFI of Go's code. */
 static int add(struct list *list, const struct sframe_source *source,
 	       struct sframe_function function)
 {
-	const Elf64_Phdr *text = sframe_source__segment(source, function.addr, PF_X);
+	struct sframe_range range;
 
-	if (!text || !function.size ||
-	    function.size > text->p_filesz - (function.addr - text->p_vaddr))
+	if (!sframe_source__range(source, function.addr, function.size, &range))
 		return 0;
-	function.pos = function.addr - text->p_vaddr + text->p_offset;
-	if (function.pos > INT64_MAX / 2)
+	function.pos = range.pos;
+	if (function.origin != ORIGIN_GO && range.pos - source->go_text.pos < source->go_text.size)
 		return 0;
 
 	if (list->nr == list->room) {
@@ -187,15 +186,12 @@ ssize_t sframe_source__functions(const struct sframe_source *source,
 	int err;
 
 	err = add_entries(&list, source, ORIGIN_EH_FRAME) ?:
-	      add_entries(&list, source, ORIGIN_DEBUG_FRAME);
-	for (size_t i = 0; !err && i < source->nr_startup; i++) {
-		err = add(&list, source, (struct sframe_function) {
-			.addr = source->startup[i].addr,
-			.size = source->startup[i].size,
-			.origin = ORIGIN_STARTUP,
-			.startup = i,
-		});
-	}
+	      add_entries(&list, source, ORIGIN_DEBUG_FRAME) ?:
+	      add(&list, source, (struct sframe_function) {
+			.addr = source->go_text.addr,
+			.size = source->go_text.size,
+			.origin = ORIGIN_GO,
+	      });
 	*functions = list.functions;
 	if (err || !list.nr)
 		return err;

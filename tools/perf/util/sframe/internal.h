@@ -4,7 +4,7 @@
  *
  *   source.c, debug-frame.c   find the file's code and its CFI
  *   functions.c               lists the ranges that the CFI describes
- *   cfi.c, startup.c          give the rules, from the CFI or from the code
+ *   cfi.c, go.c, holes.c      give the rules: from the CFI, Go's table or the code
  *   convert.c                 puts them in order, as rows
  *   encode.c                  writes those as SFrame
  *   table-file.c, cache.c     keep the result
@@ -31,6 +31,8 @@ enum {
 	REG_SP_NR	= 7,
 	NR_GENERAL_REGS	= 16,
 	REG_RA_NR	= 16,
+	/* A walk never knows this one, so what is computed from it is lost. */
+	REG_LOST_NR	= UNWIND_NR_REGS - 1,
 };
 
 #define RA_OFFSET	-8
@@ -40,7 +42,8 @@ enum {
 enum sframe_origin {
 	ORIGIN_EH_FRAME,
 	ORIGIN_DEBUG_FRAME,
-	ORIGIN_STARTUP,
+	ORIGIN_GO,
+	ORIGIN_CODE,
 	GAP_INEXPRESSIBLE,
 	GAP_BAD_CFI,
 	GAP_TOO_LONG,
@@ -56,15 +59,29 @@ struct cfi_section {
 	u64		addr;
 };
 
-/* One instruction of the start files, which have no CFI. */
-struct startup_insn {
-	u64	addr;
-	u16	size;
-	u16	pushed;		/* bytes below the return address */
-	u32	fp_pushed;	/* the same just after rbp was saved, or 0 */
+/* A growing run of bytes.  Once memory has run out, @failed is set and it stops. */
+struct sframe_bytes {
+	u8	*data;
+	size_t	size;
+	size_t	room;
+	bool	failed;
 };
 
-#define MAX_STARTUP_INSNS	512
+void sframe_bytes__put(struct sframe_bytes *bytes, const void *data, size_t size);
+
+/* Bytes that are loaded from the file. */
+struct sframe_range {
+	u64	pos;
+	u64	addr;
+	u64	size;
+};
+
+/* One call of sframe_source__read(), with a keyed digest of what it got. */
+struct sframe_read {
+	u64	addr;
+	u64	size;
+	u64	digest;
+};
 
 /**
  * struct sframe_source - all that a conversion depends on
@@ -82,8 +99,13 @@ struct startup_insn {
  * @debug_elf: That file.
  * @dwarf: Owns the CFI of .debug_frame.
  * @has_ifuncs: Some of its code runs under the dynamic loader's lazy resolver.
- * @startup: Code that may have no CFI, but whose rules are plain to see.
- * @nr_startup: How many.
+ * @entry: The address of its entry point.
+ * @code: Its executable sections or else segments, by position.
+ * @nr_code: How many.
+ * @go_table: Its .gopclntab; of size 0 if it has none.
+ * @go_text: The code that that describes.
+ * @reads: If not NULL, gets a &struct sframe_read for each read.
+ * @key: For their digests.
  */
 struct sframe_source {
 	int			fd;
@@ -100,8 +122,13 @@ struct sframe_source {
 	Elf			*debug_elf;
 	Dwarf			*dwarf;
 	bool			has_ifuncs;
-	struct startup_insn	startup[MAX_STARTUP_INSNS];
-	size_t			nr_startup;
+	u64			entry;
+	struct sframe_range	*code;
+	size_t			nr_code;
+	struct sframe_range	go_table;
+	struct sframe_range	go_text;
+	struct sframe_bytes	*reads;
+	const u64		*key;
 };
 
 /* source.c */
@@ -109,6 +136,8 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path);
 void sframe_source__close(struct sframe_source *source);
 const Elf64_Phdr *sframe_source__phdr(const struct sframe_source *source, u32 type);
 const Elf64_Phdr *sframe_source__segment(const struct sframe_source *source, u64 addr, u32 flags);
+bool sframe_source__range(const struct sframe_source *source, u64 addr, u64 size,
+			  struct sframe_range *range);
 size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *buf, size_t size);
 Elf_Scn *sframe_section(Elf *elf, const char *name, GElf_Shdr *shdr);
 void sframe_hide_sections(Elf *elf, const char *text, Elf_Scn *keep);
@@ -117,18 +146,14 @@ void sframe_build_id(Elf *elf, struct build_id *id);
 /* debug-frame.c */
 void sframe_source__find_debug_frame(struct sframe_source *source);
 
-/* startup.c */
-void sframe_source__follow_startup(struct sframe_source *source);
-
 /* functions.c */
 
-/* A range of code with one origin.  For ORIGIN_STARTUP, one instruction. */
+/* A range of code with one origin.  For ORIGIN_GO, all of Go's. */
 struct sframe_function {
 	u64	pos;
 	u64	addr;
 	u32	size;
-	u16	origin;
-	u16	startup;	/* its index in sframe_source::startup */
+	u32	origin;
 };
 
 bool sframe_read_pointer(const u8 **pos, const u8 *end, u8 encoding, u64 addr, u64 *value);
@@ -158,6 +183,8 @@ struct sframe_row {
 	u8			plt_push;
 };
 
+typedef void (*sframe_row_fn)(const struct sframe_row *row, void *data);
+
 static inline bool sframe_row__is_gap(const struct sframe_row *row)
 {
 	return row->origin >= GAP_INEXPRESSIBLE;
@@ -166,6 +193,11 @@ static inline bool sframe_row__is_gap(const struct sframe_row *row)
 static inline struct unwind_expr sframe_saved_at(s32 offset)
 {
 	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
+}
+
+static inline struct unwind_expr sframe_lost(void)
+{
+	return (struct unwind_expr) { .base = REG_LOST_NR };
 }
 
 /* The rule where the CFA is @offset above the stack pointer and nothing is saved. */
@@ -181,15 +213,19 @@ static inline struct unwind_rule sframe_plain_rule(s32 offset)
 /* cfi.c */
 bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr);
 
-/* encode.c */
+/* go.c */
+void sframe_source__find_go(struct sframe_source *source);
+int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data);
 
-/* A growing run of bytes.  Once memory has run out, @failed is set and it stops. */
-struct sframe_bytes {
-	u8	*data;
-	size_t	size;
-	size_t	room;
-	bool	failed;
-};
+/* holes.c */
+struct sframe_holes;
+
+int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *source,
+		      const struct sframe_function *functions, size_t nr);
+void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, void *data);
+void sframe_holes__delete(struct sframe_holes *holes);
+
+/* encode.c */
 
 /* The kernel scans a function's rows one by one, so long functions are split. */
 #define MAX_PIECE_ROWS	64
@@ -220,13 +256,15 @@ int sframe_encoder__finish(struct sframe_encoder *encoder, struct sframe_bytes *
 
 /* convert.c */
 
-/* Both are empty if the file has no CFI.  @rbx is, if no caller will need it. */
+/*
+ * Both tables are empty if no code has a rule.  @rbx is, if no caller will need it.
+ * @reads is for the cache: the code that they were made from.
+ */
 struct sframe_tables {
 	struct sframe_bytes	main;
 	struct sframe_bytes	rbx;
+	struct sframe_bytes	reads;
 };
-
-typedef void (*sframe_row_fn)(const struct sframe_row *row, void *data);
 
 int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn fn, void *data);
 int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables);

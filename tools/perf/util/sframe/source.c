@@ -2,11 +2,13 @@
 /* An ELF file's code and its .eh_frame, with or without section headers. */
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include <linux/kernel.h>
 
+#include "util/siphash.h"
 #include "util/util.h"
 #include "internal.h"
 
@@ -21,7 +23,7 @@ const char *sframe_strerror(int err)
 	case EOPNOTSUPP:
 		return "not for x86-64";
 	case ENODATA:
-		return "no call frame information";
+		return "no code for which there is a rule";
 	case EBADMSG:
 		return "the table is malformed";
 	case ETIME:
@@ -53,18 +55,38 @@ const Elf64_Phdr *sframe_source__segment(const struct sframe_source *source, u64
 	return NULL;
 }
 
+/* Sets @range, if the bytes at @addr are all within one executable segment. */
+bool sframe_source__range(const struct sframe_source *source, u64 addr, u64 size,
+			  struct sframe_range *range)
+{
+	const Elf64_Phdr *text = sframe_source__segment(source, addr, PF_X);
+	u64 skip = text ? addr - text->p_vaddr : 0;
+
+	if (!text || !size || size > text->p_filesz - skip || text->p_offset > INT64_MAX / 4 ||
+	    text->p_filesz > INT64_MAX / 4)
+		return false;
+	*range = (struct sframe_range) { text->p_offset + skip, addr, size };
+	return true;
+}
+
 /* Returns how many bytes it got of those that are loaded at @addr. */
 size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *buf, size_t size)
 {
 	const Elf64_Phdr *segment = sframe_source__segment(source, addr, 0);
-	ssize_t got;
+	struct sframe_read read = { addr, size, 0 };
+	ssize_t got = 0;
 
-	if (!segment)
-		return 0;
-	addr -= segment->p_vaddr;
-	got = pread(source->fd, buf, min_t(u64, size, segment->p_filesz - addr),
-		    segment->p_offset + addr);
-	return got < 0 ? 0 : got;
+	if (segment) {
+		addr -= segment->p_vaddr;
+		got = pread(source->fd, buf, min_t(u64, size, segment->p_filesz - addr),
+			    segment->p_offset + addr);
+		got = max_t(ssize_t, got, 0);
+	}
+	if (source->reads) {
+		read.digest = siphash(buf, got, source->key);
+		sframe_bytes__put(source->reads, &read, sizeof(read));
+	}
+	return got;
 }
 
 static const char *section_name(Elf *elf, Elf_Scn *scn, GElf_Shdr *shdr)
@@ -183,6 +205,41 @@ static bool has_ifuncs(const struct sframe_source *source)
 	return false;
 }
 
+static int compare_ranges(const void *a, const void *b)
+{
+	const struct sframe_range *x = a, *y = b;
+
+	return x->pos < y->pos ? -1 : x->pos > y->pos;
+}
+
+/* An executable segment can hold data too, which section headers tell apart. */
+static int find_code(struct sframe_source *source)
+{
+	struct sframe_bytes code = {};
+	struct sframe_range range;
+	Elf_Scn *scn = NULL;
+	GElf_Shdr shdr;
+	bool none;
+
+	while ((scn = elf_nextscn(source->elf, scn))) {
+		if (gelf_getshdr(scn, &shdr) && shdr.sh_flags & SHF_EXECINSTR &&
+		    sframe_source__range(source, shdr.sh_addr, shdr.sh_size, &range))
+			sframe_bytes__put(&code, &range, sizeof(range));
+	}
+	none = !code.size;
+	for (const Elf64_Phdr *p = source->phdrs; none && p < source->phdrs + source->nr_phdrs; p++) {
+		if (p->p_type == PT_LOAD &&
+		    sframe_source__range(source, p->p_vaddr, p->p_filesz, &range))
+			sframe_bytes__put(&code, &range, sizeof(range));
+	}
+
+	source->code = (void *)code.data;
+	source->nr_code = code.size / sizeof(range);
+	if (source->nr_code)
+		qsort(source->code, source->nr_code, sizeof(range), compare_ranges);
+	return code.failed ? -ENOMEM : 0;
+}
+
 /* Finds all that a conversion reads.  @source is to be closed even if this fails. */
 int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 {
@@ -209,16 +266,18 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 		return -ENOEXEC;
 
 	memcpy(source->ident, ehdr.e_ident, EI_NIDENT);
+	source->entry = ehdr.e_entry;
 	sframe_build_id(source->elf, &source->build_id);
 	source->has_ifuncs = has_ifuncs(source);
 	find_eh_frame(source);
 	sframe_source__find_debug_frame(source);
-	sframe_source__follow_startup(source);
-	return 0;
+	sframe_source__find_go(source);
+	return find_code(source);
 }
 
 void sframe_source__close(struct sframe_source *source)
 {
+	free(source->code);
 	dwarf_cfi_end(source->sections[ORIGIN_EH_FRAME].cfi);
 	dwarf_end(source->dwarf);
 	elf_end(source->debug_elf);

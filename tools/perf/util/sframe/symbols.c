@@ -50,7 +50,7 @@ static int add_symbols(struct dso *dso, const struct sframe_source *source)
 	for (const struct sframe_function *f = functions; nr > 0; f++, nr--) {
 		struct symbol *sym;
 
-		if (f->origin == ORIGIN_STARTUP || is_named(dso, f))
+		if (f->origin == ORIGIN_GO || is_named(dso, f))
 			continue;
 		scnprintf(name + len, sizeof(name) - len, "@%#" PRIx64, f->pos);
 		sym = symbol__new(f->pos, f->size, STB_LOCAL, STT_FUNC, name);

@@ -3,7 +3,8 @@
  * Side tables in a file: ELF, so that "readelf --sframe" shows them.
  *
  * Everything before the tables has a fixed size and follows from theirs.  So to
- * check a header is to make it again and compare.
+ * check a header is to make it again and compare.  What the cache notes of the
+ * file's code comes after the last section.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -69,7 +70,8 @@ int sframe_tables__write(const struct sframe_tables *tables, const struct sframe
 	make_header(&header, tables->main.size, tables->rbx.size, stamp);
 	if (writen(fd, &header, sizeof(header)) < 0 ||
 	    writen(fd, tables->main.data, tables->main.size) < 0 ||
-	    writen(fd, tables->rbx.data, tables->rbx.size) < 0)
+	    writen(fd, tables->rbx.data, tables->rbx.size) < 0 ||
+	    writen(fd, tables->reads.data, tables->reads.size) < 0)
 		return -errno;
 	return 0;
 }
@@ -90,6 +92,7 @@ int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp
 {
 	struct header header, expected;
 	u64 main_size, rbx_size;
+	Elf64_Shdr reads;
 	struct stat st;
 
 	*tables = (struct sframe_tables) {};
@@ -101,11 +104,14 @@ int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp
 	make_header(&expected, main_size, rbx_size, &header.stamp);
 	if (memcmp(&header, &expected, sizeof(header)))
 		return -ENOEXEC;
-	if (main_size > UINT32_MAX || rbx_size > UINT32_MAX ||
-	    sizeof(header) + main_size + rbx_size != (u64)st.st_size)
+	reads.sh_offset = sizeof(header) + main_size + rbx_size;
+	reads.sh_size = st.st_size - reads.sh_offset;
+	if (main_size > UINT32_MAX || rbx_size > UINT32_MAX || reads.sh_size > UINT32_MAX ||
+	    reads.sh_size % sizeof(struct sframe_read))
 		return -EBADMSG;
 
 	*stamp = header.stamp;
 	return read_table(&tables->main, &header.shdrs[SECTION_MAIN], fd) ?:
-	       read_table(&tables->rbx, &header.shdrs[SECTION_RBX], fd);
+	       read_table(&tables->rbx, &header.shdrs[SECTION_RBX], fd) ?:
+	       read_table(&tables->reads, &reads, fd);
 }

@@ -110,6 +110,8 @@ static const char *rule_at(__s64 pc)
 		return OUTERMOST;
 
 	out = print_expr(text, &rule.cfa);
+	if (rule.flags & UNWIND_RULE_INDEXED)
+		out += sprintf(out, " index=r%u", rule.cfa_index);
 	out = print_expr(stpcpy(out, " ra="), &rule.ra);
 	for (i = 0; i < rule.nr_saved; i++)
 		out = print_expr(out + sprintf(out, " r%u=", rule.saved_reg[i]), &rule.saved[i]);
@@ -481,6 +483,18 @@ TEST(v3_unknown_function_type)
 	EXPECT_STREQ(MALFORMED, rule_at(0));
 }
 
+TEST(indexed_cfa)
+{
+	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x93f, 8, 0x02, 0), SF_FLEX(1, 0x203f, 8),
+				   SF_FLEX(2, 0x93d, 8), SF_FLEX(3, 0x3b, 8, 0x02, 32760)),
+	      .word_bytes = 2, .flexible = true });
+	EXPECT_STREQ("[r7+8]+8 index=r9" RA, rule_at(0));
+	/* No such register, no load, and too much to add after it. */
+	EXPECT_STREQ(MALFORMED, rule_at(1));
+	EXPECT_STREQ(MALFORMED, rule_at(2));
+	EXPECT_STREQ(MALFORMED, rule_at(3));
+}
+
 TEST(flexible_rows)
 {
 	static const struct {
@@ -496,6 +510,11 @@ TEST(flexible_rows)
 		{ SF_FLEX(0, 0x39, 32, 0x02, -16, 0x19, 4), "r7+32 ra=[cfa-16] r6=r3+4" },
 		/* Control words are unsigned, and the row's base bit means nothing. */
 		{ SF_FLEX(0, 0xf9, -1), "r31-1" RA },
+		/* A return address at or above a loaded CFA moves that. */
+		{ SF_FLEX(0, 0x3b, 40, 0x02, 0), "[r7+40]+8" RA },
+		{ SF_FLEX(0, 0x3b, -8, 0x02, 48, 0x02, 32), "[r7-8]+56" RA " r6=[cfa-24]" },
+		{ SF_FLEX(0, 0x3b, 40, 0x02, 0, 0x33, 16), "[r7+40]+8" RA " r6=[r6+16]" },
+		{ SF_FLEX(0, 0x39, 40, 0x02, 0), "r7+40 ra=[cfa+0]" },
 		{ SF_SP(0, 0x31, 16), "r6+16" RA },
 		{ SF_OUTERMOST(0), OUTERMOST },
 		/* No CFA, one that rests on itself, missing offsets, and words left over */

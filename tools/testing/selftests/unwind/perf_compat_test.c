@@ -14,7 +14,7 @@ TEST(frame_pointers)
 	const char *program = beside_program("perf_compat_prog");
 	struct perf_event_attr attr;
 	int i, output[2];
-	__u32 frames[4];
+	__u32 frames[8];
 	pid_t child;
 
 	ASSERT_EQ(0, pipe(output));

@@ -22,6 +22,7 @@
 #define MAX_REGIONS	64
 #define MAX_FRAMES	64
 #define MIN_STEPS	700
+#define SYSCALL_SIZE	2
 
 /* What each release of binutils writes: the version, then the flags. */
 #if BINUTILS <= 240
@@ -416,6 +417,7 @@ TEST_F_TIMEOUT(step, every_instruction, 240)
 	ASSERT_EQ(variant->nr_tables, tracee->nr_tables);
 
 	ASSERT_TRUE(ask_libdw(tracee, &before));
+	after = before;
 	while ((status = resume(tracee->pid, PTRACE_SINGLESTEP)) == W_STOPCODE(SIGTRAP)) {
 		ASSERT_TRUE(ask_libdw(tracee, &after))
 			TH_LOG("libdw, at %llx: %s", after.ips[0], dwfl_errmsg(-1));
@@ -423,7 +425,9 @@ TEST_F_TIMEOUT(step, every_instruction, 240)
 		before = after;
 	}
 	ASSERT_EQ(W_EXITCODE(0, 0), status);
-	ASSERT_TRUE(check_step(tracee, &before, &(struct expected) {}));
+	/* The program can be preempted within the last instruction, its system call. */
+	after.ips[0] += SYSCALL_SIZE;
+	ASSERT_TRUE(check_step(tracee, &before, &after));
 
 	for (region = tracee->regions; region < tracee->regions + tracee->nr_regions; region++) {
 		steps += region->steps;

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the walk of a user stack must know of x86.  See <linux/unwind_user.h>. */
+#include <linux/align.h>
+#include <linux/array_size.h>
+#include <linux/compat.h>
+#include <linux/nospec.h>
+#include <linux/string.h>
+#include <linux/unwind_user.h>
+
+#include <asm/ptrace.h>
+#include <asm/segment.h>
+#include <asm/sigframe.h>
+
+/* 32-bit tasks use these numbers too, which are not their own ABI's. */
+#define DWARF_BP	6
+#define DWARF_SP	7
+#define NR_REGS		16
+
+static const u8 *code_at(const struct unwind_code *code, int offset)
+{
+	return code->bytes_around + UNWIND_CODE_REACH + offset;
+}
+
+static void set_frame_64(struct unwind_frame *frame, unsigned long pc, const u64 regs[NR_REGS])
+{
+	frame->exact = true;
+	frame->word_size = 8;
+	frame->pc = pc;
+	memcpy(frame->regs, regs, NR_REGS * sizeof(*regs));
+	frame->known = BIT(NR_REGS) - 1;
+}
+
+static void set_frame_32(struct unwind_frame *frame, u32 pc, u32 sp, u32 bp, u16 cs, u16 ss)
+{
+	frame->exact = true;
+	frame->word_size = 4;
+	frame->pc = pc;
+	frame->regs[DWARF_SP] = sp;
+	frame->regs[DWARF_BP] = bp;
+	/* In any other segments, these are not addresses. */
+	frame->known = cs == __USER32_CS && ss == __USER_DS ? BIT(DWARF_SP) | BIT(DWARF_BP) : 0;
+}
+
+void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *regs)
+{
+	const u64 by_dwarf_number[] = {
+		regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di, regs->bp, regs->sp,
+		regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
+		regs->r15,
+	};
+
+	if (user_64bit_mode((struct pt_regs *)regs))
+		set_frame_64(frame, regs->ip, by_dwarf_number);
+	else
+		set_frame_32(frame, regs->ip, regs->sp, regs->bp, regs->cs, regs->ss);
+}
+
+/*
+ * The code through which handlers return.  @starts is where the pc can be in it,
+ * and @context is from the stack pointer to the saved registers.
+ */
+static const struct trampoline {
+	u8	code[9];
+	u8	size;
+	u8	word_size;
+	u16	starts;
+	u16	context;
+} trampolines[] = {
+	/* mov $__NR_rt_sigreturn, %rax (or %eax); syscall */
+	{ { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 }, 9, 8, BIT(0) | BIT(7) | BIT(9),
+	  offsetof(struct ucontext, uc_mcontext) },
+	{ { 0xb8, 15, 0, 0, 0, 0x0f, 0x05 }, 7, 8, BIT(0) | BIT(5) | BIT(7),
+	  offsetof(struct ucontext, uc_mcontext) },
+#ifdef CONFIG_IA32_EMULATION
+	/* mov $__NR_ia32_rt_sigreturn, %eax; int $0x80 */
+	{ { 0xb8, 173, 0, 0, 0, 0xcd, 0x80 }, 7, 4, BIT(0) | BIT(5) | BIT(7),
+	  offsetof(struct rt_sigframe_ia32, uc.uc_mcontext) - 4 },
+	/* pop %eax; mov $__NR_ia32_sigreturn, %eax; int $0x80 */
+	{ { 0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80 }, 8, 4, BIT(0),
+	  offsetof(struct sigframe_ia32, sc) - 4 },
+	{ { 0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80 }, 8, 4, BIT(1) | BIT(6) | BIT(8),
+	  offsetof(struct sigframe_ia32, sc) - 8 },
+#endif
+};
+
+static const struct trampoline *find_trampoline(const struct unwind_frame *frame,
+						const struct unwind_code *code)
+{
+	const struct trampoline *t;
+	unsigned long starts;
+	int start;
+
+	for (t = trampolines; t < trampolines + ARRAY_SIZE(trampolines); t++) {
+		if (t->word_size != frame->word_size)
+			continue;
+		starts = frame->exact ? t->starts : t->starts & BIT(0);
+		for_each_set_bit(start, &starts, t->size + 1) {
+			if (!memcmp(code_at(code, -start), t->code, t->size))
+				return t;
+		}
+	}
+	return NULL;
+}
+
+bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
+				   const struct unwind_code *code)
+{
+	return find_trampoline(frame, code);
+}
+
+static int restore_32(struct unwind_reader *reader, struct unwind_frame *frame, unsigned long addr)
+{
+	struct sigcontext_32 sc;
+	int err;
+
+	err = reader->read(reader, &sc, addr, sizeof(sc), UNWIND_MEMORY_STACK);
+	if (!err)
+		set_frame_32(frame, sc.ip, sc.sp, sc.bp, sc.cs, sc.ss);
+	return err;
+}
+
+static int restore_64(struct unwind_reader *reader, struct unwind_frame *frame, unsigned long addr)
+{
+	struct sigcontext sc;
+	int err;
+
+	err = reader->read(reader, &sc, addr, offsetof(struct sigcontext, err),
+			   UNWIND_MEMORY_STACK);
+	if (err)
+		return err;
+
+	if (sc.cs == __USER32_CS)
+		set_frame_32(frame, sc.ip, sc.sp, sc.bp, sc.cs, sc.ss);
+	else
+		set_frame_64(frame, sc.ip, (const u64[]) {
+			sc.ax, sc.dx, sc.cx, sc.bx, sc.si, sc.di, sc.bp, sc.sp,
+			sc.r8, sc.r9, sc.r10, sc.r11, sc.r12, sc.r13, sc.r14, sc.r15,
+		});
+	return 0;
+}
+
+int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame *frame,
+			       const struct unwind_code *code)
+{
+	unsigned long addr = frame->regs[DWARF_SP] + find_trampoline(frame, code)->context;
+
+	if (frame->word_size == 4)
+		return restore_32(reader, frame, addr);
+	return restore_64(reader, frame, addr);
+}
+
+/* The size of an indirect call, less any prefixes; 0 if @insn is not one. */
+static int indirect_call_size(const u8 *insn)
+{
+	u8 mode = insn[1] >> 6, base = insn[1] & 7;
+	int size = 2;
+
+	if (insn[0] != 0xff || (insn[1] >> 3 & 7) != 2)
+		return 0;
+	if (mode == 3)
+		return size;
+	if (base == 4) {
+		base = insn[2] & 7;
+		size++;
+	}
+	return size + (mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0);
+}
+
+bool arch_unwind_user_follows_call(const struct unwind_code *code)
+{
+	int size;
+
+	for (size = 2; size <= 7; size++) {
+		if (indirect_call_size(code_at(code, -size)) == size)
+			return true;
+	}
+	return *code_at(code, -5) == 0xe8;
+}
+
+/* mov %rsp, %rbp, in either of its encodings */
+static bool sets_frame(const struct unwind_frame *frame, const u8 *insn)
+{
+	if (frame->word_size == 8 && *insn++ != 0x48)
+		return false;
+	return !memcmp(insn, "\x89\xe5", 2) || !memcmp(insn, "\x8b\xec", 2);
+}
+
+/* The words that a function has pushed while it has no frame of its own, or -1. */
+static int pushed_without_frame(const struct unwind_frame *frame, const u8 *insn)
+{
+	/* ret */
+	if (*insn == 0xc3 || *insn == 0xc2)
+		return 0;
+	/* endbr64 or endbr32 */
+	if (!memcmp(insn, "\xf3\x0f\x1e", 3))
+		insn += 4;
+	/* push %rbp */
+	if (*insn == 0x55 && sets_frame(frame, insn + 1))
+		return 0;
+	return insn[-1] == 0x55 && sets_frame(frame, insn) ? 1 : -1;
+}
+
+bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
+			    struct unwind_rule *rule)
+{
+	int pushed = frame->exact ? pushed_without_frame(frame, code_at(code, 0)) : -1;
+	unsigned long bp = frame->regs[DWARF_BP];
+	int word = frame->word_size;
+
+	*rule = (struct unwind_rule) {
+		.cfa = { .base = DWARF_SP, .offset = (pushed + 1) * word },
+		.ra = { .base = UNWIND_BASE_CFA, .offset = -word, .deref = true },
+		.saved = { { .base = UNWIND_BASE_CFA, .offset = -2 * word, .deref = true } },
+		.saved_reg = { DWARF_BP },
+	};
+	if (pushed >= 0)
+		return true;
+
+	rule->cfa = (struct unwind_expr) { .base = DWARF_BP, .offset = 2 * word };
+	rule->nr_saved = 1;
+	return frame->known & BIT(DWARF_BP) && bp >= frame->regs[DWARF_SP] && IS_ALIGNED(bp, word);
+}
+
+bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
+				struct unwind_uretprobe *state)
+{
+	/* By offset in uretprobe_trampoline_entry */
+	static const struct unwind_uretprobe states[] = {
+		[0]  = { .pushed = 0,  .pending = true },
+		[1]  = { .pushed = 8,  .pending = true },
+		[2]  = { .pushed = 16, .pending = true },
+		[4]  = { .pushed = 24, .pending = true },
+		[11] = { .pushed = 24, .pending = true },
+		[13] = { .pushed = 24, .pending = true, .on_stack = true },
+		[15] = { .pushed = 16, .on_stack = true },
+		[16] = { .pushed = 8,  .on_stack = true },
+	};
+
+	/* A 32-bit task's is one breakpoint. */
+	if (offset >= (frame->word_size == 8 ? ARRAY_SIZE(states) : 1))
+		return false;
+	*state = states[array_index_nospec(offset, ARRAY_SIZE(states))];
+	return true;
+}

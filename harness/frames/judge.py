@@ -1,0 +1,163 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Judge the stacks in a recording of kinds.c by the calls in its source.
+
+Each of its functions must have the callers that the source gives it.  A stack may
+stop short only where EXCUSES allows, and must then say so.  Prints TAP lines.
+"""
+
+import argparse
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parent.parent / "demo"))
+from stacks import Stack, is_whole, read_stacks  # noqa: E402
+
+# Frames of the C and C++ libraries, which have a "@" before them here.
+LIB = "(@[^;]*;)"
+SIGNAL = f"trap_at_entry;{LIB}"
+
+# What the stack must end with above each function, outermost first.
+CALLERS = {
+    "main": f"^_start;{LIB}{{1,2}}",
+    "kind_[a-z_]*|now_ms": "main;",
+    "recurse": "(kind_deep|recurse);",
+    "take_signals": "kind_(signal|stack_above|stack_below);",
+    "trap_at_entry": "take_signals;",
+    "handler": SIGNAL,
+    "inner_handler": f"handler;{LIB}{{2,4}}",
+    "library_(function|taken|chosen|ifunc)": f"(kind_plt;{LIB}*|^{LIB}*|^_start;{LIB}+)",
+    "library_choose": f"(kind_plt;{LIB}+|^{LIB}+|^_start;{LIB}+)",
+    "realigned": "kind_realigned;",
+    "ends_with_call": "kind_last_call;",
+    "never_returns": "ends_with_call;",
+    "jumps_back": "kind_longjmp;",
+    "has_cold_part": "kind_cold;",
+    "unlikely_work": "has_cold_part;",
+    "thread_main": f"^{LIB}{{2}}",
+    "overwrite_fp": "kind_no_cfi;",
+    "throw_and_catch": "kind_throw;",
+    "guarded": "throw_and_catch;",
+    "thrower": "guarded;",
+    "fiber_main": f"^{LIB}",
+    "run_plugin": "kind_reuse;",
+    "plugin_run": "run_plugin;",
+    "spin": "(kind_deep;(recurse;){2000}|(kind_large|handler|inner_handler|realigned|"
+            "never_returns|unlikely_work|kind_vfork|thread_main|overwrite_fp|guarded|"
+            "fiber_main|plugin_run);)",
+}
+
+# What some of each kind's stacks must have in them, to show that it was put to the test.
+SEEN = {
+    "deep": ["recurse;spin"],
+    "large": ["kind_large;spin"],
+    "signal": ["kind_signal;.*;handler;spin", "kind_signal;.*inner_handler;spin"],
+    "stack_above": ["kind_stack_above;.*inner_handler;spin"],
+    "stack_below": ["kind_stack_below;.*inner_handler;spin"],
+    "vdso": [f"kind_vdso;{LIB}+@vdso"],
+    "plt": ["kind_plt;"],
+    "realigned": [";realigned;spin"],
+    "last_call": ["never_returns;spin"],
+    "longjmp": ["kind_longjmp;.*@"],
+    "cold": ["unlikely_work;spin"],
+    "vfork": ["kind_vfork;@", "kind_vfork;spin"],
+    "thread": ["thread_main;spin"],
+    "no_cfi": ["overwrite_fp;spin"],
+    "throw": [f"thrower;{LIB}{{3}}", "guarded;spin"],
+    "fiber": ["fiber_main;spin"],
+    "reuse": ["plugin_run;spin"],
+}
+
+# In which builds a stack may stop at which frame, and why.
+EXCUSES = [
+    ("own", "overwrite_fp", "it has no CFI"),
+    ("own", "@plt|@start_files", "ld writes wrong rows or none; the start files have no table"),
+    ("own-2.40", "realigned", "as skips a CFA that is loaded from memory"),
+    ("musl", "@ld-musl.*|@libc.so|@(_?_?longjmp|_?_?vfork|__clone)", "musl moves the stack there"),
+    ("", "@(setcontext|swapcontext|__swapcontext|__start_context|libc.so.6.*)",
+     "glibc's CFI does not follow the change of stacks"),
+]
+# Those other than in the program's own functions are rare.
+MAX_EXCUSED_IN_LIBRARIES = 0.01
+
+
+def fold(stack: Stack) -> list[str]:
+    """The names of the user frames, outermost first."""
+    names = []
+    for frame in reversed([frame for frame in stack if not frame.in_kernel]):
+        name = frame.function.removesuffix(".cold")
+        if frame.file == "[vdso]":
+            name = "@vdso"
+        elif name.endswith("@plt") or name == "[unknown]" or re.match(r"(kinds|.*\.so)@", name):
+            name = "@plt" if frame.file in ("kinds", "library.so") else f"@{frame.file}"
+        elif re.fullmatch("_init|_fini|frame_dummy|.*_tm_clones|__do_global_dtors_aux", name):
+            name = "@start_files"
+        elif not any(re.fullmatch(own, name) for own in CALLERS) and \
+                (name != "_start" or frame.file != "kinds"):
+            name = f"@{name}"
+        names.append(name)
+    return names
+
+
+def wrong_caller(names: list[str], whole: bool) -> str:
+    """The first function whose callers are not as in the source."""
+    for i, name in enumerate(names):
+        if i and names[i - 1] == name == "recurse":
+            continue
+        for own, callers in CALLERS.items():
+            above = "".join(f"{caller};" for caller in names[:i])
+            # What is left of a stack that was cut off need not reach that far.
+            if re.fullmatch(own, name) and (whole or above.replace("@", "", 1).count(";") > 4 or
+                                            re.search("(^|;)[a-z]", above)) and \
+                    not re.search(f"{callers}$", above):
+                return name
+    return ""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("perf")
+    parser.add_argument("build")
+    parser.add_argument("data")
+    parser.add_argument("kinds", nargs="*", help="those that must have been sampled")
+    args = parser.parse_args()
+
+    faults: Counter[str] = Counter()
+    excused: Counter[str] = Counter()
+    lines = []
+    stacks = read_stacks(args.perf, args.data, "--comms", "kinds")
+    for stack in stacks:
+        names = fold(stack)
+        labelled = stack[-1].function.startswith("[incomplete:")
+        names = names[labelled:]
+        line = "".join(f"{name};" for name in names)
+        short = re.sub("(recurse;){3,}", "recurse...;", line)
+        lines.append(line)
+
+        excuse = next((why for build, frame, why in EXCUSES if names and
+                       args.build.startswith(build) and re.fullmatch(frame, names[0])), "")
+        if name := wrong_caller(names, not labelled):
+            faults[f"wrong caller of {name}: {short}"] += 1
+        elif labelled and excuse:
+            excused[f"{names[0]}: {excuse}"] += 1
+        elif labelled or not (is_whole(stack) or "fiber_main" in names or len(names) == 1):
+            faults[f"not whole, {stack[-1].function}: {short}"] += 1
+
+    for text, count in [*faults.most_common(5), *excused.items()]:
+        print(f"# {count}: {text}")
+    rare = sum(count for text, count in excused.items() if text.startswith("@"))
+    good = stacks and not faults and rare <= MAX_EXCUSED_IN_LIBRARIES * len(stacks)
+    print(f"{'' if good else 'not '}ok {args.data}: {len(stacks)} stacks are right")
+
+    unseen = [pattern for kind in args.kinds for pattern in SEEN[kind]
+              if not any(re.search(pattern, f";{line}") for line in set(lines)) and
+              not any(pattern.strip(";").startswith(text.split(":")[0]) for text in excused)]
+    if args.kinds:
+        print(f"{'not ' if unseen else ''}ok {args.data}: each kind was sampled", *unseen)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: step [--from FUNCTION] PROGRAM ARGUMENT...
+ *
+ * Single-steps a program to its exit, from the loader's first instruction or else from
+ * a function of its own.  The kernel's stack at each step has two judges: libdw, as
+ * far as the code has CFI, and the calls and signals that have been seen to happen.
+ *
+ * Prints the steps, the whole stacks, the incomplete ones, the wrong ones, and how
+ * many of the whole ones libdw could confirm in full.
+ */
+#include <elfutils/libdwfl.h>
+#include <err.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common.h"
+
+#define MAX_FRAMES	128
+#define MAX_INSN_SIZE	15
+#define SYSCALL_INSN	0x050f
+#define MAX_SHOWN	10
+
+struct frames {
+	int	nr;
+	__u64	ips[MAX_FRAMES];
+	bool	whole;
+};
+
+static pid_t pid;
+static Dwfl *dwfl;
+static struct recorder rec;
+
+/* Return addresses, outermost first, and where each is.  A signal's pc is nowhere. */
+static struct {
+	int	nr;
+	__u64	ips[MAX_FRAMES];
+	__u64	slots[MAX_FRAMES];
+} shadow;
+
+static long peek(__u64 addr)
+{
+	return ptrace(PTRACE_PEEKDATA, pid, addr, 0);
+}
+
+static void push(__u64 ip, __u64 slot)
+{
+	if (shadow.nr == MAX_FRAMES - 1)
+		errx(1, "the stack is too deep");
+	shadow.ips[shadow.nr] = ip;
+	shadow.slots[shadow.nr++] = slot;
+}
+
+static void follow(const struct user_regs_struct *was, const struct user_regs_struct *now,
+		   bool in_handler)
+{
+	if (in_handler) {
+		push(was->rip, 0);
+		push(peek(now->rsp), now->rsp);
+	} else if (was->rax == SYS_rt_sigreturn && (__u16)peek(was->rip) == SYSCALL_INSN) {
+		shadow.nr--;
+	} else if (now->rsp == was->rsp - 8 && peek(now->rsp) - was->rip <= MAX_INSN_SIZE &&
+		   now->rip != peek(now->rsp)) {
+		push(peek(now->rsp), now->rsp);
+	} else if (now->rip - was->rip > MAX_INSN_SIZE || peek(was->rsp) == now->rip) {
+		/* A return, or the jump at the end of longjmp() or of a throw. */
+		while (shadow.nr && shadow.slots[shadow.nr - 1] &&
+		       now->rsp > shadow.slots[shadow.nr - 1])
+			shadow.nr--;
+	}
+}
+
+static void ask_shadow(__u64 pc, struct frames *frames)
+{
+	*frames = (struct frames) { .nr = 1, .ips = { pc }, .whole = true };
+	for (int i = shadow.nr; i--;)
+		frames->ips[frames->nr++] = shadow.ips[i];
+}
+
+/* Past code that has no CFI, libdw only guesses. */
+static int add_frame(Dwfl_Frame *state, void *arg)
+{
+	struct frames *frames = arg;
+	Dwarf_Frame *frame = NULL;
+	Dwarf_Addr pc, bias;
+	Dwfl_Module *module;
+	Dwarf_CFI *cfi;
+	bool exact;
+
+	if (frames->nr == MAX_FRAMES || !dwfl_frame_pc(state, &pc, &exact))
+		return DWARF_CB_ABORT;
+	frames->ips[frames->nr++] = pc;
+
+	module = dwfl_addrmodule(dwfl, pc - !exact);
+	cfi = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
+	if (!cfi || dwarf_cfi_addrframe(cfi, pc - !exact - bias, &frame))
+		return DWARF_CB_ABORT;
+	free(frame);
+	return DWARF_CB_OK;
+}
+
+static void ask_libdw(struct frames *frames)
+{
+	frames->nr = 0;
+	frames->whole = !dwfl_getthread_frames(dwfl, pid, add_frame, frames);
+}
+
+static int no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			const char *file, const char *link, GElf_Word crc, char **path)
+{
+	return -1;
+}
+
+static void find_modules(void)
+{
+	static const Dwfl_Callbacks callbacks = {
+		.find_elf = dwfl_linux_proc_find_elf,
+		.find_debuginfo = no_debuginfo,
+	};
+
+	dwfl_end(dwfl);
+	dwfl = dwfl_begin(&callbacks);
+	if (dwfl_linux_proc_report(dwfl, pid) || dwfl_report_end(dwfl, NULL, NULL) ||
+	    dwfl_linux_proc_attach(dwfl, pid, true))
+		errx(1, "libdw: %s", dwfl_errmsg(-1));
+}
+
+static bool agree(const struct stack *stack, const struct frames *frames)
+{
+	int nr = stack->nr < frames->nr ? stack->nr : frames->nr;
+
+	if (memcmp(stack->ips, frames->ips, nr * sizeof(__u64)))
+		return false;
+	if (frames->whole && stack->nr > frames->nr)
+		return false;
+	return stack_end(stack) != UNWIND_USER_END_OUTERMOST || stack->nr >= frames->nr;
+}
+
+static void show(const char *title, const __u64 *ips, int nr)
+{
+	printf("#   %s:", title);
+	for (int i = 0; i < nr && i < 8; i++) {
+		Dwfl_Module *module = dwfl_addrmodule(dwfl, ips[i]);
+		const char *name = "?";
+		Dwarf_Addr start = 0;
+
+		if (module)
+			name = dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+		printf(" %s+%llx", basename(name), ips[i] - start);
+	}
+	printf(" (%d)\n", nr);
+}
+
+static long steps, whole, incomplete, wrong, confirmed;
+
+/* In longjmp() and the like, the CFI has the frames gone before the jump is made. */
+static void judge(const struct stack *stack, const struct frames *seen, const struct frames *libdw)
+{
+	bool right = agree(stack, libdw) && (libdw->whole || agree(stack, seen));
+	bool ends = stack_end(stack) == UNWIND_USER_END_OUTERMOST;
+
+	/* CFI can be wrong where the rule that we found in the code is not. */
+	right |= ends && agree(stack, seen);
+	steps++;
+	wrong += !right;
+	whole += right && ends;
+	incomplete += right && !ends;
+	confirmed += ends && agree(stack, libdw) && stack->nr == libdw->nr;
+
+	if ((!right && wrong <= MAX_SHOWN) || (right && !ends && incomplete <= MAX_SHOWN)) {
+		printf("# %s, status %#llx\n", right ? "incomplete" : "wrong", stack->status);
+		show("kernel", stack->ips, stack->nr);
+		if (!right) {
+			show("libdw", libdw->ips, libdw->nr);
+			show("seen", seen->ips, seen->nr);
+		}
+	}
+}
+
+static int resume(int request, int sig)
+{
+	int status;
+
+	if (ptrace(request, pid, 0, sig) || waitpid(pid, &status, 0) != pid)
+		err(1, "ptrace");
+	return status;
+}
+
+static __u64 find_function(const char *name)
+{
+	Dwfl_Module *module;
+	GElf_Addr addr;
+	GElf_Sym sym;
+	char path[64];
+	FILE *maps;
+
+	sprintf(path, "/proc/%d/maps", pid);
+	maps = fopen(path, "r");
+	if (!maps || fscanf(maps, "%lx", &addr) != 1)
+		err(1, "%s", path);
+	module = dwfl_addrmodule(dwfl, addr);
+	for (int i = 0; i < dwfl_module_getsymtab(module); i++) {
+		if (!strcmp(dwfl_module_getsym_info(module, i, &sym, &addr, NULL, NULL, NULL), name))
+			return addr;
+	}
+	errx(1, "there is no %s", name);
+}
+
+/* libdw is the only judge of how the program got there. */
+static void run_to(const char *name)
+{
+	__u64 addr = find_function(name);
+	struct user_regs_struct regs;
+	long code = peek(addr);
+	struct frames libdw;
+
+	ptrace(PTRACE_POKETEXT, pid, addr, (code & ~0xffL) | 0xcc);
+	if (resume(PTRACE_CONT, 0) != W_STOPCODE(SIGTRAP))
+		errx(1, "it never got to %s", name);
+	ptrace(PTRACE_POKETEXT, pid, addr, code);
+	ptrace(PTRACE_GETREGS, pid, 0, &regs);
+	regs.rip--;
+	ptrace(PTRACE_SETREGS, pid, 0, &regs);
+
+	find_modules();
+	ask_libdw(&libdw);
+	while (--libdw.nr)
+		push(libdw.ips[libdw.nr], libdw.nr == 1 ? regs.rsp : -1);
+	while (recorder_next(&rec))
+		;
+}
+
+/* Each stop is a context switch, whose stack is walked when the program goes on. */
+static void start(char **argv)
+{
+	struct perf_event_attr attr;
+	cpu_set_t cpus;
+
+	/* The two processes take turns, which is quickest on one CPU. */
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+
+	pid = fork();
+	if (!pid) {
+		ptrace(PTRACE_TRACEME, 0, 0, 0);
+		raise(SIGSTOP);
+		execve(argv[0], argv, NULL);
+		err(127, "%s", argv[0]);
+	}
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	attr.exclude_callchain_kernel = 1;
+	if (waitpid(pid, NULL, 0) != pid || recorder_open(&rec, &attr, pid, -1) ||
+	    ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_EXITKILL) ||
+	    resume(PTRACE_CONT, 0) != W_STOPCODE(SIGTRAP))
+		errx(1, "cannot start %s", argv[0]);
+	find_modules();
+}
+
+/* Preemption adds records, for either end of a step. */
+static bool find_stack(__u64 pc, struct stack *stack)
+{
+	const struct perf_event_header *header;
+	bool found = false;
+
+	while ((header = recorder_next(&rec))) {
+		if (!found && !parse_stack(header, stack))
+			found = stack->nr && stack->ips[0] == pc;
+	}
+	return found;
+}
+
+int main(int argc, char **argv)
+{
+	bool from = argc > 3 && !strcmp(argv[1], "--from");
+	struct user_regs_struct was, now;
+	struct frames seen, libdw;
+	static struct stack stack;
+	int status, sig = 0;
+
+	start(argv + (from ? 3 : 1));
+	if (from)
+		run_to(argv[2]);
+
+	ptrace(PTRACE_GETREGS, pid, 0, &was);
+	for (bool first = true;; first = false, was = now) {
+		ask_shadow(was.rip, &seen);
+		ask_libdw(&libdw);
+		status = resume(PTRACE_SINGLESTEP, sig);
+
+		/* run_to() moved the pc, so that its last stop was another state. */
+		if (find_stack(was.rip, &stack))
+			judge(&stack, &seen, &libdw);
+		else if (!from || !first)
+			errx(1, "no stack at %llx, after %ld steps", was.rip, steps);
+		if (!WIFSTOPPED(status))
+			break;
+
+		ptrace(PTRACE_GETREGS, pid, 0, &now);
+		follow(&was, &now, sig);
+		sig = WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGCHLD ? 0 :
+										   WSTOPSIG(status);
+		if (now.orig_rax == SYS_mmap && now.rdx & PROT_EXEC)
+			find_modules();
+	}
+
+	printf("%ld %ld %ld %ld %ld\n", steps, whole, incomplete, wrong, confirmed);
+	return status;
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What an x86-64 instruction does to the flow of control, the stack, rbp and rbx. */
+#include <string.h>
+
+#include <linux/kernel.h>
+
+#include "../../../arch/x86/include/asm/insn.h"
+/* Otherwise the Intel PT decoder has these. */
+#ifndef HAVE_AUXTRACE_SUPPORT
+#include "../../../arch/x86/lib/inat.c"
+#include "../../../arch/x86/lib/insn.c"
+#endif
+
+#include "insn.h"
+
+#define NO_REG		-1
+#define BASE_RIP	16
+
+/* The parts of an instruction, with REX and VEX folded in. */
+struct parts {
+	int	map;		/* 0, or 1 to 3 for the escapes 0f, 0f 38 and 0f 3a */
+	u8	opcode;
+	u8	group;		/* the reg field as a part of the opcode */
+	int	reg;
+	int	rm;		/* if that is a register */
+	int	base;		/* if it is memory, with no index */
+	int	vvvv;
+	int	in_opcode;	/* for push, pop and the like */
+	bool	wide;
+	bool	high_bytes;	/* a byte register from 4 on is ah to bh */
+	s32	displacement;
+	s32	immediate;
+};
+
+static void take_apart(struct insn *insn, struct parts *parts)
+{
+	u8 rex = insn->rex_prefix.value, modrm = insn->modrm.value, sib = insn->sib.value;
+	const insn_byte_t *vex = insn->vex_prefix.bytes, *opcode = insn->opcode.bytes;
+	int nr = insn->opcode.nbytes, mode = X86_MODRM_MOD(modrm), rm = X86_MODRM_RM(modrm), b;
+
+	*parts = (struct parts) {
+		.map = nr < 3 ? nr - 1 : opcode[1] == 0x38 ? 2 : 3,
+		.opcode = opcode[nr - 1],
+		.group = X86_MODRM_REG(modrm),
+		.reg = NO_REG, .rm = NO_REG, .base = NO_REG, .vvvv = NO_REG,
+		.wide = insn->opnd_bytes == 8,
+		.high_bytes = !rex,
+		.displacement = insn->displacement.value,
+		.immediate = insn->immediate.value,
+	};
+	if (insn->vex_prefix.nbytes) {
+		bool brief = insn->vex_prefix.nbytes == 2;
+
+		parts->map = brief ? 1 : X86_EVEX_M(vex[1]) ?: 1;
+		parts->vvvv = X86_VEX_V(~vex[brief ? 1 : 2]);
+		rex = ~vex[1] >> 5 & (brief ? 4 : 7);
+	}
+
+	b = X86_REX_B(rex) ? 8 : 0;
+	parts->in_opcode = (parts->opcode & 7) + b;
+	if (!insn->modrm.nbytes)
+		return;
+	parts->reg = parts->group + (X86_REX_R(rex) ? 8 : 0);
+	if (mode == 3)
+		parts->rm = rm + b;
+	else if (!insn->sib.nbytes)
+		parts->base = !mode && rm == 5 ? BASE_RIP : rm + b;
+	else if (X86_SIB_INDEX(sib) == 4 && !X86_REX_X(rex) && (mode || X86_SIB_BASE(sib) != 5))
+		parts->base = X86_SIB_BASE(sib) + b;
+}
+
+static u16 bit(int reg)
+{
+	return reg == NO_REG ? 0 : 1 << reg;
+}
+
+static u16 byte_bit(const struct parts *parts, int reg)
+{
+	return bit(parts->high_bytes && reg >= 4 ? reg - 4 : reg);
+}
+
+/* Of the opcodes that come in pairs, the even one is for bytes. */
+static u16 sized_bit(const struct parts *parts, int reg)
+{
+	return parts->opcode & 1 ? bit(reg) : byte_bit(parts, reg);
+}
+
+static u16 written_by_one_byte(const struct parts *p)
+{
+	switch (p->opcode) {
+	case 0x00 ... 0x37:
+	case 0x88 ... 0x8b:
+		return sized_bit(p, p->opcode & 2 ? p->reg : p->rm);
+	case 0x63: case 0x69: case 0x6b: case 0x8d:
+		return bit(p->reg);
+	case 0x80 ... 0x83:
+		return p->group == 7 ? 0 : sized_bit(p, p->rm);
+	case 0x86: case 0x87:
+		return sized_bit(p, p->reg) | sized_bit(p, p->rm);
+	case 0x8c: case 0x8f:
+		return bit(p->rm);
+	case 0x58 ... 0x5f:
+	case 0x90 ... 0x97:
+	case 0xb8 ... 0xbf:
+		return bit(p->in_opcode);
+	case 0xb0 ... 0xb7:
+		return byte_bit(p, p->in_opcode);
+	case 0xc0: case 0xc1: case 0xc6: case 0xc7:
+	case 0xd0 ... 0xd3:
+		return sized_bit(p, p->rm);
+	case 0xc8:	/* enter */
+		return bit(X86_SP) | bit(X86_BP);
+	case 0xf6: case 0xf7:
+		return p->group == 2 || p->group == 3 ? sized_bit(p, p->rm) : 0;
+	case 0xfe: case 0xff:
+		return p->group < 2 ? sized_bit(p, p->rm) : 0;
+	default:
+		return 0;
+	}
+}
+
+/* The general registers that it writes, as far as they can be rsp, rbp or rbx. */
+static u16 written(const struct parts *p, bool vex, bool f3)
+{
+	switch (p->map << 8 | p->opcode) {
+	case 0x000 ... 0x0ff:
+		return written_by_one_byte(p);
+	case 0x140 ... 0x14f:	/* cmov */
+		return vex ? 0 : bit(p->reg);
+	case 0x190 ... 0x19f:	/* set, and kmov */
+		return vex ? p->opcode == 0x93 ? bit(p->reg) : 0 : byte_bit(p, p->rm);
+	case 0x12c: case 0x12d: case 0x150: case 0x1af: case 0x1c5: case 0x1d7:
+	case 0x1b6 ... 0x1b8:
+	case 0x1bc ... 0x1bf:
+	case 0x2f0 ... 0x2f2:
+	case 0x2f5: case 0x2f7: case 0x3f0:
+		return bit(p->reg);
+	case 0x17e:		/* movd */
+		return f3 ? 0 : bit(p->rm);
+	case 0x1a4: case 0x1a5: case 0x1b1: case 0x1b3: case 0x1bb: case 0x1c7:
+	case 0x1ab ... 0x1ad:
+	case 0x314 ... 0x317:
+		return bit(p->rm);
+	case 0x1ba:		/* bt and its kin */
+		return p->group == 4 ? 0 : bit(p->rm);
+	case 0x1c1:		/* xadd */
+		return bit(p->reg) | bit(p->rm);
+	case 0x1c8 ... 0x1cf:	/* bswap */
+		return bit(p->in_opcode);
+	case 0x1a2:		/* cpuid */
+		return bit(X86_BX);
+	case 0x2f3:		/* blsr and its kin */
+		return bit(p->vvvv);
+	case 0x2f6:		/* mulx, adcx and adox */
+		return bit(p->reg) | bit(p->vvvv);
+	default:
+		return 0;
+	}
+}
+
+static void act(struct sframe_insn *insn, enum insn_action action, int reg, int base, s32 value)
+{
+	insn->action = action;
+	insn->reg = reg;
+	insn->base = base;
+	insn->value = value;
+}
+
+static bool is_frame_reg(int reg)
+{
+	return reg == X86_SP || reg == X86_BP;
+}
+
+static void classify_move(const struct parts *p, struct sframe_insn *insn)
+{
+	bool to_reg = p->opcode != 0x89;
+	int to = to_reg ? p->reg : p->rm, from = to_reg ? p->rm : p->reg;
+
+	if (is_frame_reg(to) && is_frame_reg(from))
+		act(insn, INSN_SET, to, from, 0);
+	else if (p->opcode == 0x8d && is_frame_reg(to) && is_frame_reg(p->base))
+		act(insn, INSN_SET, to, p->base, p->displacement);
+	else if (p->opcode != 0x8d && is_frame_reg(p->base))
+		act(insn, to_reg ? INSN_LOAD : INSN_STORE, p->reg, p->base, p->displacement);
+}
+
+static void classify(const struct parts *p, struct sframe_insn *insn)
+{
+	switch (p->map << 8 | p->opcode) {
+	case 0x50 ... 0x57:
+		return act(insn, INSN_PUSH, p->in_opcode, NO_REG, 0);
+	case 0x58 ... 0x5f:
+		return act(insn, INSN_POP, p->in_opcode, NO_REG, 0);
+	case 0x68: case 0x6a: case 0x9c: case 0x1a0: case 0x1a8:
+		return act(insn, INSN_PUSH, NO_REG, NO_REG, 0);
+	case 0x8f: case 0x9d: case 0x1a1: case 0x1a9:
+		return act(insn, INSN_POP, p->rm, NO_REG, 0);
+	case 0x81: case 0x83:
+		if (p->wide && p->rm == X86_SP && (p->group == 0 || p->group == 5) &&
+		    p->immediate != INT32_MIN)
+			act(insn, INSN_SET, X86_SP, X86_SP, p->group ? -p->immediate : p->immediate);
+		return;
+	case 0x89: case 0x8b: case 0x8d:
+		if (p->wide)
+			classify_move(p, insn);
+		return;
+	case 0xc9:
+		return act(insn, INSN_LEAVE, X86_BP, NO_REG, 0);
+	case 0x70 ... 0x7f:
+	case 0xe0 ... 0xe3:
+	case 0x180 ... 0x18f:
+		return act(insn, INSN_BRANCH, NO_REG, NO_REG, p->immediate);
+	case 0xe8:
+		return act(insn, INSN_CALL, NO_REG, NO_REG, p->immediate);
+	case 0xe9: case 0xeb:
+		return act(insn, INSN_JUMP, NO_REG, NO_REG, p->immediate);
+	case 0xc2: case 0xc3:
+		return act(insn, INSN_RETURN, NO_REG, NO_REG, 0);
+	case 0xca: case 0xcb: case 0xcf: case 0xf4: case 0x10b:
+		return act(insn, INSN_STOP, NO_REG, NO_REG, 0);
+	case 0xcc:
+	case 0x11f:
+		return act(insn, INSN_PADDING, NO_REG, NO_REG, 0);
+	case 0x90:
+		return act(insn, p->in_opcode ? INSN_PLAIN : INSN_PADDING, NO_REG, NO_REG, 0);
+	case 0x105:
+		return act(insn, INSN_SYSCALL, NO_REG, NO_REG, 0);
+	case 0xff:
+		if (p->group == 2)
+			act(insn, INSN_CALL_INDIRECT, NO_REG, NO_REG, 0);
+		else if (p->group == 4)
+			act(insn, p->base == BASE_RIP ? INSN_JUMP_GLOBAL : INSN_JUMP_INDIRECT,
+			    NO_REG, NO_REG, 0);
+		else if (p->group == 6)
+			act(insn, p->base == BASE_RIP ? INSN_PUSH_GLOBAL : INSN_PUSH, p->rm, NO_REG,
+			    0);
+		return;
+	default:
+		return;
+	}
+}
+
+/* Decodes the first instruction of @code.  If there is none, it is INSN_INVALID and one byte. */
+void sframe_insn__decode(struct sframe_insn *insn, const u8 *code, size_t size)
+{
+	struct parts parts;
+	struct insn raw;
+	bool vex;
+
+	*insn = (struct sframe_insn) { .action = INSN_INVALID, .size = 1 };
+	/* The linker fills the space between sections with zeroes. */
+	if (!size || (!code[0] && (size == 1 || !code[1])) ||
+	    insn_decode(&raw, code, min_t(size_t, size, MAX_INSN_SIZE), INSN_MODE_64) < 0)
+		return;
+
+	take_apart(&raw, &parts);
+	vex = raw.vex_prefix.nbytes;
+	insn->action = INSN_PLAIN;
+	insn->size = raw.length;
+	insn->written = written(&parts, vex, insn_last_prefix_id(&raw) == INAT_PFX_REPE);
+	if (!vex)
+		classify(&parts, insn);
+}

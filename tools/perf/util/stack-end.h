@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Why a user stack ends where it does.  A "status" is the kernel's word, from
+ * <linux/unwind_user.h>, or one of ours.  It is 0 if nothing is known.
+ */
+#ifndef __PERF_STACK_END_H
+#define __PERF_STACK_END_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <linux/types.h>
+#include <linux/unwind_user.h>
+
+struct callchain_cursor;
+struct evlist;
+struct perf_data;
+struct perf_record_callchain_deferred;
+struct thread;
+
+enum {
+	STACK_END_MISSING	= 0xfe,	/* the sample's record never came */
+	STACK_END_IMMEDIATE	= 0xff,	/* the kernel could not defer the walk */
+};
+
+static inline u8 stack_end(u16 status)
+{
+	return status & UNWIND_USER_STATUS_END;
+}
+
+static inline bool stack_end__is_cut(u16 status)
+{
+	return stack_end(status) && stack_end(status) != UNWIND_USER_END_OUTERMOST;
+}
+
+/* Whether a callchain that is cut off gets a root that says so. */
+extern bool stack_end__labels;
+
+#define OPT_STACK_END_LABELS						\
+	OPT_BOOLEAN(0, "label-incomplete", &stack_end__labels,		\
+		    "give each incomplete user stack a root that says why (default)")
+
+void evlist__ask_for_stack_ends(struct evlist *evlist);
+u16 evlist__stack_status(struct evlist *evlist,
+			 const struct perf_record_callchain_deferred *record);
+
+const char *stack_end__name(u16 status);
+const char *stack_end__reason(u16 status);
+const char *stack_end__word(u16 status, char *buf, size_t size);
+int stack_end__append_label(u16 status, struct thread *thread, struct callchain_cursor *cursor);
+
+/* stack-summary.c */
+void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tables,
+				 bool tasks_waited);
+
+#endif /* __PERF_STACK_END_H */

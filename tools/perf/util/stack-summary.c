@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The last words of perf record: how many user stacks are whole, and what cut the rest off. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <linux/err.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "callchain.h"
+#include "data.h"
+#include "dso.h"
+#include "escape.h"
+#include "event.h"
+#include "hashmap.h"
+#include "machine.h"
+#include "map.h"
+#include "maps.h"
+#include "session.h"
+#include "stack-end.h"
+#include "thread.h"
+#include "tool.h"
+
+#define MAX_LINES	5
+
+/* Stacks that end for one reason in one file, or in none if @dso is NULL. */
+struct cause {
+	struct dso	*dso;
+	u8		end;
+	u64		count;
+};
+
+struct summary {
+	struct perf_tool	tool;
+	struct hashmap		causes;		/* a set of struct cause */
+	u64			stacks;
+	u64			whole;
+	u64			guessed;	/* of the whole ones */
+	bool			has_status;
+	bool			side_tables;
+	bool			tasks_waited;
+};
+
+static size_t cause__hash(long key, void *ctx __maybe_unused)
+{
+	const struct cause *cause = (void *)key;
+
+	return cause->end + (cause->dso ? str_hash(dso__long_name(cause->dso)) : 0);
+}
+
+static bool cause__equal(long key1, long key2, void *ctx __maybe_unused)
+{
+	const struct cause *a = (void *)key1, *b = (void *)key2;
+
+	if (a->end != b->end || !a->dso != !b->dso)
+		return false;
+	return !a->dso || !strcmp(dso__long_name(a->dso), dso__long_name(b->dso));
+}
+
+/* With a reference; NULL if the last frame is in no mapping. */
+static struct dso *last_dso(const struct perf_sample *sample, struct machine *machine)
+{
+	struct thread *thread = machine__find_thread(machine, sample->pid, sample->tid);
+	const struct ip_callchain *chain = sample->callchain;
+	struct map *map = NULL;
+	struct dso *dso;
+
+	if (thread && chain->nr)
+		map = maps__find(thread__maps(thread), chain->ips[chain->nr - 1]);
+	dso = map ? dso__get(map__dso(map)) : NULL;
+	map__put(map);
+	thread__put(thread);
+	return dso;
+}
+
+static bool blames_file(u8 end)
+{
+	return end == UNWIND_USER_END_NO_TABLE || end == UNWIND_USER_END_BAD_TABLE ||
+	       end == UNWIND_USER_END_BAD_FRAME || end == UNWIND_USER_END_UNREADABLE;
+}
+
+static int count_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
+			struct perf_sample *sample, struct evsel *evsel __maybe_unused,
+			struct machine *machine)
+{
+	struct summary *summary = container_of(tool, struct summary, tool);
+	struct cause key = { .end = stack_end(sample->stack_status) }, *cause;
+
+	if (!key.end)
+		return 0;
+	summary->stacks++;
+	summary->has_status |= key.end < STACK_END_MISSING;
+	if (key.end == UNWIND_USER_END_OUTERMOST) {
+		summary->whole++;
+		summary->guessed += !!(sample->stack_status & UNWIND_USER_STATUS_GUESSED);
+		return 0;
+	}
+
+	key.dso = blames_file(key.end) ? last_dso(sample, machine) : NULL;
+	if (hashmap__find(&summary->causes, &key, &cause)) {
+		dso__put(key.dso);
+	} else {
+		cause = memdup(&key, sizeof(key));
+		if (!cause || hashmap__add(&summary->causes, cause, cause)) {
+			dso__put(key.dso);
+			free(cause);
+			return -ENOMEM;
+		}
+	}
+	cause->count++;
+	return 0;
+}
+
+static bool is_generated(const struct dso *dso)
+{
+	return !dso || dso__long_name(dso)[0] != '/' || is_perf_pid_map_name(dso__long_name(dso));
+}
+
+static const char *advice(const struct summary *summary, const struct cause *cause)
+{
+	switch (cause->end) {
+	case UNWIND_USER_END_DEPTH:
+		return "Ask for more frames, as with --call-graph sframe,8000.";
+	case UNWIND_USER_END_NO_TABLE:
+		if (is_generated(cause->dso))
+			return "Generated code needs frame pointers, or PR_ADD_SFRAME.";
+		if (!summary->side_tables)
+			return "Leave out --no-side-tables, or build it with -Wa,--gsframe.";
+		if (!summary->tasks_waited)
+			return "Try --table-wait, or see what 'perf sframe check' says of it.";
+		fallthrough;
+	case UNWIND_USER_END_BAD_TABLE:
+	case UNWIND_USER_END_BAD_FRAME:
+		return "See what 'perf sframe check' says of it.";
+	case STACK_END_MISSING:
+		return "If events were lost, raise -m.";
+	default:
+		return NULL;
+	}
+}
+
+/* In tenths.  Rounded down, so that 100% means all. */
+static void print_share(u64 part, u64 whole)
+{
+	u64 tenths = 1000 * part / whole;
+
+	fprintf(stderr, "%" PRIu64 ".%" PRIu64 "%%", tenths / 10, tenths % 10);
+}
+
+static void print_cause(const struct summary *summary, const struct cause *cause)
+{
+	fprintf(stderr, "  %" PRIu64 " %s", cause->count, cause->count == 1 ? "stack" : "stacks");
+	if (cause->dso) {
+		fputs(" in ", stderr);
+		fputs_escaped(dso__long_name(cause->dso), stderr);
+	}
+	fprintf(stderr, ": %s.\n", stack_end__reason(cause->end));
+	if (advice(summary, cause))
+		fprintf(stderr, "    %s\n", advice(summary, cause));
+}
+
+static struct cause *largest_cause(const struct summary *summary)
+{
+	struct hashmap_entry *entry;
+	struct cause *largest = NULL;
+	size_t bucket;
+
+	hashmap__for_each_entry((&summary->causes), entry, bucket) {
+		struct cause *cause = entry->pvalue;
+
+		if (cause->count > (largest ? largest->count : 0))
+			largest = cause;
+	}
+	return largest;
+}
+
+static void print_summary(struct summary *summary)
+{
+	u64 rest = summary->stacks - summary->whole;
+
+	fputs("[ perf record: ", stderr);
+	print_share(summary->whole, summary->stacks);
+	fprintf(stderr, " of user stacks complete (%" PRIu64 " of %" PRIu64, summary->whole,
+		summary->stacks);
+	if (summary->guessed)
+		fprintf(stderr, ", %" PRIu64 " by way of frame pointers", summary->guessed);
+	fputs(") ]\n", stderr);
+
+	for (int i = 0; rest && i < MAX_LINES; i++) {
+		struct cause *cause = largest_cause(summary);
+
+		print_cause(summary, cause);
+		rest -= cause->count;
+		cause->count = 0;
+	}
+	if (rest)
+		fprintf(stderr, "  %" PRIu64 " more: see 'perf report --sort stackend'.\n", rest);
+}
+
+/* Reads the finished recording again.  Says nothing if it cannot, or if that has no status. */
+void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tables,
+				 bool tasks_waited)
+{
+	struct summary summary = { .side_tables = side_tables, .tasks_waited = tasks_waited };
+	struct perf_data data = { .path = recorded->path, .mode = PERF_DATA_MODE_READ, .force = true };
+	struct perf_session *session;
+	struct hashmap_entry *entry;
+	struct stat st;
+	size_t bucket;
+
+	if (recorded->is_pipe || stat(data.path, &st) ||
+	    (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode)))
+		return;
+
+	perf_tool__init(&summary.tool, /*ordered_events=*/true);
+	summary.tool.sample = count_sample;
+	summary.tool.mmap = perf_event__process_mmap;
+	summary.tool.mmap2 = perf_event__process_mmap2;
+	summary.tool.comm = perf_event__process_comm;
+	summary.tool.fork = perf_event__process_fork;
+	summary.tool.exit = perf_event__process_exit;
+	summary.tool.ordering_requires_timestamps = true;
+	summary.tool.no_warn = true;
+	session = perf_session__new(&data, &summary.tool);
+	if (IS_ERR(session))
+		return;
+
+	hashmap__init(&summary.causes, cause__hash, cause__equal, NULL);
+	if (!perf_session__process_events(session) && summary.has_status)
+		print_summary(&summary);
+
+	hashmap__for_each_entry((&summary.causes), entry, bucket) {
+		dso__put(((struct cause *)entry->pvalue)->dso);
+		free(entry->pvalue);
+	}
+	hashmap__clear(&summary.causes);
+	perf_session__delete(session);
+}

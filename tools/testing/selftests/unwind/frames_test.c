@@ -1,0 +1,405 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The frames that the kernel must know of by itself, whatever tables there are. */
+#include <dlfcn.h>
+#include <link.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <time.h>
+
+#include "../kselftest_harness.h"
+#include "session.h"
+
+#define STACK_SIZE	(64 * 1024)
+#define SA_RESTORER	0x04000000
+
+/* From frames_x86_64.S */
+void call_with_fp(void (*callee)(void), const void *fp);
+void enter_fiber(void (*callee)(void), const void *fp);
+void framed(void);
+void bare_restorer(void);
+pid_t start_thread(void *stack);
+extern char call_with_fp_return[], fiber_exit[], start_thread_trigger[];
+extern char framed_push[], framed_set[], framed_body[], framed_ret[];
+
+static struct recorder rec;
+static struct stack stack;
+
+/* The return addresses of the live calls, as each function has found its own. */
+static __u64 path[16];
+static int depth;
+
+#define enter()		(path[depth++] = (__u64)__builtin_return_address(0))
+
+/* Whether the stack has @first, if not 0, and then all of the path. */
+static bool follows_path(int skip, __u64 first)
+{
+	bool same = stack.nr >= skip + depth && (!first || stack.ips[0] == first);
+	int i;
+
+	for (i = 0; same && i < depth; i++)
+		same = stack.ips[skip + i] == path[depth - 1 - i];
+	if (!same)
+		print_stack("the kernel's", &stack);
+	return same;
+}
+
+static __u64 leaf_pc;
+
+static __frame void leaf(void)
+{
+	enter();
+	leaf_pc = trigger();
+}
+
+FIXTURE(signal) {};
+
+FIXTURE_VARIANT(signal) {
+	int	stack_side;	/* of the alternate stack, if not 0 */
+	bool	bare;
+};
+
+FIXTURE_VARIANT_ADD(signal, same_stack) {};
+FIXTURE_VARIANT_ADD(signal, stack_above) { .stack_side = 1 };
+FIXTURE_VARIANT_ADD(signal, stack_below) { .stack_side = -1 };
+FIXTURE_VARIANT_ADD(signal, misleading_rule) { .bare = true };
+
+FIXTURE_SETUP(signal)
+{
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+}
+
+FIXTURE_TEARDOWN(signal) {}
+
+static __frame void interrupted(void)
+{
+	enter();
+	asm volatile("int3" : : : "memory");
+}
+
+static __frame void handler(int sig, siginfo_t *info, ucontext_t *context)
+{
+	path[depth++] = context->uc_mcontext.gregs[REG_RIP];
+	enter();
+	if (depth < 6)
+		interrupted();
+	else
+		leaf();
+	no_tail_call();
+}
+
+TEST_F(signal, nested_handlers)
+{
+	static char below[STACK_SIZE];
+	char above[STACK_SIZE];
+	stack_t alternate = { variant->stack_side > 0 ? above : below, 0, STACK_SIZE };
+	struct sigaction action = {
+		.sa_sigaction = (void *)handler,
+		.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK,
+	};
+	const long bare[4] = { (long)handler, action.sa_flags | SA_RESTORER, (long)bare_restorer };
+
+	if (variant->stack_side)
+		ASSERT_EQ(0, sigaltstack(&alternate, NULL));
+	ASSERT_EQ(0, variant->bare ? syscall(SYS_rt_sigaction, SIGTRAP, bare, NULL, 8) :
+				     sigaction(SIGTRAP, &action, NULL));
+	interrupted();
+
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_EQ(7, depth);
+	EXPECT_TRUE(follows_path(1, leaf_pc));
+}
+
+/* Stops @child at its next instruction, and takes the stack of the one before. */
+static bool step(pid_t child, struct user_regs_struct *before)
+{
+	bool found = false;
+
+	if (ptrace(PTRACE_GETREGS, child, 0, before) || ptrace(PTRACE_SINGLESTEP, child, 0, 0) ||
+	    waitpid(child, NULL, 0) != child)
+		return false;
+	while (!found && !recorder_next_stack(&rec, &stack))
+		found = stack.ips[0] == before->rip;
+	return found;
+}
+
+/* The child calls @fn, and is stopped at its first instruction.  Its caller is the path. */
+static pid_t start_stepping(void *fn, long a, void *b)
+{
+	struct user_regs_struct regs = {};
+	struct perf_event_attr attr;
+	pid_t child = fork();
+
+	if (!child) {
+		ptrace(PTRACE_TRACEME, 0, 0, 0);
+		asm volatile("int3");
+		((void (*)(long, void *))fn)(a, b);
+		_exit(0);
+	}
+
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	if (waitpid(child, NULL, 0) != child || recorder_open(&rec, &attr, child, -1) ||
+	    ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_EXITKILL))
+		return -1;
+	while (regs.rip != (__u64)fn) {
+		if (ptrace(PTRACE_SINGLESTEP, child, 0, 0) || waitpid(child, NULL, 0) != child ||
+		    ptrace(PTRACE_GETREGS, child, 0, &regs))
+			return -1;
+	}
+	path[depth++] = ptrace(PTRACE_PEEKDATA, child, regs.rsp, 0);
+	return child;
+}
+
+TEST(vdso_has_a_table)
+{
+	void *vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
+	struct user_regs_struct regs;
+	struct timespec now;
+	int steps, i;
+	pid_t child;
+
+	ASSERT_NE(NULL, vdso);
+	child = start_stepping(dlsym(vdso, "__vdso_clock_gettime"), CLOCK_MONOTONIC_COARSE, &now);
+	ASSERT_LT(0, child);
+
+	for (steps = 0; step(child, &regs) && regs.rip != path[0]; steps++) {
+		for (i = 1; i < stack.nr && stack.ips[i] != path[0]; i++)
+			ASSERT_GT(2 * 4096, stack.ips[i] - getauxval(AT_SYSINFO_EHDR));
+		ASSERT_TRUE(follows_path(i, 0));
+		/* The C library, at the end, may have no table. */
+		ASSERT_TRUE(!stack_guessed(&stack) || stack_end(&stack) == UNWIND_USER_END_OUTERMOST);
+	}
+	EXPECT_EQ(path[0], regs.rip);
+	EXPECT_LT(10, steps);
+}
+
+TEST(guess_knows_prologue_and_return)
+{
+	const void *places[] = { framed, framed_push, framed_set, framed_body, framed_ret };
+	pid_t child = start_stepping(framed, 0, NULL);
+	struct user_regs_struct regs;
+	int i;
+
+	ASSERT_LT(0, child);
+	for (i = 0; i < ARRAY_SIZE(places); i++) {
+		ASSERT_TRUE(step(child, &regs));
+		EXPECT_TRUE(follows_path(1, (__u64)places[i]));
+		EXPECT_TRUE(stack_guessed(&stack));
+	}
+}
+
+TEST(guess_needs_a_call)
+{
+	const void *frame[2] = { NULL, __builtin_return_address(0) };
+	long guessed = read_counter("guessed");
+
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	call_with_fp(leaf, frame);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_EQ((__u64)frame[1], stack.ips[2]);
+	EXPECT_LT(guessed, read_counter("guessed"));
+
+	frame[1] = framed_ret;
+	call_with_fp(leaf, frame);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_EQ(2, stack.nr);
+	EXPECT_EQ((__u64)call_with_fp_return, stack.ips[1]);
+	EXPECT_EQ(UNWIND_USER_END_NO_TABLE, stack.status);
+}
+
+TEST(no_guess_past_a_fibers_entry)
+{
+	const void *frame[2] = { NULL, __builtin_return_address(0) };
+
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	enter_fiber(leaf, frame);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_EQ(2, stack.nr);
+	EXPECT_EQ((__u64)fiber_exit, stack.ips[1]);
+	EXPECT_EQ(UNWIND_USER_END_NO_TABLE, stack.status);
+}
+
+/* The table there is for the parent, and would find a caller on the new stack. */
+TEST(new_thread_has_no_caller)
+{
+	static void *memory[512] __attribute__((__aligned__(16)));
+	struct perf_event_attr attr;
+	int cpu = allowed_cpu(0);
+
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	ASSERT_EQ(0, attr_init_trigger(&attr));
+	attr.inherit = 1;
+	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, cpu));
+
+	memory[256] = __builtin_return_address(0);
+	ASSERT_LT(0, start_thread(&memory[256]));
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_EQ(1, stack.nr);
+	EXPECT_EQ((__u64)start_thread_trigger, stack.ips[0]);
+	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
+}
+
+static int find_offset(struct dl_phdr_info *info, size_t size, void *data)
+{
+	__u64 *addr = data;
+	int i;
+
+	for (i = 0; i < info->dlpi_phnum; i++) {
+		const ElfW(Phdr) *phdr = &info->dlpi_phdr[i];
+		__u64 offset = *addr - info->dlpi_addr - phdr->p_vaddr;
+
+		if (phdr->p_type == PT_LOAD && offset < phdr->p_filesz) {
+			*addr = phdr->p_offset + offset;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+/* Samples go to @recorder, or nowhere if that is NULL. */
+static int add_probe(struct recorder *recorder, void *fn, bool on_return, pid_t pid)
+{
+	FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
+	struct perf_event_attr attr;
+	__u64 offset = (__u64)fn;
+	int type;
+
+	if (!file || fscanf(file, "%d", &type) != 1 || !dl_iterate_phdr(find_offset, &offset))
+		return -ENOENT;
+	fclose(file);
+	attr_init(&attr, type, on_return);
+	attr.uprobe_path = (__u64)"/proc/self/exe";
+	attr.probe_offset = offset;
+	if (recorder)
+		return recorder_open(recorder, &attr, pid, -1);
+	attr.sample_period = 0;
+	return event_open(&attr, pid, -1) < 0 ? -EINVAL : 0;
+}
+
+static __u64 real_return;
+static jmp_buf way_back;
+
+/* With a uretprobe, they cannot see their own return addresses. */
+static __frame void probed_inner(bool jump)
+{
+	if (jump)
+		longjmp(way_back, 1);
+	leaf_pc = trigger();
+}
+
+static __frame void probed_tail(void)
+{
+	probed_inner(false);
+}
+
+static __frame void probed_outer(void)
+{
+	volatile char *array = __builtin_alloca(64);
+
+	/* This leaves the kernel with a return that will never happen. */
+	if (!setjmp(way_back))
+		call_with_fp((void *)probed_inner, (void *)array);
+	leaf();
+	probed_tail();
+	array[0] = 0;
+}
+
+static __frame void nothing(void)
+{
+	real_return = (__u64)__builtin_return_address(0);
+}
+
+static __frame void calls_probed(void (*fn)(void))
+{
+	enter();
+	fn();
+	no_tail_call();
+}
+
+TEST(uprobe_shows_the_caller)
+{
+	void (*functions[])(void) = { nothing, framed };
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(functions); i++) {
+		calls_probed(nothing);
+		ASSERT_EQ(0, add_probe(&rec, functions[i], false, 0));
+		depth = 0;
+		calls_probed(functions[i]);
+		path[depth++] = real_return;
+
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+		EXPECT_TRUE(follows_path(1, (__u64)functions[i]));
+		recorder_close(&rec);
+	}
+}
+
+TEST(uretprobe_is_in_the_caller)
+{
+	calls_probed(nothing);
+	depth = 0;
+	leaf_pc = real_return;
+	ASSERT_EQ(0, add_probe(&rec, nothing, true, 0));
+	calls_probed(nothing);
+
+	ASSERT_NE(leaf_pc, real_return);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_TRUE(follows_path(1, leaf_pc));
+}
+
+TEST(uretprobes_change_no_stack)
+{
+	static struct stack stacks[2][2];
+	int i;
+
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	for (i = 0; i < 2; i++) {
+		depth = 0;
+		calls_probed(probed_outer);
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stacks[i][0]));
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stacks[i][1]));
+
+		ASSERT_EQ(0, add_probe(NULL, probed_inner, true, 0));
+		ASSERT_EQ(0, add_probe(NULL, probed_tail, true, 0));
+		ASSERT_EQ(0, add_probe(NULL, probed_outer, true, 0));
+		/* Both rounds must make their calls from the same places. */
+		asm volatile("" : "+r" (i));
+	}
+
+	for (i = 0; i < 2; i++) {
+		ASSERT_LE(5, stacks[0][i].nr);
+		ASSERT_EQ(stacks[0][i].nr, stacks[1][i].nr);
+		EXPECT_EQ(0, memcmp(stacks[0][i].ips, stacks[1][i].ips,
+				    stacks[0][i].nr * sizeof(__u64)));
+	}
+}
+
+TEST(each_step_of_the_trampoline_is_in_the_caller)
+{
+	struct user_regs_struct regs;
+	pid_t child = start_stepping(calls_probed, (long)nothing, NULL);
+	int seen = 0;
+	__u64 caller;
+
+	ASSERT_LT(0, child);
+	caller = path[0];
+	calls_probed(nothing);
+	depth = 1;
+	ASSERT_EQ(0, add_probe(NULL, nothing, true, child));
+
+	for (regs.rip = 0; regs.rip != caller;) {
+		step(child, &regs);
+		ASSERT_NE(0, regs.rip);
+		/* It is mapped far above the program. */
+		if (regs.rip - (__u64)nothing + (1 << 20) < 2 << 20)
+			continue;
+		EXPECT_TRUE(follows_path(1, real_return));
+		seen++;
+	}
+	EXPECT_LE(7, seen);
+}
+
+TEST_HARNESS_MAIN

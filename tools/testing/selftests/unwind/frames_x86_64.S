@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The frames of frames_test that a compiler does not make.  Most have no table. */
+#include <asm/unistd.h>
+
+.macro label name
+	.globl	\name
+\name:
+.endm
+
+	.text
+
+/* Calls *%rdi with %rsi in %rbp. */
+label call_with_fp
+	push	%rbp
+	mov	%rsi, %rbp
+	call	*%rdi
+label call_with_fp_return
+	pop	%rbp
+	ret
+
+/* A function that keeps a frame pointer, and nothing else. */
+label framed
+	endbr64
+label framed_push
+	push	%rbp
+label framed_set
+	mov	%rsp, %rbp
+label framed_body
+	pop	%rbp
+label framed_ret
+	ret
+
+/* Enters *%rdi as a fiber is entered: with a return address that no call has left. */
+label enter_fiber
+	push	%rbp
+	mov	%rsi, %rbp
+	lea	fiber_exit(%rip), %rax
+	push	%rax
+	push	%rax
+	push	%rax
+	jmp	*%rdi
+	.skip	8, 0x90
+label fiber_exit
+	add	$16, %rsp
+	pop	%rbp
+	ret
+
+/* The rule before this trampoline takes a signal's context for an ordinary frame. */
+	.cfi_startproc
+	ret
+	.cfi_endproc
+label bare_restorer
+	mov	$__NR_rt_sigreturn, %eax
+	syscall
+
+/* Starts a thread on the stack %rdi, whose one system call is right after clone(). */
+label start_thread
+	.cfi_startproc
+	mov	%rdi, %rsi
+	mov	$0x4900, %edi		/* CLONE_VM | CLONE_SIGHAND | CLONE_VFORK */
+	mov	$__NR_clone, %eax
+	syscall
+	test	%eax, %eax
+	jnz	1f
+	mov	$__NR_getppid, %al
+	syscall
+label start_thread_trigger
+	mov	$__NR_exit, %eax
+	syscall
+1:	ret
+	.cfi_endproc
+
+	.section .note.GNU-stack, "", @progbits
