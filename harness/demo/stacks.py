@@ -98,6 +98,9 @@ def beginnings(path: str) -> list[range]:
 def is_whole(stack: Stack) -> bool:
     # What perf thinks of it does not count.
     frames = [frame for frame in stack if frame.path != "[perf]"]
+    if len(frames) > 1 and frames[-2].function.startswith("ret_from_fork") and \
+            "clone" in frames[-1].function:
+        return True
     return bool(frames) and (bool(GO_BEGINNINGS.fullmatch(frames[-1].function)) or any(
         frames[-1].offset in offsets for offsets in beginnings(frames[-1].path)))
 

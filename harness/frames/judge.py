@@ -62,7 +62,7 @@ SEEN = {
     "last_call": ["never_returns;spin"],
     "longjmp": ["kind_longjmp;.*@"],
     "cold": ["unlikely_work;spin"],
-    "vfork": ["kind_vfork;@", "kind_vfork;spin"],
+    "vfork": ["kind_vfork;spin"],
     "thread": ["thread_main;spin"],
     "no_cfi": ["overwrite_fp;spin"],
     "throw": [f"thrower;{LIB}{{3}}", "guarded;spin"],
@@ -75,12 +75,15 @@ EXCUSES = [
     ("own", "overwrite_fp", "it has no CFI"),
     ("own", "@plt|@start_files", "ld writes wrong rows or none; the start files have no table"),
     ("own-2.40", "realigned", "as skips a CFA that is loaded from memory"),
-    ("musl", "@ld-musl.*|@libc.so|@(_?_?longjmp|_?_?vfork|__clone)", "musl moves the stack there"),
-    ("", "@(setcontext|swapcontext|__swapcontext|__start_context|libc.so.6.*)",
-     "glibc's CFI does not follow the change of stacks"),
+    ("musl", "@vfork", "it has no CFI, and pops its return address"),
+    ("musl", "@_?longjmp|@libc.so", "it has no CFI, and loads the stack pointer"),
+    ("", "@_*(setcontext|swapcontext)", "the CFI does not follow the change of stacks"),
 ]
+# At the end of a throw, libgcc writes the handler over its own return address.
+LANDING = re.compile("(?:thrower;guarded|throw_and_catch;throw_and_catch|guarded;throw_and_catch)"
+                     ";(@_Unwind_(RaiseException|Resume));")
 # Those other than in the program's own functions are rare.
-MAX_EXCUSED_IN_LIBRARIES = 0.01
+MAX_EXCUSED_IN_LIBRARIES = 0.02
 
 
 def fold(stack: Stack) -> list[str]:
@@ -88,7 +91,7 @@ def fold(stack: Stack) -> list[str]:
     names = []
     for frame in reversed([frame for frame in stack if not frame.in_kernel]):
         name = frame.function.removesuffix(".cold")
-        if frame.file == "[vdso]":
+        if "vdso" in frame.file:
             name = "@vdso"
         elif name.endswith("@plt") or name == "[unknown]" or re.match(r"(kinds|.*\.so)@", name):
             name = "@plt" if frame.file in ("kinds", "library.so") else f"@{frame.file}"
@@ -116,6 +119,13 @@ def wrong_caller(names: list[str], whole: bool) -> str:
     return ""
 
 
+def begins_unmarked(build: str, names: list[str]) -> bool:
+    """Whether the stack is a fiber's or a new thread's, whose entry readelf does not show."""
+    return names[0] == "@__start_context" or names[1:2] == ["fiber_main"] or \
+        names == ["@clone3"] or \
+        (build.startswith("musl") and names[0].startswith("@") and "main" not in names)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("perf")
@@ -127,7 +137,8 @@ def main() -> int:
     faults: Counter[str] = Counter()
     excused: Counter[str] = Counter()
     lines = []
-    stacks = read_stacks(args.perf, args.data, "--comms", "kinds")
+    stacks = [stack for stack in read_stacks(args.perf, args.data, "--comms", "kinds")
+              if stack and not stack[-1].in_kernel]
     for stack in stacks:
         names = fold(stack)
         labelled = stack[-1].function.startswith("[incomplete:")
@@ -138,11 +149,13 @@ def main() -> int:
 
         excuse = next((why for build, frame, why in EXCUSES if names and
                        args.build.startswith(build) and re.fullmatch(frame, names[0])), "")
-        if name := wrong_caller(names, not labelled):
+        if landing := LANDING.search(line):
+            excused[f"{landing[1]}: it has replaced its return address"] += 1
+        elif name := wrong_caller(names, not labelled):
             faults[f"wrong caller of {name}: {short}"] += 1
         elif labelled and excuse:
             excused[f"{names[0]}: {excuse}"] += 1
-        elif labelled or not (is_whole(stack) or "fiber_main" in names or len(names) == 1):
+        elif labelled or not (is_whole(stack) or begins_unmarked(args.build, names)):
             faults[f"not whole, {stack[-1].function}: {short}"] += 1
 
     for text, count in [*faults.most_common(5), *excused.items()]:

@@ -115,10 +115,12 @@ static __frame void kind_stack_below(void)
 
 static __frame void kind_vdso(void)
 {
+	/* Not through the PLT, which would take all of the time. */
+	int (*volatile get_time)(clockid_t clock, struct timespec *now) = clock_gettime;
 	struct timespec now;
 
 	for (long i = 0; i <= rounds / 100; i++)
-		clock_gettime(CLOCK_MONOTONIC, &now);
+		get_time(i % 8 ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC, &now);
 }
 
 int library_function(int value);
@@ -211,12 +213,15 @@ static __frame void kind_cold(void)
 	use(0);
 }
 
+/* A new task is not sampled until it has run for a whole period. */
+#define spin_longer()	({ for (long i = 0; i <= rounds / 200; i++) spin(); })
+
 static __frame void kind_vfork(void)
 {
 	pid_t child = vfork();
 
 	if (!child) {
-		spin();
+		spin_longer();
 		_exit(0);
 	}
 	waitpid(child, NULL, 0);
@@ -225,7 +230,7 @@ static __frame void kind_vfork(void)
 
 static __frame void *thread_main(void *unused)
 {
-	spin();
+	spin_longer();
 	return NULL;
 }
 

@@ -296,10 +296,10 @@ int main(int argc, char **argv)
 		ask_libdw(&libdw);
 		status = resume(PTRACE_SINGLESTEP, sig);
 
-		/* run_to() moved the pc, so that its last stop was another state. */
+		/* No record comes if run_to() has moved the pc, or a signal stops it at once. */
 		if (find_stack(was.rip, &stack))
 			judge(&stack, &seen, &libdw);
-		else if (!from || !first)
+		else if ((!from || !first) && status == W_STOPCODE(SIGTRAP))
 			errx(1, "no stack at %llx, after %ld steps", was.rip, steps);
 		if (!WIFSTOPPED(status))
 			break;

@@ -43,6 +43,7 @@ struct caller {
 
 static struct table main_table, rbx_table;
 static bool followed;
+static const char *file;
 
 static u64 noise(u64 x)
 {
@@ -179,6 +180,16 @@ static bool may_agree(const struct caller *ours, const struct caller *theirs)
 		may_be_same(ours->fp, theirs->fp, RBP) && may_be_same(ours->rbx, theirs->rbx, RBX));
 }
 
+/* glibc's __start_context has no caller, whatever its CFI says. */
+static bool is_fiber_exit(Dwarf_Frame *frame, u64 pc, u64 pos)
+{
+	Dwarf_Addr start;
+
+	dwarf_frame_info(frame, &start, NULL, NULL);
+	return start <= pc && pc - start <= pos &&
+	       !memcmp(file + pos - (pc - start), "\x48\x89\xdc\x48\x8b\x3c\x24", 7);
+}
+
 static enum verdict judge(Dwarf_Frame *frame, u64 pc, u64 pos)
 {
 	struct caller ours, theirs;
@@ -190,7 +201,7 @@ static enum verdict judge(Dwarf_Frame *frame, u64 pc, u64 pos)
 	if (!frame)
 		return ONLY_TABLE;
 
-	theirs = ask_libdw(frame, pc);
+	theirs = ours.outermost && is_fiber_exit(frame, pc, pos) ? ours : ask_libdw(frame, pc);
 	if (ours.outermost == theirs.outermost && ours.signal == theirs.signal &&
 	    ours.sp == theirs.sp && ours.pc == theirs.pc && ours.fp == theirs.fp &&
 	    (!ours.rbx || ours.rbx == theirs.rbx))
@@ -301,6 +312,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: compare [--every|--followed] FILE TABLE");
 	elf_version(EV_CURRENT);
 	elf = open_elf(argv[1 + every]);
+	file = elf_rawfile(elf, NULL);
 	tables = open_elf(argv[2 + every]);
 	open_table(&main_table, tables, ".sframe");
 	open_table(&rbx_table, tables, ".sframe.rbx");

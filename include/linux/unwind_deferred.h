@@ -141,6 +141,19 @@ static inline void unwind_deferred_flush(const struct pt_regs *regs, bool may_sl
 }
 
 /**
+ * unwind_deferred_exec_done - end the cookie under which a program was loaded
+ *
+ * The registers are still the old program's and the memory is the new one's, so
+ * requests since the last flush get an empty stack.
+ *
+ * Context: Task context.  Does not sleep.
+ */
+static inline void unwind_deferred_exec_done(void)
+{
+	unwind_deferred_flush(NULL, false);
+}
+
+/**
  * unwind_deferred_flush_if_changed - end the cookie if the registers changed
  * @old: A copy of the user registers of current from before they could.
  *

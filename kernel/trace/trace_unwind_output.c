@@ -136,7 +136,7 @@ static struct trace_event_call cookie_call = {
 	"__get_dynamic_array_len(" #name ") / " #size ", " #size ")"
 
 /* The format's reader knows no enums, so the reasons are numbers here. */
-static_assert(UNWIND_USER_END_OUTERMOST == 1 && UNWIND_USER_END_RESOURCES == 7);
+static_assert(UNWIND_USER_END_OUTERMOST == 1 && UNWIND_USER_END_EXEC == 8);
 static_assert(sizeof(long) == 8);
 
 static struct trace_event_call stack_call = {
@@ -149,7 +149,7 @@ static struct trace_event_call stack_call = {
 			  "__print_symbolic(REC->status & " __stringify(UNWIND_USER_STATUS_END) ", "
 			  "{ 1, \"outermost\" }, { 2, \"depth\" }, { 3, \"no_table\" }, "
 			  "{ 4, \"unreadable\" }, { 5, \"bad_table\" }, { 6, \"bad_frame\" }, "
-			  "{ 7, \"resources\" }), "
+			  "{ 7, \"resources\" }, { 8, \"exec\" }), "
 			  "REC->status & " __stringify(UNWIND_USER_STATUS_GUESSED)
 			  " ? \" guessed\" : \"\", REC->first, REC->depth, "
 			  PRINT_ARRAY(stack, 8) ", " PRINT_ARRAY(offsets, 8) ", "

@@ -67,7 +67,7 @@ static int collect(void *data, unsigned long ip, bool guessed)
 
 /*
  * Makes *@buffer hold the stack of current for @cookie, to at least @depth.  It
- * starts as NULL, and stays so if there is no memory.
+ * starts as NULL, and stays so if there is no memory.  @regs is NULL if no program is loaded.
  */
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
 			const struct pt_regs *regs, enum unwind_wait wait)
@@ -93,7 +93,7 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 		collector.buffer->nr_sure = 0;
 		unwind_reader_init_current(&reader, may_sleep);
 		reader.may_await_tables = wait >= UNWIND_WAIT_TABLES;
-		end = unwind_user(&reader, regs, collect, &collector);
+		end = regs ? unwind_user(&reader, regs, collect, &collector) : UNWIND_USER_END_EXEC;
 		collector.buffer->cookie = cookie;
 		collector.buffer->end = end;
 		*buffer = collector.buffer;

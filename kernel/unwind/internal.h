@@ -148,7 +148,7 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 
 /* start.c */
 
-bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame);
+bool unwind_is_stack_start(const struct unwind_reader *reader, const struct unwind_frame *frame);
 bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwind_frame *frame);
 
 /* uprobe.c */
@@ -187,7 +187,7 @@ enum unwind_stat {
 	UNWIND_STAT_GUESSED,
 	UNWIND_STAT_WALKS,
 	/* Then one for each enum unwind_user_end, which counts from 1. */
-	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_RESOURCES + 1
+	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_EXEC + 1
 };
 
 DECLARE_PER_CPU(unsigned long, unwind_stats[UNWIND_NR_STATS]);

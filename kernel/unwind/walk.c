@@ -302,7 +302,7 @@ static int step(struct walk *walk)
 {
 	int err;
 
-	if (unwind_is_new_thread(walk->reader, &walk->frame))
+	if (unwind_is_stack_start(walk->reader, &walk->frame))
 		return UNWIND_USER_END_OUTERMOST;
 
 	walk->guessed = false;
@@ -387,6 +387,7 @@ const char *unwind_user_end_name(enum unwind_user_end end)
 		[UNWIND_USER_END_BAD_TABLE]	= "bad_table",
 		[UNWIND_USER_END_BAD_FRAME]	= "bad_frame",
 		[UNWIND_USER_END_RESOURCES]	= "resources",
+		[UNWIND_USER_END_EXEC]		= "exec",
 	};
 
 	return end && end < ARRAY_SIZE(names) ? names[end] : "unknown";

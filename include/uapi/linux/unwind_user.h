@@ -18,6 +18,8 @@
  * @UNWIND_USER_END_BAD_TABLE: The table for the last frame is malformed.
  * @UNWIND_USER_END_BAD_FRAME: The table's rule leads to no plausible caller.
  * @UNWIND_USER_END_RESOURCES: The walk ran out of memory or of its budget.
+ * @UNWIND_USER_END_EXEC: There are no frames, since exec has taken the old
+ *	program away and the new one has not started.
  *
  * More reasons may be added.  All of them will mean an incomplete stack.
  */
@@ -29,6 +31,7 @@ enum unwind_user_end {
 	UNWIND_USER_END_BAD_TABLE	= 5,
 	UNWIND_USER_END_BAD_FRAME	= 6,
 	UNWIND_USER_END_RESOURCES	= 7,
+	UNWIND_USER_END_EXEC		= 8,
 };
 
 /* The status word of a stack.  Readers must ignore the other bits. */

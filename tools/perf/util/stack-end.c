@@ -33,6 +33,7 @@ static const struct end {
 	{ UNWIND_USER_END_BAD_TABLE, "bad_table", "the last frame's SFrame table is malformed" },
 	{ UNWIND_USER_END_BAD_FRAME, "bad_frame", "the last frame leads to no caller" },
 	{ UNWIND_USER_END_RESOURCES, "resources", "the walk ran out of memory or time" },
+	{ UNWIND_USER_END_EXEC, "exec", "no program was loaded" },
 	{ STACK_END_MISSING, "missing", "the record of the stack never came" },
 	{ STACK_END_IMMEDIATE, "not_deferred", "the kernel could only follow frame pointers" },
 	{ 0, "unknown", "for an unknown reason" },

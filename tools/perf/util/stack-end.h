@@ -28,9 +28,14 @@ static inline u8 stack_end(u16 status)
 	return status & UNWIND_USER_STATUS_END;
 }
 
+static inline bool stack_end__has_stack(u16 status)
+{
+	return stack_end(status) && stack_end(status) != UNWIND_USER_END_EXEC;
+}
+
 static inline bool stack_end__is_cut(u16 status)
 {
-	return stack_end(status) && stack_end(status) != UNWIND_USER_END_OUTERMOST;
+	return stack_end__has_stack(status) && stack_end(status) != UNWIND_USER_END_OUTERMOST;
 }
 
 /* Whether a callchain that is cut off gets a root that says so. */

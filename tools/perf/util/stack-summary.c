@@ -88,7 +88,7 @@ static int count_sample(const struct perf_tool *tool, union perf_event *event __
 	struct summary *summary = container_of(tool, struct summary, tool);
 	struct cause key = { .end = stack_end(sample->stack_status) }, *cause;
 
-	if (!key.end)
+	if (!stack_end__has_stack(sample->stack_status))
 		return 0;
 	summary->stacks++;
 	summary->has_status |= key.end < STACK_END_MISSING;

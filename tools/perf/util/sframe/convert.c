@@ -79,18 +79,21 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 
 static int do_function(struct pass *pass, const struct sframe_function *function)
 {
-	const struct sframe_row gap = {
+	struct sframe_row row = {
 		.start = function->pos,
 		.end = function->pos + function->size,
 		.origin = function->origin,
+		.rule.flags = UNWIND_RULE_OUTERMOST,
 	};
 
 	sframe_holes__visit(pass->holes, function->pos, pass->fn, pass->data);
-	if (function->origin < NR_CFI_KINDS)
-		return follow_cfi(pass, function);
 	if (function->origin == ORIGIN_GO)
 		return sframe_source__visit_go(pass->source, pass->fn, pass->data);
-	pass->fn(&gap, pass->data);
+	if (sframe_source__is_fiber_exit(pass->source, function))
+		row.origin = ORIGIN_CODE;
+	else if (function->origin < NR_CFI_KINDS)
+		return follow_cfi(pass, function);
+	pass->fn(&row, pass->data);
 	return 0;
 }
 

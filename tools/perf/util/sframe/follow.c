@@ -199,6 +199,11 @@ static bool merge_depth(s32 *into, s32 other)
 	return changed;
 }
 
+static bool is_restored(const struct frame_state *state)
+{
+	return state->saved_fp.intact && state->saved_rbx.intact;
+}
+
 /* Notes that a path gets to instruction @index in @state.  False if that cannot be. */
 static bool reach(struct follower *f, u32 index, const struct frame_state *state)
 {
@@ -210,9 +215,11 @@ static bool reach(struct follower *f, u32 index, const struct frame_state *state
 		return false;
 	if (code->flags & (CODE_KNOWN | CODE_TRIED) && !agree(known, state))
 		return false;
-	if (code->flags & CODE_KNOWN && f->borrowed &&
-	    (known->saved_fp.slot != state->saved_fp.slot ||
-	     known->saved_rbx.slot != state->saved_rbx.slot))
+	if (code->flags & CODE_CALLED && state->sp && state->sp != NO_DEPTH)
+		return false;
+	/* A case stays within its routine, but for a tail call. */
+	if (code->flags & CODE_KNOWN && f->borrowed && code->dispatch != f->dispatch &&
+	    (state->sp || !is_restored(state)))
 		return false;
 
 	if (code->flags & CODE_KNOWN) {
@@ -248,16 +255,31 @@ static bool has_next(const struct follower *f, u32 index)
 /* For an instruction that leaves the routine, and needs the stack pointer at @depth. */
 static bool leave(struct follower *f, const struct frame_state *state, s32 depth)
 {
-	if (f->borrowed && (!state->saved_fp.intact || !state->saved_rbx.intact))
+	if (f->borrowed && !is_restored(state))
 		return false;
 	f->evidence.returned |= state->sp == depth;
 	return state->sp == depth || state->sp == NO_DEPTH;
+}
+
+/* Whether it makes a frame on top of another, or leaves one that the routine never made. */
+static bool misuses_fp(const struct code_insn *code, const struct sframe_insn *before)
+{
+	const struct sframe_insn *insn = &code->insn;
+
+	if (insn->action == INSN_LEAVE ||
+	    (insn->action == INSN_SET && insn->reg == X86_SP && insn->base == X86_BP))
+		return code->state.saved_fp.intact;
+	return insn->action == INSN_SET && insn->reg == X86_BP && !insn->value && before &&
+	       before->action == INSN_PUSH && before->reg == X86_BP && code->state.sp != 8;
 }
 
 static bool step(struct follower *f, u32 index)
 {
 	const struct code_insn *code = &f->insns[index];
 	const struct frame_state state = state_after(code);
+
+	if (misuses_fp(code, index ? &code[-1].insn : NULL))
+		return false;
 
 	switch (code->insn.action) {
 	case INSN_INVALID:
@@ -272,7 +294,7 @@ static bool step(struct follower *f, u32 index)
 			     index && code[-1].insn.action == INSN_PUSH_GLOBAL ? 16 : 0);
 	case INSN_JUMP_INDIRECT:
 		/* A tail call has the stack empty, and a switch has it as its cases do. */
-		if (f->dispatch == NO_INSN || state.sp)
+		if (!f->borrowed && (f->dispatch == NO_INSN || state.sp))
 			f->dispatch = index;
 		return true;
 	case INSN_CALL:

@@ -72,17 +72,15 @@ static int add_hole(struct sframe_holes *holes, const struct sframe_range *range
 	return 0;
 }
 
-/*
- * makecontext() has a fiber return to the first instruction of this function.  A walk
- * looks one byte before a return address, and so it is that byte that ends the stack.
- */
-static bool is_fiber_exit(const struct sframe_source *source, const struct sframe_function *next)
+/* makecontext() has a fiber return to this function, whose CFI claims a caller. */
+bool sframe_source__is_fiber_exit(const struct sframe_source *source,
+				  const struct sframe_function *function)
 {
 	u8 code[FIBER_EXIT_MIN];
 
 	return source->ident[EI_OSABI] == ELFOSABI_GNU &&
-	       next->size >= FIBER_EXIT_MIN && next->size <= FIBER_EXIT_MAX &&
-	       sframe_source__read(source, next->addr, code, sizeof(code)) == sizeof(code) &&
+	       function->size >= FIBER_EXIT_MIN && function->size <= FIBER_EXIT_MAX &&
+	       sframe_source__read(source, function->addr, code, sizeof(code)) == sizeof(code) &&
 	       memmem(code, sizeof(code), FIBER_EXIT, strlen(FIBER_EXIT));
 }
 
@@ -99,7 +97,8 @@ static int add_before(struct sframe_holes *holes, const struct sframe_range *ran
 	if (next->pos - pos >= FUNCTION_ALIGNMENT || next->addr % FUNCTION_ALIGNMENT ||
 	    pos == range->pos)
 		return add_hole(holes, range, pos, next->pos - pos);
-	if (is_fiber_exit(holes->source, next))
+	/* A walk looks one byte before a return address. */
+	if (sframe_source__is_fiber_exit(holes->source, next))
 		sframe_bytes__put(&holes->code, &fiber, sizeof(fiber));
 	return 0;
 }

@@ -220,6 +220,8 @@ int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn
 /* holes.c */
 struct sframe_holes;
 
+bool sframe_source__is_fiber_exit(const struct sframe_source *source,
+				  const struct sframe_function *function);
 int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *source,
 		      const struct sframe_function *functions, size_t nr);
 void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, void *data);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The frames that the kernel must know of by itself, whatever tables there are. */
 #include <dlfcn.h>
-#include <link.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/auxv.h>
@@ -242,37 +241,17 @@ TEST(new_thread_has_no_caller)
 	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
 }
 
-static int find_offset(struct dl_phdr_info *info, size_t size, void *data)
-{
-	__u64 *addr = data;
-	int i;
-
-	for (i = 0; i < info->dlpi_phnum; i++) {
-		const ElfW(Phdr) *phdr = &info->dlpi_phdr[i];
-		__u64 offset = *addr - info->dlpi_addr - phdr->p_vaddr;
-
-		if (phdr->p_type == PT_LOAD && offset < phdr->p_filesz) {
-			*addr = phdr->p_offset + offset;
-			return 1;
-		}
-	}
-	return 0;
-}
+/* From the linker */
+extern char __ehdr_start[];
 
 /* Samples go to @recorder, or nowhere if that is NULL. */
 static int add_probe(struct recorder *recorder, void *fn, bool on_return, pid_t pid)
 {
-	FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
 	struct perf_event_attr attr;
-	__u64 offset = (__u64)fn;
-	int type;
 
-	if (!file || fscanf(file, "%d", &type) != 1 || !dl_iterate_phdr(find_offset, &offset))
-		return -ENOENT;
-	fclose(file);
-	attr_init(&attr, type, on_return);
+	attr_init(&attr, pmu_type("uprobe"), on_return);
 	attr.uprobe_path = (__u64)"/proc/self/exe";
-	attr.probe_offset = offset;
+	attr.probe_offset = (char *)fn - __ehdr_start;
 	if (recorder)
 		return recorder_open(recorder, &attr, pid, -1);
 	attr.sample_period = 0;

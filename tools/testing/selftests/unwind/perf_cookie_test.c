@@ -270,22 +270,6 @@ TEST_F(cookie, rseq_abort)
 	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), truth));
 }
 
-static int pmu_type(const char *name)
-{
-	char path[64];
-	int type = -1;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/sys/bus/event_source/devices/%s/type", name);
-	file = fopen(path, "r");
-	if (file) {
-		if (fscanf(file, "%d", &type) != 1)
-			type = -1;
-		fclose(file);
-	}
-	return type;
-}
-
 /* The kernel cannot emulate the instruction, and so steps a copy of it elsewhere. */
 static __frame void probed(void)
 {

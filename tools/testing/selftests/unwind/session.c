@@ -205,3 +205,19 @@ int wait_status(pid_t child)
 
 	return child > 0 && waitpid(child, &status, 0) == child ? status : -1;
 }
+
+int pmu_type(const char *name)
+{
+	char path[64];
+	int type = -1;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/sys/bus/event_source/devices/%s/type", name);
+	file = fopen(path, "r");
+	if (file) {
+		if (fscanf(file, "%d", &type) != 1)
+			type = -1;
+		fclose(file);
+	}
+	return type;
+}

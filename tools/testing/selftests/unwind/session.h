@@ -54,6 +54,9 @@ int recorder_add(struct recorder *rec, struct perf_event_attr *attr, pid_t pid);
 /* The same for a tracepoint.  @filter may be NULL. */
 int recorder_add_tracepoint(struct recorder *rec, const char *name, const char *filter, pid_t pid);
 
+/* For attr.type, or -1. */
+int pmu_type(const char *name);
+
 /* The CPU at @index among those that the caller may use, or -1. */
 int allowed_cpu(int index);
 int move_to_cpu(int cpu);

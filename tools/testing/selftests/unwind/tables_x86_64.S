@@ -17,6 +17,8 @@
 	xchg	%rdi, %rsp
 	xchg	%rsi, %rbp
 	mov	$__NR_getppid, %eax
+	/* Its bytes, and the next instruction's, make NAME_pc pass for a return address. */
+	mov	$0xe800, %edx
 	syscall
 \name\()_pc:
 	mov	%rsi, %rbp
