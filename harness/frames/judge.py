@@ -77,11 +77,9 @@ EXCUSES = [
     ("own-2.40", "realigned", "as skips a CFA that is loaded from memory"),
     ("musl", "@vfork", "it has no CFI, and pops its return address"),
     ("musl", "@_?longjmp|@libc.so", "it has no CFI, and loads the stack pointer"),
+    ("", "@_Unwind_(RaiseException|Resume)", "it overwrites its return address at the end"),
     ("", "@_*(setcontext|swapcontext)", "the CFI does not follow the change of stacks"),
 ]
-# At the end of a throw, libgcc writes the handler over its own return address.
-LANDING = re.compile("(?:thrower;guarded|throw_and_catch;throw_and_catch|guarded;throw_and_catch)"
-                     ";(@_Unwind_(RaiseException|Resume));")
 # Those other than in the program's own functions are rare.
 MAX_EXCUSED_IN_LIBRARIES = 0.02
 
@@ -149,9 +147,7 @@ def main() -> int:
 
         excuse = next((why for build, frame, why in EXCUSES if names and
                        args.build.startswith(build) and re.fullmatch(frame, names[0])), "")
-        if landing := LANDING.search(line):
-            excused[f"{landing[1]}: it has replaced its return address"] += 1
-        elif name := wrong_caller(names, not labelled):
+        if name := wrong_caller(names, not labelled):
             faults[f"wrong caller of {name}: {short}"] += 1
         elif labelled and excuse:
             excused[f"{names[0]}: {excuse}"] += 1

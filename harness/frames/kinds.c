@@ -119,7 +119,9 @@ static __frame void kind_vdso(void)
 	int (*volatile get_time)(clockid_t clock, struct timespec *now) = clock_gettime;
 	struct timespec now;
 
-	for (long i = 0; i <= rounds / 100; i++)
+	/* The first is a system call.  The others retry for ever if they are single-stepped. */
+	get_time(CLOCK_THREAD_CPUTIME_ID, &now);
+	for (long i = 0; i < rounds / 100; i++)
 		get_time(i % 8 ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC, &now);
 }
 

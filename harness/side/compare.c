@@ -200,6 +200,8 @@ static enum verdict judge(Dwarf_Frame *frame, u64 pc, u64 pos)
 		return frame ? ONLY_LIBDW : NEITHER;
 	if (!frame)
 		return ONLY_TABLE;
+	if (!ours.outermost && !ours.pc)
+		return ONLY_LIBDW;
 
 	theirs = ours.outermost && is_fiber_exit(frame, pc, pos) ? ours : ask_libdw(frame, pc);
 	if (ours.outermost == theirs.outermost && ours.signal == theirs.signal &&

@@ -7,6 +7,12 @@ odd:	.cfi_startproc
 	nop
 	.cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 8	/* *(rsp + 8) + 8 */
 	nop
+	.cfi_escape 0x0f, 10, 0x77, 8, 0x79, 0, 0x38, 0x1e, 0x22, 0x06, 0x23, 8	/* with r9 * 8 */
+	nop
+	.cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 4	/* *(rsp + 8) + 4 */
+	nop
+	.cfi_escape 0x0f, 4, 0x77, 8, 0x06, 0x06	/* **(rsp + 8) */
+	nop
 	.cfi_def_cfa %rsp, 16
 	.cfi_val_offset %rbp, -16
 	nop

@@ -99,6 +99,23 @@ same "$(stacks)" "10 kernel leaf recurse*8000 main"
 record 50 --call-graph sframe,40 -e page-faults/max-stack=20/k
 same "$(stacks)" $'10 kernel leaf recurse*19\n10 kernel leaf recurse*39'
 
+echo "A stack that is cut off says so"
+perf script -i "$data" --kallsyms /dev/null -F ip,sym,stackend >"$dir/out"
+same "$(grep -A 1 ' recurse$' "$dir/out" | count -F '[incomplete:depth]')" 20
+same "$(count -F '[incomplete:depth]' "$dir/out")" "$(count '^ *depth$' "$dir/out")"
+perf script -i "$data" --kallsyms /dev/null -F ip,sym --no-label-incomplete >"$dir/out"
+same "$(count incomplete "$dir/out")" 0
+perf report -i "$data" --kallsyms /dev/null --stdio --no-children -g folded,0,caller,count \
+	>"$dir/out" 2>"$dir/err"
+grep -Eq '^10 \[incomplete:depth\](;recurse){39};leaf;' "$dir/out"
+
+echo "perf record counts them"
+perf record -N -B -e page-faults:k -c 1 -o "$data" --call-graph sframe,40 -- "$program" 50 \
+	2>"$dir/err"
+perf script -i "$data" -F stackend >"$dir/out"
+grep -q "of user stacks complete ($(count outermost "$dir/out") of " "$dir/err"
+grep -q "^  $(count depth "$dir/out") stacks: the depth limit" "$dir/err"
+
 echo "Other ways to record"
 record 1000 --call-graph fp,defer -a
 same "$(stacks)" "$whole"

@@ -269,3 +269,11 @@ bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr
 	return avoid_plain_cfa(&rule->ra, row) &&
 	       (!rule->nr_saved || avoid_plain_cfa(rule->saved, row)) && can_encode_cfa(rule);
 }
+
+/* Only a function that enters exception handlers does. */
+bool sframe_frame__saves_rax(Dwarf_Frame *frame)
+{
+	struct unwind_expr expr;
+
+	return find_register(frame, 0, &expr) == FOUND_EXPR;
+}

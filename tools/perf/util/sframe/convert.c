@@ -50,6 +50,8 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 	Dwarf_CFI *cfi = pass->source->sections[function->origin].cfi;
 	u64 addr, end = function->addr + function->size;
 	struct sframe_row row = { .end = function->pos, .first = true };
+	u64 landing = 0, landed = 0;
+	bool may_land = false;
 	Dwarf_Addr next;
 	int err = 0;
 
@@ -65,11 +67,20 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 		} else {
 			row.origin = GAP_INEXPRESSIBLE;
 		}
+		if (!may_land && !sframe_row__is_gap(&row) && row.rule.cfa.base == REG_FP_NR &&
+		    sframe_frame__saves_rax(frame)) {
+			may_land = true;
+			sframe_source__find_landing(pass->source, function, &landing, &landed);
+		}
 		free(frame);
 
-		next = min_t(u64, next, end);
 		row.start = row.end;
-		row.end += next - addr;
+		row.end += min_t(u64, next, end) - addr;
+		if (row.start < landing)
+			row.end = min(row.end, landing);
+		else if (row.start < landed)
+			row.rule.ra = sframe_lost();
+		next = addr + row.end - row.start;
 		pass->fn(&row, pass->data);
 		row.first = false;
 		err = look_at_clock(pass);

@@ -40,14 +40,14 @@ static const struct frame_state at_entry = {
  * @oldest: The least such place that a path has met.  Below @first, that bears it out.
  * @returned: A path has returned, or has met known code.
  * @aligned: A call with an aligned stack.
- * @misaligned: A call with any other.
+ * @odd: A call with any other, or an access through the caller's rbp.
  */
 struct evidence {
 	u32	first;
 	u32	oldest;
 	bool	returned;
 	bool	aligned;
-	bool	misaligned;
+	bool	odd;
 };
 
 /**
@@ -280,6 +280,7 @@ static bool step(struct follower *f, u32 index)
 
 	if (misuses_fp(code, index ? &code[-1].insn : NULL))
 		return false;
+	f->evidence.odd |= code->insn.via_fp && code->state.saved_fp.intact;
 
 	switch (code->insn.action) {
 	case INSN_INVALID:
@@ -300,7 +301,7 @@ static bool step(struct follower *f, u32 index)
 	case INSN_CALL:
 	case INSN_CALL_INDIRECT:
 		if (state.sp != NO_DEPTH && (state.sp + 8) % STACK_ALIGNMENT)
-			f->evidence.misaligned = true;
+			f->evidence.odd = true;
 		else if (state.sp != NO_DEPTH)
 			f->evidence.aligned = true;
 		fallthrough;
@@ -375,7 +376,7 @@ static bool is_borne_out(const struct follower *f, u32 start)
 		return true;
 	if (f->nesting ? calls_dead_end(f, start - 1) : f->borrowed)
 		return false;
-	return f->insns[start].flags & CODE_CALLED || (evidence->aligned && !evidence->misaligned);
+	return f->insns[start].flags & CODE_CALLED || (evidence->aligned && !evidence->odd);
 }
 
 /* Follows every path from @start.  If that fails, forgets what it has reached. */
@@ -403,7 +404,7 @@ static void explore(struct follower *f, u32 start, const struct frame_state *sta
 		outer.oldest = min(outer.oldest, evidence->oldest);
 		outer.returned |= evidence->returned;
 		outer.aligned |= evidence->aligned;
-		outer.misaligned |= evidence->misaligned;
+		outer.odd |= evidence->odd;
 	} else {
 		while (nr_indices(&f->tried) > evidence->first &&
 		       pop_index(&f->tried, &index))

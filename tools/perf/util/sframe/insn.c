@@ -257,6 +257,7 @@ void sframe_insn__decode(struct sframe_insn *insn, const u8 *code, size_t size)
 	vex = raw.vex_prefix.nbytes;
 	insn->action = INSN_PLAIN;
 	insn->size = raw.length;
+	insn->via_fp = parts.base == X86_BP;
 	insn->written = written(&parts, vex, insn_last_prefix_id(&raw) == INAT_PFX_REPE);
 	if (!vex)
 		classify(&parts, insn);

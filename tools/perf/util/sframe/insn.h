@@ -43,6 +43,7 @@ enum insn_action {
  * @size: In bytes.
  * @reg: See &enum insn_action.
  * @base: Likewise.
+ * @via_fp: It has a memory operand that is rbp plus an offset.
  */
 struct sframe_insn {
 	s32	value;
@@ -51,6 +52,7 @@ struct sframe_insn {
 	u8	size;
 	s8	reg;
 	s8	base;
+	bool	via_fp;
 };
 
 void sframe_insn__decode(struct sframe_insn *insn, const u8 *code, size_t size);

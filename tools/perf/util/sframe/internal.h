@@ -212,10 +212,15 @@ static inline struct unwind_rule sframe_plain_rule(s32 offset)
 
 /* cfi.c */
 bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr);
+bool sframe_frame__saves_rax(Dwarf_Frame *frame);
 
 /* go.c */
 void sframe_source__find_go(struct sframe_source *source);
 int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data);
+
+/* throw.c */
+void sframe_source__find_landing(const struct sframe_source *source,
+				 const struct sframe_function *function, u64 *start, u64 *end);
 
 /* holes.c */
 struct sframe_holes;

@@ -161,7 +161,8 @@ TEST(vdso_has_a_table)
 	pid_t child;
 
 	ASSERT_NE(NULL, vdso);
-	child = start_stepping(dlsym(vdso, "__vdso_clock_gettime"), CLOCK_MONOTONIC_COARSE, &now);
+	/* Most other clocks are read again and again until no tick comes in between. */
+	child = start_stepping(dlsym(vdso, "__vdso_clock_gettime"), CLOCK_THREAD_CPUTIME_ID, &now);
 	ASSERT_LT(0, child);
 
 	for (steps = 0; step(child, &regs) && regs.rip != path[0]; steps++) {
