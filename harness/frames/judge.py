@@ -74,12 +74,13 @@ SEEN = {
 EXCUSES = [
     ("own", "overwrite_fp", "it has no CFI"),
     ("own", "@plt|@start_files", "ld writes wrong rows or none; the start files have no table"),
-    ("own-2.40", "realigned", "as skips a CFA that is loaded from memory"),
     ("musl", "@vfork", "it has no CFI, and pops its return address"),
     ("musl", "@_?longjmp|@libc.so", "it has no CFI, and loads the stack pointer"),
     ("", "@_Unwind_(RaiseException|Resume)", "it overwrites its return address at the end"),
-    ("", "@_*(setcontext|swapcontext)", "the CFI does not follow the change of stacks"),
+    ("", "@_*swapcontext", "its CFI does not follow the change of stacks"),
 ]
+# These have no rule for a realigned frame.  The guess finds its caller, but not that one's frame.
+NO_REALIGNED = ("own-2.40", "no-cfi")
 # Those other than in the program's own functions are rare.
 MAX_EXCUSED_IN_LIBRARIES = 0.02
 
@@ -147,7 +148,10 @@ def main() -> int:
 
         excuse = next((why for build, frame, why in EXCUSES if names and
                        args.build.startswith(build) and re.fullmatch(frame, names[0])), "")
-        if name := wrong_caller(names, not labelled):
+        if args.build.startswith(NO_REALIGNED) and re.search("(^|;)(kind_)?realigned;", line) and \
+                "main;kind_realigned;" not in line:
+            excused["realigned: as skips it, and its code does not tell"] += 1
+        elif name := wrong_caller(names, not labelled):
             faults[f"wrong caller of {name}: {short}"] += 1
         elif labelled and excuse:
             excused[f"{names[0]}: {excuse}"] += 1

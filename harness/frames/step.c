@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: step [--from FUNCTION] PROGRAM ARGUMENT...
+ * Usage: step [--skip-loader] PROGRAM ARGUMENT...
  *
  * Single-steps a program to its exit, from the loader's first instruction or else from
- * a function of its own.  The kernel's stack at each step has two judges: libdw, as
+ * its own.  The kernel's stack at each step has two judges: libdw, as
  * far as the code has CFI, and the calls and signals that have been seen to happen.
  *
- * Prints the steps, the whole stacks, the incomplete ones, the wrong ones, and how
- * many of the whole ones libdw could confirm in full.
+ * Prints the steps, the whole stacks, the incomplete ones, the wrong ones, those
+ * that a guess has misled, and how many of the whole ones libdw could confirm in full.
  */
 #include <elfutils/libdwfl.h>
 #include <err.h>
@@ -25,9 +25,10 @@
 #include "common.h"
 
 #define MAX_FRAMES	128
+#define MIN_CALL_SIZE	2
 #define MAX_INSN_SIZE	15
 #define SYSCALL_INSN	0x050f
-#define MAX_SHOWN	10
+#define MAX_SHOWN	3
 
 struct frames {
 	int	nr;
@@ -67,8 +68,8 @@ static void follow(const struct user_regs_struct *was, const struct user_regs_st
 		push(peek(now->rsp), now->rsp);
 	} else if (was->rax == SYS_rt_sigreturn && (__u16)peek(was->rip) == SYSCALL_INSN) {
 		shadow.nr--;
-	} else if (now->rsp == was->rsp - 8 && peek(now->rsp) - was->rip <= MAX_INSN_SIZE &&
-		   now->rip != peek(now->rsp)) {
+	} else if (now->rsp == was->rsp - 8 && now->rip != peek(now->rsp) &&
+		   peek(now->rsp) - was->rip - MIN_CALL_SIZE <= MAX_INSN_SIZE - MIN_CALL_SIZE) {
 		push(peek(now->rsp), now->rsp);
 	} else if (now->rip - was->rip > MAX_INSN_SIZE || peek(was->rsp) == now->rip) {
 		/* A return, or the jump at the end of longjmp() or of a throw. */
@@ -159,7 +160,7 @@ static void show(const char *title, const __u64 *ips, int nr)
 	printf(" (%d)\n", nr);
 }
 
-static long steps, whole, incomplete, wrong, confirmed;
+static long steps, whole, incomplete, wrong, misled, confirmed;
 
 /* In longjmp() and the like, the CFI has the frames gone before the jump is made. */
 static void judge(const struct stack *stack, const struct frames *seen, const struct frames *libdw)
@@ -170,12 +171,13 @@ static void judge(const struct stack *stack, const struct frames *seen, const st
 	/* CFI can be wrong where the rule that we found in the code is not. */
 	right |= ends && agree(stack, seen);
 	steps++;
-	wrong += !right;
+	wrong += !right && !stack_guessed(stack);
+	misled += !right && stack_guessed(stack);
 	whole += right && ends;
 	incomplete += right && !ends;
 	confirmed += ends && agree(stack, libdw) && stack->nr == libdw->nr;
 
-	if ((!right && wrong <= MAX_SHOWN) || (right && !ends && incomplete <= MAX_SHOWN)) {
+	if ((!right && wrong + misled <= MAX_SHOWN) || (right && !ends && incomplete <= MAX_SHOWN)) {
 		printf("# %s, status %#llx\n", right ? "incomplete" : "wrong", stack->status);
 		show("kernel", stack->ips, stack->nr);
 		if (!right) {
@@ -194,46 +196,36 @@ static int resume(int request, int sig)
 	return status;
 }
 
-static __u64 find_function(const char *name)
+static __u64 find_entry(void)
 {
-	Dwfl_Module *module;
-	GElf_Addr addr;
-	GElf_Sym sym;
+	Elf64_auxv_t pair;
 	char path[64];
-	FILE *maps;
+	FILE *auxv;
 
-	sprintf(path, "/proc/%d/maps", pid);
-	maps = fopen(path, "r");
-	if (!maps || fscanf(maps, "%lx", &addr) != 1)
-		err(1, "%s", path);
-	module = dwfl_addrmodule(dwfl, addr);
-	for (int i = 0; i < dwfl_module_getsymtab(module); i++) {
-		if (!strcmp(dwfl_module_getsym_info(module, i, &sym, &addr, NULL, NULL, NULL), name))
-			return addr;
+	sprintf(path, "/proc/%d/auxv", pid);
+	auxv = fopen(path, "r");
+	while (auxv && fread(&pair, sizeof(pair), 1, auxv) == 1) {
+		if (pair.a_type == AT_ENTRY)
+			return pair.a_un.a_val;
 	}
-	errx(1, "there is no %s", name);
+	err(1, "%s", path);
 }
 
-/* libdw is the only judge of how the program got there. */
-static void run_to(const char *name)
+static void skip_loader(void)
 {
-	__u64 addr = find_function(name);
+	__u64 addr = find_entry();
 	struct user_regs_struct regs;
 	long code = peek(addr);
-	struct frames libdw;
 
 	ptrace(PTRACE_POKETEXT, pid, addr, (code & ~0xffL) | 0xcc);
 	if (resume(PTRACE_CONT, 0) != W_STOPCODE(SIGTRAP))
-		errx(1, "it never got to %s", name);
+		errx(1, "the program never started");
 	ptrace(PTRACE_POKETEXT, pid, addr, code);
 	ptrace(PTRACE_GETREGS, pid, 0, &regs);
 	regs.rip--;
 	ptrace(PTRACE_SETREGS, pid, 0, &regs);
 
 	find_modules();
-	ask_libdw(&libdw);
-	while (--libdw.nr)
-		push(libdw.ips[libdw.nr], libdw.nr == 1 ? regs.rsp : -1);
 	while (recorder_next(&rec))
 		;
 }
@@ -280,15 +272,15 @@ static bool find_stack(__u64 pc, struct stack *stack)
 
 int main(int argc, char **argv)
 {
-	bool from = argc > 3 && !strcmp(argv[1], "--from");
+	bool skip = argc > 2 && !strcmp(argv[1], "--skip-loader");
 	struct user_regs_struct was, now;
 	struct frames seen, libdw;
 	static struct stack stack;
 	int status, sig = 0;
 
-	start(argv + (from ? 3 : 1));
-	if (from)
-		run_to(argv[2]);
+	start(argv + 1 + skip);
+	if (skip)
+		skip_loader();
 
 	ptrace(PTRACE_GETREGS, pid, 0, &was);
 	for (bool first = true;; first = false, was = now) {
@@ -296,10 +288,10 @@ int main(int argc, char **argv)
 		ask_libdw(&libdw);
 		status = resume(PTRACE_SINGLESTEP, sig);
 
-		/* No record comes if run_to() has moved the pc, or a signal stops it at once. */
+		/* No record comes if skip_loader() has moved the pc, or a signal stops it at once. */
 		if (find_stack(was.rip, &stack))
 			judge(&stack, &seen, &libdw);
-		else if ((!from || !first) && status == W_STOPCODE(SIGTRAP))
+		else if ((!skip || !first) && status == W_STOPCODE(SIGTRAP))
 			errx(1, "no stack at %llx, after %ld steps", was.rip, steps);
 		if (!WIFSTOPPED(status))
 			break;
@@ -312,6 +304,6 @@ int main(int argc, char **argv)
 			find_modules();
 	}
 
-	printf("%ld %ld %ld %ld %ld\n", steps, whole, incomplete, wrong, confirmed);
+	printf("%ld %ld %ld %ld %ld %ld\n", steps, whole, incomplete, wrong, misled, confirmed);
 	return status;
 }

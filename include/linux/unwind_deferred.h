@@ -150,6 +150,9 @@ static inline void unwind_deferred_flush(const struct pt_regs *regs, bool may_sl
  */
 static inline void unwind_deferred_exec_done(void)
 {
+#ifdef CONFIG_UNWIND_USER
+	current->unwind.start_sp = 0;
+#endif
 	unwind_deferred_flush(NULL, false);
 }
 

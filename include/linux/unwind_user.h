@@ -91,11 +91,13 @@ struct unwind_code {
 
 /**
  * struct unwind_uretprobe - how far a task has come in the uretprobe trampoline
+ * @popped: The bytes that the probed function's return took off the stack.
  * @pushed: The bytes that the trampoline has on the stack.
  * @pending: The kernel may still have the real return address.
  * @on_stack: If it has not, that is the first word that was pushed.
  */
 struct unwind_uretprobe {
+	u8	popped;
 	u8	pushed;
 	bool	pending;
 	bool	on_stack;

@@ -432,14 +432,17 @@ void __unwind_deferred_exit_to_user(void)
 NOKPROBE_SYMBOL(__unwind_deferred_exit_to_user);
 
 /**
- * unwind_deferred_fork - clear what a new task has copied from its parent
+ * unwind_deferred_fork - clear the requests that a new task has copied from its parent
  * @child: Not yet running.  There is nothing to undo if the fork fails.
  *
  * Context: Any.
  */
 void unwind_deferred_fork(struct task_struct *child)
 {
-	memset(&child->unwind, 0, sizeof(child->unwind));
+	child->unwind = (struct unwind_task) {
+		.start_pc = child->unwind.start_pc,
+		.start_sp = child->unwind.start_sp,
+	};
 }
 
 /**

@@ -94,10 +94,15 @@ static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t
 	return __kernel_read(file->file, dst, len, &pos) == len ? 0 : -EFAULT;
 }
 
+static u64 file_size(const struct unwind_file *file)
+{
+	return file->image ? file->image_size : i_size_read(file->file->f_mapping->host);
+}
+
 /* Returns -EINVAL for bytes past the end of the file. */
 int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 {
-	u64 size = file->image ? file->image_size : i_size_read(file->file->f_mapping->host);
+	u64 size = file_size(file);
 	struct folio *folio;
 	size_t offset, part;
 	int err;
@@ -129,10 +134,12 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 /*
  * Reads code that is all within @mapping.  A file's comes from the file, where it has
  * no breakpoints in it, and where reading it maps nothing into the process.
+ * What is past the end of the file is left as it was in @dst.
  */
 int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,
 			void *dst, unsigned long addr, size_t len)
 {
+	u64 size, pos = addr - mapping->start + mapping->offset;
 	struct unwind_file file;
 	int err;
 
@@ -140,7 +147,8 @@ int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mappin
 		return reader->read(reader, dst, addr, len, UNWIND_MEMORY_STACK);
 
 	unwind_file_init(&file, reader, mapping);
-	err = unwind_file_read(&file, dst, addr - mapping->start + mapping->offset, len);
+	size = file_size(&file);
+	err = unwind_file_read(&file, dst, pos, pos < size ? min_t(u64, len, size - pos) : len);
 	unwind_file_done(&file);
 	return err;
 }

@@ -148,7 +148,7 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 
 /* start.c */
 
-bool unwind_is_stack_start(const struct unwind_reader *reader, const struct unwind_frame *frame);
+bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame);
 bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwind_frame *frame);
 
 /* uprobe.c */

@@ -34,19 +34,13 @@ void unwind_deferred_new_stack(struct task_struct *child)
 	child->unwind.start_sp = user_stack_pointer(task_pt_regs(child));
 }
 
-/* Whether nothing can be above @frame, whatever a table says. */
-bool unwind_is_stack_start(const struct unwind_reader *reader, const struct unwind_frame *frame)
+/* Whether @frame has just come out of clone(), where a table speaks of the parent. */
+bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame)
 {
 	const struct unwind_task *info = &reader->task->unwind;
-	unsigned long sp = frame->regs[abi.sp];
 
-	if (!(frame->known & BIT(abi.sp)) || !sp)
-		return false;
-	/* There is only argc. */
-	if (sp == READ_ONCE(reader->mm->start_stack))
-		return true;
-	/* Just after clone(), a table speaks of the parent. */
-	return frame->exact && sp == info->start_sp && frame->pc - info->start_pc < FORK_CODE;
+	return frame->exact && frame->regs[abi.sp] == info->start_sp && info->start_sp &&
+	       frame->pc - info->start_pc < FORK_CODE;
 }
 
 /* prctl(PR_SET_MM) can rewrite the vector at any time, which only misleads the task's tracer. */
@@ -65,13 +59,18 @@ static unsigned long program_entry(const struct mm_struct *mm, unsigned int word
 	return 0;
 }
 
-/* Whether @frame, which has no rule, is the one that the task started in. */
+/* Whether @frame, from which no rule leads on, is the one that the task started in. */
 bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwind_frame *frame)
 {
 	unsigned long sp = frame->regs[abi.sp], start_stack = READ_ONCE(reader->mm->start_stack);
 	const struct unwind_task *info = &reader->task->unwind;
 
-	if (frame->exact || !(frame->known & BIT(abi.sp)))
+	if (!(frame->known & BIT(abi.sp)))
+		return false;
+	/* There is only argc above it. */
+	if (sp == start_stack)
+		return true;
+	if (frame->exact)
 		return false;
 
 	if (abs_diff(sp, info->start_sp) <= START_STACK && frame->pc - info->start_pc < START_CODE)

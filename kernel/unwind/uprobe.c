@@ -9,14 +9,12 @@
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
-/* The probed call that returns with @sp.  longjmp() leaves dead ones in the list. */
-static struct return_instance *find_call(struct uprobe_task *utask, unsigned long sp,
-					 unsigned int word_size)
+/* The probed call that was entered with @sp.  longjmp() leaves dead ones in the list. */
+static struct return_instance *find_call(struct uprobe_task *utask, unsigned long sp)
 {
 	struct return_instance *call = utask->return_instances;
 
-	/* The return pops one word, or none. */
-	while (call && sp - call->stack > word_size)
+	while (call && call->stack != sp)
 		call = call->next;
 	return call;
 }
@@ -43,7 +41,7 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 
 	sp = frame->regs[abi.sp] + state.pushed;
 	if (state.pending)
-		call = find_call(utask, sp, frame->word_size);
+		call = find_call(utask, sp - state.popped);
 	if (call)
 		frame->pc = call->orig_ret_vaddr;
 	else if (!state.on_stack || reader->read(reader, &frame->pc, sp - sizeof(frame->pc),

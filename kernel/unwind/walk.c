@@ -127,11 +127,11 @@ static bool is_sigreturn(struct walk *walk)
 	       arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
 }
 
-/* Whether no call has left this return address.  JIT compilers push their own. */
+/* Whether no call is seen to have left this return address.  JIT compilers push their own. */
 static bool is_planted(struct walk *walk)
 {
-	return !walk->frame.exact && walk->mapping.file && read_code(walk) &&
-	       !arch_unwind_user_follows_call(&walk->code);
+	return !walk->frame.exact && walk->mapping.file &&
+	       !(read_code(walk) && arch_unwind_user_follows_call(&walk->code));
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -302,19 +302,22 @@ static int step(struct walk *walk)
 {
 	int err;
 
-	if (unwind_is_stack_start(walk->reader, &walk->frame))
+	if (unwind_is_new_thread(walk->reader, &walk->frame))
 		return UNWIND_USER_END_OUTERMOST;
 
 	walk->guessed = false;
 	err = find_rule(walk);
-	if (!err) {
-		if (walk->rule.flags & UNWIND_RULE_OUTERMOST)
-			return UNWIND_USER_END_OUTERMOST;
+	if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
 		err = step_by_rule(walk);
-	} else if (err == -ENOENT) {
-		if (unwind_is_first_frame(walk->reader, &walk->frame))
+		if (err == -ENOENT && unwind_is_first_frame(walk->reader, &walk->frame))
 			return UNWIND_USER_END_OUTERMOST;
-		err = is_sigreturn(walk) ? step_by_sigreturn(walk) : step_by_guess(walk);
+	} else if (!err || err == -ENOENT) {
+		if (is_sigreturn(walk))
+			err = step_by_sigreturn(walk);
+		else if (!err || unwind_is_first_frame(walk->reader, &walk->frame))
+			return UNWIND_USER_END_OUTERMOST;
+		else
+			err = step_by_guess(walk);
 	}
 	if (!err)
 		return 0;

@@ -167,7 +167,9 @@ static int check_mapping(int pid, char *line, struct strlist *seen)
 		       do_file(open_mapped_file(pid, range, name), name, check);
 	if (strcmp(name, "[vsyscall]")) {
 		fputs_escaped(*name ? name : range, stdout);
-		puts(": in no file, so covered only if the process has registered a table");
+		puts(strcmp(name, "[vdso]") ?
+		     ": in no file, so covered only if the process has registered a table" :
+		     ": in no file, but the kernel has its own table for it");
 	}
 	return 0;
 }

@@ -240,5 +240,6 @@ bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long 
 	if (offset >= (frame->word_size == 8 ? ARRAY_SIZE(states) : 1))
 		return false;
 	*state = states[array_index_nospec(offset, ARRAY_SIZE(states))];
+	state->popped = frame->word_size;
 	return true;
 }

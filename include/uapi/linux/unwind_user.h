@@ -9,7 +9,7 @@
 /**
  * enum unwind_user_end - why the walk of a user stack ended
  * @UNWIND_USER_END_OUTERMOST: A table marks the last frame as the outermost, or
- *	its stack pointer is the one that the program started with.
+ *	it is the one in which the kernel started the thread.
  *	This is the only reason that says that the stack is whole.
  * @UNWIND_USER_END_DEPTH: There are more frames than the tracer asked for.
  * @UNWIND_USER_END_NO_TABLE: No table covers the last frame, and the frame

@@ -319,27 +319,28 @@ static s64 find_base_frame(const struct table *table, u64 text_size)
 	return found;
 }
 
-static u8 *read_range(const struct sframe_source *source, const struct sframe_range *range)
+/* Work is bounded by the size of the text, so all of that must really be there. */
+static int read_range(const struct sframe_source *source, const struct sframe_range *range,
+		      u8 **bytes)
 {
-	u8 *bytes = calloc(range->size + 1, 1);
-
-	if (bytes)
-		sframe_source__read(source, range->addr, bytes, range->size);
-	return bytes;
+	*bytes = calloc(range->size + 1, 1);
+	if (!*bytes)
+		return -ENOMEM;
+	return sframe_source__read(source, range->addr, *bytes, range->size) == range->size ?
+	       0 : -ENOEXEC;
 }
 
 /* Calls @fn for the rows of all of @source->go_text, in order. */
 int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data)
 {
 	struct table table = {
-		.bytes = read_range(source, &source->go_table),
 		.size = source->go_table.size,
-		.text = read_range(source, &source->go_text),
 		.text_pos = source->go_text.pos,
 		.fn = fn,
 		.data = data,
 	};
-	int err = table.bytes && table.text ? 0 : -ENOMEM;
+	int err = read_range(source, &source->go_table, &table.bytes) ?:
+		  read_range(source, &source->go_text, &table.text);
 	struct function function;
 
 	if (!err) {

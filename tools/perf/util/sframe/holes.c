@@ -50,7 +50,7 @@ static int add_hole(struct sframe_holes *holes, const struct sframe_range *range
 {
 	u64 addr = range->addr + pos - range->pos;
 	struct code_insn code;
-	u8 *bytes;
+	u8 *bytes, last = INSN_PLAIN;
 
 	size = min_t(u64, size, MAX_HOLE);
 	bytes = malloc(size);
@@ -66,7 +66,9 @@ static int add_hole(struct sframe_holes *holes, const struct sframe_range *range
 		sframe_insn__decode(&code.insn, bytes + i, size - i);
 		if (is_clone_child(bytes, i, size))
 			code.insn.action = INSN_STOP;
-		sframe_bytes__put(&holes->code, &code, sizeof(code));
+		if (code.insn.action != INSN_INVALID || last != INSN_INVALID)
+			sframe_bytes__put(&holes->code, &code, sizeof(code));
+		last = code.insn.action;
 	}
 	free(bytes);
 	return 0;

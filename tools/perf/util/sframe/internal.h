@@ -218,7 +218,8 @@ bool sframe_frame__saves_rax(Dwarf_Frame *frame);
 void sframe_source__find_go(struct sframe_source *source);
 int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data);
 
-/* throw.c */
+/* landing.c */
+u64 sframe_source__swapcontext(const struct sframe_source *source);
 void sframe_source__find_landing(const struct sframe_source *source,
 				 const struct sframe_function *function, u64 *start, u64 *end);
 

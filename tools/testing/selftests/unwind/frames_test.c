@@ -19,9 +19,10 @@
 void call_with_fp(void (*callee)(void), const void *fp);
 void enter_fiber(void (*callee)(void), const void *fp);
 void framed(void);
+void call_frameless(void (*callee)(void));
 void bare_restorer(void);
 pid_t start_thread(void *stack);
-extern char call_with_fp_return[], fiber_exit[], start_thread_trigger[];
+extern char call_frameless_return[], call_with_fp_return[], fiber_exit[], start_thread_trigger[];
 extern char framed_push[], framed_set[], framed_body[], framed_ret[];
 
 static struct recorder rec;
@@ -140,6 +141,8 @@ static pid_t start_stepping(void *fn, long a, void *b)
 	}
 
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	/* Short of the C library, which may have no table. */
+	attr.sample_max_stack = 4;
 	if (waitpid(child, NULL, 0) != child || recorder_open(&rec, &attr, child, -1) ||
 	    ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_EXITKILL))
 		return -1;
@@ -169,8 +172,7 @@ TEST(vdso_has_a_table)
 		for (i = 1; i < stack.nr && stack.ips[i] != path[0]; i++)
 			ASSERT_GT(2 * 4096, stack.ips[i] - getauxval(AT_SYSINFO_EHDR));
 		ASSERT_TRUE(follows_path(i, 0));
-		/* The C library, at the end, may have no table. */
-		ASSERT_TRUE(!stack_guessed(&stack) || stack_end(&stack) == UNWIND_USER_END_OUTERMOST);
+		ASSERT_FALSE(stack_guessed(&stack));
 	}
 	EXPECT_EQ(path[0], regs.rip);
 	EXPECT_LT(10, steps);
@@ -328,6 +330,17 @@ TEST(uretprobe_is_in_the_caller)
 	ASSERT_NE(leaf_pc, real_return);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_TRUE(follows_path(1, leaf_pc));
+}
+
+/* The callee returns with the stack pointer that the caller was entered with. */
+TEST(uretprobe_under_a_frameless_caller)
+{
+	ASSERT_EQ(0, add_probe(NULL, call_frameless, true, 0));
+	ASSERT_EQ(0, add_probe(&rec, nothing, true, 0));
+	call_frameless(nothing);
+
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_EQ((__u64)call_frameless_return, stack.ips[0]);
 }
 
 TEST(uretprobes_change_no_stack)

@@ -18,6 +18,14 @@ label call_with_fp_return
 	pop	%rbp
 	ret
 
+/* Calls *%rdi with no frame of its own. */
+label call_frameless
+	.cfi_startproc
+	call	*%rdi
+label call_frameless_return
+	ret
+	.cfi_endproc
+
 /* A function that keeps a frame pointer, and nothing else. */
 label framed
 	endbr64

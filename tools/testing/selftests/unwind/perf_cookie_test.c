@@ -139,6 +139,23 @@ static void *exec_self(void *arg)
 	_exit(truth_syscall(truth, 5, SYS_execve, (long)"/proc/self/exe", (long)argv, 0, 0));
 }
 
+/* The task gets its new name when the old program has gone. */
+TEST_F(cookie, between_two_programs)
+{
+	pid_t child = fork_stopped();
+
+	if (!child)
+		exec_self(NULL);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "task/task_rename", child, -1));
+	kill(child, SIGCONT);
+	ASSERT_EQ(0, wait_status(child));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_NE(NULL, stack_of(&seen, 0));
+	EXPECT_EQ(0, stack_of(&seen, 0)->nr);
+	EXPECT_EQ(UNWIND_USER_END_EXEC, stack_of(&seen, 0)->status);
+}
+
 TEST_F(cookie, exec)
 {
 	pid_t child = fork_stopped();

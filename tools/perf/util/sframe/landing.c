@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Code that is about to land in another frame, and whose CFI does not say so.  At the
+ * end of a C++ throw, libgcc overwrites its own return address with the handler's.
+ * glibc's swapcontext() loads another stack pointer.  Neither has a caller from there on.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "insn.h"
+#include "internal.h"
+
+/* mov %rcx, %rsp; pop %rcx; jmp *%rcx */
+#define LANDING		"\x48\x89\xcc\x59\xff\xe1"
+/* mov 0xa0(%rdx), %rsp */
+#define SWITCH		"\x48\x8b\xa2\xa0\x00\x00\x00"
+#define MAX_SIZE	4096
+
+/* Its address, or 0. */
+u64 sframe_source__swapcontext(const struct sframe_source *source)
+{
+	GElf_Shdr shdr;
+	Elf_Scn *scn = sframe_section(source->elf, ".symtab", &shdr) ?:
+		       sframe_section(source->elf, ".dynsym", &shdr);
+	Elf_Data *data = NULL;
+	GElf_Sym sym;
+
+	if (scn && source->ident[EI_OSABI] == ELFOSABI_GNU)
+		data = elf_getdata(scn, NULL);
+	for (int i = 0; data && gelf_getsym(data, i, &sym); i++) {
+		const char *name = elf_strptr(source->elf, shdr.sh_link, sym.st_name);
+
+		if (sym.st_value && name && !strcmp(name, "swapcontext"))
+			return sym.st_value;
+	}
+	return 0;
+}
+
+/* Gives the positions between which @function has no caller, if there are any. */
+void sframe_source__find_landing(const struct sframe_source *source,
+				 const struct sframe_function *function, u64 *start, u64 *end)
+{
+	size_t size, calls[2] = {};
+	struct sframe_insn insn;
+	u8 code[MAX_SIZE];
+
+	if (function->size > sizeof(code))
+		return;
+	size = sframe_source__read(source, function->addr, code, function->size);
+
+	for (size_t at = 0; at + strlen(LANDING) <= size; at += insn.size) {
+		if (calls[0] && !memcmp(code + at, LANDING, strlen(LANDING))) {
+			/* The very last call is a hook for debuggers. */
+			*start = function->pos + calls[0];
+			*end = function->pos + at + strlen(LANDING);
+			return;
+		}
+		if (size - at >= sizeof(SWITCH) - 1 && !memcmp(code + at, SWITCH, sizeof(SWITCH) - 1)) {
+			*start = function->pos + at + sizeof(SWITCH) - 1;
+			*end = function->pos + function->size;
+			return;
+		}
+		sframe_insn__decode(&insn, code + at, size - at);
+		if (insn.action == INSN_CALL) {
+			calls[0] = calls[1];
+			/* A walk looks at the last byte of a call, and the first is its pc. */
+			calls[1] = at + 1;
+		}
+	}
+}
