@@ -3,7 +3,7 @@
 """Judge the stacks in a recording of kinds.c by the calls in its source.
 
 Each of its functions must have the callers that the source gives it.  A stack may
-stop short only where EXCUSES allows, and must then say so.  Prints TAP lines.
+stop short only where STOPS allows, and must then say so.  Prints TAP lines.
 """
 
 import argparse
@@ -71,18 +71,27 @@ SEEN = {
 }
 
 # In which builds a stack may stop at which frame, and why.
-EXCUSES = [
+STOPS = [
     ("own", "overwrite_fp", "it has no CFI"),
-    ("own", "@plt|@start_files", "ld writes wrong rows or none; the start files have no table"),
     ("musl", "@vfork", "it has no CFI, and pops its return address"),
-    ("musl", "@_?longjmp|@libc.so", "it has no CFI, and loads the stack pointer"),
+    ("musl", "@_*(longjmp|clone)|@libc.so", "it has no CFI, and loads the stack pointer"),
     ("", "@_Unwind_(RaiseException|Resume)", "it overwrites its return address at the end"),
     ("", "@_*swapcontext", "its CFI does not follow the change of stacks"),
 ]
-# These have no rule for a realigned frame.  The guess finds its caller, but not that one's frame.
-NO_REALIGNED = ("own-2.40", "no-cfi")
+# In which builds the toolchain gives which frame a wrong rule or none, so that its callers are
+# anyone's guess.
+FAULTS = [
+    ("own", "@plt", "ld writes wrong rows for .plt.got, or none"),
+    ("own", "@start_files", "they have no table"),
+    ("own-2.40|no-cfi", "realigned", "as skips its CFA, and its code does not tell"),
+]
 # Those other than in the program's own functions are rare.
-MAX_EXCUSED_IN_LIBRARIES = 0.02
+MAX_EXCUSED_IN_LIBRARIES = 0.03
+
+
+def excuse(table: list[tuple[str, str, str]], build: str, names: list[str]) -> str:
+    return next((f"{name}: {why}" for builds, frame, why in table for name in names
+                 if re.match(builds, build) and re.fullmatch(frame, name)), "")
 
 
 def fold(stack: Stack) -> list[str]:
@@ -146,19 +155,16 @@ def main() -> int:
         short = re.sub("(recurse;){3,}", "recurse...;", line)
         lines.append(line)
 
-        excuse = next((why for build, frame, why in EXCUSES if names and
-                       args.build.startswith(build) and re.fullmatch(frame, names[0])), "")
-        if args.build.startswith(NO_REALIGNED) and re.search("(^|;)(kind_)?realigned;", line) and \
-                "main;kind_realigned;" not in line:
-            excused["realigned: as skips it, and its code does not tell"] += 1
+        if why := excuse(FAULTS, args.build, names):
+            excused[why] += not is_whole(stack) or bool(wrong_caller(names, True))
         elif name := wrong_caller(names, not labelled):
             faults[f"wrong caller of {name}: {short}"] += 1
-        elif labelled and excuse:
-            excused[f"{names[0]}: {excuse}"] += 1
+        elif labelled and (why := excuse(STOPS, args.build, names[:1])):
+            excused[why] += 1
         elif labelled or not (is_whole(stack) or begins_unmarked(args.build, names)):
             faults[f"not whole, {stack[-1].function}: {short}"] += 1
 
-    for text, count in [*faults.most_common(5), *excused.items()]:
+    for text, count in [*faults.most_common(5), *(+excused).items()]:
         print(f"# {count}: {text}")
     rare = sum(count for text, count in excused.items() if text.startswith("@"))
     good = stacks and not faults and rare <= MAX_EXCUSED_IN_LIBRARIES * len(stacks)

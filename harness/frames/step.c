@@ -13,6 +13,7 @@
 #include <err.h>
 #include <sched.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,7 +41,10 @@ static pid_t pid;
 static Dwfl *dwfl;
 static struct recorder rec;
 
-/* Return addresses, outermost first, and where each is.  A signal's pc is nowhere. */
+/*
+ * Return addresses, outermost first, and where each is.  For a signal, whose handler
+ * may change the pc, there is no slot and the address is that of the saved pc.
+ */
 static struct {
 	int	nr;
 	__u64	ips[MAX_FRAMES];
@@ -64,15 +68,16 @@ static void follow(const struct user_regs_struct *was, const struct user_regs_st
 		   bool in_handler)
 {
 	if (in_handler) {
-		push(was->rip, 0);
+		push(now->rdx + offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]), 0);
 		push(peek(now->rsp), now->rsp);
 	} else if (was->rax == SYS_rt_sigreturn && (__u16)peek(was->rip) == SYSCALL_INSN) {
 		shadow.nr--;
 	} else if (now->rsp == was->rsp - 8 && now->rip != peek(now->rsp) &&
 		   peek(now->rsp) - was->rip - MIN_CALL_SIZE <= MAX_INSN_SIZE - MIN_CALL_SIZE) {
 		push(peek(now->rsp), now->rsp);
-	} else if (now->rip - was->rip > MAX_INSN_SIZE || peek(was->rsp) == now->rip) {
-		/* A return, or the jump at the end of longjmp() or of a throw. */
+	} else if (now->rip - was->rip > MAX_INSN_SIZE || peek(was->rsp) == now->rip ||
+		   now->rsp > was->rsp + 8) {
+		/* A return, or a jump out of several frames.  Not vfork()'s pop. */
 		while (shadow.nr && shadow.slots[shadow.nr - 1] &&
 		       now->rsp > shadow.slots[shadow.nr - 1])
 			shadow.nr--;
@@ -83,7 +88,7 @@ static void ask_shadow(__u64 pc, struct frames *frames)
 {
 	*frames = (struct frames) { .nr = 1, .ips = { pc }, .whole = true };
 	for (int i = shadow.nr; i--;)
-		frames->ips[frames->nr++] = shadow.ips[i];
+		frames->ips[frames->nr++] = shadow.slots[i] ? shadow.ips[i] : peek(shadow.ips[i]);
 }
 
 /* Past code that has no CFI, libdw only guesses. */
