@@ -182,7 +182,7 @@ static void judge(const struct stack *stack, const struct frames *seen, const st
 	incomplete += right && !ends;
 	confirmed += ends && agree(stack, libdw) && stack->nr == libdw->nr;
 
-	if ((!right && wrong + misled <= MAX_SHOWN) || (right && !ends && incomplete <= MAX_SHOWN)) {
+	if (right ? !ends && incomplete <= MAX_SHOWN : wrong + misled <= MAX_SHOWN) {
 		printf("# %s, status %#llx\n", right ? "incomplete" : "wrong", stack->status);
 		show("kernel", stack->ips, stack->nr);
 		if (!right) {
@@ -258,7 +258,7 @@ static void start(char **argv)
 	if (waitpid(pid, NULL, 0) != pid || recorder_open(&rec, &attr, pid, -1) ||
 	    ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_EXITKILL) ||
 	    resume(PTRACE_CONT, 0) != W_STOPCODE(SIGTRAP))
-		errx(1, "cannot start %s", argv[0]);
+		errx(1, "cannot run %s", argv[0]);
 	find_modules();
 }
 
@@ -293,7 +293,7 @@ int main(int argc, char **argv)
 		ask_libdw(&libdw);
 		status = resume(PTRACE_SINGLESTEP, sig);
 
-		/* No record comes if skip_loader() has moved the pc, or a signal stops it at once. */
+		/* There is none if skip_loader() has moved the pc, or a signal came at once. */
 		if (find_stack(was.rip, &stack))
 			judge(&stack, &seen, &libdw);
 		else if ((!skip || !first) && status == W_STOPCODE(SIGTRAP))

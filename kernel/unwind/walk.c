@@ -312,12 +312,11 @@ static int step(struct walk *walk)
 		if (err == -ENOENT && unwind_is_first_frame(walk->reader, &walk->frame))
 			return UNWIND_USER_END_OUTERMOST;
 	} else if (!err || err == -ENOENT) {
-		if (is_sigreturn(walk))
-			err = step_by_sigreturn(walk);
-		else if (!err || unwind_is_first_frame(walk->reader, &walk->frame))
+		bool signal = is_sigreturn(walk);
+
+		if (!signal && (!err || unwind_is_first_frame(walk->reader, &walk->frame)))
 			return UNWIND_USER_END_OUTERMOST;
-		else
-			err = step_by_guess(walk);
+		err = signal ? step_by_sigreturn(walk) : step_by_guess(walk);
 	}
 	if (!err)
 		return 0;

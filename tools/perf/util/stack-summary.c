@@ -204,7 +204,9 @@ void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tab
 				 bool tasks_waited)
 {
 	struct summary summary = { .side_tables = side_tables, .tasks_waited = tasks_waited };
-	struct perf_data data = { .path = recorded->path, .mode = PERF_DATA_MODE_READ, .force = true };
+	struct perf_data data = {
+		.path = recorded->path, .mode = PERF_DATA_MODE_READ, .force = true,
+	};
 	struct perf_session *session;
 	struct hashmap_entry *entry;
 	struct stat st;

@@ -93,9 +93,9 @@ static bool has_same_code(const struct sframe_source *source, const struct sfram
 
 	for (size_t i = reads->size / sizeof(*read); same && i--; read++) {
 		void *code = malloc(read->size + 1);
+		size_t got = code ? sframe_source__read(source, read->addr, code, read->size) : 0;
 
-		same = code && read->digest ==
-		       siphash(code, sframe_source__read(source, read->addr, code, read->size), key);
+		same = code && siphash(code, got, key) == read->digest;
 		free(code);
 	}
 	return same;

@@ -336,7 +336,8 @@ static const struct code_insn *next_real(struct follower *f, u32 index)
 {
 	while (has_next(f, index++)) {
 		f->steps_left--;
-		if (f->insns[index].insn.action != INSN_PADDING || f->insns[index].flags & CODE_CALLED)
+		if (f->insns[index].insn.action != INSN_PADDING ||
+		    f->insns[index].flags & CODE_CALLED)
 			return &f->insns[index];
 	}
 	return NULL;

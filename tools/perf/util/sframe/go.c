@@ -16,7 +16,7 @@
 #define MAGIC_1_18	0xfffffff0
 #define MAGIC_1_20	0xfffffff1
 #define MAX_SIZE	(512 << 20)
-#define MAX_PROLOGUE_STEPS	4
+#define PROLOGUE_STEPS	4
 
 struct header {
 	u32	magic;
@@ -292,7 +292,8 @@ static bool get_function(const struct table *table, u64 index, u64 text_size,
 	*function = (struct function) {
 		.start = load(table, entry, 4),
 		.end = load(table, entry + sizeof(struct entry), 4),
-		.record = table->header.index + load(table, entry + offsetof(struct entry, record), 4),
+		.record = table->header.index +
+			  load(table, entry + offsetof(struct entry, record), 4),
 	};
 	function->steps = table->header.steps + load(table, function->record + RECORD_SP_STEPS, 4);
 	return index < table->header.nr_functions && entry < table->size &&
@@ -313,7 +314,7 @@ static s64 find_base_frame(const struct table *table, u64 text_size)
 			return 0;
 		if (found || !is_named(table, function.record, "runtime.mstart0"))
 			continue;
-		for (int left = MAX_PROLOGUE_STEPS; left-- && take_step(table, &function.steps, &size);)
+		for (int n = 0; n < PROLOGUE_STEPS && take_step(table, &function.steps, &size); n++)
 			found = max(found, size);
 	}
 	return found;

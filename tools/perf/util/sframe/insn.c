@@ -198,7 +198,8 @@ static void classify(const struct parts *p, struct sframe_insn *insn)
 	case 0x81: case 0x83:
 		if (p->wide && p->rm == X86_SP && (p->group == 0 || p->group == 5) &&
 		    p->immediate != INT32_MIN)
-			act(insn, INSN_SET, X86_SP, X86_SP, p->group ? -p->immediate : p->immediate);
+			act(insn, INSN_SET, X86_SP, X86_SP,
+			    p->group ? -p->immediate : p->immediate);
 		return;
 	case 0x89: case 0x8b: case 0x8d:
 		if (p->wide)

@@ -103,7 +103,7 @@ struct sframe_read {
  * @code: Its executable sections or else segments, by position.
  * @nr_code: How many.
  * @go_table: Its .gopclntab; of size 0 if it has none.
- * @go_text: The code that that describes.
+ * @go_text: The code that it describes.
  * @reads: If not NULL, gets a &struct sframe_read for each read.
  * @key: For their digests.
  */

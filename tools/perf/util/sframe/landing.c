@@ -55,7 +55,8 @@ void sframe_source__find_landing(const struct sframe_source *source,
 			*end = function->pos + at + strlen(LANDING);
 			return;
 		}
-		if (size - at >= sizeof(SWITCH) - 1 && !memcmp(code + at, SWITCH, sizeof(SWITCH) - 1)) {
+		if (size - at >= sizeof(SWITCH) - 1 &&
+		    !memcmp(code + at, SWITCH, sizeof(SWITCH) - 1)) {
 			*start = function->pos + at + sizeof(SWITCH) - 1;
 			*end = function->pos + function->size;
 			return;

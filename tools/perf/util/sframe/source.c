@@ -227,7 +227,9 @@ static int find_code(struct sframe_source *source)
 			sframe_bytes__put(&code, &range, sizeof(range));
 	}
 	none = !code.size;
-	for (const Elf64_Phdr *p = source->phdrs; none && p < source->phdrs + source->nr_phdrs; p++) {
+	for (size_t i = 0; none && i < source->nr_phdrs; i++) {
+		const Elf64_Phdr *p = &source->phdrs[i];
+
 		if (p->p_type == PT_LOAD &&
 		    sframe_source__range(source, p->p_vaddr, p->p_filesz, &range))
 			sframe_bytes__put(&code, &range, sizeof(range));

@@ -23,7 +23,8 @@ static void handle(int sig, void (*handler)(void), int flags)
 	const long action[5] = { (long)handler, flags };
 	int nr = NR_RT_SIGACTION;
 
-	asm volatile("int $0x80" : "+a" (nr) : "b" (sig), "c" (action), "d" (0), "S" (8) : "memory");
+	asm volatile("int $0x80" : "+a" (nr) : "b" (sig), "c" (action), "d" (0), "S" (8)
+		     : "memory");
 }
 
 static __frame void inner(void)
