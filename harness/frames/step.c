@@ -150,6 +150,15 @@ static bool agree(const struct stack *stack, const struct frames *frames)
 	return stack_end(stack) != UNWIND_USER_END_OUTERMOST || stack->nr >= frames->nr;
 }
 
+/* Whether the frames from @first on are the outermost of @frames. */
+static bool ends_like(const struct stack *stack, int first, const struct frames *frames)
+{
+	int nr = stack->nr - first;
+
+	return nr >= 0 && nr <= frames->nr &&
+	       !memcmp(stack->ips + first, frames->ips + frames->nr - nr, nr * sizeof(__u64));
+}
+
 static void show(const char *title, const __u64 *ips, int nr)
 {
 	printf("#   %s:", title);
@@ -175,6 +184,7 @@ static void judge(const struct stack *stack, const struct frames *seen, const st
 
 	/* CFI can be wrong where the rule that we found in the code is not. */
 	right |= ends && agree(stack, seen);
+	right |= ends && libdw->nr > 1 && agree(stack, libdw) && ends_like(stack, libdw->nr, seen);
 	steps++;
 	wrong += !right && !stack_guessed(stack);
 	misled += !right && stack_guessed(stack);
