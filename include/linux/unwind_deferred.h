@@ -7,9 +7,12 @@
 #define _LINUX_UNWIND_DEFERRED_H
 
 #include <linux/atomic.h>
-#include <linux/errno.h>
+#include <linux/err.h>
 #include <linux/sched.h>
 #include <linux/unwind_user.h>
+
+struct pid_namespace;
+struct seq_file;
 
 /* What fits in a perf record: 64 KiB less header, status and sample_id. */
 #define UNWIND_MAX_DEPTH	8181
@@ -18,6 +21,8 @@
 /**
  * struct unwind_stack - a user stack, as one tracer gets it
  * @task: Whose stack it is.  Do not assume that this is current.
+ * @mm: The address space that was walked, or NULL if that is gone.
+ * @regs: The user registers from which, or NULL if there is no @mm.
  * @cookie: What unwind_deferred_request() gave the tracer.
  * @ips: The pc, then return addresses, innermost first.
  * @nr: How many, up to the tracer's depth.  0 if the walk could not start.
@@ -29,6 +34,8 @@
  */
 struct unwind_stack {
 	struct task_struct	*task;
+	struct mm_struct	*mm;
+	struct pt_regs		*regs;
 	u64			cookie;
 	const unsigned long	*ips;
 	unsigned int		nr;
@@ -71,6 +78,23 @@ struct unwind_tracer {
 	unsigned long	id;
 };
 
+/**
+ * struct unwind_collector - takes stacks that tasks in the kernel still owe a tracer
+ * @tracer: Registered.
+ * @wants: Optional.  Whether to read the stack of a task that owes one.
+ * @deliver: Takes it.  Runs in the collecting task, and may sleep.  Returns 0,
+ *	-ENOENT to leave this task owing, or another error to stop collecting.
+ * @settle: Optional.  Called after a delivery if the task still has that cookie,
+ *	as for unwind_call_pinned().  Without it the tracer's request is dropped,
+ *	so that the task neither walks nor delivers unless it is asked again.
+ */
+struct unwind_collector {
+	struct unwind_tracer	*tracer;
+	bool	(*wants)(struct unwind_collector *collector, struct task_struct *task);
+	int	(*deliver)(struct unwind_collector *collector, const struct unwind_stack *stack);
+	void	(*settle)(struct unwind_collector *collector, struct task_struct *task);
+};
+
 #ifdef CONFIG_UNWIND_USER
 
 int unwind_deferred_register(struct unwind_tracer *tracer);
@@ -79,6 +103,10 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
 void unwind_deferred_redeliver(struct unwind_tracer *tracer);
 u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *task);
 unsigned int unwind_deferred_max_depth(void);
+void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on);
+int unwind_deferred_collect(struct unwind_collector *collector, struct task_struct *task);
+void unwind_call_pinned(struct task_struct *task,
+			void (*func)(struct task_struct *task, void *data), void *data);
 
 /* The rest is for the core kernel. */
 
@@ -88,10 +116,13 @@ unsigned int unwind_deferred_max_depth(void);
 void unwind_deferred_fork(struct task_struct *child);
 void unwind_deferred_new_stack(struct task_struct *child);
 void unwind_deferred_exit(void);
+void unwind_deferred_exit_done(void);
 void __unwind_deferred_serve(void);
 void __unwind_deferred_flush_if_changed(const struct pt_regs *old);
 void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep);
 void __unwind_deferred_exit_to_user(void);
+int proc_pid_callchain(struct seq_file *m, struct pid_namespace *ns, struct pid *pid,
+		       struct task_struct *task);
 
 static __always_inline bool unwind_deferred_active(void)
 {
@@ -103,6 +134,7 @@ static __always_inline bool unwind_deferred_active(void)
 static inline void unwind_deferred_fork(struct task_struct *child) { }
 static inline void unwind_deferred_new_stack(struct task_struct *child) { }
 static inline void unwind_deferred_exit(void) { }
+static inline void unwind_deferred_exit_done(void) { }
 static inline void __unwind_deferred_serve(void) { }
 static inline void __unwind_deferred_flush_if_changed(const struct pt_regs *old) { }
 static inline void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep) { }
@@ -141,19 +173,35 @@ static inline void unwind_deferred_flush(const struct pt_regs *regs, bool may_sl
 }
 
 /**
+ * unwind_deferred_exec_begin - end the cookie, because the address space is going
+ * @regs: The user registers of current.
+ *
+ * From here on they are the old program's and the memory is the new one's, so
+ * requests get an empty stack.  If the exec fails, that lasts until the task dies.
+ *
+ * Context: Task context.  Does not sleep: a thread that is dead by now may have been
+ * serving the page faults.
+ */
+static inline void unwind_deferred_exec_begin(const struct pt_regs *regs)
+{
+	unwind_deferred_flush(regs, false);
+#ifdef CONFIG_UNWIND_USER
+	WRITE_ONCE(current->unwind.regs, ERR_PTR(-ENOEXEC));
+#endif
+}
+
+/**
  * unwind_deferred_exec_done - end the cookie under which a program was loaded
  *
- * The registers are still the old program's and the memory is the new one's, so
- * requests since the last flush get an empty stack.
- *
- * Context: Task context.  Does not sleep.
+ * Context: Task context, after start_thread().  Does not sleep.
  */
 static inline void unwind_deferred_exec_done(void)
 {
+	unwind_deferred_flush(NULL, false);
 #ifdef CONFIG_UNWIND_USER
 	current->unwind.start_sp = 0;
+	WRITE_ONCE(current->unwind.regs, NULL);
 #endif
-	unwind_deferred_flush(NULL, false);
 }
 
 /**
@@ -166,6 +214,35 @@ static inline void unwind_deferred_flush_if_changed(const struct pt_regs *old)
 {
 	if (unwind_deferred_active())
 		__unwind_deferred_flush_if_changed(old);
+}
+
+/**
+ * unwind_deferred_lend_regs - note that a ptracer may change the user registers
+ * @copy: Of those of current.  Must live until unwind_deferred_reclaim_regs().
+ *
+ * Context: Any.
+ */
+static inline void unwind_deferred_lend_regs(const struct pt_regs *copy)
+{
+#ifdef CONFIG_UNWIND_USER
+	if (!current->unwind.regs)
+		WRITE_ONCE(current->unwind.regs, copy);
+#endif
+}
+
+/**
+ * unwind_deferred_reclaim_regs - end the cookie if the ptracer has changed them
+ * @copy: As passed to unwind_deferred_lend_regs().
+ *
+ * Context: As for unwind_deferred_flush().
+ */
+static inline void unwind_deferred_reclaim_regs(const struct pt_regs *copy)
+{
+	unwind_deferred_flush_if_changed(copy);
+#ifdef CONFIG_UNWIND_USER
+	if (current->unwind.regs == copy)
+		WRITE_ONCE(current->unwind.regs, NULL);
+#endif
 }
 
 /**

@@ -7,6 +7,7 @@
 /* How many tracers can ask for one cookie.  Any number can be registered. */
 #define UNWIND_DEFERRED_SLOTS	16
 
+struct pt_regs;
 struct unwind_buffer;
 
 /**
@@ -15,6 +16,8 @@ struct unwind_buffer;
  * @slots: One for each tracer that has asked for this cookie.
  * @work: Serves the requests.
  * @buffer: The last stack walked.  Belongs to the task, in task context.
+ * @regs: NULL, or what stands for the task's user registers: a copy while a
+ *	ptracer may change them, or an error pointer while exec has no program.
  * @start_pc: Where the task first returned to user space, if @start_sp is set.
  * @start_sp: Its stack pointer then, or 0 if it kept its parent's.
  *
@@ -27,6 +30,7 @@ struct unwind_task {
 	atomic_long_t		slots[UNWIND_DEFERRED_SLOTS];
 	struct callback_head	work;
 	struct unwind_buffer	*buffer;
+	const struct pt_regs	*regs;
 	unsigned long		start_pc;
 	unsigned long		start_sp;
 };

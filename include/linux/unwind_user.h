@@ -29,6 +29,8 @@ enum unwind_memory {
  * @mm: Its address space.
  * @may_sleep: If false, the walk uses only what is resident.
  * @may_await_tables: The walk may also wait for a tracer to supply a side table.
+ * @outside: The walk does not run in @task, and gives up on a wait that is long.
+ * @stalled: It has done so, and waits no more.
  * @faults_left: How many more times the walk may wait for a page.
  * @work_left: How many more bytes of tables the walk may read.
  */
@@ -39,6 +41,8 @@ struct unwind_reader {
 	struct mm_struct	*mm;
 	bool			may_sleep;
 	bool			may_await_tables;
+	bool			outside;
+	bool			stalled;
 	unsigned int		faults_left;
 	size_t			work_left;
 };

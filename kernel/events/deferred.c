@@ -7,6 +7,7 @@
  * the events that one process has opened, with the same cgroup filter.
  */
 #include <linux/cgroup.h>
+#include <linux/circ_buf.h>
 #include <linux/filter.h>
 #include <linux/hashtable.h>
 #include <linux/mutex.h>
@@ -25,6 +26,8 @@
  * @owner: A reference to the process's id, so that no other can match.
  * @cgroup: The events' filter, or NULL.  They hold the references.
  * @nr_events: Not counting inherited ones, which keep their parents alive.
+ * @nr_cpu_wide: Those of them that go on sampling a task while it exits.
+ * @asked: A sample has asked since all tasks were last looked at.  Needs no lock.
  *
  * Changed under @sessions_lock.  Lives until its last event is freed.
  */
@@ -34,6 +37,8 @@ struct perf_deferred_session {
 	struct pid		*owner;
 	struct cgroup		*cgroup;
 	unsigned long		nr_events;
+	unsigned long		nr_cpu_wide;
+	int			asked;
 };
 
 static DEFINE_HASHTABLE(sessions, 6);
@@ -48,10 +53,25 @@ struct record {
 /* The status word, and a sample_id with all six of its fields. */
 static_assert(sizeof(struct record) + (UNWIND_MAX_DEPTH + 1 + 6) * sizeof(u64) <= U16_MAX);
 
+/**
+ * struct delivery - one stack on its way to the events
+ * @session: Has asked for it.
+ * @stack: The stack.
+ * @to_cpu_events: Write to those of this CPU.
+ * @to_task_events: Write to those that follow the task, which is current or pinned.
+ * @can_wait: Rather than lose a record, set @no_room.
+ * @no_room: A ring buffer was too full.
+ * @received: Some event has had the stack.
+ * @received_per_cpu: One that is bound to a CPU has.
+ */
 struct delivery {
 	struct perf_deferred_session	*session;
 	const struct unwind_stack	*stack;
-	bool				second_try;
+	bool				to_cpu_events;
+	bool				to_task_events;
+	bool				can_wait;
+	bool				no_room;
+	bool				received;
 	bool				received_per_cpu;
 };
 
@@ -88,9 +108,23 @@ static bool may_receive(const struct perf_deferred_session *receiver,
 	       (!receiver->cgroup || in_cgroup(delivery->stack->task, receiver->cgroup));
 }
 
-static void write_record(struct perf_event *event, struct perf_buffer *rb,
-			 const struct unwind_stack *stack)
+/* Leaves a quarter to the samples.  What an empty buffer cannot take is lost anyway. */
+static bool has_room(struct perf_event *event, struct perf_buffer *rb, unsigned int size)
 {
+	unsigned long head = local_read(&rb->head), tail = READ_ONCE(rb->user_page->data_tail);
+	unsigned long total = perf_data_size(rb);
+
+	if (rb->overwrite || !total || head == tail)
+		return true;
+	if (is_write_backward(event))
+		swap(head, tail);
+	return CIRC_SPACE(head, tail, total) >= size + total / 4;
+}
+
+static void write_record(struct perf_event *event, struct perf_buffer *rb,
+			 struct delivery *delivery)
+{
+	const struct unwind_stack *stack = delivery->stack;
 	bool with_status = READ_ONCE(original(event)->deferred_format) &
 			   PERF_DEFERRED_FORMAT_STATUS;
 	unsigned int depth = READ_ONCE(rb->deferred_depth) ?: UNWIND_MAX_DEPTH;
@@ -103,6 +137,10 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 	perf_event_header__init(&record.header, &data, PERF_RECORD_CALLCHAIN_DEFERRED,
 				PERF_RECORD_MISC_USER,
 				sizeof(record) + (record.nr + with_status) * sizeof(u64), event);
+	if (delivery->can_wait && !has_room(event, rb, record.header.size)) {
+		delivery->no_room = true;
+		return;
+	}
 	if (perf_output_begin(&handle, &data, event, record.header.size))
 		return;
 
@@ -119,24 +157,37 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 	perf_output_end(&handle);
 }
 
+static bool is_receiving(struct perf_event *event)
+{
+	enum perf_event_state state = READ_ONCE(event->state);
+
+	if (!event->attr.defer_output)
+		return false;
+	if (state != PERF_EVENT_STATE_OFF)
+		return state >= PERF_EVENT_STATE_INACTIVE;
+	/* The count goes up before the state goes off. */
+	smp_rmb();
+	return atomic_read(&original(event)->deferred_draining);
+}
+
 static void offer(struct perf_event *event, void *arg)
 {
 	struct delivery *delivery = arg;
 	struct perf_buffer *rb;
 
-	if (!event->attr.defer_output || READ_ONCE(event->state) < PERF_EVENT_STATE_INACTIVE ||
-	    !may_receive(original(event)->deferred_session, delivery))
+	if (!is_receiving(event) || !may_receive(original(event)->deferred_session, delivery))
 		return;
 
 	/* A ring buffer takes writes from one CPU, or from one task. */
-	if (event->cpu >= 0 ? event->cpu != smp_processor_id() :
-			      delivery->stack->task != current || delivery->second_try)
+	if (event->cpu >= 0 ? !delivery->to_cpu_events || event->cpu != smp_processor_id() :
+			      !delivery->to_task_events)
 		return;
 
 	/* Under RCU, though the field is not marked so. */
 	rb = READ_ONCE(original(event)->rb);
 	if (rb) {
-		write_record(event, rb, delivery->stack);
+		write_record(event, rb, delivery);
+		delivery->received = true;
 		delivery->received_per_cpu |= event->cpu >= 0;
 	}
 }
@@ -154,6 +205,8 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 	struct delivery delivery = {
 		.session = container_of(tracer, struct perf_deferred_session, tracer),
 		.stack = stack,
+		.to_cpu_events = true,
+		.to_task_events = true,
 	};
 
 	scoped_guard(preempt) {
@@ -163,8 +216,88 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 	}
 
 	/* The task may have moved to a CPU that the session does not watch. */
-	delivery.second_try = true;
+	delivery.to_task_events = false;
 	smp_call_function_single(stack->cpu, deliver_on_this_cpu, &delivery, 1);
+}
+
+static void deliver_pinned(struct task_struct *task, void *delivery)
+{
+	deliver_on_this_cpu(delivery);
+}
+
+static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
+{
+	struct delivery delivery = {
+		.session = container_of(collector->tracer, struct perf_deferred_session, tracer),
+		.stack = stack,
+		.to_cpu_events = true,
+		.can_wait = true,
+	};
+
+	/* Next to the sample, so that a flight recorder keeps the stack for as long. */
+	smp_call_function_single(stack->cpu, deliver_on_this_cpu, &delivery, 1);
+	if (!delivery.received) {
+		guard(preempt)();
+		deliver_on_this_cpu(&delivery);
+	}
+
+	if (rcu_access_pointer(stack->task->perf_event_ctxp)) {
+		delivery.to_cpu_events = false;
+		delivery.to_task_events = true;
+		unwind_call_pinned(stack->task, deliver_pinned, &delivery);
+	}
+
+	if (delivery.no_room)
+		return -ENOBUFS;
+	return delivery.received ? 0 : -ENOENT;
+}
+
+static int collect(struct perf_deferred_session *session, struct task_struct *task)
+{
+	struct unwind_collector collector = {
+		.tracer = &session->tracer,
+		.deliver = deliver_collected,
+	};
+	int err;
+
+	/* Fully ordered: a request that finds the flag set is seen by the search. */
+	if (!task)
+		xchg(&session->asked, false);
+	err = unwind_deferred_collect(&collector, task);
+	if (err)
+		WRITE_ONCE(session->asked, true);
+	return err;
+}
+
+/* PERF_EVENT_IOC_DEFERRED_FLUSH */
+int perf_deferred_flush(struct perf_event *event, unsigned long flags)
+{
+	if (!event->deferred_session || flags)
+		return -EINVAL;
+	return collect(event->deferred_session, NULL);
+}
+
+/* Before PERF_EVENT_IOC_DISABLE: until that returns, the event goes on receiving. */
+void perf_deferred_disable_begin(struct perf_event *event)
+{
+	if (event->deferred_session)
+		atomic_fetch_inc(&event->deferred_draining);
+}
+
+/* After it, and with no lock held: the samples that the event has taken get their stacks. */
+void perf_deferred_disable_end(struct perf_event *event)
+{
+	struct perf_deferred_session *session = event->deferred_session;
+
+	if (!session)
+		return;
+
+	/* A tool can have an event for each of many threads, and disables them all. */
+	if (event->hw.target && data_race(list_empty(&event->child_list)))
+		collect(session, event->hw.target);
+	else if (READ_ONCE(session->asked))
+		collect(session, NULL);
+	atomic_dec(&event->deferred_draining);
 }
 
 /* Such a program reads the sample's own chain, and wants frames. */
@@ -189,6 +322,7 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 						     struct pt_regs *regs,
 						     bool kernel, u32 max_stack)
 {
+	struct perf_deferred_session *session = original(event)->deferred_session;
 	/* The marker and the cookie use the entry's room for contexts. */
 	int contexts = 2 + (kernel && !user_mode(regs));
 	struct perf_callchain_entry *entry;
@@ -197,8 +331,10 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 	if (contexts > sysctl_perf_event_max_contexts_per_stack || perf_guest_state() ||
 	    bpf_reads_stack(event))
 		return NULL;
-	if (unwind_deferred_request(&original(event)->deferred_session->tracer, &cookie))
+	if (unwind_deferred_request(&session->tracer, &cookie))
 		return NULL;
+	if (!READ_ONCE(session->asked))
+		WRITE_ONCE(session->asked, true);
 
 	entry = get_perf_callchain(regs, kernel, false, max_stack, false, true);
 	if (entry) {
@@ -250,6 +386,11 @@ static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 	return session;
 }
 
+static bool samples_exits(struct perf_event *event)
+{
+	return event->attr.defer_callchain && !event->hw.target;
+}
+
 /* Puts a new event, not an inherited one, in the session of current.  May sleep. */
 int perf_deferred_init_event(struct perf_event *event)
 {
@@ -265,6 +406,8 @@ int perf_deferred_init_event(struct perf_event *event)
 
 	if (event->attr.defer_callchain && event->attr.sample_max_stack > session->tracer.max_depth)
 		WRITE_ONCE(session->tracer.max_depth, event->attr.sample_max_stack);
+	if (samples_exits(event) && !session->nr_cpu_wide++)
+		unwind_deferred_watch_exits(&session->tracer, true);
 	session->nr_events++;
 	event->deferred_session = session;
 	return 0;
@@ -279,6 +422,8 @@ void perf_deferred_free_event(struct perf_event *event)
 		return;
 
 	scoped_guard(mutex, &sessions_lock) {
+		if (samples_exits(event) && !--session->nr_cpu_wide)
+			unwind_deferred_watch_exits(&session->tracer, false);
 		if (--session->nr_events)
 			return;
 		hash_del(&session->node);

@@ -11,6 +11,9 @@ int perf_deferred_check_attr(struct perf_event_attr *attr);
 int perf_deferred_init_event(struct perf_event *event);
 void perf_deferred_free_event(struct perf_event *event);
 int perf_deferred_set_format(struct perf_event *event, unsigned long format);
+int perf_deferred_flush(struct perf_event *event, unsigned long flags);
+void perf_deferred_disable_begin(struct perf_event *event);
+void perf_deferred_disable_end(struct perf_event *event);
 struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 						     struct pt_regs *regs,
 						     bool kernel, u32 max_stack);
@@ -34,6 +37,14 @@ static inline int perf_deferred_set_format(struct perf_event *event, unsigned lo
 {
 	return -ENOTTY;
 }
+
+static inline int perf_deferred_flush(struct perf_event *event, unsigned long flags)
+{
+	return -ENOTTY;
+}
+
+static inline void perf_deferred_disable_begin(struct perf_event *event) { }
+static inline void perf_deferred_disable_end(struct perf_event *event) { }
 
 static inline struct perf_callchain_entry *
 perf_deferred_callchain(struct perf_event *event, struct pt_regs *regs, bool kernel,

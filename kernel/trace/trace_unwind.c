@@ -122,6 +122,78 @@ void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx)
 	trace_clear_recursion(bit);
 }
 
+struct instance_collector {
+	struct unwind_collector	collector;
+	struct trace_unwind	*unwind;
+};
+
+static struct trace_unwind *collector_instance(struct unwind_collector *collector)
+{
+	return container_of(collector, struct instance_collector, collector)->unwind;
+}
+
+/* Current will deliver before user space can see the trace. */
+static bool is_awaited(struct unwind_collector *collector, struct task_struct *task)
+{
+	return task != current && test_bit(task->pid, collector_instance(collector)->asked);
+}
+
+static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
+{
+	guard(rcu)();
+	trace_unwind_record_stack(collector_instance(collector)->tr, stack);
+	return 0;
+}
+
+/* The request stays, since other instances may share it. */
+static void stop_awaiting(struct unwind_collector *collector, struct task_struct *task)
+{
+	clear_bit(task->pid, collector_instance(collector)->asked);
+}
+
+/**
+ * trace_unwind_collect - write the stacks for which an instance is still waiting
+ * @tr: The instance, to which the caller holds a reference.
+ *
+ * Context: May sleep.  Without trace_types_lock, since a walk can wait for a file.
+ */
+void trace_unwind_collect(struct trace_array *tr)
+{
+	struct instance_collector instance = {
+		.collector = {
+			.tracer = &unwind_tracer,
+			.wants = is_awaited,
+			.deliver = deliver_collected,
+			.settle = stop_awaiting,
+		},
+		/* Pairs with the release in trace_unwind_prepare(). */
+		.unwind = smp_load_acquire(&tr->unwind),
+	};
+
+	if (instance.unwind)
+		unwind_deferred_collect(&instance.collector, NULL);
+}
+
+/**
+ * trace_unwind_forget - drop the requests of events that are about to be erased
+ * @tr: The instance, to which the caller holds a reference.
+ *
+ * Context: Any.
+ */
+void trace_unwind_forget(struct trace_array *tr)
+{
+	/* Pairs with the release in trace_unwind_prepare(). */
+	struct trace_unwind *unwind = smp_load_acquire(&tr->unwind);
+	unsigned int pid;
+
+	if (!unwind)
+		return;
+	for_each_set_bit(pid, unwind->asked, PID_MAX_LIMIT)
+		clear_bit(pid, unwind->asked);
+	for_each_set_bit(pid, unwind->written, PID_MAX_LIMIT)
+		clear_bit(pid, unwind->written);
+}
+
 /**
  * trace_unwind_change_pid - move the requests of current to its new pid
  * @old_pid: The pid that it had until now.

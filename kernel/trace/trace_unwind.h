@@ -14,6 +14,8 @@ struct unwind_stack;
 int trace_unwind_prepare(struct trace_array *tr);
 void trace_unwind_release(struct trace_array *tr);
 void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx);
+void trace_unwind_collect(struct trace_array *tr);
+void trace_unwind_forget(struct trace_array *tr);
 
 /* trace_unwind_record.c: writing the events */
 
@@ -67,6 +69,8 @@ struct user_unwind_stack_entry {
 static inline int trace_unwind_prepare(struct trace_array *tr) { return 0; }
 static inline void trace_unwind_release(struct trace_array *tr) { }
 static inline void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx) { }
+static inline void trace_unwind_collect(struct trace_array *tr) { }
+static inline void trace_unwind_forget(struct trace_array *tr) { }
 
 #endif /* CONFIG_UNWIND_USER */
 

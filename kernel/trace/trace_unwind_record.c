@@ -9,7 +9,6 @@
 #include <linux/buildid.h>
 #include <linux/dcache.h>
 #include <linux/mm.h>
-#include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
@@ -152,7 +151,7 @@ static unsigned int locate_frames(const struct part *part, struct mapping *mappi
 
 	locations->names_len = 0;
 	for (i = 0; i < part->nr; i++) {
-		find_mapping(mapping, part->stack->task->mm, ips[i]);
+		find_mapping(mapping, part->stack->mm, ips[i]);
 		text += TRACE_UNWIND_FRAME_TEXT + mapping->name_len;
 		if (text > MAX_TEXT)
 			break;
@@ -191,18 +190,19 @@ static void write_part(void *arg)
 	size_t size, pos = 0;
 
 	size = part->nr * sizeof(long) + nr_located * (sizeof(u64) + sizeof(u8)) + names_len + 1;
-	event = trace_buffer_lock_reserve(buffer, TRACE_USER_UNWIND_STACK,
-					  struct_size(entry, data, size), tracing_gen_ctx());
+	/* The events that asked are in the trace, even if tracing is off by now. */
+	event = ring_buffer_lock_reserve_late(buffer, struct_size(entry, data, size));
 	if (!event)
 		return;
 
 	entry = ring_buffer_event_data(event);
+	tracing_generic_entry_update(&entry->ent, TRACE_USER_UNWIND_STACK, tracing_gen_ctx());
 	entry->ent.pid = stack->task->pid;
 	entry->cookie = stack->cookie;
 	entry->first = part->first;
 	entry->depth = stack->nr;
 	entry->status = unwind_stack_status(stack, stack->nr);
-	entry->syscall = syscall_get_nr(stack->task, task_pt_regs(stack->task)) >= 0;
+	entry->syscall = stack->regs && syscall_get_nr(stack->task, stack->regs) >= 0;
 	entry->stack = put_data(entry, &pos, stack->ips + part->first, part->nr * sizeof(long));
 	entry->offsets = put_data(entry, &pos, locations ? locations->offsets : NULL,
 				  nr_located * sizeof(u64));
@@ -215,6 +215,11 @@ static void write_part(void *arg)
 static void write_part_on_traced_cpu(struct part *part)
 {
 	const struct cpumask *traced = part->tr->tracing_cpumask;
+
+	/* The stacks of many sleepers would crowd the events out of one CPU's buffer. */
+	if (part->stack->task != current && cpumask_test_cpu(part->stack->cpu, traced) &&
+	    !smp_call_function_single(part->stack->cpu, write_part, part, 1))
+		return;
 
 	guard(preempt_notrace)();
 	if (cpumask_test_cpu(smp_processor_id(), traced))

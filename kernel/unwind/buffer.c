@@ -66,23 +66,21 @@ static int collect(void *data, unsigned long ip, bool guessed)
 }
 
 /*
- * Makes *@buffer hold the stack of current for @cookie, to at least @depth.  It
- * starts as NULL, and stays so if there is no memory.  @regs is NULL if no program is loaded.
+ * Makes *@buffer hold the stack for @cookie, to at least @depth.  It starts as NULL,
+ * and stays so if there is no memory.  @regs is NULL if no program is loaded.
  */
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
-			const struct pt_regs *regs, enum unwind_wait wait)
+			struct unwind_reader *reader, const struct pt_regs *regs)
 {
-	bool may_sleep = wait >= UNWIND_WAIT_PAGES;
 	struct collector collector = {
 		.buffer = *buffer,
 		.depth = depth,
 		/* Rather a short stack than an OOM kill of the traced program. */
 		.gfp = __GFP_ACCOUNT | __GFP_NOWARN |
-		       (may_sleep ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : GFP_NOWAIT),
+		       (reader->may_sleep ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : GFP_NOWAIT),
 	};
 	enum unwind_user_end end = UNWIND_USER_END_RESOURCES;
 	const struct unwind_buffer *last = *buffer;
-	struct unwind_reader reader;
 
 	if (last && last->cookie == cookie &&
 	    (last->end != UNWIND_USER_END_DEPTH || last->nr >= depth))
@@ -91,9 +89,7 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 	if (last || resize(&collector, FIRST_SIZE)) {
 		collector.buffer->nr = 0;
 		collector.buffer->nr_sure = 0;
-		unwind_reader_init_current(&reader, may_sleep);
-		reader.may_await_tables = wait >= UNWIND_WAIT_TABLES;
-		end = regs ? unwind_user(&reader, regs, collect, &collector) : UNWIND_USER_END_EXEC;
+		end = regs ? unwind_user(reader, regs, collect, &collector) : UNWIND_USER_END_EXEC;
 		collector.buffer->cookie = cookie;
 		collector.buffer->end = end;
 		*buffer = collector.buffer;
@@ -118,6 +114,28 @@ void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 	stack->nr = min(buffer->nr, depth);
 	stack->nr_sure = buffer->nr_sure;
 	stack->end = stack->nr < buffer->nr ? UNWIND_USER_END_DEPTH : buffer->end;
+}
+
+/* An empty buffer with room for any stack, or NULL. */
+struct unwind_buffer *unwind_buffer_alloc(void)
+{
+	size_t size = struct_size_t(struct unwind_buffer, ips, UNWIND_MAX_DEPTH);
+	struct unwind_buffer *buffer = kvmalloc(size, GFP_KERNEL_ACCOUNT);
+
+	if (buffer)
+		*buffer = (struct unwind_buffer) { .size = size };
+	return buffer;
+}
+
+/* @to is from unwind_buffer_alloc().  With no @from it is emptied, and has no cookie. */
+void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *from)
+{
+	size_t size = to->size;
+
+	*to = from ? *from : (struct unwind_buffer) { .end = UNWIND_USER_END_RESOURCES };
+	to->size = size;
+	if (from)
+		memcpy(to->ips, from->ips, flex_array_size(from, ips, from->nr));
 }
 
 void unwind_buffer_free(struct unwind_buffer *buffer)

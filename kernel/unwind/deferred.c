@@ -4,7 +4,8 @@
  *
  * A task's state is changed only by the task and by what interrupts it.  So a
  * request can land in the middle of anything here, another request included,
- * but it always finishes before the task goes on to serve or to reset.
+ * but it always finishes before the task goes on to serve or to reset.  Another
+ * task that has pinned this one counts as an interrupt: see outside.c.
  */
 #include <linux/bitfield.h>
 #include <linux/context_tracking_state.h>
@@ -24,14 +25,16 @@
 /* unwind_task::state, besides UNWIND_STATE_ACTIVE */
 #define STATE_PENDING	BIT(1)			/* look at the slots */
 #define STATE_QUEUED	BIT(2)			/* the work is on the task's list */
-#define STATE_DEAD	BIT(3)			/* past the last walk */
-#define STATE_COOKIE	GENMASK(63, 4)		/* the present one, or else the last */
+#define STATE_FINAL	BIT(3)			/* exiting, and the buffer has the last walk */
+#define STATE_DEAD	BIT(4)			/* past the last delivery */
+#define STATE_COOKIE	GENMASK(63, 5)		/* the present one, or else the last */
 
 /* unwind_task::slots; 0 if free */
 #define SLOT_PENDING	BIT(0)
-#define SLOT_SERVED	GENMASK(2, 1)		/* how often, for this cookie */
-#define SLOT_CPU	GENMASK(18, 3)
-#define SLOT_TRACER	GENMASK(63, 19)
+#define SLOT_OWED	BIT(1)			/* not pending, yet a collector should deliver */
+#define SLOT_SERVED	GENMASK(3, 2)		/* how often, for this cookie */
+#define SLOT_CPU	GENMASK(19, 4)
+#define SLOT_TRACER	GENMASK(63, 20)
 
 static_assert(CONFIG_NR_CPUS <= 1 << 16);
 
@@ -43,14 +46,22 @@ static_assert(CONFIG_NR_CPUS <= 1 << 16);
 
 /*
  * Tasks take cookies from one counter, a batch at a time.  A million new tasks
- * a second would take 17 years to use them up.
+ * a second would take 8 years to use them up.
  */
 #define COOKIE_BATCH	1024UL
-#define COOKIE_WRAP	BIT(59)
+#define COOKIE_WRAP	BIT(58)
 static atomic_long_t cookies_taken;
+
+/* What a walk may wait for.  Each includes those before it. */
+enum unwind_wait {
+	UNWIND_WAIT_NOTHING,
+	UNWIND_WAIT_PAGES,
+	UNWIND_WAIT_TABLES,
+};
 
 static DEFINE_XARRAY_FLAGS(tracers, XA_FLAGS_ACCOUNT);
 static atomic_long_t last_tracer_id;
+#define WATCHES_EXITS	XA_MARK_1
 
 static unsigned int depth_cap __read_mostly = UNWIND_MAX_DEPTH;
 
@@ -97,6 +108,25 @@ void unwind_deferred_unregister(struct unwind_tracer *tracer)
 	synchronize_rcu();
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_unregister);
+
+/**
+ * unwind_deferred_watch_exits - let a tracer ask after a task has lost its memory
+ * @tracer: Registered.
+ * @on: Whether it wants to.
+ *
+ * Most of the work of an exit comes after that.  While any tracer watches, every
+ * task walks its stack as it exits, in case it is asked.
+ *
+ * Context: Task context.
+ */
+void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on)
+{
+	if (on)
+		xa_set_mark(&tracers, tracer->id, WATCHES_EXITS);
+	else
+		xa_clear_mark(&tracers, tracer->id, WATCHES_EXITS);
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_watch_exits);
 
 /* Returns the cookie, starting one if need be, or 0 if the task is past that. */
 static u64 activate(struct unwind_task *info)
@@ -147,16 +177,19 @@ static int claim_slot(struct unwind_task *info, struct unwind_tracer *tracer, un
 		slot = find_slot(info, tracer, &old);
 		if (!slot)
 			return -EBUSY;
-		if (old & SLOT_PENDING || FIELD_GET(SLOT_SERVED, old) >= limit)
+		if (old & SLOT_PENDING)
 			return 0;
 
-		new = FIELD_PREP(SLOT_TRACER, tracer->id) | (old & SLOT_SERVED) |
-		      FIELD_PREP(SLOT_CPU, raw_smp_processor_id()) | SLOT_PENDING;
+		if (FIELD_GET(SLOT_SERVED, old) >= limit)
+			new = old | SLOT_OWED;
+		else
+			new = FIELD_PREP(SLOT_TRACER, tracer->id) | (old & SLOT_SERVED) |
+			      FIELD_PREP(SLOT_CPU, raw_smp_processor_id()) | SLOT_PENDING;
 	} while (!atomic_long_try_cmpxchg(slot, &old, new));
 
 	if (!old && tracer->begin)
 		tracer->begin(tracer);
-	return 1;
+	return !!(new & SLOT_PENDING);
 }
 
 static struct unwind_tracer *slot_tracer(long slot)
@@ -165,7 +198,7 @@ static struct unwind_tracer *slot_tracer(long slot)
 	return xa_load(&tracers, FIELD_GET(SLOT_TRACER, slot));
 }
 
-static unsigned int tracer_depth(const struct unwind_tracer *tracer)
+unsigned int unwind_tracer_depth(const struct unwind_tracer *tracer)
 {
 	return min(READ_ONCE(tracer->max_depth), unwind_deferred_max_depth());
 }
@@ -187,14 +220,14 @@ static unsigned int wanted_depth(struct unwind_task *info)
 		if (!tracer)
 			atomic_long_set(&info->slots[i], 0);
 		else if (slot & SLOT_PENDING)
-			depth = max3(depth, tracer_depth(tracer), 1U);
+			depth = max3(depth, unwind_tracer_depth(tracer), 1U);
 	}
 	return depth;
 }
 
 static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 {
-	struct unwind_stack stack = { .task = current, .cookie = cookie };
+	struct unwind_stack stack = { .task = current, .mm = current->mm, .cookie = cookie };
 	long value = atomic_long_read(slot);
 	struct unwind_tracer *tracer;
 
@@ -203,15 +236,20 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	if (FIELD_GET(SLOT_SERVED, value) < MAX_DELIVERIES)
 		value += FIELD_PREP(SLOT_SERVED, 1);
 	/* Requests leave a pending slot alone.  From here on they are late. */
-	atomic_long_set(slot, value - SLOT_PENDING);
+	atomic_long_set(slot, (value - SLOT_PENDING) | SLOT_OWED);
 
 	guard(rcu)();
 	tracer = slot_tracer(value);
 	if (!tracer)
 		return;
+	stack.regs = stack.mm ? current_pt_regs() : NULL;
 	stack.cpu = FIELD_GET(SLOT_CPU, value);
-	unwind_buffer_view(info->buffer, tracer_depth(tracer), &stack);
+	unwind_buffer_view(info->buffer, unwind_tracer_depth(tracer), &stack);
 	tracer->deliver(tracer, &stack);
+
+	/* Not before: a tracer that is about to stop could miss the stack both ways. */
+	smp_mb__before_atomic();
+	atomic_long_andnot(SLOT_OWED, slot);
 }
 
 /*
@@ -235,6 +273,17 @@ static enum unwind_wait limit_wait(enum unwind_wait wait)
 	return wait;
 }
 
+static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enum unwind_wait wait)
+{
+	struct unwind_task *info = &current->unwind;
+	struct unwind_reader reader;
+
+	wait = limit_wait(wait);
+	unwind_reader_init_current(&reader, wait >= UNWIND_WAIT_PAGES);
+	reader.may_await_tables = wait >= UNWIND_WAIT_TABLES;
+	unwind_buffer_fill(&info->buffer, cookie, depth, &reader, IS_ERR(info->regs) ? NULL : regs);
+}
+
 static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 {
 	struct unwind_task *info = &current->unwind;
@@ -252,7 +301,8 @@ static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 			depth = wanted_depth(info);
 			if (!depth)
 				break;
-			unwind_buffer_fill(&info->buffer, cookie, depth, regs, limit_wait(wait));
+			if (!(state & STATE_FINAL))
+				walk(cookie, depth, regs, wait);
 			deliver(info, &info->slots[i], cookie);
 		}
 	}
@@ -269,15 +319,17 @@ static void unwind_work(struct callback_head *work)
 	serve(current_pt_regs(), UNWIND_WAIT_TABLES);
 }
 
-static void queue_unwind_work(struct unwind_task *info)
+static void queue_unwind_work(struct task_struct *task)
 {
-	if (atomic_long_fetch_or(STATE_PENDING | STATE_QUEUED, &info->state) & STATE_QUEUED)
+	struct unwind_task *info = &task->unwind;
+	long state = atomic_long_fetch_or(STATE_PENDING | STATE_QUEUED, &info->state);
+
+	if (state & (STATE_QUEUED | STATE_FINAL))
 		return;
 
-	/* This cannot fail: STATE_DEAD is set before the task's list is closed. */
+	/* This cannot fail: STATE_FINAL or STATE_DEAD is set before the list is closed. */
 	init_task_work(&info->work, unwind_work);
-	task_work_add(current, &info->work,
-		      in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME | TWAF_NO_ALLOC);
+	task_work_add(task, &info->work, in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME | TWAF_NO_ALLOC);
 }
 
 /* Might user code run before the work does, with no way for us to stop it? */
@@ -293,20 +345,29 @@ static bool is_too_late(void)
 	return !arch_irq_work_has_interrupt();
 }
 
-static int request(struct unwind_task *info, struct unwind_tracer *tracer, u64 *cookie)
+static int request(struct task_struct *task, struct unwind_tracer *tracer, unsigned int limit,
+		   u64 *cookie)
 {
+	struct unwind_task *info = &task->unwind;
 	int ret;
 
-	if (is_too_late())
-		return -EAGAIN;
+	if (atomic_long_read(&info->state) & STATE_FINAL &&
+	    !xa_get_mark(&tracers, tracer->id, WATCHES_EXITS))
+		return -ESRCH;
 	*cookie = activate(info);
 	if (!*cookie)
 		return -ESRCH;
 
-	ret = claim_slot(info, tracer, tracer->repeat ? MAX_DELIVERIES : 1);
+	ret = claim_slot(info, tracer, limit);
 	if (ret > 0)
-		queue_unwind_work(info);
+		queue_unwind_work(task);
 	return min(ret, 0);
+}
+
+static bool has_user_stack(struct task_struct *task)
+{
+	return is_user_task(task) ||
+	       (atomic_long_read(&task->unwind.state) & (STATE_FINAL | STATE_DEAD)) == STATE_FINAL;
 }
 
 /**
@@ -323,7 +384,7 @@ static int request(struct unwind_task *info, struct unwind_tracer *tracer, u64 *
  * Allocates nothing and wakes nobody.
  * Return: 0, or else the caller must do without:
  * * -EINVAL - current is a kernel thread or worker, and has no user stack.
- * * -ESRCH  - it is in the last stage of exit.
+ * * -ESRCH  - it is in the last stage of exit; see unwind_deferred_watch_exits().
  * * -EBUSY  - %UNWIND_DEFERRED_SLOTS other tracers have asked for this cookie.
  * * -EAGAIN - it might get to user space before the walk.
  */
@@ -331,10 +392,11 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 {
 	int err;
 
-	if (!is_user_task(current))
+	if (!has_user_stack(current))
 		return -EINVAL;
 
-	err = request(&current->unwind, tracer, cookie);
+	err = is_too_late() ? -EAGAIN :
+	      request(current, tracer, tracer->repeat ? MAX_DELIVERIES : 1, cookie);
 	unwind_count(err ? UNWIND_STAT_REFUSALS : UNWIND_STAT_REQUESTS);
 	return err;
 }
@@ -353,7 +415,7 @@ EXPORT_SYMBOL_GPL(unwind_deferred_request);
 void unwind_deferred_redeliver(struct unwind_tracer *tracer)
 {
 	if (claim_slot(&current->unwind, tracer, UINT_MAX) > 0)
-		queue_unwind_work(&current->unwind);
+		queue_unwind_work(current);
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_redeliver);
 
@@ -375,6 +437,37 @@ u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *ta
 	return slot & SLOT_PENDING ? FIELD_GET(STATE_COOKIE, state) : 0;
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_pending);
+
+/* As unwind_deferred_request(), for a task that is pinned.  Always brings a delivery. */
+int unwind_request_pinned(struct unwind_tracer *tracer, struct task_struct *task, u64 *cookie)
+{
+	return has_user_stack(task) ? request(task, tracer, UINT_MAX, cookie) : -EINVAL;
+}
+
+/* What @task owes @tracer.  Unless it is pinned, only the result means anything. */
+bool unwind_get_debt(struct unwind_tracer *tracer, struct task_struct *task,
+		     struct unwind_debt *debt)
+{
+	long slot, state = atomic_long_read_acquire(&task->unwind.state);
+
+	if (!(state & UNWIND_STATE_ACTIVE))
+		return false;
+	find_slot(&task->unwind, tracer, &slot);
+	debt->cookie = FIELD_GET(STATE_COOKIE, state);
+	debt->cpu = FIELD_GET(SLOT_CPU, slot);
+	debt->final = state & STATE_FINAL;
+	return slot & (SLOT_PENDING | SLOT_OWED);
+}
+
+/* Drops the request that @tracer has made of @task, which is pinned. */
+void unwind_cancel_debt(struct unwind_tracer *tracer, struct task_struct *task)
+{
+	long value;
+	atomic_long_t *slot = find_slot(&task->unwind, tracer, &value);
+
+	if (value)
+		atomic_long_andnot(SLOT_PENDING | SLOT_OWED, slot);
+}
 
 /*
  * Ends the cookie, unless a request is pending.  An NMI before the final cmpxchg
@@ -445,17 +538,52 @@ void unwind_deferred_fork(struct task_struct *child)
 	};
 }
 
+static unsigned int exit_depth(void)
+{
+	struct unwind_tracer *tracer;
+	unsigned int depth = 0;
+	unsigned long id;
+
+	guard(rcu)();
+	xa_for_each_marked(&tracers, id, tracer, WATCHES_EXITS)
+		depth = max(depth, unwind_tracer_depth(tracer));
+	return depth;
+}
+
 /**
- * unwind_deferred_exit - serve current's last requests, and refuse any more
+ * unwind_deferred_exit - make current's last walk
  *
  * Context: do_exit(), before the mm and the perf events go.
  */
 void unwind_deferred_exit(void)
 {
 	struct unwind_task *info = &current->unwind;
+	unsigned int depth = xa_marked(&tracers, WATCHES_EXITS) ? exit_depth() : 0;
+
+	if (!depth || !is_user_task(current)) {
+		unwind_deferred_exit_done();
+		return;
+	}
+
+	walk(activate(info), max(depth, wanted_depth(info)), current_pt_regs(),
+	     UNWIND_WAIT_NOTHING);
+	atomic_long_fetch_or(STATE_FINAL, &info->state);
+	serve(NULL, UNWIND_WAIT_NOTHING);
+}
+
+/**
+ * unwind_deferred_exit_done - serve current's last requests, and refuse any more
+ *
+ * Context: do_exit(), while the task has its pid.
+ */
+void unwind_deferred_exit_done(void)
+{
+	struct unwind_task *info = &current->unwind;
 
 	if (atomic_long_fetch_or(STATE_DEAD, &info->state) & STATE_PENDING)
 		serve(current_pt_regs(), UNWIND_WAIT_NOTHING);
+	/* From here on no collector looks at the buffer. */
+	atomic_long_fetch_andnot(UNWIND_STATE_ACTIVE, &info->state);
 	unwind_buffer_free(info->buffer);
 	info->buffer = NULL;
 }

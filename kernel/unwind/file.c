@@ -5,6 +5,7 @@
 #include <linux/highmem.h>
 #include <linux/nospec.h>
 #include <linux/pagemap.h>
+#include <linux/shmem_fs.h>
 #include <linux/swap.h>
 
 #include "internal.h"
@@ -52,6 +53,20 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	return folio;
 }
 
+static int wait_for_read(struct unwind_reader *reader, struct folio *folio)
+{
+	unsigned long since = jiffies;
+
+	if (!reader->outside)
+		return folio_wait_locked_killable(folio);
+
+	while (folio_test_locked(folio)) {
+		if (unwind_poll(reader, since))
+			return -EFAULT;
+	}
+	return 0;
+}
+
 /*
  * Reads ahead, and waits for that.  Unlike read(), this can be killed on any file
  * system and leaves no trace in atime or inotify.  Returns -ENOENT if the file
@@ -62,12 +77,14 @@ static int wait_for_folio(struct unwind_file *file, u64 pos, size_t len)
 	struct folio *folio;
 	int err;
 
+	if (file->reader->stalled)
+		return -EFAULT;
 	vfs_fadvise(file->file, pos, len, POSIX_FADV_WILLNEED);
 	folio = filemap_get_folio(file->file->f_mapping, pos >> PAGE_SHIFT);
 	if (IS_ERR(folio))
 		return -ENOENT;
 
-	if (folio_wait_locked_killable(folio) || folio_contain_hwpoisoned_page(folio))
+	if (wait_for_read(file->reader, folio) || folio_contain_hwpoisoned_page(folio))
 		err = -EFAULT;
 	else
 		err = folio_test_uptodate(folio) ? 0 : -ENOENT;
@@ -91,6 +108,9 @@ static int find_folio(struct unwind_file *file, u64 pos, size_t len)
 
 static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t len)
 {
+	/* There is no giving up on a read() from a disk or a server. */
+	if (file->reader->outside && !shmem_file(file->file) && !IS_DAX(file_inode(file->file)))
+		return -EFAULT;
 	return __kernel_read(file->file, dst, len, &pos) == len ? 0 : -EFAULT;
 }
 

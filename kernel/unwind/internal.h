@@ -2,9 +2,11 @@
 /*
  * Dependencies point one way:
  *
+ *   proc.c -> outside.c
+ *      /---------/
  *   deferred.c -> buffer.c -> walk.c -> range.c, side.c, elf.c -> sframe.c
  *                               |  \-------\--------\-------\---> reader.c, file.c
- *                                \----> start.c, uprobe.c
+ *                                \----> start.c, uprobe.c -> pin.c
  *
  * Below the walk, errors mean:
  *
@@ -23,6 +25,7 @@ struct file;
 struct folio;
 struct unwind_buffer;
 struct unwind_stack;
+struct unwind_tracer;
 struct vm_area_struct;
 
 /* reader.c */
@@ -52,6 +55,9 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 void unwind_put_mapping(struct unwind_mapping *mapping);
 int unwind_charge_wait(struct unwind_reader *reader);
 int unwind_charge_work(struct unwind_reader *reader, size_t len);
+int unwind_poll(struct unwind_reader *reader, unsigned long since);
+void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
+				struct mm_struct *mm);
 
 /* file.c */
 
@@ -158,7 +164,7 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 static inline int unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame)
 {
 #ifdef CONFIG_UPROBES
-	if (unlikely(reader->task->utask))
+	if (unlikely(READ_ONCE(reader->task->utask)))
 		return __unwind_uprobe_fix(reader, frame);
 #endif
 	return 0;
@@ -166,18 +172,33 @@ static inline int unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_
 
 /* buffer.c */
 
-/* What a walk may wait for.  Each includes those before it. */
-enum unwind_wait {
-	UNWIND_WAIT_NOTHING,
-	UNWIND_WAIT_PAGES,
-	UNWIND_WAIT_TABLES,
-};
-
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
-			const struct pt_regs *regs, enum unwind_wait wait);
+			struct unwind_reader *reader, const struct pt_regs *regs);
 void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 			struct unwind_stack *stack);
+struct unwind_buffer *unwind_buffer_alloc(void);
+void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *from);
 void unwind_buffer_free(struct unwind_buffer *buffer);
+
+/* deferred.c */
+
+/**
+ * struct unwind_debt - a stack that a tracer has asked for and not had since
+ * @cookie: Its name.
+ * @cpu: Where the tracer asked.
+ * @final: The task is exiting, and has the stack in its buffer.
+ */
+struct unwind_debt {
+	u64		cookie;
+	unsigned int	cpu;
+	bool		final;
+};
+
+unsigned int unwind_tracer_depth(const struct unwind_tracer *tracer);
+int unwind_request_pinned(struct unwind_tracer *tracer, struct task_struct *task, u64 *cookie);
+bool unwind_get_debt(struct unwind_tracer *tracer, struct task_struct *task,
+		     struct unwind_debt *debt);
+void unwind_cancel_debt(struct unwind_tracer *tracer, struct task_struct *task);
 
 /* stats.c */
 
@@ -185,6 +206,7 @@ enum unwind_stat {
 	UNWIND_STAT_REQUESTS,
 	UNWIND_STAT_REFUSALS,
 	UNWIND_STAT_GUESSED,
+	UNWIND_STAT_COLLECTED,
 	UNWIND_STAT_WALKS,
 	/* Then one for each enum unwind_user_end, which counts from 1. */
 	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_EXEC + 1

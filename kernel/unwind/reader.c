@@ -2,6 +2,7 @@
 /* A walk's view of an address space: its bytes and its executable mappings. */
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/highmem.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
@@ -14,6 +15,8 @@
 #define MAX_WORK	SZ_32M
 /* An 8 MiB stack, swapped out and read ahead eight pages at a time, takes 256. */
 #define MAX_WAITS	1024
+/* What a task is stuck on must not hold up its tracer for longer than this. */
+#define MAX_POLL	HZ
 
 /* Returns 0 if the walk may wait for one more page. */
 int unwind_charge_wait(struct unwind_reader *reader)
@@ -23,6 +26,31 @@ int unwind_charge_wait(struct unwind_reader *reader)
 	if (!reader->faults_left)
 		return -E2BIG;
 	reader->faults_left--;
+	return 0;
+}
+
+/* For a walk from outside.  Returns 0 after a pause, unless it has waited too long. */
+int unwind_poll(struct unwind_reader *reader, unsigned long since)
+{
+	if (time_after(jiffies, since + MAX_POLL))
+		reader->stalled = true;
+	if (reader->stalled || fatal_signal_pending(current))
+		return -EFAULT;
+	schedule_timeout_killable(1);
+	return 0;
+}
+
+static int lock_mm(struct unwind_reader *reader)
+{
+	unsigned long since = jiffies;
+
+	if (reader->may_sleep && !reader->outside)
+		return mmap_read_lock_killable(reader->mm) ? -EFAULT : 0;
+
+	while (!mmap_read_trylock(reader->mm)) {
+		if (!reader->outside || unwind_poll(reader, since))
+			return -EFAULT;
+	}
 	return 0;
 }
 
@@ -47,6 +75,12 @@ static bool stack_page_exists(struct vm_area_struct *vma, unsigned long addr, in
 	       get_user_pages_remote(vma->vm_mm, addr & PAGE_MASK, 1, FOLL_DUMP, NULL, locked) == 1;
 }
 
+static bool may_fault(struct vm_area_struct *vma)
+{
+	return vma && !(vma->vm_flags & (VM_IO | VM_PFNMAP)) &&
+	       !userfaultfd_missing(vma) && !userfaultfd_minor(vma);
+}
+
 /*
  * Unlike a plain page fault, this never grows a stack or maps a device, and it
  * does not wait for a userfaultfd, which this very thread may have to serve.
@@ -58,15 +92,12 @@ static int fault_in(struct unwind_reader *reader, unsigned long addr, enum unwin
 	bool unlocked = false;
 	int err, locked = 1;
 
-	err = unwind_charge_wait(reader);
+	err = unwind_charge_wait(reader) ?: lock_mm(reader);
 	if (err)
 		return err;
-	if (mmap_read_lock_killable(mm))
-		return -EFAULT;
 
 	vma = vma_lookup(mm, addr);
-	if (!vma || vma->vm_flags & (VM_IO | VM_PFNMAP) ||
-	    userfaultfd_missing(vma) || userfaultfd_minor(vma) ||
+	if (!may_fault(vma) ||
 	    (what == UNWIND_MEMORY_STACK && !stack_page_exists(vma, addr, &locked)) ||
 	    (locked && fixup_user_fault(mm, addr, 0, &unlocked)))
 		err = -EFAULT;
@@ -133,6 +164,82 @@ bool unwind_maps_plain_file(const struct vm_area_struct *vma)
 	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
 }
 
+/*
+ * Reads within one page.  A fault on a file could wait with mmap_lock held, which
+ * would stop the task, so what is not mapped yet comes from the file itself.
+ * Returns -EAGAIN if the page had to be fetched from swap.
+ */
+static int read_page_outside(struct unwind_reader *reader, void *dst, unsigned long addr,
+			     size_t len, enum unwind_memory what)
+{
+	struct unwind_mapping mapping = {};
+	struct mm_struct *mm = reader->mm;
+	struct vm_area_struct *vma;
+	int locked = 1, err;
+	struct page *page;
+
+	err = lock_mm(reader);
+	if (err)
+		return err;
+	addr = untagged_addr_remote(mm, addr);
+	vma = vma_lookup(mm, addr);
+
+	if (vma && get_user_pages_remote(mm, addr & PAGE_MASK, 1, FOLL_NOFAULT, &page, NULL) == 1) {
+		memcpy_from_page(dst, page, offset_in_page(addr), len);
+		put_page(page);
+	} else if (!may_fault(vma) || !(vma->vm_flags & VM_READ)) {
+		err = -EFAULT;
+	} else if (what == UNWIND_MEMORY_TABLE && unwind_maps_plain_file(vma) && !vma->anon_vma) {
+		mapping.start = vma->vm_start;
+		mapping.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		mapping.file = get_file(vma->vm_file);
+	} else {
+		err = unwind_charge_wait(reader) ?:
+		      stack_page_exists(vma, addr, &locked) ? -EAGAIN : -EFAULT;
+	}
+	if (locked)
+		mmap_read_unlock(mm);
+
+	if (mapping.file) {
+		memset(dst, 0, len);
+		err = unwind_mapping_read(reader, &mapping, dst, addr, len);
+		unwind_put_mapping(&mapping);
+	}
+	return err;
+}
+
+static int read_outside(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
+			enum unwind_memory what)
+{
+	int err;
+
+	while (len) {
+		size_t part = min(len, PAGE_SIZE - offset_in_page(addr));
+
+		err = read_page_outside(reader, dst, addr, part, what);
+		if (err == -EAGAIN)
+			continue;
+		if (err)
+			return err;
+		dst += part;
+		addr += part;
+		len -= part;
+	}
+	return 0;
+}
+
+/* As unwind_reader_init_current(), for any task.  The caller holds @mm by mmget(). */
+void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
+				struct mm_struct *mm)
+{
+	unwind_reader_init_current(reader, true);
+	reader->read = read_outside;
+	reader->task = task;
+	reader->mm = mm;
+	reader->outside = true;
+	reader->may_await_tables = true;
+}
+
 static int copy_mapping(const struct vm_area_struct *vma, struct unwind_mapping *mapping)
 {
 	if (!vma || !(vma->vm_flags & VM_EXEC))
@@ -168,8 +275,9 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		return err;
 	}
 
-	if (reader->may_sleep ? mmap_read_lock_killable(mm) : !mmap_read_trylock(mm))
-		return -EFAULT;
+	err = lock_mm(reader);
+	if (err)
+		return err;
 	err = copy_mapping(vma_lookup(mm, addr), mapping);
 	mmap_read_unlock(mm);
 	return err;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A file's side table, as a walk finds and reads it. */
+#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 
@@ -13,6 +14,7 @@
  * @file: What it has mapped.
  * @table: The first table found, with a reference.
  * @may_wait: Whether to set @awaited.
+ * @outside: It would be a tracer that waits, not the process.
  * @awaited: The first supplier that is worth waiting for, with a reference.
  */
 struct search {
@@ -20,13 +22,19 @@ struct search {
 	struct file		*file;
 	struct side_table	*table;
 	bool			may_wait;
+	bool			outside;
 	struct unwind_supplier	*awaited;
 };
 
-static bool lets_tasks_wait(const struct unwind_supplier *supplier, bool attached)
+static bool is_worth_waiting(const struct search *search, const struct unwind_supplier *supplier,
+			     bool attached)
 {
-	return READ_ONCE(supplier->patience) && !READ_ONCE(supplier->stuck) &&
-	       (attached || READ_ONCE(supplier->all_wait));
+	if (!READ_ONCE(supplier->patience) || READ_ONCE(supplier->stuck))
+		return false;
+	/* One user must not hold up another's tracer. */
+	if (search->outside)
+		return uid_eq(supplier->cred->euid, current_euid());
+	return attached || READ_ONCE(supplier->all_wait);
 }
 
 /* Asks those that do not know the file, up to the first that has a table. */
@@ -47,7 +55,8 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
 			continue;
 
-		if (search->may_wait && !search->awaited && lets_tasks_wait(supplier, attached)) {
+		if (search->may_wait && !search->awaited &&
+		    is_worth_waiting(search, supplier, attached)) {
 			refcount_inc(&supplier->users);
 			search->awaited = supplier;
 		}
@@ -69,6 +78,7 @@ static void find_table(struct side_table *table, struct unwind_reader *reader, s
 		.file = file,
 		.table = table,
 		.may_wait = reader->may_await_tables,
+		.outside = reader->outside,
 	};
 
 	search_all(&search);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Hides from a walk what uprobes do to a task's pc and return addresses. */
 #include <linux/sched.h>
+#include <linux/unwind_deferred.h>
 #include <linux/uprobes.h>
 
 #include <asm/unwind_user.h>
@@ -9,14 +10,48 @@
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
-/* The probed call that was entered with @sp.  longjmp() leaves dead ones in the list. */
-static struct return_instance *find_call(struct uprobe_task *utask, unsigned long sp)
-{
-	struct return_instance *call = utask->return_instances;
+/**
+ * struct lookup - a question to a task's uprobe state
+ * @key: The address of a single-step slot, or the stack pointer of a call.
+ * @pc: The real address, or 0.
+ */
+struct lookup {
+	unsigned long	key;
+	unsigned long	pc;
+};
 
-	while (call && call->stack != sp)
+static void find_stepped(struct task_struct *task, void *data)
+{
+	struct uprobe_task *utask = task->utask;
+	struct lookup *lookup = data;
+
+	if (utask && utask->active_uprobe && utask->xol_vaddr == lookup->key)
+		lookup->pc = utask->vaddr;
+}
+
+/* By its stack pointer, since longjmp() leaves dead calls in the list. */
+static void find_call(struct task_struct *task, void *data)
+{
+	struct return_instance *call = task->utask ? task->utask->return_instances : NULL;
+	struct lookup *lookup = data;
+
+	while (call && call->stack != lookup->key)
 		call = call->next;
-	return call;
+	if (call)
+		lookup->pc = call->orig_ret_vaddr;
+}
+
+static unsigned long look_up(struct unwind_reader *reader,
+			     void (*find)(struct task_struct *task, void *data), unsigned long key)
+{
+	struct lookup lookup = { .key = key };
+
+	/* The task frees that state without a thought for others. */
+	if (reader->outside)
+		unwind_call_pinned(reader->task, find, &lookup);
+	else
+		find(reader->task, &lookup);
+	return lookup.pc;
 }
 
 /*
@@ -26,13 +61,12 @@ static struct return_instance *find_call(struct uprobe_task *utask, unsigned lon
  */
 int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame)
 {
-	struct uprobe_task *utask = reader->task->utask;
-	unsigned long sp, trampoline = uprobe_get_trampoline_vaddr();
-	struct return_instance *call = NULL;
+	unsigned long sp, pc, trampoline = uprobe_mm_trampoline_vaddr(reader->mm);
 	struct unwind_uretprobe state;
 
-	if (frame->exact && utask->active_uprobe && frame->pc == utask->xol_vaddr) {
-		frame->pc = utask->vaddr;
+	pc = frame->exact ? look_up(reader, find_stepped, frame->pc) : 0;
+	if (pc) {
+		frame->pc = pc;
 		return 0;
 	}
 	if (frame->pc < trampoline ||
@@ -41,9 +75,9 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 
 	sp = frame->regs[abi.sp] + state.pushed;
 	if (state.pending)
-		call = find_call(utask, sp - state.popped);
-	if (call)
-		frame->pc = call->orig_ret_vaddr;
+		pc = look_up(reader, find_call, sp - state.popped);
+	if (pc)
+		frame->pc = pc;
 	else if (!state.on_stack || reader->read(reader, &frame->pc, sp - sizeof(frame->pc),
 						 sizeof(frame->pc), UNWIND_MEMORY_STACK))
 		return -ENOENT;

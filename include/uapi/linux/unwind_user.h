@@ -42,4 +42,7 @@ enum unwind_user_end {
 #define PERF_EVENT_IOC_DEFERRED_FORMAT	_IO('$', 0x53)
 #define PERF_DEFERRED_FORMAT_STATUS	0x1	/* __u64 status */
 
+/* Write the stacks that tasks in the kernel still owe the caller's events. */
+#define PERF_EVENT_IOC_DEFERRED_FLUSH	_IO('$', 0x54)
+
 #endif /* _UAPI_LINUX_UNWIND_USER_H */

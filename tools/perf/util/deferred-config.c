@@ -13,6 +13,7 @@
 #include <internal/lib.h>
 #include <linux/ctype.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 
 #include "callchain.h"
 #include "debug.h"
@@ -167,6 +168,19 @@ static int evlist__config_depths(struct evlist *evlist, const struct record_opts
 	return 0;
 }
 
+static struct evsel *evlist__stack_receiver(struct evlist *evlist)
+{
+	struct evsel *evsel, *tracking = evlist__get_tracking_event(evlist);
+
+	/* A flight recorder's stacks are to be overwritten along with its samples. */
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel->core.attr.defer_callchain &&
+		    evsel->core.attr.write_backward == tracking->core.attr.write_backward)
+			return tracking;
+	}
+	return evlist__first_deferring(evlist);
+}
+
 /* Call after evlist__config().  Tells the user why, if it fails. */
 int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opts)
 {
@@ -182,17 +196,21 @@ int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opt
 
 	/* Each event with this bit gets a copy of each stack, so one is enough. */
 	if (!err && evlist__first_deferring(evlist))
-		evlist__get_tracking_event(evlist)->core.attr.defer_output = 1;
+		evlist__stack_receiver(evlist)->core.attr.defer_output = 1;
 	return err;
 }
 
-/* For commands that read the ring buffers themselves, and so do not stitch. */
-int evlist__refuse_deferred(struct evlist *evlist, const char *command)
+/* Whether evlist__config() will set up a deferred mode for some event. */
+bool evlist__will_defer(struct evlist *evlist)
 {
-	if (!evlist__first_deferring(evlist))
-		return 0;
+	struct evsel *evsel;
 
-	ui__error("%s cannot show deferred callchains (sframe or fp,defer) live.\n"
-		  "Use 'perf record', or --call-graph fp, dwarf or lbr.\n", command);
-	return -EOPNOTSUPP;
+	evlist__for_each_entry(evlist, evsel) {
+		struct evsel_config_term *term = evsel__get_config_term(evsel, CALLGRAPH);
+
+		if (term ? strstarts(term->val.str, "sframe") :
+			   !!callchain_param__deferred_mode(&callchain_param))
+			return true;
+	}
+	return false;
 }

@@ -2,6 +2,8 @@
 #ifndef __PERF_DEFERRED_CONFIG_H
 #define __PERF_DEFERRED_CONFIG_H
 
+#include <stdbool.h>
+
 struct callchain_param;
 struct evlist;
 struct evsel;
@@ -12,6 +14,6 @@ const char *callchain_param__deferred_mode(const struct callchain_param *param);
 
 void evsel__config_deferred(struct evsel *evsel, const struct callchain_param *param);
 int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opts);
-int evlist__refuse_deferred(struct evlist *evlist, const char *command);
+bool evlist__will_defer(struct evlist *evlist);
 
 #endif /* __PERF_DEFERRED_CONFIG_H */

@@ -22,18 +22,24 @@
 #include "deferred-index.h"
 #include "event.h"
 #include "evlist.h"
-#include "hashmap.h"
 #include "memswap.h"
 #include "sample.h"
 #include "session.h"
+#include "spill.h"
 #include "time-utils.h"
 
-struct stack {
-	u64						cookie;
-	u32						tid;
-	/* In the mapped file, or in copy[] if the file has it in another form. */
+#define FIRST_SLOTS	1024
+#define CHUNK_SIZE	(16 << 20)
+
+/* Past this, the index goes to a temporary file.  It is for some five million stacks. */
+size_t deferred_index__max_memory = 256 << 20;
+
+/* Free if there is no record. */
+struct slot {
+	/* In the mapped file, or in a chunk if the file has it in another form. */
 	const struct perf_record_callchain_deferred	*record;
-	u64						copy[];
+	u32						tid;
+	u32						hash;
 };
 
 struct mapping {
@@ -43,9 +49,14 @@ struct mapping {
 };
 
 struct deferred_index {
-	struct hashmap		stacks;		/* a set of struct stack */
+	struct slot		*slots;		/* probed linearly */
+	size_t			nr_slots;	/* a power of two */
+	size_t			nr_stacks;
 	u64			multiplier;
-	struct list_head	mappings;
+	struct spill		spill;
+	void			*chunk;		/* the unused part of the last */
+	size_t			chunk_left;
+	struct list_head	mappings;	/* files and chunks */
 };
 
 /* The state of the pass over one file. */
@@ -58,52 +69,106 @@ struct scan {
 	u64			swapped[PERF_SAMPLE_MAX_SIZE / sizeof(u64)];
 };
 
-static size_t stack__hash(long key, void *ctx)
+static u32 deferred_index__hash(const struct deferred_index *index, u32 tid, u64 cookie)
 {
-	const struct deferred_index *index = ctx;
-	const struct stack *stack = (void *)key;
+	u64 hash = cookie * index->multiplier + tid;
 
-	return ((stack->cookie * index->multiplier + stack->tid) * index->multiplier) >> 32;
+	return ((hash ^ hash >> 32) * index->multiplier) >> 32;
 }
 
-static bool stack__equal(long key1, long key2, void *ctx __maybe_unused)
+/* The slot of that stack, or else the one that it would take. */
+static struct slot *deferred_index__slot(const struct deferred_index *index, u32 tid, u64 cookie)
 {
-	const struct stack *a = (void *)key1, *b = (void *)key2;
+	u32 hash = deferred_index__hash(index, tid, cookie);
 
-	return a->cookie == b->cookie && a->tid == b->tid;
+	for (size_t i = hash; ; i++) {
+		struct slot *slot = &index->slots[i & (index->nr_slots - 1)];
+
+		if (!slot->record ||
+		    (slot->hash == hash && slot->tid == tid && slot->record->cookie == cookie))
+			return slot;
+	}
 }
 
 /* The record stays valid as long as the index.  NULL if the file has none. */
 const struct perf_record_callchain_deferred *
 deferred_index__find(const struct deferred_index *index, u32 tid, u64 cookie)
 {
-	struct stack key = { .cookie = cookie, .tid = tid }, *stack;
+	return deferred_index__slot(index, tid, cookie)->record;
+}
 
-	return hashmap__find(&index->stacks, &key, &stack) ? stack->record : NULL;
+static int deferred_index__grow(struct deferred_index *index)
+{
+	size_t nr = 2 * index->nr_slots ?: FIRST_SLOTS;
+	struct slot *slots = spill__alloc(&index->spill, nr * sizeof(*slots));
+
+	if (!slots)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < index->nr_slots; i++) {
+		size_t to = index->slots[i].hash;
+
+		if (!index->slots[i].record)
+			continue;
+		while (slots[to & (nr - 1)].record)
+			to++;
+		slots[to & (nr - 1)] = index->slots[i];
+	}
+	spill__free(&index->spill, index->slots, index->nr_slots * sizeof(*slots));
+	index->slots = slots;
+	index->nr_slots = nr;
+	return 0;
+}
+
+/* Unmaps it when the index goes, or at once if this fails. */
+static int deferred_index__own(struct deferred_index *index, void *addr, size_t size)
+{
+	struct mapping *mapping = malloc(sizeof(*mapping));
+
+	if (!mapping) {
+		munmap(addr, size);
+		return -ENOMEM;
+	}
+	mapping->addr = addr;
+	mapping->size = size;
+	list_add(&mapping->node, &index->mappings);
+	return 0;
+}
+
+static const void *deferred_index__copy(struct deferred_index *index, const void *from, size_t size)
+{
+	if (index->chunk_left < size) {
+		index->chunk_left = 0;
+		index->chunk = spill__alloc(&index->spill, CHUNK_SIZE);
+		if (!index->chunk || deferred_index__own(index, index->chunk, CHUNK_SIZE))
+			return NULL;
+		index->chunk_left = CHUNK_SIZE;
+	}
+	index->chunk += size;
+	index->chunk_left -= size;
+	return memcpy(index->chunk - size, from, size);
 }
 
 static int deferred_index__add(struct deferred_index *index, u32 tid,
 			       const struct perf_record_callchain_deferred *record, bool copy)
 {
-	const struct perf_record_callchain_deferred *known;
-	struct stack *stack, *old = NULL;
-	int err;
+	struct slot *slot;
+
+	if (4 * index->nr_stacks >= 3 * index->nr_slots && deferred_index__grow(index))
+		return -ENOMEM;
 
 	/* The kernel repeats records, and cuts each to suit its ring buffer. */
-	known = deferred_index__find(index, tid, record->cookie);
-	if (known && known->nr >= record->nr)
+	slot = deferred_index__slot(index, tid, record->cookie);
+	if (slot->record && slot->record->nr >= record->nr)
 		return 0;
 
-	stack = malloc(sizeof(*stack) + (copy ? record->header.size : 0));
-	if (!stack)
+	if (copy)
+		record = deferred_index__copy(index, record, record->header.size);
+	if (!record)
 		return -ENOMEM;
-	stack->cookie = record->cookie;
-	stack->tid = tid;
-	stack->record = copy ? memcpy(stack->copy, record, record->header.size) : record;
-
-	err = hashmap__set(&index->stacks, stack, stack, NULL, &old);
-	free(err ? stack : old);
-	return err;
+	index->nr_stacks += !slot->record;
+	*slot = (struct slot) { record, tid, deferred_index__hash(index, tid, record->cookie) };
+	return 0;
 }
 
 /* Is there a whole event in the @size bytes at @event?  Gives its header. */
@@ -216,7 +281,6 @@ static int scan__events(struct scan *scan, void *pos, u64 left)
 
 static void *deferred_index__map(struct deferred_index *index, int fd, u64 size)
 {
-	struct mapping *mapping;
 	void *addr;
 
 	if (size != (size_t)size)
@@ -226,15 +290,7 @@ static void *deferred_index__map(struct deferred_index *index, int fd, u64 size)
 	if (addr == MAP_FAILED)
 		return ERR_PTR(-errno);
 
-	mapping = malloc(sizeof(*mapping));
-	if (!mapping) {
-		munmap(addr, size);
-		return ERR_PTR(-ENOMEM);
-	}
-	mapping->addr = addr;
-	mapping->size = size;
-	list_add(&mapping->node, &index->mappings);
-	return addr;
+	return deferred_index__own(index, addr, size) ? ERR_PTR(-ENOMEM) : addr;
 }
 
 static int deferred_index__scan(struct deferred_index *index, struct perf_session *session,
@@ -283,10 +339,11 @@ struct deferred_index *deferred_index__new(struct perf_session *session)
 
 	/* Odd, and not known in advance, so that no file can aim at one bucket. */
 	index->multiplier = (rdclock() * 0x9e3779b97f4a7c15ULL) | 1;
-	hashmap__init(&index->stacks, stack__hash, stack__equal, index);
+	index->spill.max_memory = deferred_index__max_memory;
 	INIT_LIST_HEAD(&index->mappings);
 
-	err = deferred_index__scan(index, session, perf_data__fd(data),
+	err = deferred_index__grow(index) ?:
+	      deferred_index__scan(index, session, perf_data__fd(data),
 				   session->header.data_offset, session->header.data_size);
 	for (int i = 0; !err && perf_data__is_dir(data) && i < data->dir.nr; i++) {
 		err = deferred_index__scan(index, session, data->dir.files[i].fd,
@@ -297,23 +354,18 @@ struct deferred_index *deferred_index__new(struct perf_session *session)
 		return ERR_PTR(err);
 	}
 
-	pr_debug("Indexed %zu deferred callchains\n", hashmap__size(&index->stacks));
+	pr_debug("Indexed %zu deferred callchains\n", index->nr_stacks);
 	return index;
 }
 
 void deferred_index__delete(struct deferred_index *index)
 {
 	struct mapping *mapping, *next;
-	struct hashmap_entry *entry;
-	size_t bucket;
 
 	if (!index)
 		return;
 
-	hashmap__for_each_entry((&index->stacks), entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(&index->stacks);
-
+	spill__free(&index->spill, index->slots, index->nr_slots * sizeof(*index->slots));
 	list_for_each_entry_safe(mapping, next, &index->mappings, node) {
 		munmap(mapping->addr, mapping->size);
 		free(mapping);

@@ -12,6 +12,7 @@
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/string.h>
+#include <linux/time64.h>
 #include <linux/zalloc.h>
 
 #include "debug.h"
@@ -20,12 +21,18 @@
 #include "evlist.h"
 #include "hashmap.h"
 
+/* A CPU-wide event samples a thread after its EXIT record too, and that stack comes last. */
+#define EXIT_GRACE	NSEC_PER_SEC
+
 /* Shared by the queued samples with its cookie, and by its thread while current. */
 struct stack {
 	u64					cookie;
 	struct perf_record_callchain_deferred	*record;
 	size_t					users;
 	bool					current;
+	u32					tid;
+	u64					exit_time;
+	struct list_head			exit_node;
 };
 
 struct entry {
@@ -41,6 +48,8 @@ struct deferred_queue {
 	size_t				size;
 	size_t				max_size;
 	struct hashmap			threads;	/* tid -> current struct stack */
+	struct list_head		exits;		/* those of dead threads, oldest first */
+	u64				expired;	/* samples up to then wait no more */
 	deferred_queue__deliver_t	deliver;
 	void				*data;
 };
@@ -70,9 +79,10 @@ static void entry__delete(struct entry *entry)
 	free(entry);
 }
 
-static bool entry__waits(const struct entry *entry)
+static bool entry__waits(const struct entry *entry, const struct deferred_queue *queue)
 {
-	return entry->stack && entry->stack->current && !entry->stack->record;
+	return entry->stack && entry->stack->current && !entry->stack->record &&
+	       (!queue->expired || entry->held.sample.time > queue->expired);
 }
 
 /* The thread has moved on.  If its last stack has not come by now, it is lost. */
@@ -82,6 +92,7 @@ static void deferred_queue__retire(struct deferred_queue *queue, u32 tid)
 
 	if (hashmap__delete(&queue->threads, tid, NULL, &stack)) {
 		stack->current = false;
+		list_del_init(&stack->exit_node);
 		stack__put(stack);
 	}
 }
@@ -100,8 +111,28 @@ static struct stack *deferred_queue__findnew(struct deferred_queue *queue, u32 t
 		free(stack);
 		return NULL;
 	}
-	*stack = (struct stack){ .cookie = cookie, .users = 1, .current = true };
+	*stack = (struct stack){ .cookie = cookie, .users = 1, .current = true, .tid = tid };
+	INIT_LIST_HEAD(&stack->exit_node);
 	return stack;
+}
+
+static void deferred_queue__track_exits(struct deferred_queue *queue, const struct held_event *held)
+{
+	u64 now = held->sample.time;
+	struct stack *stack, *next;
+
+	if (held->event->header.type == PERF_RECORD_EXIT &&
+	    hashmap__find(&queue->threads, held->sample.tid, &stack)) {
+		stack->exit_time = now;
+		list_move_tail(&stack->exit_node, &queue->exits);
+	}
+
+	/* With no time stamps, the time is -1. */
+	list_for_each_entry_safe(stack, next, &queue->exits, exit_node) {
+		if (now != (u64)-1 && (s64)(now - stack->exit_time) < (s64)EXIT_GRACE)
+			break;
+		deferred_queue__retire(queue, stack->tid);
+	}
 }
 
 /* Note what the event of @entry says about the stack of its thread. */
@@ -111,8 +142,7 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 	const union perf_event *event = entry->held.event;
 	struct stack *stack;
 
-	if (event->header.type == PERF_RECORD_EXIT)
-		deferred_queue__retire(queue, sample->tid);
+	deferred_queue__track_exits(queue, &entry->held);
 	if (!sample->deferred_cookie)
 		return 0;
 
@@ -140,7 +170,7 @@ static int deferred_queue__drain(struct deferred_queue *queue, size_t max_size)
 	list_for_each_entry_safe(entry, next, &queue->entries, node) {
 		int err;
 
-		if (entry__waits(entry) && queue->size <= max_size)
+		if (entry__waits(entry, queue) && queue->size <= max_size)
 			break;
 
 		list_del(&entry->node);
@@ -192,6 +222,18 @@ int deferred_queue__flush(struct deferred_queue *queue)
 	return deferred_queue__drain(queue, 0);
 }
 
+/* The stacks for the samples up to @time have either come or been lost. */
+int deferred_queue__expire(struct deferred_queue *queue, u64 time)
+{
+	queue->expired = time;
+	return deferred_queue__drain(queue, queue->max_size);
+}
+
+bool deferred_queue__is_empty(const struct deferred_queue *queue)
+{
+	return list_empty(&queue->entries);
+}
+
 /* With more than @max_size bytes in the queue, the oldest sample stops waiting. */
 struct deferred_queue *deferred_queue__new(size_t max_size, deferred_queue__deliver_t deliver,
 					   void *data)
@@ -202,6 +244,7 @@ struct deferred_queue *deferred_queue__new(size_t max_size, deferred_queue__deli
 		return NULL;
 
 	INIT_LIST_HEAD(&queue->entries);
+	INIT_LIST_HEAD(&queue->exits);
 	hashmap__init(&queue->threads, tid__hash, tid__equal, NULL);
 	queue->max_size = max_size;
 	queue->deliver = deliver;

@@ -11,6 +11,9 @@ struct evlist;
 struct perf_record_callchain_deferred;
 union perf_event;
 
+/* Roughly half a minute of one busy CPU, at 4 kHz with shallow stacks. */
+#define DEFERRED_QUEUE_SIZE	(128 << 20)
+
 struct held_event {
 	union perf_event	*event;
 	struct perf_sample	sample;
@@ -30,5 +33,7 @@ void deferred_queue__delete(struct deferred_queue *queue);
 int deferred_queue__add(struct deferred_queue *queue, struct evlist *evlist,
 			const union perf_event *event, u64 file_offset, const char *file_path);
 int deferred_queue__flush(struct deferred_queue *queue);
+int deferred_queue__expire(struct deferred_queue *queue, u64 time);
+bool deferred_queue__is_empty(const struct deferred_queue *queue);
 
 #endif /* __PERF_DEFERRED_QUEUE_H */

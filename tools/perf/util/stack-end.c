@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 #include <internal/xyarray.h>
@@ -64,6 +65,18 @@ const char *stack_end__word(u16 status, char *buf, size_t size)
 	scnprintf(buf, size, "%s%s", status ? stack_end__name(status) : "-",
 		  status & UNWIND_USER_STATUS_GUESSED ? ",guessed" : "");
 	return buf;
+}
+
+/* From "REASON" or "REASON guessed", as in /proc/PID/callchain. */
+u16 stack_end__parse(const char *text)
+{
+	size_t len = strcspn(text, " ");
+	const struct end *end = ends;
+
+	while (end->end && (strlen(end->name) != len || strncmp(end->name, text, len)))
+		end++;
+	return (end->end ?: STACK_END_UNKNOWN) |
+	       (strstr(text + len, " guessed") ? UNWIND_USER_STATUS_GUESSED : 0);
 }
 
 /* For open events.  A kernel that has no status to give refuses, which does no harm. */

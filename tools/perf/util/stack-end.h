@@ -19,6 +19,7 @@ struct perf_record_callchain_deferred;
 struct thread;
 
 enum {
+	STACK_END_UNKNOWN	= 0xfd,	/* the kernel named a reason that is new to us */
 	STACK_END_MISSING	= 0xfe,	/* the sample's record never came */
 	STACK_END_IMMEDIATE	= 0xff,	/* the kernel could not defer the walk */
 };
@@ -52,6 +53,7 @@ u16 evlist__stack_status(struct evlist *evlist,
 const char *stack_end__name(u16 status);
 const char *stack_end__reason(u16 status);
 const char *stack_end__word(u16 status, char *buf, size_t size);
+u16 stack_end__parse(const char *text);
 int stack_end__append_label(u16 status, struct thread *thread, struct callchain_cursor *cursor);
 
 /* stack-summary.c */

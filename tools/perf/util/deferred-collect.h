@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_DEFERRED_COLLECT_H
+#define __PERF_DEFERRED_COLLECT_H
+
+#include <stddef.h>
+
+struct evlist;
+
+/* In a live command or a pipe, a sleeping thread's stack is asked for after this long. */
+#define DEFERRED_COLLECT_MS	100
+
+int evlist__collect_stacks(struct evlist *evlist);
+int evlist__collect_all_stacks(struct evlist *evlist, int (*drain)(void *data), void *data);
+int evlist__peek_stacks(struct evlist *evlist, int (*write)(void *data, void *buf, size_t size),
+			void *data);
+
+#endif /* __PERF_DEFERRED_COLLECT_H */

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The headers of a recording whose callchains have been merged, for older readers.
+ *
+ * Up to Linux 6.2, perf refuses an attr that is longer than its own.  So the fields
+ * that came later are left out, if they are unused.
+ */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "deferred-plain.h"
+#include "event.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "header.h"
+#include "session.h"
+
+#define OLD_SIZE	PERF_ATTR_SIZE_VER7
+
+static bool is_old_enough(const void *attr, size_t size)
+{
+	return size > OLD_SIZE && !memchr_inv(attr + OLD_SIZE, 0, size - OLD_SIZE);
+}
+
+static void clear_deferral(struct perf_event_attr *attr)
+{
+	attr->defer_callchain = 0;
+	attr->defer_output = 0;
+}
+
+/* For the PERF_RECORD_HEADER_ATTR of a pipe.  @out has room for any event. */
+void perf_event__make_attr_plain(const union perf_event *event, union perf_event *out)
+{
+	struct perf_event_attr *attr = &out->attr.attr;
+	size_t room = event->header.size - sizeof(event->header);
+
+	memcpy(out, event, event->header.size);
+	if (room < PERF_ATTR_SIZE_VER0 || attr->size > room)
+		return;
+
+	clear_deferral(attr);
+	if (is_old_enough(attr, attr->size)) {
+		memmove((void *)attr + OLD_SIZE, (void *)attr + attr->size, room - attr->size);
+		out->header.size -= attr->size - OLD_SIZE;
+		attr->size = OLD_SIZE;
+	}
+}
+
+/* After the last event, and before the header is written. */
+void perf_session__make_header_plain(struct perf_session *session)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(session->evlist, evsel)
+		clear_deferral(&evsel->core.attr);
+	perf_header__clear_feat(&session->header, HEADER_COMPRESSED);
+	perf_header__clear_feat(&session->header, HEADER_DIR_FORMAT);
+}
+
+struct file_attr {
+	struct perf_event_attr		attr;
+	struct perf_file_section	ids;
+};
+
+static int transfer(ssize_t done, size_t wanted)
+{
+	return done == (ssize_t)wanted ? 0 : done < 0 ? -errno : -EIO;
+}
+
+static int read_attr(int fd, const struct perf_file_header *header, u64 i, struct file_attr *entry)
+{
+	off_t pos = header->attrs.offset + i * sizeof(*entry);
+
+	return transfer(pread(fd, entry, sizeof(*entry), pos), sizeof(*entry));
+}
+
+/* For a file whose header this perf has just written.  Nothing else in it moves. */
+int perf_file__shorten_attrs(int fd)
+{
+	const size_t size = OLD_SIZE + sizeof(struct perf_file_section);
+	struct perf_file_header header;
+	struct file_attr entry;
+	u64 i, nr;
+	int err;
+
+	/* Such as /dev/null. */
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
+		return 0;
+
+	nr = header.attrs.size / sizeof(entry);
+	for (i = 0; i < nr; i++) {
+		err = read_attr(fd, &header, i, &entry);
+		if (err || !is_old_enough(&entry.attr, sizeof(entry.attr)))
+			return err;
+	}
+
+	for (i = 0; i < nr; i++) {
+		err = read_attr(fd, &header, i, &entry);
+		entry.attr.size = OLD_SIZE;
+		memmove((void *)&entry + OLD_SIZE, &entry.ids, sizeof(entry.ids));
+		err = err ?: transfer(pwrite(fd, &entry, size, header.attrs.offset + i * size), size);
+		if (err)
+			return err;
+	}
+
+	header.attr_size = size;
+	header.attrs.size = nr * size;
+	return transfer(pwrite(fd, &header, sizeof(header), 0), sizeof(header));
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_DEFERRED_PLAIN_H
+#define __PERF_DEFERRED_PLAIN_H
+
+struct perf_session;
+union perf_event;
+
+void perf_event__make_attr_plain(const union perf_event *event, union perf_event *out);
+void perf_session__make_header_plain(struct perf_session *session);
+int perf_file__shorten_attrs(int fd);
+
+#endif /* __PERF_DEFERRED_PLAIN_H */
