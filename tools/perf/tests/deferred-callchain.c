@@ -11,9 +11,11 @@
 #include <unistd.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 
 #include "data.h"
 #include "debug.h"
+#include "deferred-index.h"
 #include "deferred-queue.h"
 #include "event.h"
 #include "evlist.h"
@@ -264,6 +266,11 @@ static int test__join(struct test_suite *test __maybe_unused, int subtest __mayb
 		STEP(SAMPLE, 3, 14, 2, .time = 102),
 		STEP(STACK,  3, 13, 4, .time = 101),
 		STEP(SAMPLE, 3, 13, 4, .time = 100),
+		/* A CPU-wide event samples on after the exit record. */
+		STEP(SAMPLE, 4, 15, 2, .time = 104),
+		STEP(EXIT,   4, 0, 0, .time = 105),
+		STEP(STACK,  4, 15, 2, .time = 106),
+		STEP(SAMPLE, 4, 15, 2, .time = 107),
 		{}
 	};
 
@@ -318,7 +325,7 @@ static int test__corrupt(struct test_suite *test __maybe_unused, int subtest __m
 /* Threads enter and leave the kernel at random, and one stack in eight is lost. */
 static int test__random(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	static struct step steps[4000];
+	static struct step steps[8000];
 	struct step threads[16] = {};
 	unsigned int seed = 1;
 	int unstitched = 0;
@@ -355,6 +362,17 @@ static int test__random(struct test_suite *test __maybe_unused, int subtest __ma
 	return check_recording(steps, unstitched);
 }
 
+static int test__spilled(struct test_suite *test, int subtest)
+{
+	size_t max_memory = deferred_index__max_memory;
+	int result;
+
+	deferred_index__max_memory = 0;
+	result = test__random(test, subtest);
+	deferred_index__max_memory = max_memory;
+	return result;
+}
+
 static int count_delivery(struct held_event *held __maybe_unused,
 			  const struct perf_record_callchain_deferred *record __maybe_unused,
 			  void *count)
@@ -377,6 +395,7 @@ static int queue_step(struct deferred_queue *queue, struct evlist *evlist, const
 static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	const struct step sample = STEP(SAMPLE, 1, 9, 0), death = STEP(EXIT, 1, 0, 0);
+	const struct step later = STEP(EXIT, 2, 0, 0, .time = 2 * NSEC_PER_SEC);
 	struct perf_event_attr attr = test_attr;
 	struct evlist *evlist = evlist__new();
 	int added = 0, delivered = 0, held;
@@ -392,7 +411,9 @@ static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest
 	held = added - delivered;
 
 	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &death));
-	TEST_ASSERT_EQUAL("held after the exit", delivered, added + 1);
+	TEST_ASSERT_VAL("gave up at the exit", delivered < added);
+	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &later));
+	TEST_ASSERT_EQUAL("held after the exit", delivered, added + 2);
 	deferred_queue__delete(queue);
 	evlist__delete(evlist);
 
@@ -406,6 +427,7 @@ static struct test_case deferred_callchain_tests[] = {
 	TEST_CASE("Deferred callchains with a half missing", orphans),
 	TEST_CASE("Deferred callchains that are corrupt", corrupt),
 	TEST_CASE("Deferred callchains in random order", random),
+	TEST_CASE("Deferred callchains with the index on disk", spilled),
 	TEST_CASE("Deferred callchains wait in a bounded queue", queue_limit),
 	{ .name = NULL, }
 };

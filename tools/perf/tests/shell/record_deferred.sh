@@ -138,4 +138,3 @@ for depth in 0 -1 12x 65536 1,2; do
 	refused "Incorrect sframe depth" record -o "$data" --call-graph sframe,$depth true
 done
 refused kernel.unwind_user_max_depth record -o "$data" -e cpu-clock --call-graph sframe,9000 true
-refused "cannot show deferred callchains" top --stdio -e cpu-clock --call-graph sframe

@@ -255,3 +255,22 @@ void print_stack(const char *title, const struct stack *stack)
 	printf("\n");
 	fflush(stdout);
 }
+
+bool falls_asleep_in(pid_t tid, long nr)
+{
+	char path[32];
+	long found;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	for (int i = 0; i < 6000; i++) {
+		FILE *file = fopen(path, "r");
+		bool there = file && fscanf(file, "%ld", &found) == 1 && found == nr;
+
+		if (file)
+			fclose(file);
+		if (there)
+			return true;
+		usleep(10000);
+	}
+	return false;
+}

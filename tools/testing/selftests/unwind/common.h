@@ -137,6 +137,9 @@ int write_sysctl(const char *name, long value);
 /* For a file that exists, such as a cgroup's. */
 int write_file(const char *path, const char *text);
 
+/* Returns once @tid is asleep in system call @nr, or -1 for none; false after a minute. */
+bool falls_asleep_in(pid_t tid, long nr);
+
 /* The path of a file in this program's directory.  Lasts until the next call. */
 const char *beside_program(const char *name);
 

@@ -1,0 +1,260 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Why did a thread wait, and who woke it?
+
+    perf script offcpu COMMAND
+
+or, to keep the recording:
+
+    perf script record offcpu COMMAND
+    perf script report offcpu
+"""
+
+import argparse
+import os
+import stat
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Optional
+
+sys.path.append(os.environ["PERF_EXEC_PATH"] + "/scripts/python/Perf-Trace-Util/lib/Perf/Trace")
+
+from FlameSvg import Frame, Stack, printable, write_flame_graph
+from Timeline import Timeline
+from perf_trace_context import common_flags  # type: ignore[import]
+
+Fields = dict[str, Any]
+
+IN_INTERRUPT = 0x08 | 0x10 | 0x40  # of common_flags: hard, soft, NMI
+ASLEEP = 0xff                      # of prev_state
+DEAD = 0x10 | 0x20
+# A wake-up can be traced just before the switch that it undoes.
+EARLY_WAKE_NS = 100_000
+SUMMARY_LINES = 5
+
+
+@dataclass
+class Wake:
+    time: int
+    pid: int
+    tid: int      # 0 for an interrupt
+    name: str
+    stack: Stack
+
+
+@dataclass
+class Wait:
+    start: int
+    stack: Stack
+    preempted: bool
+
+
+@dataclass
+class Thread:
+    pid: int
+    tid: int
+    comm: str = ""
+    is_user: bool = False
+    wait: Optional[Wait] = None
+    wake: Optional[Wake] = None
+
+
+def read_stack(sample: Fields) -> Stack:
+    """Outermost first, and without the tracing itself."""
+    frames = []
+    for node in sample.get("callchain", ()):
+        dso = node.get("dso", "")
+        name = node["sym"]["name"] if "sym" in node else f"[{os.path.basename(dso) or 'unknown'}]"
+        in_kernel = dso.startswith("[kernel") or dso.endswith(("/vmlinux", ".ko"))
+        if frames or not name.startswith(("perf_trace_", "__traceiter_", "__schedule")):
+            frames.append(Frame(name, "kernel" if in_kernel else "user"))
+    return tuple(reversed(frames))
+
+
+def interrupt_part(stack: Stack) -> Stack:
+    """What was interrupted has nothing to do with the wake-up."""
+    for i in reversed(range(len(stack))):
+        if stack[i].kind == "user":
+            return stack[i + 1:]
+        if stack[i].name.startswith(("asm_sysvec_", "asm_common_interrupt", "handle_softirqs")):
+            return stack[i:]
+    return stack
+
+
+def cause(wait: Wait, wake: Optional[Wake], ended: bool) -> str:
+    if wait.preempted:
+        return "[preempted]"
+    if wake:
+        return f"[woken by {wake.name}]"
+    return "[waker not recorded]" if ended else "[still waiting]"
+
+
+class Analysis:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.threads: dict[int, Thread] = {}
+        self.waited: Counter[Stack] = Counter()
+        self.timeline = Timeline(options.timeline)
+        self.last_time = 0
+
+    def thread(self, sample: Fields, stack: Stack) -> Optional[Thread]:
+        """The thread that was sampled, if it is to be shown."""
+        pid, tid = sample["sample"]["pid"], sample["sample"]["tid"]
+        if tid <= 0 or (self.options.pid and pid not in self.options.pid):
+            return None
+        thread = self.threads.get(tid)
+        if not thread or thread.pid != pid:
+            thread = self.threads[tid] = Thread(pid, tid)
+        thread.comm = sample["comm"]
+        thread.is_user |= bool(stack) and stack[0].kind == "user"
+        if not thread.is_user and not self.options.kernel_threads:
+            return None
+        self.timeline.name(pid, tid, thread.comm)
+        return thread
+
+    def cpu_sample(self, sample: Fields) -> None:
+        stack = read_stack(sample)
+        thread = self.thread(sample, stack)
+        if thread:
+            # Its switch back in was lost, so there is no telling how long it waited.
+            thread.wait = None
+            start = sample["sample"]["time"]
+            self.timeline.run(thread.pid, thread.tid, start, start + sample["sample"]["period"],
+                              stack)
+
+    def switch_out(self, fields: Fields, sample: Fields) -> None:
+        now = sample["sample"]["time"]
+        if fields["prev_state"] & DEAD:
+            self.threads.pop(sample["sample"]["tid"], None)
+            return
+        stack = read_stack(sample)
+        thread = self.thread(sample, stack)
+        if thread:
+            thread.wait = Wait(now, stack, not fields["prev_state"] & ASLEEP)
+            if thread.wake and now - thread.wake.time > EARLY_WAKE_NS:
+                thread.wake = None
+
+    def waking(self, fields: Fields, sample: Fields, in_interrupt: bool) -> None:
+        thread, waker = self.threads.get(fields["pid"]), sample["sample"]
+        if not thread:
+            return
+        stack = read_stack(sample)
+        if in_interrupt or waker["tid"] <= 0:
+            wake = Wake(waker["time"], 0, 0, "an interrupt", interrupt_part(stack))
+        else:
+            wake = Wake(waker["time"], waker["pid"], waker["tid"], sample["comm"], stack)
+
+        # A traced waker's own event reports it, and the sleeper's does with no user stack.
+        old = thread.wake
+        if not (old and thread.wait and old.time >= thread.wait.start and
+                len(old.stack) > len(wake.stack)):
+            thread.wake = wake
+
+    def end_wait(self, thread: Thread, now: int, ended: bool) -> None:
+        wait, wake = thread.wait, thread.wake
+        thread.wait = thread.wake = None
+        if not wait:
+            return
+        if wait.preempted:
+            wake = None
+
+        why = Frame(cause(wait, wake, ended), "wait")
+        # The waker is upside down, so that the two stacks meet where one woke the other.
+        waker = tuple(Frame(frame.name, "waker") for frame in reversed(wake.stack)) if wake else ()
+        self.waited[(Frame(thread.comm, "thread"), *wait.stack, why, *waker)] += now - wait.start
+
+        details = {"waker stack": ";".join(frame.name for frame in wake.stack),
+                   "then waited for a CPU (us)": (now - wake.time) / 1000} if wake else {}
+        self.timeline.wait(thread.pid, thread.tid, wait.start, now, wait.stack, why, details)
+        if wake and wake.tid and ended:
+            self.timeline.name(wake.pid, wake.tid, wake.name)
+            self.timeline.arrow((wake.pid, wake.tid, wake.time), (thread.pid, thread.tid, now),
+                                f"wakes {thread.comm}")
+
+    def end_time(self) -> int:
+        """If all are asleep, nothing marks the end of a recording that is piped in live."""
+        live = self.options.input == "-" and stat.S_ISFIFO(os.fstat(0).st_mode)
+        now = time.monotonic_ns()
+        return now if live and 0 < now - self.last_time < 24 * 3600 * 10**9 else self.last_time
+
+    def summarize(self) -> None:
+        totals: Counter[str] = Counter()
+        for stack, nanoseconds in self.waited.items():
+            why = next(i for i, frame in enumerate(stack) if frame.kind == "wait")
+            user = [frame.name for frame in stack[:why] if frame.kind == "user"]
+            totals[f"{stack[0].name}: {' > '.join(user[-3:])} {stack[why].name}"] += nanoseconds
+        for line, nanoseconds in totals.most_common(SUMMARY_LINES):
+            print(f"{nanoseconds / 1e9:10.3f} s  {printable(line)}")
+
+    def finish(self) -> None:
+        end = self.end_time()
+        for thread in self.threads.values():
+            self.end_wait(thread, end, ended=False)
+        self.timeline.close()
+
+        write_flame_graph(self.options.output, "Time off the CPU", self.waited)
+        if self.options.folded:
+            with open(self.options.folded, "w", encoding="utf-8") as out:
+                for stack, nanoseconds in sorted(self.waited.items()):
+                    names = (printable(frame.name).replace(";", ":") for frame in stack)
+                    print(";".join(names), nanoseconds // 1000, file=out)
+
+        if not self.waited:
+            print("No waits were recorded. Record with 'perf script record offcpu'.")
+        self.summarize()
+        print(f"Wrote the flame graph {self.options.output} "
+              f"and the timeline {self.options.timeline}")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="perf script report offcpu",
+                                     description="Show why threads waited, and who woke them.")
+    add = parser.add_argument
+    add("-i", "--input", help="the recording (default: perf.data)")
+    add("-o", "--output", default="offcpu.svg", help="the flame graph (default: %(default)s)")
+    add("--timeline", default="offcpu.json", help="for Perfetto (default: %(default)s)")
+    add("--folded", metavar="FILE", help="also write a line for each stack, in microseconds")
+    add("-p", "--pid", type=int, action="append", help="show only this process's waits")
+    add("--kernel-threads", action="store_true", help="show the kernel's own threads too")
+    return parser.parse_args()
+
+
+try:
+    analysis = Analysis(parse_options())
+except OSError as error:
+    sys.exit(f"offcpu: {error}")
+
+
+# The rest is called by perf.
+
+def process_event(sample: Fields) -> None:
+    analysis.last_time = sample["sample"]["time"]
+    if sample["ev_name"].startswith(("cpu-clock", "task-clock")):
+        analysis.cpu_sample(sample)
+
+
+def trace_unhandled(event: str, context: object, fields: Fields, sample: Fields) -> None:
+    analysis.last_time = sample["sample"]["time"]
+    if event == "sched__sched_switch":
+        analysis.switch_out(fields, sample)
+    elif event == "sched__sched_waking":
+        analysis.waking(fields, sample, bool(common_flags(context) & IN_INTERRUPT))
+
+
+def context_switch(now: int, _cpu: int, _pid: int, tid: int, _other_pid: int, _other_tid: int,
+                   _machine: int, out: bool, *_rest: object) -> None:
+    analysis.last_time = now
+    if not out and tid in analysis.threads:
+        analysis.end_wait(analysis.threads[tid], now, ended=True)
+
+
+def callchain_deferred(now: int, *_rest: int) -> None:
+    analysis.last_time = now
+
+
+def trace_end() -> None:
+    try:
+        analysis.finish()
+    except OSError as error:
+        sys.exit(f"offcpu: {error}")

@@ -1,0 +1,97 @@
+#!/bin/bash
+# Deferred callchains in each command
+# SPDX-License-Identifier: GPL-2.0
+
+# shellcheck source=tools/perf/tests/shell/lib/deferred.sh
+. "$(dirname "$0")/lib/deferred.sh"
+
+perf check feature -q libpython && perf check feature -q libtraceevent || exit 2
+scripts=$(realpath "$lib/../../../scripts/python")
+export PERF_EXEC_PATH=${scripts%/scripts/python}
+
+# Whether the text has these words, in this order.
+in_order() {
+	tr -s '[:space:]' ' ' <out | grep -qE "$(printf '\\b%s\\b.*' "$@")"
+}
+
+# on_terminal KEYS PATTERN COMMAND...: types the keys until the pattern has been shown.
+on_terminal() {
+	python3 - "$@" <<-'EOF'
+	import os, pty, re, select, sys, time
+	keys, pattern, *command = sys.argv[1:]
+	pid, terminal = pty.fork()
+	if not pid:
+	    os.execvpe(command[0], command, {**os.environ, "TERM": "vt100", "LINES": "200",
+	                                     "COLUMNS": "200"})
+	shown, deadline = "", time.time() + 300
+	while not re.search(pattern, shown, re.DOTALL) and time.time() < deadline:
+	    if select.select([terminal], [], [], 1)[0]:
+	        shown = shown[-30000:] + os.read(terminal, 65536).decode(errors="replace")
+	    else:
+	        os.write(terminal, keys.encode())
+	os.kill(pid, 9)
+	sys.exit(time.time() >= deadline)
+	EOF
+}
+
+perf record -q -N -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$program" spin 100 >out
+report=(perf report --kallsyms /dev/null --dsos 'a program')
+
+echo "perf report"
+"${report[@]}" --stdio --children -s sym -g none >out 2>err
+grep -Eq '^ +[5-9][0-9]\.[0-9]+% +0\.00% +\[\.\] outer|^ +100\.00% +0\.00% +\[\.\] outer' out
+"${report[@]}" --stdio --no-children --inline -g caller,0,caller,srcline >out 2>err
+line=$(grep -n '^	inner(scene' "$lib/waiting_workload.c" | cut -d : -f 1)
+in_order main "outer waiting_workload.c:($line|$((line + 1)))" inner spin 'inlined_loop'
+if perf check feature -q libslang; then
+	on_terminal E 'spin.*inner.*outer' "${report[@]}" --tui --no-children
+fi
+
+echo "perf script, with Python"
+perf script --kallsyms /dev/null -s "$scripts/stackcollapse.py" >out 2>err
+grep -q ';main;outer;inner;spin' out
+perf script --kallsyms /dev/null -s "$scripts/gecko.py" -- --save-only out >err 2>&1
+in_order main outer inner spin
+
+echo "perf data convert"
+perf data convert --to-json out --force >err 2>&1
+in_order stackend outermost spin inner outer main
+
+echo "perf inject"
+whole=$(stacks)
+grep -q 'outermost .* main outer inner spin$' <<<"$whole"
+perf inject --merge-callchains -i perf.data -o plain
+same "$(stacks -i plain | cut -d ' ' -f 1,3-)" "$(cut -d ' ' -f 1,3- <<<"$whole")"
+perf evlist -v -i plain >out
+perf report -i plain --stats >>out
+same "$(grep -ci defer out || true)" 0
+perf inject --merge-callchains -b -i perf.data -o - >piped
+same "$(stacks -i piped | cut -d ' ' -f 1,3-)" "$(cut -d ' ' -f 1,3- <<<"$whole")"
+
+echo "The flame graph script, with a deep stack"
+cc -O2 -o deep "$lib/deferred_workload.c"
+perf record -q -N -B -e page-faults:k -c 1 --call-graph sframe,3000 -o deep.data ./deep 2000
+perf script -i deep.data --kallsyms /dev/null -s "$scripts/flamegraph.py" -- -f json -o out >err
+same "$(grep -o '"recurse"' out | wc -l)" 2000
+
+echo "perf trace"
+perf trace --call-graph sframe -e kill,pause -o out -- "$program" lives 2>err
+in_order kill inner outer main
+perf trace record -q -N -B --call-graph sframe -o trace.data -- "$program" lives
+perf trace -i trace.data --call-graph sframe -o out 2>err
+in_order kill inner outer main
+
+echo "perf trace shows a sleeper before it wakes"
+on_terminal '' 'sleep_for_ever.*inner.*outer' \
+	perf trace --call-graph sframe -e syscalls:sys_enter_pause -- "$program" sleep 1
+
+echo "perf sched timehist"
+perf sched record -q -N -B --call-graph sframe --table-wait -o sched.data -- "$program" queue
+perf sched timehist -i sched.data --max-stack 50 >out 2>err
+grep -q 'read <- consume <- inner <- outer <- main' out
+
+echo "perf top"
+"$program" spin 600000 >ready &
+eventually grep -q ready ready
+on_terminal '' '0\.00%[^\n]* outer' \
+	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe -p $!

@@ -1,0 +1,95 @@
+#!/bin/bash
+# Deferred callchains of threads that exit, exec or sleep
+# SPDX-License-Identifier: GPL-2.0
+
+# shellcheck source=tools/perf/tests/shell/lib/deferred.sh
+. "$(dirname "$0")/lib/deferred.sh"
+
+record=(perf record -q -N -B --no-bpf-event --call-graph sframe)
+pause=(-e syscalls:sys_enter_pause)
+sleeper="1 outermost sys_enter_pause main outer inner sleep_for_ever"
+
+# sleepers THREADS OPTION...: records in the background until they are asleep.
+sleepers() {
+	: >ready
+	"${record[@]}" "${pause[@]}" "${@:2}" -- "$program" sleep "$1" >ready 2>err &
+	recorder=$!
+	eventually grep -q ready ready
+	eventually all_asleep "$(pgrep -f "^$program")"
+}
+
+# perf ends with the signal that stopped it, after it has killed the program.
+stop() {
+	kill -TERM $recorder
+	wait $recorder || [ $? = 143 ]
+}
+
+for scope in --inherit '-a --table-wait'; do
+	echo "Exit, exec and death in sleep, with $scope"
+	# shellcheck disable=SC2086 # a list of options
+	"${record[@]}" $scope -o perf.data "${pause[@]}" -e syscalls:sys_enter_execve \
+		-e syscalls:sys_enter_exit_group -e sched:sched_process_exit -- "$program" lives
+	stacks >out
+	same "$(grep -v sched_process_exit out)" "1 outermost sys_enter_execve main outer inner
+1 outermost sys_enter_exit_group main outer inner
+$sleeper"
+	# Only a CPU-wide event is still there when the memory has gone.
+	[ "$scope" = --inherit ] ||
+		same "$(grep sched_process_exit out)" "1 outermost sched_process_exit main outer inner
+1 outermost sched_process_exit main outer inner sleep_for_ever"
+done
+
+for options in --inherit -a --per-thread --overwrite -z; do
+	echo "Asleep past the end, with $options"
+	[ "$options" != -z ] || perf check feature -q zstd || continue
+	sleepers 1 -o perf.data "$options"
+	stop
+	same "$(stacks)" "$sleeper"
+done
+
+for options in --inherit --threads; do
+	echo "More sleepers than the ring buffers hold, with $options"
+	rm -rf perf.data
+	# A sample takes fewer bytes than its stack, so the samples do fit.
+	sleepers 300 -o perf.data -m 8 --user-callchains "$options"
+	stop
+	perf script -F stackend >out 2>err
+	same "$(sort -u out | tr -d ' ')" outermost
+	[ "$(wc -l <out)" -gt 100 ]
+done
+rm -rf perf.data
+
+echo "Asleep when recording is paused"
+mkfifo control ack
+sleepers 1 -o perf.data --control fifo:control,ack
+echo disable >control
+read -r <ack
+pkill -KILL -f "^$program"
+wait $recorder || true
+same "$(stacks)" "$sleeper"
+
+has_switched() {
+	[ "$(find . -name 'part.*' | wc -l)" -gt 0 ]
+}
+
+for options in --inherit --overwrite; do
+	echo "Asleep when the file is switched, with $options"
+	sleepers 1 -o part --switch-output "$options"
+	kill -USR2 $recorder
+	eventually has_switched
+	first=$(echo part.*)
+	stop
+	same "$(stacks -i "$first")" "$sleeper"
+	rm part*
+done
+
+echo "A sleeper does not hold up a pipe"
+mkfifo pipe
+: >out
+stdbuf -oL perf script -i - -F ip,sym <pipe >out 2>err &
+# The reader sorts, and so shows an event only when later ones have come.
+"${record[@]}" "${pause[@]}" -e syscalls:sys_enter_clock_nanosleep -o - -- \
+	sh -c '"$0" sleep 1 & while :; do sleep 0.2; done' "$program" >pipe 2>/dev/null &
+recorder=$!
+eventually grep -q ' outer$' out
+stop

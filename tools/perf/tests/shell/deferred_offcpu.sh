@@ -1,0 +1,51 @@
+#!/bin/bash
+# Deferred callchains in perf script offcpu
+# SPDX-License-Identifier: GPL-2.0
+
+# shellcheck source=tools/perf/tests/shell/lib/deferred.sh
+. "$(dirname "$0")/lib/deferred.sh"
+
+perf check feature -q libpython && perf check feature -q libtraceevent || exit 2
+PERF_EXEC_PATH=$(realpath "$lib/../../..")
+export PERF_EXEC_PATH
+
+echo "One command says who waited for whom"
+perf script offcpu "$program" queue >out 2>err </dev/null
+grep -qF 'inner > consume > read [woken by <b>&producer..\xc3]' out
+
+python3 - <<-'EOF'
+import collections, json, re, xml.etree.ElementTree as tree
+
+titles = [node.text for node in tree.parse("offcpu.svg").iter()
+          if node.tag.endswith("title")]
+def milliseconds(name):
+    return sum(float(re.search(r"\(([\d,.]+) ms", title)[1].replace(",", ""))
+               for title in titles if title.startswith(name + " ("))
+
+# The producer works for 40 ms before each of five items.
+assert milliseconds("consume") >= 120, titles
+assert 120 <= milliseconds("[woken by <b>&producer..\\xc3]") <= milliseconds("produce"), titles
+
+events = json.load(open("offcpu.json"))["traceEvents"]
+stacks, last, seen = collections.defaultdict(list), collections.defaultdict(float), set()
+for event in events:
+    stack = stacks[event["tid"]]
+    if event["ph"] in "BE":
+        assert event["ts"] >= last[event["tid"]], event
+        last[event["tid"]] = event["ts"]
+        stack.append(event["name"]) if event["ph"] == "B" else stack.pop()
+        seen.add(";".join(stack))
+assert not any(stacks.values()), stacks
+assert any(re.search(r"main;outer;inner;consume;.*\[woken by <b>", stack) for stack in seen), seen
+assert any("produce;spin" in stack for stack in seen), seen
+assert any(event.get("flow_out") for event in events)
+EOF
+
+echo "A wait that never ends lasts as long as the recording"
+perf script record offcpu -q -N -B -o 'a file' -- "$program" sleep 1 >ready 2>err &
+eventually grep -q ready ready
+sleep 2
+pkill -TERM -f '^perf record .*a file'
+wait $! || true
+perf script report offcpu -i 'a file' --folded folded >out 2>err
+[ "$(sed -n 's/.*;inner;sleep_for_ever;.*;\[still waiting\] //p' folded)" -gt 1000000 ]

@@ -1,0 +1,537 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stacks of tasks that do not return to user space: asleep, stuck, busy or exiting. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <time.h>
+
+#include "../kselftest_harness.h"
+#include "fuse.h"
+#include "jit.h"
+#include "session.h"
+
+#define TIMEOUT		240
+
+static struct perf_event_attr attr;
+static struct recorder rec, rec2;
+static struct history seen;
+static struct truth *truth;
+
+static int flush(struct recorder *recorder)
+{
+	return ioctl(recorder->fd, PERF_EVENT_IOC_DEFERRED_FLUSH, 0) ? -errno : 0;
+}
+
+/* How often a thread has been on a CPU and left it. */
+static long switches(pid_t tid)
+{
+	long count, total = 0;
+	char line[256];
+	FILE *file;
+
+	snprintf(line, sizeof(line), "/proc/%d/status", tid);
+	file = fopen(line, "r");
+	while (file && fgets(line, sizeof(line), file)) {
+		if (strstr(line, "ctxt_switches:") && sscanf(line, "%*s %ld", &count) == 1)
+			total += count;
+	}
+	if (file)
+		fclose(file);
+	return total;
+}
+
+/* Each way of watching a child, which stays on one CPU. */
+FIXTURE(watched) {
+	pid_t	child;
+	int	pipe[2];
+	int	cpu;
+};
+
+FIXTURE_VARIANT(watched) {
+	bool	task;
+	bool	cpu;
+};
+
+FIXTURE_VARIANT_ADD(watched, thread) { .task = true };
+FIXTURE_VARIANT_ADD(watched, thread_on_cpu) { .task = true, .cpu = true };
+FIXTURE_VARIANT_ADD(watched, cpu) { .cpu = true };
+
+/* The call is one that is never restarted, so any wake-up would show. */
+FIXTURE_SETUP(watched)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int epoll = epoll_create1(0);
+
+	truth = truth_new();
+	self->cpu = allowed_cpu(0);
+	ASSERT_EQ(0, pipe(self->pipe));
+	ASSERT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, self->pipe[0], &event));
+	self->child = fork_stopped();
+	if (!self->child) {
+		move_to_cpu(self->cpu);
+		_exit(truth_syscall(truth, 20, SYS_epoll_wait, epoll, (long)&event, 1, -1) != 1);
+	}
+
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_epoll_wait",
+					      variant->task ? self->child : -1,
+					      variant->cpu ? self->cpu : -1));
+	/* If there is another CPU, the record has to be written from there. */
+	move_to_cpu(allowed_cpu(1) >= 0 ? allowed_cpu(1) : self->cpu);
+	kill(self->child, SIGCONT);
+	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_wait));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(1, seen.nr_samples);
+	ASSERT_EQ(0, seen.nr_stacks);
+}
+
+FIXTURE_TEARDOWN(watched) {}
+
+#define WAKE() do {						\
+	ASSERT_EQ(1, write(self->pipe[1], "", 1));		\
+	EXPECT_EQ(0, wait_status(self->child));			\
+} while (0)
+
+TEST_F(watched, flush)
+{
+	long before = switches(self->child), collected = read_counter("collected");
+
+	ASSERT_EQ(0, flush(&rec));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_EQ(before, switches(self->child));
+	EXPECT_EQ(collected + 1, read_counter("collected"));
+
+	ASSERT_EQ(0, flush(&rec));
+	WAKE();
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_EQ(1, seen.nr_stacks);
+}
+
+TEST_F(watched, disable)
+{
+	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	WAKE();
+	EXPECT_EQ(NULL, recorder_next(&rec));
+}
+
+TEST_F(watched, killed)
+{
+	kill(self->child, SIGKILL);
+	ASSERT_EQ(SIGKILL, wait_status(self->child));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+TEST_F(watched, asked_again_afterwards)
+{
+	ASSERT_EQ(0, flush(&rec));
+	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_exit_epoll_wait"));
+	attr.defer_output = 0;
+	ASSERT_GE(event_open(&attr, self->child, -1), 0);
+	WAKE();
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_EQ(2, history_count(&seen, &seen.samples[0]));
+}
+
+TEST_F(watched, only_for_the_process_that_asked)
+{
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	ASSERT_EQ(0, recorder_open_foreign(&rec2, &attr, self->child));
+	ASSERT_EQ(0, flush(&rec2));
+	EXPECT_EQ(NULL, recorder_next(&rec));
+	ASSERT_EQ(0, flush(&rec));
+	EXPECT_NE(NULL, recorder_next(&rec));
+	EXPECT_EQ(NULL, recorder_next(&rec2));
+}
+
+FIXTURE(collect) {};
+
+FIXTURE_SETUP(collect)
+{
+	truth = truth_new();
+}
+
+FIXTURE_TEARDOWN(collect) {}
+
+TEST_F(collect, needs_a_deferring_event)
+{
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	EXPECT_EQ(-1, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, 1));
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	attr.defer_callchain = 0;
+	attr.defer_output = 0;
+	ASSERT_EQ(0, recorder_open(&rec2, &attr, 0, -1));
+	EXPECT_EQ(-EINVAL, flush(&rec2));
+}
+
+static void *deep_sleeper(void *arg)
+{
+	/* 8 KiB a stack. */
+	truth_syscall(truth_new(), 1000, SYS_pause, 0, 0, 0, 0);
+	return NULL;
+}
+
+TEST_F_TIMEOUT(collect, more_than_the_buffer_holds, TIMEOUT)
+{
+	int err, samples = 0, stacks = 0, tries = 0, cpu = allowed_cpu(0);
+	const struct perf_event_header *header;
+	pthread_t thread;
+
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_enter_pause"));
+	attr.inherit = 1;
+	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, cpu));
+	for (int i = 0; i < 150; i++)
+		ASSERT_EQ(0, pthread_create(&thread, NULL, deep_sleeper, NULL));
+	while (samples < 150)
+		samples += recorder_next(&rec) ? 1 : usleep(1000);
+
+	do {
+		err = flush(&rec);
+		for (tries++; (header = recorder_next(&rec)); stacks++)
+			ASSERT_EQ(PERF_RECORD_CALLCHAIN_DEFERRED, header->type);
+	} while (err == -ENOBUFS);
+	EXPECT_EQ(0, err);
+	EXPECT_GT(tries, 1);
+	EXPECT_EQ(150, stacks);
+}
+
+/* It takes many seconds to fill one buffer that often. */
+TEST_F_TIMEOUT(collect, busy_in_the_kernel, TIMEOUT)
+{
+	int fd = open("/dev/urandom", O_RDONLY);
+	static struct iovec parts[1024];
+	static char buffer[2 << 20];
+	pid_t child;
+
+	for (int i = 0; i < ARRAY_SIZE(parts); i++)
+		parts[i] = (struct iovec) { buffer, sizeof(buffer) };
+	child = fork_stopped();
+	if (!child)
+		_exit(truth_syscall(truth, 5, SYS_readv, fd, (long)parts, ARRAY_SIZE(parts), 0));
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_readv", child, -1));
+	kill(child, SIGCONT);
+	ASSERT_EQ(0, history_wait(&seen, &rec));
+	ASSERT_EQ(0, seen.nr_stacks);
+
+	ASSERT_EQ(0, flush(&rec));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	kill(child, SIGKILL);
+	EXPECT_EQ(SIGKILL, wait_status(child));
+}
+
+static __frame void wipe_stack(void)
+{
+	char area[64 * 1024];
+
+	memset(area, 0, sizeof(area));
+	asm volatile("" : : "r" (area) : "memory");
+}
+
+/* A walk that the child overtakes finds zeroes, and must be thrown away. */
+TEST_F_TIMEOUT(collect, task_wakes_during_the_walk, TIMEOUT)
+{
+	struct timespec nap = { .tv_nsec = 300 * 1000 };
+	const struct perf_event_header *header;
+	static struct stack stack;
+	pid_t child;
+
+	child = fork_stopped();
+	while (!child) {
+		truth_syscall(truth, 500, SYS_nanosleep, (long)&nap, 0, 0, 0);
+		wipe_stack();
+	}
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_nanosleep", child, -1));
+	kill(child, SIGCONT);
+
+	for (int stacks = 0; stacks < 300; ) {
+		flush(&rec);
+		while ((header = recorder_next(&rec))) {
+			if (parse_stack(header, &stack))
+				continue;
+			ASSERT_GT(stack.nr, 503) print_stack("overtaken", &stack);
+			stacks++;
+		}
+	}
+}
+
+TEST_F(collect, ptracer_has_changed_the_registers)
+{
+	struct user_regs_struct regs;
+	pid_t child = fork_stopped();
+
+	if (!child)
+		_exit(truth_trigger(truth, 5) < 0);
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	ASSERT_EQ(0, recorder_open(&rec, &attr, child, -1));
+	ASSERT_EQ(0, ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_EXITKILL));
+	kill(child, SIGCONT);
+	for (;;) {
+		ASSERT_TRUE(WIFSTOPPED(wait_status(child)));
+		/* This waits until the child is off its CPU. */
+		ASSERT_EQ(0, ptrace(PTRACE_GETREGS, child, 0, &regs));
+		if (regs.orig_rax == SYS_getppid)
+			break;
+		while (recorder_next(&rec))
+			;
+		ASSERT_EQ(0, ptrace(PTRACE_SYSCALL, child, 0, 0));
+	}
+
+	regs.rip = (unsigned long)wipe_stack;
+	regs.rsp -= 256;
+	ASSERT_EQ(0, ptrace(PTRACE_SETREGS, child, 0, &regs));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	seen.nr_stacks = 0;
+	ASSERT_EQ(0, flush(&rec));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_GT(seen.nr_samples, 0);
+	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), truth));
+}
+
+/* From the linker */
+extern char __ehdr_start[];
+
+static int open_uretprobe(void *func, pid_t pid)
+{
+	attr_init(&attr, pmu_type("uprobe"), 1);
+	attr.uprobe_path = (unsigned long)"/proc/self/exe";
+	attr.probe_offset = (char *)func - __ehdr_start;
+	attr.defer_callchain = 0;
+	attr.defer_output = 0;
+	return event_open(&attr, pid, -1);
+}
+
+/* The C library's unwinder cannot see through the probe, so the first call has none. */
+TEST_F(collect, below_a_uretprobe)
+{
+	struct truth *ignored = truth_new();
+	pid_t child = fork_stopped();
+
+	for (int i = 0; !child; i++) {
+		/* Not two call sites. */
+		asm volatile("" : "+r" (i));
+		truth_syscall(i ? ignored : truth, 5, i ? SYS_pause : SYS_tkill, gettid(), SIGSTOP,
+			      0, 0);
+	}
+	kill(child, SIGCONT);
+	ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
+	ASSERT_GE(open_uretprobe(truth_syscall, child), 0);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_pause", child, -1));
+	kill(child, SIGCONT);
+	ASSERT_TRUE(falls_asleep_in(child, SYS_pause));
+
+	ASSERT_EQ(0, flush(&rec));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
+static __frame void touch(char *page)
+{
+	truth_take(truth, 0);
+	asm volatile("lea 1f(%%rip), %%rax; mov %%rax, %0; 1: movb $1, %1"
+		     : "=m" (truth->ips[0]), "=m" (*page) : : "rax");
+}
+
+static void *touch_in_thread(void *page)
+{
+	struct perf_event_attr faults;
+
+	attr_init(&faults, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	if (!recorder_open(&rec, &faults, 0, -1))
+		touch(page);
+	no_tail_call();
+	return NULL;
+}
+
+/* The tracer is the very thread that has to serve the fault. */
+TEST_F(collect, stuck_in_a_page_fault)
+{
+	char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_api api = { .api = UFFD_API, .features = UFFD_FEATURE_THREAD_ID };
+	struct uffdio_register watch = {
+		.range = { (unsigned long)page, PAGE }, .mode = UFFDIO_REGISTER_MODE_MISSING,
+	};
+	int uffd = syscall(SYS_userfaultfd, 0);
+	struct uffd_msg message;
+	pthread_t thread;
+
+	ASSERT_EQ(0, ioctl(uffd, UFFDIO_API, &api));
+	ASSERT_EQ(0, ioctl(uffd, UFFDIO_REGISTER, &watch));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, touch_in_thread, page));
+	ASSERT_EQ(sizeof(message), read(uffd, &message, sizeof(message)));
+	ASSERT_TRUE(falls_asleep_in(message.arg.pagefault.feat.ptid, -1));
+
+	ASSERT_EQ(0, flush(&rec));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_GT(seen.nr_samples, 0);
+	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), truth));
+	close(uffd);
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+}
+
+static struct jit jit;
+static pid_t stuck_tid;
+static bool flushed;
+
+static void *call_jit(void *arg)
+{
+	if (!recorder_open_trigger(&rec, 0)) {
+		__atomic_store_n(&stuck_tid, gettid(), __ATOMIC_RELEASE);
+		jit_call(jit.text, truth);
+	}
+	return NULL;
+}
+
+static void *flush_in_thread(void *arg)
+{
+	long err = flush(&rec);
+
+	__atomic_store_n(&flushed, true, __ATOMIC_RELEASE);
+	return (void *)err;
+}
+
+/* The task's own walk hangs on its table, and then the tracer's does. */
+TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
+{
+	pthread_t stuck, tracer;
+	void *pages, *result;
+	pid_t server;
+	int fd, maps;
+
+	ASSERT_EQ(0, jit_init(&jit));
+	pages = jit_table_pages(&jit);
+	fd = fuse_file_open(pages, 2 * PAGE, &server);
+	ASSERT_GE(fd, 0);
+	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0));
+	ASSERT_EQ(0, jit_add(&jit));
+	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
+	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+	kill(server, SIGSTOP);
+	ASSERT_EQ(server, waitpid(server, NULL, WUNTRACED));
+
+	ASSERT_EQ(0, pthread_create(&stuck, NULL, call_jit, NULL));
+	while (!__atomic_load_n(&stuck_tid, __ATOMIC_ACQUIRE))
+		usleep(1000);
+	ASSERT_TRUE(falls_asleep_in(stuck_tid, SYS_getppid));
+
+	/* Each of these needs mmap_lock for writing. */
+	ASSERT_EQ(0, pthread_create(&tracer, NULL, flush_in_thread, NULL));
+	for (maps = 0; !__atomic_load_n(&flushed, __ATOMIC_ACQUIRE); maps++) {
+		munmap(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
+		usleep(10000);
+	}
+	ASSERT_EQ(0, pthread_join(tracer, &result));
+	EXPECT_EQ(NULL, result);
+	EXPECT_GT(maps, 3);
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(ends_after(stack_of(&seen, 0), truth, 1, UNWIND_USER_END_UNREADABLE));
+	kill(server, SIGCONT);
+	ASSERT_EQ(0, pthread_join(stuck, NULL));
+	close(fd);
+	munmap(pages, 2 * PAGE);
+}
+
+/* The tracepoint comes after the address space has gone. */
+TEST_F(collect, late_in_exit)
+{
+	int cpu = allowed_cpu(0);
+	pid_t child;
+
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	child = fork_stopped();
+	if (!child)
+		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_process_exit", -1, cpu));
+	kill(child, SIGCONT);
+	ASSERT_EQ(0, wait_status(child));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), truth));
+}
+
+/* Closing a file of a hung server is one of the things that an exit can wait for. */
+TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
+{
+	int cpu = allowed_cpu(0);
+	static char data[PAGE];
+	pid_t child, server;
+	int fd;
+
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	fd = fuse_file_open(data, sizeof(data), &server);
+	ASSERT_GE(fd, 0);
+	child = fork_stopped();
+	if (!child)
+		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+	kill(server, SIGSTOP);
+	ASSERT_EQ(server, waitpid(server, NULL, WUNTRACED));
+
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_process_exit", -1, cpu));
+	kill(child, SIGCONT);
+	ASSERT_TRUE(falls_asleep_in(child, SYS_exit_group));
+	ASSERT_EQ(0, history_wait(&seen, &rec));
+	EXPECT_EQ(0, seen.nr_stacks);
+	EXPECT_EQ(0, flush(&rec));
+	EXPECT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), truth));
+
+	kill(server, SIGCONT);
+	EXPECT_EQ(0, wait_status(child));
+	close(fd);
+}
+
+TEST_F(collect, no_walk_at_exit_for_a_thread_event)
+{
+	long walks = read_counter("walks");
+	pid_t child;
+
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	child = fork();
+	if (!child)
+		_exit(0);
+	ASSERT_EQ(0, wait_status(child));
+	EXPECT_EQ(walks, read_counter("walks"));
+}
+
+static bool is_kernel_address(__u64 word)
+{
+	return word >> 63 && word < PERF_CONTEXT_MAX;
+}
+
+/* As an ordinary user has it, in a thread that spends its time on both sides. */
+TEST_F_TIMEOUT(collect, user_only_event_sees_no_kernel_address, TIMEOUT)
+{
+	const struct perf_event_header *header;
+	int records = 0;
+
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	attr.sample_period = 1000 * 1000;
+	attr.sample_type |= PERF_SAMPLE_IP;
+	attr.exclude_kernel = 1;
+	attr.exclude_callchain_kernel = 1;
+	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
+
+	while (records < 400) {
+		for (int i = 0; i < 20; i++)
+			wipe_stack();
+		ASSERT_EQ(0, flush(&rec));
+		for (; (header = recorder_next(&rec)); records++) {
+			for (int i = 1; i < header->size / sizeof(__u64); i++)
+				ASSERT_FALSE(is_kernel_address(((const __u64 *)header)[i]));
+		}
+	}
+}
+
+TEST_HARNESS_MAIN

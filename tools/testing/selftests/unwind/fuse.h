@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A file whose server can be made to hang. */
+#ifndef SELFTESTS_UNWIND_FUSE_H
+#define SELFTESTS_UNWIND_FUSE_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/*
+ * Returns a descriptor for a file with @size bytes from @data, or a negative errno.
+ * Reads hang while process *@server is stopped.  The caller gets a new mount namespace.
+ */
+int fuse_file_open(const void *data, size_t size, pid_t *server);
+
+#endif /* SELFTESTS_UNWIND_FUSE_H */
