@@ -81,6 +81,7 @@ struct unwind_tracer {
 /**
  * struct unwind_collector - takes stacks that tasks in the kernel still owe a tracer
  * @tracer: Registered.
+ * @nowait: Leave a task owing, rather than wait for its tables or its locks.
  * @wants: Optional.  Whether to read the stack of a task that owes one.
  * @deliver: Takes it.  Runs in the collecting task, and may sleep.  Returns 0,
  *	-ENOENT to leave this task owing, or another error to stop collecting.
@@ -90,6 +91,7 @@ struct unwind_tracer {
  */
 struct unwind_collector {
 	struct unwind_tracer	*tracer;
+	bool			nowait;
 	bool	(*wants)(struct unwind_collector *collector, struct task_struct *task);
 	int	(*deliver)(struct unwind_collector *collector, const struct unwind_stack *stack);
 	void	(*settle)(struct unwind_collector *collector, struct task_struct *task);

@@ -30,7 +30,8 @@ enum unwind_memory {
  * @may_sleep: If false, the walk uses only what is resident.
  * @may_await_tables: The walk may also wait for a tracer to supply a side table.
  * @outside: The walk does not run in @task, and gives up on a wait that is long.
- * @stalled: It has done so, and waits no more.
+ * @gave_up: It has done so.
+ * @patience: For how many more jiffies it may wait for locks and files.
  * @faults_left: How many more times the walk may wait for a page.
  * @work_left: How many more bytes of tables the walk may read.
  */
@@ -42,7 +43,8 @@ struct unwind_reader {
 	bool			may_sleep;
 	bool			may_await_tables;
 	bool			outside;
-	bool			stalled;
+	bool			gave_up;
+	unsigned int		patience;
 	unsigned int		faults_left;
 	size_t			work_left;
 };

@@ -61,8 +61,8 @@ static_assert(sizeof(struct record) + (UNWIND_MAX_DEPTH + 1 + 6) * sizeof(u64) <
  * @to_task_events: Write to those that follow the task, which is current or pinned.
  * @can_wait: Rather than lose a record, set @no_room.
  * @no_room: A ring buffer was too full.
- * @received: Some event has had the stack.
- * @received_per_cpu: One that is bound to a CPU has.
+ * @written: Some ring buffer has taken the record.
+ * @received_per_cpu: It was offered to an event that is bound to a CPU.
  */
 struct delivery {
 	struct perf_deferred_session	*session;
@@ -71,7 +71,7 @@ struct delivery {
 	bool				to_task_events;
 	bool				can_wait;
 	bool				no_room;
-	bool				received;
+	bool				written;
 	bool				received_per_cpu;
 };
 
@@ -155,6 +155,7 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 		perf_output_put(&handle, status);
 	perf_event__output_id_sample(event, &handle, &data);
 	perf_output_end(&handle);
+	delivery->written = true;
 }
 
 static bool is_receiving(struct perf_event *event)
@@ -167,7 +168,8 @@ static bool is_receiving(struct perf_event *event)
 		return state >= PERF_EVENT_STATE_INACTIVE;
 	/* The count goes up before the state goes off. */
 	smp_rmb();
-	return atomic_read(&original(event)->deferred_draining);
+	return atomic_read(&original(event)->deferred_draining) ||
+	       atomic_read(&READ_ONCE(original(event)->group_leader)->deferred_draining);
 }
 
 static void offer(struct perf_event *event, void *arg)
@@ -187,7 +189,6 @@ static void offer(struct perf_event *event, void *arg)
 	rb = READ_ONCE(original(event)->rb);
 	if (rb) {
 		write_record(event, rb, delivery);
-		delivery->received = true;
 		delivery->received_per_cpu |= event->cpu >= 0;
 	}
 }
@@ -225,18 +226,23 @@ static void deliver_pinned(struct task_struct *task, void *delivery)
 	deliver_on_this_cpu(delivery);
 }
 
+struct session_collector {
+	struct unwind_collector	collector;
+	bool			can_wait;	/* for room in a ring buffer */
+};
+
 static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
 {
 	struct delivery delivery = {
 		.session = container_of(collector->tracer, struct perf_deferred_session, tracer),
 		.stack = stack,
 		.to_cpu_events = true,
-		.can_wait = true,
+		.can_wait = container_of(collector, struct session_collector, collector)->can_wait,
 	};
 
 	/* Next to the sample, so that a flight recorder keeps the stack for as long. */
 	smp_call_function_single(stack->cpu, deliver_on_this_cpu, &delivery, 1);
-	if (!delivery.received) {
+	if (!delivery.received_per_cpu) {
 		guard(preempt)();
 		deliver_on_this_cpu(&delivery);
 	}
@@ -249,21 +255,21 @@ static int deliver_collected(struct unwind_collector *collector, const struct un
 
 	if (delivery.no_room)
 		return -ENOBUFS;
-	return delivery.received ? 0 : -ENOENT;
+	return delivery.written ? 0 : -ENOENT;
 }
 
-static int collect(struct perf_deferred_session *session, struct task_struct *task)
+static int collect(struct perf_deferred_session *session, struct task_struct *task,
+		   struct session_collector *how)
 {
-	struct unwind_collector collector = {
-		.tracer = &session->tracer,
-		.deliver = deliver_collected,
-	};
 	int err;
+
+	how->collector.tracer = &session->tracer;
+	how->collector.deliver = deliver_collected;
 
 	/* Fully ordered: a request that finds the flag set is seen by the search. */
 	if (!task)
 		xchg(&session->asked, false);
-	err = unwind_deferred_collect(&collector, task);
+	err = unwind_deferred_collect(&how->collector, task);
 	if (err)
 		WRITE_ONCE(session->asked, true);
 	return err;
@@ -272,31 +278,42 @@ static int collect(struct perf_deferred_session *session, struct task_struct *ta
 /* PERF_EVENT_IOC_DEFERRED_FLUSH */
 int perf_deferred_flush(struct perf_event *event, unsigned long flags)
 {
-	if (!event->deferred_session || flags)
+	struct session_collector how = { .collector.nowait = flags, .can_wait = true };
+
+	if (!event->deferred_session || flags & ~PERF_DEFERRED_FLUSH_NOWAIT)
 		return -EINVAL;
-	return collect(event->deferred_session, NULL);
+	return collect(event->deferred_session, NULL, &how);
 }
 
-/* Before PERF_EVENT_IOC_DISABLE: until that returns, the event goes on receiving. */
+/* Before PERF_EVENT_IOC_DISABLE: until that returns, the event and its group go on receiving. */
 void perf_deferred_disable_begin(struct perf_event *event)
 {
 	if (event->deferred_session)
 		atomic_fetch_inc(&event->deferred_draining);
 }
 
-/* After it, and with no lock held: the samples that the event has taken get their stacks. */
+/* An inherited event can trade places with its parent, and outlive it. */
+static bool follows_one_task(struct perf_event *event)
+{
+	guard(rcu)();
+	return event->hw.target && data_race(list_empty(&event->child_list)) &&
+	       READ_ONCE(READ_ONCE(event->ctx)->task) == event->hw.target;
+}
+
+/* After it, and with no lock held.  This is the last chance, so what has no room is lost. */
 void perf_deferred_disable_end(struct perf_event *event)
 {
 	struct perf_deferred_session *session = event->deferred_session;
+	struct session_collector how = {};
 
 	if (!session)
 		return;
 
 	/* A tool can have an event for each of many threads, and disables them all. */
-	if (event->hw.target && data_race(list_empty(&event->child_list)))
-		collect(session, event->hw.target);
+	if (follows_one_task(event))
+		collect(session, event->hw.target, &how);
 	else if (READ_ONCE(session->asked))
-		collect(session, NULL);
+		collect(session, NULL, &how);
 	atomic_dec(&event->deferred_draining);
 }
 
@@ -388,7 +405,8 @@ static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 
 static bool samples_exits(struct perf_event *event)
 {
-	return event->attr.defer_callchain && !event->hw.target;
+	return event->attr.defer_callchain && !event->hw.target &&
+	       !event->attr.exclude_kernel && !event->attr.exclude_callchain_user;
 }
 
 /* Puts a new event, not an inherited one, in the session of current.  May sleep. */

@@ -122,9 +122,16 @@ void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx)
 	trace_clear_recursion(bit);
 }
 
+/**
+ * struct instance_collector - one call of trace_unwind_collect()
+ * @collector: For the unwinder.
+ * @unwind: The instance.
+ * @room: By CPU, the bytes that may still be written.
+ */
 struct instance_collector {
 	struct unwind_collector	collector;
 	struct trace_unwind	*unwind;
+	long			*room;
 };
 
 static struct trace_unwind *collector_instance(struct unwind_collector *collector)
@@ -132,7 +139,7 @@ static struct trace_unwind *collector_instance(struct unwind_collector *collecto
 	return container_of(collector, struct instance_collector, collector)->unwind;
 }
 
-/* Current will deliver before user space can see the trace. */
+/* Current is not asleep, and will deliver before it returns. */
 static bool is_awaited(struct unwind_collector *collector, struct task_struct *task)
 {
 	return task != current && test_bit(task->pid, collector_instance(collector)->asked);
@@ -140,8 +147,12 @@ static bool is_awaited(struct unwind_collector *collector, struct task_struct *t
 
 static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
 {
+	long *room = container_of(collector, struct instance_collector, collector)->room;
+
 	guard(rcu)();
-	trace_unwind_record_stack(collector_instance(collector)->tr, stack);
+	if (room[stack->cpu] > 0)
+		room[stack->cpu] -= trace_unwind_record_stack(collector_instance(collector)->tr,
+							      stack);
 	return 0;
 }
 
@@ -169,9 +180,27 @@ void trace_unwind_collect(struct trace_array *tr)
 		/* Pairs with the release in trace_unwind_prepare(). */
 		.unwind = smp_load_acquire(&tr->unwind),
 	};
+	struct trace_buffer *buffer;
+	long size;
+	int cpu;
 
-	if (instance.unwind)
-		unwind_deferred_collect(&instance.collector, NULL);
+	if (!instance.unwind)
+		return;
+	instance.room = kcalloc(nr_cpu_ids, sizeof(*instance.room), GFP_KERNEL);
+	if (!instance.room)
+		return;
+
+	/* In a full buffer each stack takes the place of events, which are worth more. */
+	scoped_guard(mutex, &trace_types_lock) {
+		buffer = tr->array_buffer.buffer;
+		for_each_possible_cpu(cpu) {
+			size = ring_buffer_size(buffer, cpu);
+			instance.room[cpu] = max_t(long, size - ring_buffer_bytes_cpu(buffer, cpu),
+						   size / 4);
+		}
+	}
+	unwind_deferred_collect(&instance.collector, NULL);
+	kfree(instance.room);
 }
 
 /**

@@ -20,7 +20,7 @@ void trace_unwind_forget(struct trace_array *tr);
 /* trace_unwind_record.c: writing the events */
 
 bool trace_unwind_record_cookie(struct trace_array *tr, u64 cookie, unsigned int trace_ctx);
-void trace_unwind_record_stack(struct trace_array *tr, const struct unwind_stack *stack);
+size_t trace_unwind_record_stack(struct trace_array *tr, const struct unwind_stack *stack);
 
 /* trace_unwind_output.c: describing and printing them */
 

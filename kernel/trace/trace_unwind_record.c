@@ -63,6 +63,7 @@ struct part {
 	struct locations		*locations;
 	unsigned int			first;
 	unsigned int			nr;
+	size_t				written;	/* by all parts so far */
 };
 
 static const char *vma_path(struct vm_area_struct *vma, char *buf, int size)
@@ -179,7 +180,7 @@ static u32 put_data(struct user_unwind_stack_entry *entry, size_t *pos, const vo
 
 static void write_part(void *arg)
 {
-	const struct part *part = arg;
+	struct part *part = arg;
 	const struct locations *locations = part->locations;
 	struct trace_buffer *buffer = part->tr->array_buffer.buffer;
 	const struct unwind_stack *stack = part->stack;
@@ -195,6 +196,7 @@ static void write_part(void *arg)
 	if (!event)
 		return;
 
+	part->written += ring_buffer_event_length(event);
 	entry = ring_buffer_event_data(event);
 	tracing_generic_entry_update(&entry->ent, TRACE_USER_UNWIND_STACK, tracing_gen_ctx());
 	entry->ent.pid = stack->task->pid;
@@ -237,14 +239,15 @@ static void write_part_on_traced_cpu(struct part *part)
  * written.
  *
  * Context: As for &unwind_tracer.deliver.  Neither sleeps nor faults.
+ * Return: How many bytes of the buffer it took.
  */
-void trace_unwind_record_stack(struct trace_array *tr, const struct unwind_stack *stack)
+size_t trace_unwind_record_stack(struct trace_array *tr, const struct unwind_stack *stack)
 {
 	struct locations *locations __free(kfree) = NULL;
 	struct mapping *mapping __free(kfree) = NULL;
 	struct part part = { .tr = tr, .stack = stack };
 
-	if (tr->trace_flags & TRACE_ITER_SYM_USEROBJ) {
+	if (stack->mm && tr->trace_flags & TRACE_ITER_SYM_USEROBJ) {
 		locations = kmalloc(sizeof(*locations), GFP_NOWAIT);
 		mapping = kzalloc(sizeof(*mapping), GFP_NOWAIT);
 		if (mapping)
@@ -259,6 +262,7 @@ void trace_unwind_record_stack(struct trace_array *tr, const struct unwind_stack
 		write_part_on_traced_cpu(&part);
 		part.first += part.nr;
 	} while (part.first < stack->nr);
+	return part.written;
 }
 
 /**

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading a mapped file for a walk, from the page cache if at all possible. */
 #include <linux/fadvise.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/highmem.h>
 #include <linux/nospec.h>
 #include <linux/pagemap.h>
 #include <linux/shmem_fs.h>
+#include <linux/slab.h>
 #include <linux/swap.h>
+#include <linux/workqueue.h>
 
 #include "internal.h"
 
@@ -53,6 +56,65 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	return folio;
 }
 
+/**
+ * struct fetch - readahead that a worker starts for a tracer
+ * @work: Starts it.
+ * @users: The worker, and the tracer until it gives up.
+ * @file: With a reference, which the worker drops.
+ * @pos: From where.
+ * @len: How much.
+ */
+struct fetch {
+	struct work_struct	work;
+	refcount_t		users;
+	struct file		*file;
+	u64			pos;
+	size_t			len;
+};
+
+/* Each may be stuck for good.  With none left, tracers see only what is cached. */
+static atomic_t fetches_left = ATOMIC_INIT(64);
+
+static void put_fetch(struct fetch *fetch)
+{
+	if (refcount_dec_and_test(&fetch->users))
+		kfree(fetch);
+}
+
+static void run_fetch(struct work_struct *work)
+{
+	struct fetch *fetch = container_of(work, struct fetch, work);
+
+	vfs_fadvise(fetch->file, fetch->pos, fetch->len, POSIX_FADV_WILLNEED);
+	fput(fetch->file);
+	atomic_inc(&fetches_left);
+	put_fetch(fetch);
+}
+
+/* Some file systems read ahead synchronously, and that cannot be given up. */
+static int read_ahead_aside(struct unwind_file *file, u64 pos, size_t len)
+{
+	struct fetch *fetch = kmalloc(sizeof(*fetch), GFP_KERNEL_ACCOUNT);
+	unsigned long since = jiffies;
+	int err = 0;
+
+	if (!fetch || atomic_dec_if_positive(&fetches_left) < 0) {
+		kfree(fetch);
+		file->reader->gave_up = true;
+		return -EFAULT;
+	}
+	*fetch = (struct fetch) {
+		.users = REFCOUNT_INIT(2), .file = get_file(file->file), .pos = pos, .len = len,
+	};
+	INIT_WORK(&fetch->work, run_fetch);
+	queue_work(system_unbound_wq, &fetch->work);
+
+	while (!err && refcount_read(&fetch->users) > 1)
+		err = unwind_poll(file->reader, since);
+	put_fetch(fetch);
+	return err;
+}
+
 static int wait_for_read(struct unwind_reader *reader, struct folio *folio)
 {
 	unsigned long since = jiffies;
@@ -77,9 +139,11 @@ static int wait_for_folio(struct unwind_file *file, u64 pos, size_t len)
 	struct folio *folio;
 	int err;
 
-	if (file->reader->stalled)
+	if (!file->reader->outside)
+		vfs_fadvise(file->file, pos, len, POSIX_FADV_WILLNEED);
+	else if (!shmem_file(file->file) && read_ahead_aside(file, pos, len))
 		return -EFAULT;
-	vfs_fadvise(file->file, pos, len, POSIX_FADV_WILLNEED);
+
 	folio = filemap_get_folio(file->file->f_mapping, pos >> PAGE_SHIFT);
 	if (IS_ERR(folio))
 		return -ENOENT;

@@ -57,7 +57,7 @@ int unwind_charge_wait(struct unwind_reader *reader);
 int unwind_charge_work(struct unwind_reader *reader, size_t len);
 int unwind_poll(struct unwind_reader *reader, unsigned long since);
 void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
-				struct mm_struct *mm);
+				struct mm_struct *mm, unsigned int patience);
 
 /* file.c */
 

@@ -20,6 +20,8 @@
 
 /* A cookie outlasts a few small changes, such as the restart of a system call. */
 #define MAX_TRIES	4
+/* For all the waits of a collection for locks and files. */
+#define PATIENCE	(5 * HZ)
 
 /**
  * struct glimpse - a task at one instant
@@ -41,14 +43,18 @@ struct glimpse {
  * @buffer: The stack in hand.  NULL until a task is found that owes one.
  * @before: The task before the walk.
  * @unchanged: It was still so afterwards.
- * @stalled: A walk has given up on a wait.  The others are likely to meet the same.
+ * @degraded: The walk has given up on a wait, and the task's own may get further.
+ * @put_off: Some task was left owing for that reason.
+ * @patience: What is left of %PATIENCE.
  */
 struct collection {
 	struct unwind_collector	*collector;
 	struct unwind_buffer	*buffer;
 	struct glimpse		before;
 	bool			unchanged;
-	bool			stalled;
+	bool			degraded;
+	bool			put_off;
+	unsigned int		patience;
 };
 
 /* A task that owes a stack has not finished exiting, and so has its kernel stack. */
@@ -119,11 +125,10 @@ static int walk_and_deliver(struct collection *collection, struct task_struct *t
 		.cpu = before->debt.cpu,
 	};
 
+	unwind_reader_init_outside(&reader, task, stack.mm, collection->patience);
 	if (!before->debt.final) {
-		unwind_reader_init_outside(&reader, task, stack.mm);
-		reader.stalled = collection->stalled;
 		unwind_buffer_fill(&collection->buffer, stack.cookie, depth, &reader, stack.regs);
-		collection->stalled = reader.stalled;
+		collection->patience = reader.patience;
 
 		unwind_call_pinned(task, look_after, collection);
 		if (!collection->unchanged)
@@ -131,6 +136,12 @@ static int walk_and_deliver(struct collection *collection, struct task_struct *t
 	}
 
 	unwind_buffer_view(collection->buffer, depth, &stack);
+	collection->degraded = reader.gave_up &&
+			       unwind_stack_status(&stack, stack.nr) != UNWIND_USER_END_OUTERMOST;
+	if (collection->degraded && collector->nowait) {
+		collection->put_off = true;
+		return -ENOENT;
+	}
 	return collector->deliver(collector, &stack);
 }
 
@@ -166,10 +177,10 @@ static int collect_task(struct collection *collection, struct task_struct *task)
 			mmput_async(before->mm);
 	}
 
-	if (!err) {
+	if (!err)
 		unwind_count(UNWIND_STAT_COLLECTED);
+	if (!err && !collection->degraded)
 		unwind_call_pinned(task, settle, collection);
-	}
 	return err == -ENOENT || err == -EAGAIN ? 0 : err;
 }
 
@@ -205,18 +216,25 @@ static int collect_all(struct collection *collection)
  * @collector: Says whose requests, and takes the stacks.
  * @task: The one task to look at, to which the caller holds a reference, or NULL for all.
  *
- * On success each request that was made before the call has been answered, here or by
- * the task itself, and perhaps by both.  No task is woken, stopped or signalled, and
- * none waits for the caller.  The walks wait for side tables only from suppliers of the
- * caller's own user.  If one has waited a second for a lock or a file, it and the rest
- * make do with what is at hand.
+ * Each request that was made before the call is answered, here or by the task itself and
+ * perhaps by both, unless the collector declines the stack or the task's registers keep
+ * changing under one cookie.  No task is woken, stopped or signalled.
+ *
+ * The walks hold mmap_lock only to copy a word or to fetch a page from swap.  They wait
+ * for side tables only from suppliers of the caller's own user.  For locks and files they
+ * wait five seconds in all, and no more after one wait of a second.  A stack that is cut
+ * short by this is delivered, and stays owed.
  *
  * Context: May sleep.  Without mmap_lock or any lock that a read from a file takes.
- * Return: 0, -ENOMEM, -EINTR if the caller was killed, or the error of the collector.
+ * Return: 0, -ENOMEM, -EINTR if the caller was killed, the error of the collector, or
+ * -EAGAIN if &unwind_collector.nowait has left some task owing.
  */
 int unwind_deferred_collect(struct unwind_collector *collector, struct task_struct *task)
 {
-	struct collection collection = { .collector = collector };
+	struct collection collection = {
+		.collector = collector,
+		.patience = collector->nowait ? 0 : PATIENCE,
+	};
 	int err = 0;
 
 	might_sleep();
@@ -226,6 +244,6 @@ int unwind_deferred_collect(struct unwind_collector *collector, struct task_stru
 		err = collect_task(&collection, task);
 
 	unwind_buffer_free(collection.buffer);
-	return err;
+	return err ?: collection.put_off ? -EAGAIN : 0;
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_collect);

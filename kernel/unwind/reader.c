@@ -15,7 +15,7 @@
 #define MAX_WORK	SZ_32M
 /* An 8 MiB stack, swapped out and read ahead eight pages at a time, takes 256. */
 #define MAX_WAITS	1024
-/* What a task is stuck on must not hold up its tracer for longer than this. */
+/* After a wait this long, whatever a task is stuck on holds up its tracer no more. */
 #define MAX_POLL	HZ
 
 /* Returns 0 if the walk may wait for one more page. */
@@ -33,9 +33,12 @@ int unwind_charge_wait(struct unwind_reader *reader)
 int unwind_poll(struct unwind_reader *reader, unsigned long since)
 {
 	if (time_after(jiffies, since + MAX_POLL))
-		reader->stalled = true;
-	if (reader->stalled || fatal_signal_pending(current))
+		reader->patience = 0;
+	if (!reader->patience || fatal_signal_pending(current)) {
+		reader->gave_up = true;
 		return -EFAULT;
+	}
+	reader->patience--;
 	schedule_timeout_killable(1);
 	return 0;
 }
@@ -230,14 +233,14 @@ static int read_outside(struct unwind_reader *reader, void *dst, unsigned long a
 
 /* As unwind_reader_init_current(), for any task.  The caller holds @mm by mmget(). */
 void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
-				struct mm_struct *mm)
+				struct mm_struct *mm, unsigned int patience)
 {
 	unwind_reader_init_current(reader, true);
 	reader->read = read_outside;
 	reader->task = task;
 	reader->mm = mm;
 	reader->outside = true;
-	reader->may_await_tables = true;
+	reader->patience = patience;
 }
 
 static int copy_mapping(const struct vm_area_struct *vma, struct unwind_mapping *mapping)

@@ -77,7 +77,7 @@ static void find_table(struct side_table *table, struct unwind_reader *reader, s
 		.mm = reader->mm,
 		.file = file,
 		.table = table,
-		.may_wait = reader->may_await_tables,
+		.may_wait = reader->may_await_tables || reader->outside,
 		.outside = reader->outside,
 	};
 
@@ -85,7 +85,9 @@ static void find_table(struct side_table *table, struct unwind_reader *reader, s
 	if (!search.awaited)
 		return;
 
-	if (!table->file && !unwind_charge_wait(reader)) {
+	if (!table->file && reader->outside && !reader->patience) {
+		reader->gave_up = true;
+	} else if (!table->file && !unwind_charge_wait(reader)) {
 		side_request_wait(search.awaited, file);
 		search_all(&search);
 	}

@@ -99,6 +99,12 @@ static int task__read(struct task *task, pid_t tid)
 		free(name);
 	}
 
+	/* A zombie's files belong to root, and it has no stack to show. */
+	if (task->state == 'Z') {
+		task->text = strdup("end none\n");
+		return task->text ? 0 : -ENOMEM;
+	}
+
 	err = read_proc(tid, "callchain", &task->text);
 	while (!err && !show_kernel && strstarts(task->text, "kernel ")) {
 		const char *next = strchrnul(task->text, '\n');

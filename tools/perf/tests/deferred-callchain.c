@@ -271,6 +271,10 @@ static int test__join(struct test_suite *test __maybe_unused, int subtest __mayb
 		STEP(EXIT,   4, 0, 0, .time = 105),
 		STEP(STACK,  4, 15, 2, .time = 106),
 		STEP(SAMPLE, 4, 15, 2, .time = 107),
+		/* A copy of an old stack comes late. */
+		STEP(SAMPLE, 5, 17, 2, .time = 108),
+		STEP(STACK,  5, 16, 3, .time = 109),
+		STEP(STACK,  5, 17, 2, .time = 110),
 		{}
 	};
 

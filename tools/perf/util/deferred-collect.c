@@ -18,6 +18,8 @@
 
 /* A buffer that samples keep full may never have room. */
 #define MAX_SECONDS	10
+/* Until then the buffers are read while side tables are made. */
+#define NOWAIT_SECONDS	2
 
 static int evsel__any_fd(struct evsel *evsel)
 {
@@ -32,14 +34,7 @@ static int evsel__any_fd(struct evsel *evsel)
 	return -1;
 }
 
-/**
- * evlist__collect_stacks - have the kernel write the stacks that are outstanding
- * @evlist: Open and mapped.
- *
- * Return: 0, -ENOBUFS if the rest must wait until the ring buffers have been read,
- * or -ENOTTY if this kernel cannot do it.
- */
-int evlist__collect_stacks(struct evlist *evlist)
+static int flush(struct evlist *evlist, unsigned long flags)
 {
 	struct evsel *evsel, *last = NULL;
 
@@ -49,11 +44,25 @@ int evlist__collect_stacks(struct evlist *evlist)
 		/* One call serves all the events with the same cgroup. */
 		if (fd < 0 || (last && last->cgrp == evsel->cgrp))
 			continue;
-		if (ioctl(fd, PERF_EVENT_IOC_DEFERRED_FLUSH, 0))
+		if (ioctl(fd, PERF_EVENT_IOC_DEFERRED_FLUSH, flags))
 			return -errno;
 		last = evsel;
 	}
 	return 0;
+}
+
+/**
+ * evlist__collect_stacks - have the kernel write the stacks that are outstanding
+ * @evlist: Open and mapped.
+ *
+ * Return: 0, or else:
+ * * -ENOBUFS - the rest must wait until the ring buffers have been read.
+ * * -EAGAIN  - some must wait for a side table, a file or a lock.
+ * * -ENOTTY  - this kernel cannot do it.
+ */
+int evlist__collect_stacks(struct evlist *evlist)
+{
+	return flush(evlist, PERF_DEFERRED_FLUSH_NOWAIT);
 }
 
 /**
@@ -68,13 +77,20 @@ int evlist__collect_stacks(struct evlist *evlist)
  */
 int evlist__collect_all_stacks(struct evlist *evlist, int (*drain)(void *data), void *data)
 {
-	u64 deadline = rdclock() + MAX_SECONDS * NSEC_PER_SEC;
+	u64 start = rdclock(), seconds = 0;
 
-	while (evlist__collect_stacks(evlist) == -ENOBUFS && rdclock() < deadline) {
-		int err = drain(data);
+	while (seconds < MAX_SECONDS) {
+		int err = flush(evlist, seconds < NOWAIT_SECONDS ? PERF_DEFERRED_FLUSH_NOWAIT : 0);
 
+		if (err == -EAGAIN)
+			usleep(10 * USEC_PER_MSEC);
+		else if (err != -ENOBUFS)
+			break;
+
+		err = drain(data);
 		if (err < 0)
 			return err;
+		seconds = (rdclock() - start) / NSEC_PER_SEC;
 	}
 	return 0;
 }

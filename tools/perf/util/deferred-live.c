@@ -40,6 +40,8 @@ struct trailer {
 #define ROUNDS_TO_ARRIVE	2
 /* How long a sample waits on a kernel that cannot be asked. */
 #define BLIND_WAIT_MS		1000
+/* And if its stack needs a table or a page that is slow to come. */
+#define PUT_OFF_MS		10000
 
 /**
  * struct deferred_live - the filter's state
@@ -51,6 +53,7 @@ struct trailer {
  * @newest: The time of the newest event.
  * @blocked_since: When the queue was last empty or the kernel last asked, by rdclock().
  * @asked_until: The value of @newest then.
+ * @done_at: When the kernel last had no stack to put off, by rdclock().
  * @rounds_left: Until the samples up to @asked_until give up, or 0.
  * @blind: The kernel cannot be asked.
  * @chain: Of the sample being delivered.
@@ -65,6 +68,7 @@ struct deferred_live {
 	u64				newest;
 	u64				blocked_since;
 	u64				asked_until;
+	u64				done_at;
 	int				rounds_left;
 	bool				blind;
 	u64				chain[DEFERRED_CHAIN_SIZE / sizeof(u64)];
@@ -134,8 +138,10 @@ static void ask_if_blocked(struct deferred_live *live)
 	u64 now = rdclock(), wait_ms = live->blind ? BLIND_WAIT_MS : DEFERRED_COLLECT_MS;
 	int err;
 
-	if (deferred_queue__is_empty(live->queue))
+	if (deferred_queue__is_empty(live->queue)) {
 		live->blocked_since = now;
+		live->done_at = now;
+	}
 	if (live->rounds_left || now - live->blocked_since < wait_ms * NSEC_PER_MSEC)
 		return;
 
@@ -143,11 +149,15 @@ static void ask_if_blocked(struct deferred_live *live)
 	err = evlist__collect_stacks(live->evlist);
 	if (err == -ENOBUFS)
 		return;
-	if (err && !live->blind) {
+	if (err && err != -EAGAIN && !live->blind) {
 		live->blind = true;
 		return;
 	}
 	live->blocked_since = now;
+	if (!err)
+		live->done_at = now;
+	if (err == -EAGAIN && now - live->done_at < PUT_OFF_MS * NSEC_PER_MSEC)
+		return;
 	live->asked_until = live->newest;
 	live->rounds_left = ROUNDS_TO_ARRIVE;
 }
@@ -226,6 +236,7 @@ struct deferred_live *deferred_live__new(struct evlist *evlist, deferred_live__d
 	live->deliver = deliver;
 	live->data = data;
 	live->blocked_since = rdclock();
+	live->done_at = live->blocked_since;
 	ordered_events__init(&live->order, deliver_ordered, live);
 	ordered_events__set_copy_on_queue(&live->order, true);
 

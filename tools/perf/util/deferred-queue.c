@@ -146,6 +146,11 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 	if (!sample->deferred_cookie)
 		return 0;
 
+	/* A stack that was read from outside can come after the thread's next samples. */
+	if (!sample->deferred_callchain && hashmap__find(&queue->threads, sample->tid, &stack) &&
+	    stack->cookie != sample->deferred_cookie && !stack->record)
+		return 0;
+
 	stack = deferred_queue__findnew(queue, sample->tid, sample->deferred_cookie);
 	if (!stack)
 		return -ENOMEM;

@@ -44,5 +44,6 @@ enum unwind_user_end {
 
 /* Write the stacks that tasks in the kernel still owe the caller's events. */
 #define PERF_EVENT_IOC_DEFERRED_FLUSH	_IO('$', 0x54)
+#define PERF_DEFERRED_FLUSH_NOWAIT	0x1	/* EAGAIN rather than wait for a table */
 
 #endif /* _UAPI_LINUX_UNWIND_USER_H */

@@ -124,6 +124,17 @@ TEST_F(watched, disable)
 	EXPECT_EQ(NULL, recorder_next(&rec));
 }
 
+TEST_F(watched, not_lost_to_a_paused_buffer)
+{
+	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1));
+	ASSERT_EQ(0, flush(&rec));
+	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0));
+	WAKE();
+	ASSERT_EQ(PERF_RECORD_LOST, recorder_next(&rec)->type);
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
 TEST_F(watched, killed)
 {
 	kill(self->child, SIGKILL);
@@ -166,7 +177,7 @@ FIXTURE_TEARDOWN(collect) {}
 TEST_F(collect, needs_a_deferring_event)
 {
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	EXPECT_EQ(-1, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, 1));
+	EXPECT_EQ(-1, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, 2));
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	attr.defer_callchain = 0;
 	attr.defer_output = 0;
@@ -300,7 +311,7 @@ TEST_F(collect, ptracer_has_changed_the_registers)
 }
 
 /* From the linker */
-extern char __ehdr_start[];
+extern char __ehdr_start[], etext[];
 
 static int open_uretprobe(void *func, pid_t pid)
 {
@@ -425,6 +436,9 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 		usleep(1000);
 	ASSERT_TRUE(falls_asleep_in(stuck_tid, SYS_getppid));
 
+	EXPECT_EQ(-1, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, PERF_DEFERRED_FLUSH_NOWAIT));
+	EXPECT_EQ(EAGAIN, errno);
+
 	/* Each of these needs mmap_lock for writing. */
 	ASSERT_EQ(0, pthread_create(&tracer, NULL, flush_in_thread, NULL));
 	for (maps = 0; !__atomic_load_n(&flushed, __ATOMIC_ACQUIRE); maps++) {
@@ -439,8 +453,51 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 	EXPECT_TRUE(ends_after(stack_of(&seen, 0), truth, 1, UNWIND_USER_END_UNREADABLE));
 	kill(server, SIGCONT);
 	ASSERT_EQ(0, pthread_join(stuck, NULL));
+
+	/* The task's own walk gets further. */
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(2, seen.nr_stacks);
+	EXPECT_TRUE(is_whole(&seen.stacks[1], truth));
 	close(fd);
 	munmap(pages, 2 * PAGE);
+}
+
+/* Only the tracer wants the table, and the server will not even let it start a read. */
+TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
+{
+	void *pages;
+	pid_t child, server;
+	int fd;
+
+	ASSERT_EQ(0, jit_init(&jit));
+	pages = jit_table_pages(&jit);
+	fd = fuse_file_open(pages, 2 * PAGE, &server);
+	ASSERT_GE(fd, 0);
+	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0));
+	/* The table says nothing of this code, but it has to be read to know that. */
+	ASSERT_EQ(0, add_table(jit.table, jit.table_size, __ehdr_start, etext - __ehdr_start));
+	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
+	child = fork_stopped();
+	if (!child)
+		truth_syscall(truth, 5, SYS_pause, 0, 0, 0, 0);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_pause", child, -1));
+	kill(child, SIGCONT);
+	ASSERT_TRUE(falls_asleep_in(child, SYS_pause));
+
+	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+	kill(server, SIGSTOP);
+	ASSERT_EQ(server, waitpid(server, NULL, WUNTRACED));
+	EXPECT_EQ(0, flush(&rec));
+	kill(server, SIGCONT);
+	EXPECT_EQ(0, flush(&rec));
+
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(2, seen.nr_stacks);
+	EXPECT_TRUE(ends_after(&seen.stacks[0], truth, 1, UNWIND_USER_END_UNREADABLE));
+	EXPECT_TRUE(is_whole(&seen.stacks[1], truth));
+	kill(child, SIGKILL);
+	wait_status(child);
+	close(fd);
 }
 
 /* The tracepoint comes after the address space has gone. */

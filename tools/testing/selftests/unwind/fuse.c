@@ -31,9 +31,10 @@ static void serve(int dev, const char *data, size_t size)
 		struct fuse_in_header	in;
 		char			bytes[FUSE_MIN_READ_BUFFER];
 	} request;
+	/* With no FUSE_ASYNC_READ, even starting a read waits for the server. */
 	const struct fuse_init_out init = {
 		.major = FUSE_KERNEL_VERSION, .minor = FUSE_KERNEL_MINOR_VERSION,
-		.max_readahead = 1 << 16, .flags = FUSE_ASYNC_READ, .max_write = 4096,
+		.max_readahead = 1 << 16, .max_write = 4096,
 	};
 	const struct fuse_attr_out attr = {
 		.attr_valid = 3600, .attr = { .ino = 1, .size = size, .mode = S_IFREG | 0444 },
@@ -62,6 +63,7 @@ int fuse_file_open(const void *data, size_t size, pid_t *server)
 {
 	int fd, dev = open("/dev/fuse", O_RDWR);
 	char options[64];
+	struct stat st;
 
 	snprintf(options, sizeof(options), "fd=%d,rootmode=100000,user_id=0,group_id=0", dev);
 	if (dev < 0 || close(creat(MOUNT_POINT, 0600)) || unshare(CLONE_NEWNS) ||
@@ -76,7 +78,8 @@ int fuse_file_open(const void *data, size_t size, pid_t *server)
 	}
 	close(dev);
 	fd = open(MOUNT_POINT, O_RDONLY);
-	if (fd < 0)
+	/* This tells the kernel its size. */
+	if (fd < 0 || fstat(fd, &st))
 		return -errno;
 	return umount2(MOUNT_POINT, MNT_DETACH) || unlink(MOUNT_POINT) ? -errno : fd;
 }
