@@ -18,12 +18,12 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
 .SECONDARY:
 .SILENT:
-.PHONY: all help tree perf selftests demo test test-all test-extra lint bench series clean FORCE
+.PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series clean FORCE
 
 all: kernel-x86_64 perf  ## build the x86-64 kernel and perf
 
 help:  ## list the targets
-	sed -n 's/^\([a-z-]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 18
+	sed -n 's/^\([a-z-]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 22
 	echo
 	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
 	echo '  CMD=<shell command>      with demo: profile that'
@@ -47,6 +47,9 @@ test-all: $(TEST_NEEDS)  ## also the debug kernel, every assembler, the series, 
 
 test-extra: $(TEST_NEEDS)  ## only what test-all adds; MINUTES=<n> sets a time limit
 	$(call run-tests,extra)
+
+test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 and its perf
+	harness/mainline
 
 lint: all deps-lint series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint

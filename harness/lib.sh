@@ -18,8 +18,8 @@ OVERLAY_DIRS=(Documentation arch include kernel samples tools)
 # The kernel's and perf's makefiles must not see our own make's arguments.
 unset MAKEFLAGS MAKELEVEL MFLAGS ARCH
 
-# Debian's tools come first, ahead of version managers' shims.
-PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+# Our perf and Debian's tools come first, ahead of version managers' shims.
+PATH=$BUILD/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 
 # Let every clone share ccache's store.
 export CCACHE_BASEDIR=$BUILD CCACHE_NOHASHDIR=1

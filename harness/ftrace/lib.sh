@@ -6,8 +6,6 @@
 # shellcheck source=harness/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-PATH=$BUILD/bin:$PATH
-
 # shellcheck disable=SC2034 # the scripts that source this use it
 SUBJECT=$ROOT/harness/ftrace/subject.c
 

@@ -7,7 +7,6 @@
 # shellcheck source=harness/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-PATH=$BUILD/bin:$PATH
 HERE=$ROOT/harness/side
 OUT=$BUILD/side
 LIBS=/usr/lib/x86_64-linux-gnu

@@ -129,7 +129,7 @@ static __frame void inner(const char *scene, int number)
 	} else if (!strcmp(scene, "spin")) {
 		ready();
 		spin(number);
-	} else if (!strcmp(scene, "deadlock")) {
+	} else if (!strcmp(scene, "deadlock") || !strcmp(scene, "deadlock_with_main")) {
 		pthread_barrier_init(&barrier, NULL, 3);
 		start(left_side);
 		start(right_side);
@@ -137,7 +137,9 @@ static __frame void inner(const char *scene, int number)
 			start(sleep_for_ever);
 		pthread_barrier_wait(&barrier);
 		ready();
-		pthread_exit(NULL);
+		if (!strcmp(scene, "deadlock"))
+			pthread_exit(NULL);
+		sleep_for_ever(NULL);
 	} else if (!strcmp(scene, "queue") && !pipe(pipe_fds)) {
 		start(produce);
 		consume();

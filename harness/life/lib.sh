@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# For the checks that set our perf beside other tools.
+
+# shellcheck source=harness/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+# enter NAME [GCC-OPTION...]: an empty directory under build, with the program "waiting".
+enter() {
+	rm -rf "${BUILD:?}/$1"
+	mkdir -p "$BUILD/$1"
+	cd "$BUILD/$1" || exit
+	gcc -O2 -fomit-frame-pointer -pthread "${@:2}" -o waiting \
+		"$ROOT/tools/perf/tests/shell/lib/waiting_workload.c"
+}
+
+# frames PERF FILE: a line for each sample, with its time and the program's own frames.
+frames() {
+	"$1" script --force -i "$2" --no-inline --ns -F time,ip,sym,dso 2>/dev/null | awk '
+		/^ *[0-9.]+: *$/ { printf "%s%s", separator, $1; separator = "\n" }
+		/^\t.*\/waiting\)$/ { printf " %s", $2 }
+		END { print "" }' | sort
+}
+
+# has_whole_stacks FILE: in what frames() gave for "waiting queue".
+has_whole_stacks() {
+	[ "$(grep -c ' consume inner outer main' "$1")" -ge 5 ] && grep -q ' spin produce$' "$1"
+}
