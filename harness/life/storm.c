@@ -179,6 +179,6 @@ int main(int argc, char **argv)
 	for (int i = 0; i < WORKERS; i++)
 		pthread_join(workers[i], NULL);
 	signal(SIGALRM, SIG_IGN);
-	printf("%lu\n", *count);
+	fprintf(stderr, "made %lu\n", *count);
 	return 0;
 }

@@ -56,10 +56,10 @@ static inline void unwind_side_detach(struct mm_struct *mm)
  * @prot: As for mmap().
  * @flags: Likewise.
  *
- * Machine-wide suppliers get a head start on new code, and a file that can now
- * change unseen loses its tables.
+ * Suppliers get a head start on new code, and a file that can now change unseen
+ * loses its tables.
  *
- * Context: Task context.  Does not sleep.
+ * Context: Task context.  May sleep, but waits for a supplier only in task_work.
  */
 static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsigned long flags)
 {
@@ -67,7 +67,8 @@ static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsig
 		return;
 	if (flags & MAP_SHARED && file->f_mode & FMODE_WRITE)
 		__unwind_side_mmap_writable(file);
-	else if (unlikely(rcu_access_pointer(unwind_machine_suppliers)) && prot & PROT_EXEC)
+	else if (prot & PROT_EXEC && unlikely(rcu_access_pointer(unwind_machine_suppliers) ||
+					      rcu_access_pointer(current->mm->unwind_suppliers)))
 		__unwind_side_mmap_code(file);
 }
 

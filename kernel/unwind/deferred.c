@@ -252,23 +252,11 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	atomic_long_andnot(SLOT_OWED, slot);
 }
 
-/*
- * A task that is already dying cannot be killed out of a wait.  One that has set
- * PR_SET_IO_FLUSHER serves I/O, perhaps the very I/O that we would wait for.
- */
-static bool must_not_wait(void)
-{
-	return current->flags & (PF_EXITING | PF_MEMALLOC_NOIO) || fatal_signal_pending(current) ||
-	       READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT ||
-	       READ_ONCE(current->signal->group_exec_task);
-}
-
-/* ptrace's stops run the task's work in the middle of an exec or an exit. */
 static enum unwind_wait limit_wait(enum unwind_wait wait)
 {
-	if (must_not_wait())
+	if (!unwind_may_await_pages())
 		return UNWIND_WAIT_NOTHING;
-	if (wait == UNWIND_WAIT_TABLES && (current->in_execve || current->flags & PF_POSTCOREDUMP))
+	if (wait == UNWIND_WAIT_TABLES && !unwind_may_await_tables())
 		return UNWIND_WAIT_PAGES;
 	return wait;
 }

@@ -53,6 +53,8 @@ bool unwind_maps_plain_file(const struct vm_area_struct *vma);
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
 void unwind_put_mapping(struct unwind_mapping *mapping);
+bool unwind_may_await_pages(void);
+bool unwind_may_await_tables(void);
 int unwind_charge_wait(struct unwind_reader *reader);
 int unwind_charge_work(struct unwind_reader *reader, size_t len);
 int unwind_poll(struct unwind_reader *reader, unsigned long since);

@@ -18,6 +18,25 @@
 /* After a wait this long, whatever a task is stuck on holds up its tracer no more. */
 #define MAX_POLL	HZ
 
+/*
+ * A task that is already dying cannot be killed out of a wait.  One that has set
+ * PR_SET_IO_FLUSHER serves I/O, perhaps the very I/O that we would wait for.
+ */
+bool unwind_may_await_pages(void)
+{
+	return !(current->flags & (PF_EXITING | PF_MEMALLOC_NOIO)) &&
+	       !fatal_signal_pending(current) &&
+	       !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT) &&
+	       !READ_ONCE(current->signal->group_exec_task);
+}
+
+/* ptrace's stops run the task's work in the middle of an exec or an exit. */
+bool unwind_may_await_tables(void)
+{
+	return unwind_may_await_pages() && !current->in_execve &&
+	       !(current->flags & PF_POSTCOREDUMP);
+}
+
 /* Returns 0 if the walk may wait for one more page. */
 int unwind_charge_wait(struct unwind_reader *reader)
 {

@@ -3,6 +3,8 @@
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/slab.h>
+#include <linux/task_work.h>
 
 #include <asm/unwind_user.h>
 
@@ -15,6 +17,7 @@
  * @table: The first table found, with a reference.
  * @may_wait: Whether to set @awaited.
  * @outside: It would be a tracer that waits, not the process.
+ * @early: No walk needs the table yet, so only suppliers that ask for that count.
  * @awaited: The first supplier that is worth waiting for, with a reference.
  */
 struct search {
@@ -23,6 +26,7 @@ struct search {
 	struct side_table	*table;
 	bool			may_wait;
 	bool			outside;
+	bool			early;
 	struct unwind_supplier	*awaited;
 };
 
@@ -46,7 +50,8 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 
 	for (i = 0; set && i < set->nr && !search->table->file; i++) {
 		supplier = set->list[i];
-		if (!side_may_serve(supplier, search->mm))
+		if ((search->early && !READ_ONCE(supplier->early)) ||
+		    !side_may_serve(supplier, search->mm))
 			continue;
 
 		state = side_store_find(supplier->store, search->file, search->table);
@@ -94,6 +99,56 @@ static void find_table(struct side_table *table, struct unwind_reader *reader, s
 	side_supplier_put(search.awaited);
 }
 
+/**
+ * struct early_wait - a wait for the table of a file that has just been mapped
+ * @work: Runs once the mmap() or exec has let go of its locks.
+ * @supplier: With a reference.
+ * @file: With a reference.
+ */
+struct early_wait {
+	struct callback_head	work;
+	struct unwind_supplier	*supplier;
+	struct file		*file;
+};
+
+static void wait_early(struct callback_head *work)
+{
+	struct early_wait *wait = container_of(work, struct early_wait, work);
+
+	if (unwind_may_await_tables())
+		side_request_wait(wait->supplier, wait->file);
+	side_supplier_put(wait->supplier);
+	fput(wait->file);
+	kfree(wait);
+}
+
+/* The first walk may be that of an exit or an exec, which cannot wait. */
+static void ask_early(struct file *file)
+{
+	struct side_table table = {};
+	struct search search = {
+		.mm = current->mm, .file = file, .table = &table, .may_wait = true, .early = true,
+	};
+	struct early_wait *wait;
+
+	search_all(&search);
+	if (table.file)
+		fput(table.file);
+	if (!search.awaited)
+		return;
+
+	wait = table.file ? NULL : kmalloc(sizeof(*wait), GFP_KERNEL_ACCOUNT);
+	if (!wait) {
+		side_supplier_put(search.awaited);
+		return;
+	}
+	*wait = (struct early_wait) { .supplier = search.awaited, .file = get_file(file) };
+	init_task_work(&wait->work, wait_early);
+	/* It fails only late in an exit, where the work just drops its references. */
+	if (task_work_add(current, &wait->work, TWA_RESUME))
+		wait_early(&wait->work);
+}
+
 void __unwind_side_mmap_code(struct file *file)
 {
 	const struct unwind_suppliers *set;
@@ -102,6 +157,7 @@ void __unwind_side_mmap_code(struct file *file)
 
 	if (!unwind_is_plain_file(file))
 		return;
+	ask_early(file);
 
 	guard(rcu)();
 	set = rcu_dereference(unwind_machine_suppliers);

@@ -40,6 +40,7 @@ struct side_store;
  * @answered: For the tasks that wait.
  * @patience: In jiffies; 0 if nobody waits.
  * @all_wait: Tasks wait even if it is not attached to them.
+ * @early: They wait when they have mapped a file, not only in a walk.
  * @stuck: A wait has timed out.  Never cleared.
  * @last_call: When it last showed life, in jiffies.
  * @waits: For &struct unwind_side_status.
@@ -66,6 +67,7 @@ struct unwind_supplier {
 
 	unsigned long		patience;
 	bool			all_wait;
+	bool			early;
 	bool			stuck;
 	unsigned long		last_call;
 	atomic64_t		waits;

@@ -159,11 +159,12 @@ static int set_wait(struct unwind_supplier *supplier, const void __user *arg)
 
 	if (copy_from_user(&wait, arg, sizeof(wait)))
 		return -EFAULT;
-	if (wait.flags & ~(supplier->flags & UNWIND_SIDE_ALL) ||
+	if (wait.flags & ~((supplier->flags & UNWIND_SIDE_ALL) | UNWIND_SIDE_EARLY) ||
 	    wait.patience_ms > UNWIND_SIDE_MAX_WAIT_MS)
 		return -EINVAL;
 
-	WRITE_ONCE(supplier->all_wait, wait.flags);
+	WRITE_ONCE(supplier->all_wait, wait.flags & UNWIND_SIDE_ALL);
+	WRITE_ONCE(supplier->early, wait.flags & UNWIND_SIDE_EARLY);
 	WRITE_ONCE(supplier->patience, msecs_to_jiffies(wait.patience_ms));
 	wake_up_all(&supplier->answered);
 	return 0;

@@ -16,6 +16,7 @@
 #include <subcmd/parse-options.h>
 
 #include "builtin.h"
+#include "util/call-site.h"
 #include "util/callchain.h"
 #include "util/debug.h"
 #include "util/dso.h"
@@ -374,6 +375,7 @@ int cmd_stack(int argc, const char **argv)
 	}
 
 	symbol_conf.inline_name = show_srcline;
+	call_site__use_debuginfo = show_srcline;
 	callchain_param.order = ORDER_CALLEE;
 	callchain_param.key = show_srcline ? CCKEY_SRCLINE : CCKEY_FUNCTION;
 	sframe_symbols__enable();

@@ -2,17 +2,22 @@
 /*
  * A call that never returns can be the last instruction of its function.  Its return
  * address is then in the next function or in none, and must not name the frame.
+ * Likewise any return address may be on the next line, or past an inlined function.
  */
 #include <string.h>
 
 #include "addr_location.h"
 #include "call-site.h"
+#include "callchain.h"
 #include "dso.h"
 #include "event.h"
 #include "map.h"
 #include "maps.h"
+#include "srcline.h"
 #include "symbol.h"
 #include "thread.h"
+
+bool call_site__use_debuginfo;
 
 /* Whether the function at @ip is not that of the byte before, and that has one. */
 static bool is_past_function(struct thread *thread, u64 ip)
@@ -48,7 +53,7 @@ static bool is_sigreturn(struct thread *thread, u64 ip)
 }
 
 /* The address by which to name the user frame at @ip, whose callee is at @callee. */
-u64 thread__call_site(struct thread *thread, u64 ip, u64 callee)
+static u64 name_by(struct thread *thread, u64 ip, u64 callee)
 {
 	if (!is_past_function(thread, ip))
 		return ip;
@@ -58,4 +63,104 @@ u64 thread__call_site(struct thread *thread, u64 ip, u64 callee)
 		return ip;
 	return has_code(thread, ip - 5, "\xe8") || has_code(thread, ip - 6, "\xff\x15") ||
 	       has_code(thread, ip - 2, "\xff") || has_code(thread, ip - 3, "\xff") ? ip - 1 : ip;
+}
+
+/* Sets the fields of @site for @ip, if its file has a line for that. */
+static bool find_lines(struct call_site *site, struct thread *thread, u64 ip)
+{
+	struct map *map = maps__find(thread__maps(thread), ip);
+	struct symbol *sym = map ? map__find_symbol(map, map__map_ip(map, ip)) : NULL;
+	struct inline_node *node = NULL;
+	u64 addr;
+
+	if (sym) {
+		addr = map__rip_2objdump(map, map__dso_map_ip(map, ip));
+		node = inlines__tree_find(dso__inlined_nodes(map__dso(map)), addr);
+		if (!node) {
+			node = dso__parse_addr_inlines(map__dso(map), addr, sym);
+			if (node)
+				inlines__tree_insert(dso__inlined_nodes(map__dso(map)), node);
+		}
+	}
+	if (!node || list_empty(&node->val)) {
+		map__put(map);
+		return false;
+	}
+
+	site->ip = ip;
+	site->inlines = node;
+	site->ms = (struct map_symbol) { .maps = thread__maps(thread), .map = map, .sym = sym };
+	return true;
+}
+
+/* The list is in the cursor's order, and has the function itself at its outer end. */
+static struct inline_list *own_entry(const struct call_site *site)
+{
+	if (callchain_param.order == ORDER_CALLEE)
+		return list_last_entry(&site->inlines->val, struct inline_list, list);
+	return list_first_entry(&site->inlines->val, struct inline_list, list);
+}
+
+static int append_inlined(struct call_site *site, struct callchain_cursor *cursor)
+{
+	struct map_symbol ms = site->ms;
+	struct inline_list *entry;
+	int err = 0;
+
+	list_for_each_entry(entry, &site->inlines->val, list) {
+		ms.sym = entry->symbol;
+		if (!err && symbol_conf.inline_name && entry != own_entry(site))
+			err = callchain_cursor_append(cursor, site->ip, &ms, /*branch=*/false, NULL,
+						      0, 0, 0, entry->srcline);
+	}
+	return err;
+}
+
+/**
+ * call_site__begin - prepare to add a frame, at site->ip
+ * @site: Set here.  Pass it to call_site__end() afterwards, even if this fails.
+ * @thread: Whose frame it is.
+ * @ip: Its address in the callchain.
+ * @callee: The entry before that, which for the first frame is a context marker.
+ * @cursor: Gets the inlined functions that go before the frame.
+ *
+ * Return: 0 or a negative error.
+ */
+int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 callee,
+		     struct callchain_cursor *cursor)
+{
+	bool first = callee >= PERF_CONTEXT_MAX;
+	int err = 0;
+
+	*site = (struct call_site) { .ip = first ? ip : name_by(thread, ip, callee) };
+	if (!call_site__use_debuginfo ||
+	    (!symbol_conf.inline_name && callchain_param.key == CCKEY_FUNCTION))
+		return 0;
+
+	/* Only a file that has lines is worth the search for a signal frame. */
+	if (find_lines(site, thread, site->ip) && !first && site->ip == ip &&
+	    map__map_ip(site->ms.map, ip) != site->ms.sym->start && !is_sigreturn(thread, callee)) {
+		map__zput(site->ms.map);
+		site->inlines = NULL;
+		find_lines(site, thread, ip - 1);
+	}
+
+	if (site->inlines && callchain_param.order == ORDER_CALLEE)
+		err = append_inlined(site, cursor);
+	site->node = cursor->last;
+	return err;
+}
+
+/* Call once the frame has been added, with the result of that.  Returns the same kind. */
+int call_site__end(struct call_site *site, struct callchain_cursor *cursor, int err)
+{
+	if (!err && site->inlines) {
+		/* By itself it would have the line of the innermost function. */
+		if (*site->node && cursor->last == &(*site->node)->next && (*site->node)->srcline)
+			(*site->node)->srcline = own_entry(site)->srcline;
+		if (callchain_param.order != ORDER_CALLEE)
+			err = append_inlined(site, cursor);
+	}
+	map__put(site->ms.map);
+	return err;
 }

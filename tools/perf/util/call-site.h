@@ -2,10 +2,35 @@
 #ifndef __PERF_CALL_SITE_H
 #define __PERF_CALL_SITE_H
 
+#include <stdbool.h>
 #include <linux/types.h>
 
+#include "map_symbol.h"
+
+struct callchain_cursor;
+struct callchain_cursor_node;
+struct inline_node;
 struct thread;
 
-u64 thread__call_site(struct thread *thread, u64 ip, u64 callee);
+/**
+ * struct call_site - a deferred user frame, while it is added to a cursor
+ * @ip: The address by which to name it.
+ * @ms: Its function, if @inlines is set.
+ * @inlines: What debug information says is there, innermost first, or NULL.
+ * @node: Where the cursor will have the frame itself.
+ */
+struct call_site {
+	u64				ip;
+	struct map_symbol		ms;
+	struct inline_node		*inlines;
+	struct callchain_cursor_node	**node;
+};
+
+/* Whether to ask debug information, which is slow, for lines and inlined functions. */
+extern bool call_site__use_debuginfo;
+
+int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 callee,
+		     struct callchain_cursor *cursor);
+int call_site__end(struct call_site *site, struct callchain_cursor *cursor, int err);
 
 #endif /* __PERF_CALL_SITE_H */

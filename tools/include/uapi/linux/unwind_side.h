@@ -44,13 +44,15 @@ struct unwind_side_answer {
  * struct unwind_side_wait - whether tasks wait for a table that they lack
  * @patience_ms: How long the supplier may make no call before it counts as
  *	stuck.  With 0, which is the default, nobody waits.
- * @flags: %UNWIND_SIDE_ALL if tasks that are not attached wait too, or 0.
+ * @flags: %UNWIND_SIDE_ALL if tasks that are not attached wait too, and
+ *	%UNWIND_SIDE_EARLY if they wait as soon as they have mapped a file's code.
  */
 struct unwind_side_wait {
 	__u32	patience_ms;
 	__u32	flags;
 };
 
+#define UNWIND_SIDE_EARLY	0x4
 #define UNWIND_SIDE_MAX_WAIT_MS	60000
 
 /**

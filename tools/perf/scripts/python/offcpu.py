@@ -31,6 +31,7 @@ ASLEEP = 0xff                      # of prev_state
 DEAD = 0x10 | 0x20
 # A wake-up can be traced just before the switch that it undoes.
 EARLY_WAKE_NS = 100_000
+DAY_NS = 24 * 3600 * 10**9
 SUMMARY_LINES = 5
 
 
@@ -97,6 +98,7 @@ class Analysis:
         self.waited: Counter[Stack] = Counter()
         self.timeline = Timeline(options.timeline)
         self.last_time = 0
+        self.live = options.input == "-" and stat.S_ISFIFO(os.fstat(0).st_mode)
 
     def thread(self, sample: Fields, stack: Stack) -> Optional[Thread]:
         """The thread that was sampled, if it is to be shown."""
@@ -174,9 +176,8 @@ class Analysis:
 
     def end_time(self) -> int:
         """If all are asleep, nothing marks the end of a recording that is piped in live."""
-        live = self.options.input == "-" and stat.S_ISFIFO(os.fstat(0).st_mode)
         now = time.monotonic_ns()
-        return now if live and 0 < now - self.last_time < 24 * 3600 * 10**9 else self.last_time
+        return now if self.live and 0 < now - self.last_time < DAY_NS else self.last_time
 
     def summarize(self) -> None:
         totals: Counter[str] = Counter()

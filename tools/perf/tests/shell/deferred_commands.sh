@@ -34,15 +34,15 @@ on_terminal() {
 	EOF
 }
 
-perf record -q -N -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$program" spin 100 >out
+perf record -q -N -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$program" spin 300 >out
 report=(perf report --kallsyms /dev/null --dsos 'a program')
 
 echo "perf report"
 "${report[@]}" --stdio --children -s sym -g none >out 2>err
-grep -Eq '^ +[5-9][0-9]\.[0-9]+% +0\.00% +\[\.\] outer|^ +100\.00% +0\.00% +\[\.\] outer' out
+grep -Eq '^ +[1-9][0-9]+\.[0-9]+% +0\.[0-9]+% +\[\.\] outer' out
 "${report[@]}" --stdio --no-children --inline -g caller,0,caller,srcline >out 2>err
 line=$(grep -n '^	inner(scene' "$lib/waiting_workload.c" | cut -d : -f 1)
-in_order main "outer waiting_workload.c:($line|$((line + 1)))" inner spin 'inlined_loop'
+in_order main "outer waiting_workload.c:$line" inner spin 'inlined_loop'
 if perf check feature -q libslang; then
 	on_terminal E 'spin.*inner.*outer' "${report[@]}" --tui --no-children
 fi

@@ -24,10 +24,9 @@ stop() {
 	wait $recorder || [ $? = 143 ]
 }
 
-for scope in --inherit '-a --table-wait'; do
+for scope in --inherit -a; do
 	echo "Exit, exec and death in sleep, with $scope"
-	# shellcheck disable=SC2086 # a list of options
-	"${record[@]}" $scope -o perf.data "${pause[@]}" -e syscalls:sys_enter_execve \
+	"${record[@]}" "$scope" -o perf.data "${pause[@]}" -e syscalls:sys_enter_execve \
 		-e syscalls:sys_enter_exit_group -e sched:sched_process_exit -- "$program" lives
 	stacks >out
 	same "$(grep -v sched_process_exit out)" "1 outermost sys_enter_execve main outer inner

@@ -47,6 +47,7 @@ const char *sframe_strerror(int err);
 /* supply.c */
 struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 					   struct evlist *evlist, struct target *target);
+void sframe_supply__expect(struct sframe_supply *supply, const char *command);
 void sframe_supply__ready(struct sframe_supply *supply);
 struct sframe_supply *sframe_supply__load(const struct sframe_options *options, pid_t command,
 					  const char **paths, int nr_paths);
@@ -72,6 +73,8 @@ static inline struct sframe_supply *sframe_supply__start(const struct sframe_opt
 	return NULL;
 }
 
+static inline void sframe_supply__expect(struct sframe_supply *supply __maybe_unused,
+					 const char *command __maybe_unused) { }
 static inline void sframe_supply__ready(struct sframe_supply *supply __maybe_unused) { }
 static inline void sframe_supply__stop(struct sframe_supply *supply __maybe_unused) { }
 static inline void sframe_symbols__enable(void) { }

@@ -3,12 +3,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -22,6 +24,7 @@
 #include "util/debug.h"
 #include "util/escape.h"
 #include "util/evlist.h"
+#include "util/evsel.h"
 #include "util/target.h"
 #include "util/time-utils.h"
 #include "internal.h"
@@ -227,6 +230,19 @@ static void choose_wait(struct sframe_supply *supply, const struct sframe_option
 	};
 }
 
+/* Then a task is sampled all along, and meets its files before it exits or execs. */
+static bool samples_by_time(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (!evsel__is_clock(evsel) && !evsel__is_dummy_event(evsel) &&
+		    !evsel->core.is_pmu_core && evsel->core.attr.type != PERF_TYPE_HARDWARE)
+			return false;
+	}
+	return evlist->core.nr_entries;
+}
+
 /**
  * sframe_supply__start - supply tables for what is about to be traced
  * @options: The user's choices.
@@ -270,7 +286,48 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 				   strerror(-err));
 	}
 	choose_wait(supply, options);
+	if (!samples_by_time(evlist))
+		supply->wait.flags |= UNWIND_SIDE_EARLY;
 	return supply;
+}
+
+/* Opens the program that execvp() would run. */
+static int open_command(const char *name)
+{
+	const char *dir = strchr(name, '/') ? NULL : getenv("PATH");
+	const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
+	char path[PATH_MAX];
+
+	while (dir && *dir) {
+		int len = strcspn(dir, ":");
+
+		scnprintf(path, sizeof(path), "%.*s/%s", len ?: 1, len ? dir : ".", name);
+		if (!access(path, X_OK))
+			return open(path, flags);
+		dir += len + !!dir[len];
+	}
+	return open(name, flags);
+}
+
+/**
+ * sframe_supply__expect - have the table of a command made before it starts
+ * @supply: From sframe_supply__start().  May be NULL.
+ * @command: As for execvp().
+ *
+ * For a machine-wide recording, in which the command does not wait for it.
+ */
+void sframe_supply__expect(struct sframe_supply *supply, const char *command)
+{
+	int fd = supply && supply->machine_wide ? open_command(command) : -1;
+	void *code;
+
+	if (fd < 0)
+		return;
+	/* The kernel asks for the table of any code that is mapped. */
+	code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	if (code != MAP_FAILED)
+		munmap(code, 1);
+	close(fd);
 }
 
 static int load_file(struct sframe_supply *supply, const char *path)

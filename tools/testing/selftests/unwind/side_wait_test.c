@@ -2,6 +2,7 @@
 /* A task may wait for a side table, but no supplier can hang it. */
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 
 #include "../kselftest_harness.h"
 #include "side.h"
@@ -186,6 +187,26 @@ TEST_F(wait, not_in_exec)
 	ASSERT_EQ(0, start_subject(&rec, self->subject, "syscalls/sys_enter_execve"));
 	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
 	EXPECT_EQ(0, status_of(self->supplier).waits);
+}
+
+static void *answer_one(void *supplier)
+{
+	struct unwind_side_claim request;
+
+	return (void *)(long)(next_request((long)supplier, &request) ?:
+			      give_table((long)supplier, request));
+}
+
+TEST_F(wait, early_for_the_sake_of_exit)
+{
+	pthread_t server;
+
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_EARLY));
+	ASSERT_EQ(0, pthread_create(&server, NULL, answer_one, (void *)(long)self->supplier));
+	self->subject = new_subject(0, CODE, ENTRY_EXIT);
+	EXPECT_EQ(1, status_of(self->supplier).waits);
+	ASSERT_EQ(0, start_subject(&rec, self->subject, "syscalls/sys_enter_exit_group"));
+	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 }
 
 TEST_F(wait, machine_wide_only_if_asked)

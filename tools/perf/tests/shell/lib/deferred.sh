@@ -10,11 +10,14 @@ set -eE -o pipefail
 
 lib=$(realpath "$(dirname "$0")/lib")
 dir=$(mktemp -d /tmp/__perf_test.deferred.XXXXX)
-trap 'pkill -KILL -f "^$dir/" || true; rm -rf "$dir"' EXIT
+trap '{ jobs -p | xargs -r kill -KILL; pkill -KILL -f "^$dir/"; } 2>/dev/null || true
+      rm -rf "$dir"' EXIT
 trap 'echo "Failed at line $LINENO: $BASH_COMMAND"; tail -n 40 "$dir"/{out,err}; exit 1' ERR
 program="$dir/a program"
 cd "$dir" || exit
 touch out err
+# perf would take a pipe there for its input.
+exec </dev/null
 
 cc -g -O2 -fomit-frame-pointer -pthread -o "$program" "$lib/waiting_workload.c" || exit 2
 
