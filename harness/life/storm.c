@@ -55,7 +55,7 @@ static long (* const digits[4])(const struct call *call, int left);
 #define DIGIT(n)								\
 static __frame long digit##n(const struct call *call, int left)			\
 {										\
-	char pad[16 + 48 * n];							\
+	char pad[16 + 48 * (n)];							\
 	long ret = left ? digits[call->path >> 4 * (left - 1) & 3](call, left - 1) :	\
 			  leaf(call);						\
 	asm volatile("" : : "r" (pad) : "memory");				\

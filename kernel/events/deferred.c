@@ -247,7 +247,7 @@ static int deliver_collected(struct unwind_collector *collector, const struct un
 		deliver_on_this_cpu(&delivery);
 	}
 
-	if (rcu_access_pointer(stack->task->perf_event_ctxp)) {
+	if (READ_ONCE(stack->task->perf_event_ctxp)) {
 		delivery.to_cpu_events = false;
 		delivery.to_task_events = true;
 		unwind_call_pinned(stack->task, deliver_pinned, &delivery);
@@ -296,6 +296,7 @@ void perf_deferred_disable_begin(struct perf_event *event)
 static bool follows_one_task(struct perf_event *event)
 {
 	guard(rcu)();
+	/* A child that comes or goes now has no sample from before the event was disabled. */
 	return event->hw.target && data_race(list_empty(&event->child_list)) &&
 	       READ_ONCE(READ_ONCE(event->ctx)->task) == event->hw.target;
 }

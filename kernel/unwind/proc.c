@@ -66,7 +66,7 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 {
 	struct query *query;
 
-	guard(spinlock)(&queries_lock);
+	spin_lock(&queries_lock);
 	list_for_each_entry(query, &queries, node) {
 		if (query->task != stack->task || READ_ONCE(query->cookie) != stack->cookie ||
 		    query->status)
@@ -77,6 +77,7 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 			memcpy(query->ips, stack->ips, stack->nr * sizeof(*stack->ips));
 		complete_all(&query->answered);
 	}
+	spin_unlock(&queries_lock);
 }
 
 static struct unwind_tracer tracer = {

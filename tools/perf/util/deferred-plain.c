@@ -102,7 +102,8 @@ int perf_file__shorten_attrs(int fd)
 		err = read_attr(fd, &header, i, &entry);
 		entry.attr.size = OLD_SIZE;
 		memmove((void *)&entry + OLD_SIZE, &entry.ids, sizeof(entry.ids));
-		err = err ?: transfer(pwrite(fd, &entry, size, header.attrs.offset + i * size), size);
+		err = err ?: transfer(pwrite(fd, &entry, size, header.attrs.offset + i * size),
+				      size);
 		if (err)
 			return err;
 	}

@@ -63,7 +63,7 @@ class Thread:
 
 def read_stack(sample: Fields) -> Stack:
     """Outermost first, and without the tracing itself."""
-    frames = []
+    frames: list[Frame] = []
     for node in sample.get("callchain", ()):
         dso = node.get("dso", "")
         name = node["sym"]["name"] if "sym" in node else f"[{os.path.basename(dso) or 'unknown'}]"

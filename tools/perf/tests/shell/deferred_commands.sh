@@ -92,6 +92,6 @@ grep -q 'read <- consume <- inner <- outer <- main' out
 
 echo "perf top"
 "$program" spin 600000 >ready &
-eventually grep -q ready ready
+eventually test -s ready
 on_terminal '' '0\.00%[^\n]* outer' \
 	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe -p $!

@@ -14,7 +14,7 @@ sleepers() {
 	: >ready
 	"${record[@]}" "${pause[@]}" "${@:2}" -- "$program" sleep "$1" >ready 2>err &
 	recorder=$!
-	eventually grep -q ready ready
+	eventually test -s ready
 	eventually all_asleep "$(pgrep -f "^$program")"
 }
 
@@ -33,9 +33,9 @@ for scope in --inherit -a; do
 1 outermost sys_enter_exit_group main outer inner
 $sleeper"
 	# Only a CPU-wide event is still there when the memory has gone.
+	late="1 outermost sched_process_exit main outer inner"
 	[ "$scope" = --inherit ] ||
-		same "$(grep sched_process_exit out)" "1 outermost sched_process_exit main outer inner
-1 outermost sched_process_exit main outer inner sleep_for_ever"
+		same "$(grep sched_process_exit out)" "$late"$'\n'"$late sleep_for_ever"
 done
 
 for options in --inherit -a --per-thread --overwrite -z; do
@@ -87,6 +87,7 @@ mkfifo pipe
 : >out
 stdbuf -oL perf script -i - -F ip,sym <pipe >out 2>err &
 # The reader sorts, and so shows an event only when later ones have come.
+# shellcheck disable=SC2016 # for that shell
 "${record[@]}" "${pause[@]}" -e syscalls:sys_enter_clock_nanosleep -o - -- \
 	sh -c '"$0" sleep 1 & while :; do sleep 0.2; done' "$program" >pipe 2>/dev/null &
 recorder=$!

@@ -43,7 +43,7 @@ EOF
 
 echo "A wait that never ends lasts as long as the recording"
 perf script record offcpu -q -N -B -o 'a file' -- "$program" sleep 1 >ready 2>err &
-eventually grep -q ready ready
+eventually test -s ready
 sleep 2
 pkill -TERM -f '^perf record .*a file'
 wait $! || true

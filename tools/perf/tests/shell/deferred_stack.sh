@@ -24,7 +24,7 @@ mkdir -m 777 home
 echo "Both sides of a deadlock, in a process whose main thread has exited"
 "${as_nobody[@]}" "$program" deadlock 3 >ready &
 pid=$!
-eventually grep -q ready ready
+eventually test -s ready
 eventually all_asleep $pid
 before=$(cat /proc/$pid/task/*/status | grep ctxt_switches)
 deadlock=$'1 left_side take_both\n1 right_side take_both\n3 sleep_for_ever'
@@ -57,6 +57,6 @@ refused 'No such process' perf stack -p 4194304
 
 echo "A thread that is running"
 "$program" spin 600000 >ready2 &
-eventually grep -q ready ready2
+eventually test -s ready2
 perf stack -t $! >out 2>err
 same "$(groups)" "1 main outer inner spin"

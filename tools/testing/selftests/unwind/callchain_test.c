@@ -43,7 +43,8 @@ static int read_callchain(pid_t tid)
 		if (sscanf(line, "user %llx", &stack.ips[stack.nr]) == 1) {
 			stack.nr++;
 		} else if (sscanf(line, "end %63[^\n]", end) != 1) {
-			strncat(kernel_frames, line, sizeof(kernel_frames) - strlen(kernel_frames) - 1);
+			strncat(kernel_frames, line,
+				sizeof(kernel_frames) - strlen(kernel_frames) - 1);
 			nr_kernel++;
 		}
 	}

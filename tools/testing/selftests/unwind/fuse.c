@@ -54,7 +54,7 @@ static void serve(int dev, const char *data, size_t size)
 		else if (request.in.opcode == FUSE_READ && range->offset + range->size <= size)
 			reply(dev, &request.in, 0, data + range->offset, range->size);
 		else
-			reply(dev, &request.in, ENOSYS, NULL, 0);
+			reply(dev, &request.in, EOPNOTSUPP, NULL, 0);
 	}
 	_exit(0);
 }

@@ -16,15 +16,19 @@
 #include <unistd.h>
 
 #define __frame		__attribute__((__noipa__))
-#define no_tail_call()	asm volatile("")
 
 static pthread_mutex_t locks[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 static pthread_barrier_t barrier;
 static int pipe_fds[2];
 
+static inline void no_tail_call(void)
+{
+	asm volatile("");
+}
+
 static void ready(void)
 {
-	if (write(STDOUT_FILENO, "ready\n", 6) < 0)
+	if (write(STDOUT_FILENO, "here\n", 5) < 0)
 		abort();
 }
 
