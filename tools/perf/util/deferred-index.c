@@ -17,6 +17,7 @@
 #include <linux/zalloc.h>
 
 #include "compress.h"
+#include "compressed-event.h"
 #include "data.h"
 #include "debug.h"
 #include "deferred-index.h"
@@ -206,12 +207,12 @@ static int scan__record(struct scan *scan, union perf_event *event,
 }
 
 /* Returns 0 to go on, 1 at damage, or a negative error. */
-static int scan__compressed(struct scan *scan, union perf_event *event, size_t size)
+static int scan__compressed(struct scan *scan, void *event, const struct perf_event_header *packed)
 {
 	size_t room = scan->session->header.env.comp_mmap_len;
 	struct perf_event_header header;
-	size_t left;
-	void *pos;
+	size_t left, size;
+	void *pos, *data;
 
 	if (!scan->unpacked) {
 		scan->unpacked = calloc(room / PERF_SAMPLE_MAX_SIZE + 2, PERF_SAMPLE_MAX_SIZE);
@@ -220,8 +221,8 @@ static int scan__compressed(struct scan *scan, union perf_event *event, size_t s
 	}
 
 	pos = scan->unpacked;
-	left = zstd_decompress_stream(&scan->zstd, event->pack.data, size - sizeof(event->pack),
-				      pos + scan->unpacked_size, room);
+	data = perf_event__compressed_data(event, packed, scan->session->header.needs_swap, &size);
+	left = zstd_decompress_stream(&scan->zstd, data, size, pos + scan->unpacked_size, room);
 	if (!left)
 		return 1;
 
@@ -270,8 +271,9 @@ static int scan__events(struct scan *scan, void *pos, u64 left)
 
 		if (header.type == PERF_RECORD_CALLCHAIN_DEFERRED)
 			err = scan__record(scan, pos, &header, /*copy=*/false);
-		else if (header.type == PERF_RECORD_COMPRESSED)
-			err = scan__compressed(scan, pos, header.size);
+		else if (header.type == PERF_RECORD_COMPRESSED ||
+			 header.type == PERF_RECORD_COMPRESSED2)
+			err = scan__compressed(scan, pos, &header);
 
 		pos += header.size + trailing;
 		left -= header.size + trailing;

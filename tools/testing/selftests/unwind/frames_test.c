@@ -116,13 +116,15 @@ TEST_F(signal, nested_handlers)
 /* Stops @child at its next instruction, and takes the stack of the one before. */
 static bool step(pid_t child, struct user_regs_struct *before)
 {
+	const struct perf_event_header *header;
 	bool found = false;
 
 	if (ptrace(PTRACE_GETREGS, child, 0, before) || ptrace(PTRACE_SINGLESTEP, child, 0, 0) ||
 	    waitpid(child, NULL, 0) != child)
 		return false;
-	while (!found && !recorder_next_stack(&rec, &stack))
-		found = stack.ips[0] == before->rip;
+	/* Not by way of the samples: a child that is preempted often has some after its stack. */
+	while (!found && (header = recorder_next(&rec)))
+		found = !parse_stack(header, &stack) && stack.nr && stack.ips[0] == before->rip;
 	return found;
 }
 

@@ -189,12 +189,14 @@ TEST_F(wait, not_in_exec)
 	EXPECT_EQ(0, status_of(self->supplier).waits);
 }
 
-static void *answer_one(void *supplier)
+/* The subject maps its code first, and then a library for backtrace(). */
+static void *answer_all(void *supplier)
 {
 	struct unwind_side_claim request;
 
-	return (void *)(long)(next_request((long)supplier, &request) ?:
-			      give_table((long)supplier, request));
+	for (int i = 0; !next_request((long)supplier, &request); i++)
+		(i ? give_none : give_table)((long)supplier, request);
+	return NULL;
 }
 
 TEST_F(wait, early_for_the_sake_of_exit)
@@ -202,9 +204,9 @@ TEST_F(wait, early_for_the_sake_of_exit)
 	pthread_t server;
 
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_EARLY));
-	ASSERT_EQ(0, pthread_create(&server, NULL, answer_one, (void *)(long)self->supplier));
+	ASSERT_EQ(0, pthread_create(&server, NULL, answer_all, (void *)(long)self->supplier));
 	self->subject = new_subject(0, CODE, ENTRY_EXIT);
-	EXPECT_EQ(1, status_of(self->supplier).waits);
+	EXPECT_LE(1, status_of(self->supplier).waits);
 	ASSERT_EQ(0, start_subject(&rec, self->subject, "syscalls/sys_enter_exit_group"));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 }
