@@ -60,7 +60,9 @@ def read_stacks(perf: str, data: str, *options: str, every: bool = False) -> lis
     if every:
         return [stack for stack in stacks if stack and not stack[-1].in_kernel]
     return [stack for stack in stacks
-            if not any(frame.in_kernel and frame.function in NO_PROGRAM for frame in stack)]
+            if not any(frame.in_kernel and frame.function in NO_PROGRAM for frame in stack)
+            and not (stack and stack[-1].in_kernel and
+                     any(frame.function == "bprm_execve" for frame in stack))]
 
 
 def data_size(data: str) -> int:

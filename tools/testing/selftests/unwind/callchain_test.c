@@ -72,7 +72,7 @@ FIXTURE_SETUP(asleep)
 		_exit(setresgid(ALICE, ALICE, ALICE) || setresuid(ALICE, ALICE, ALICE) ||
 		      prctl(PR_SET_DUMPABLE, 1) || prctl(PR_SET_PTRACER, getppid()) ||
 		      prctl(PR_SET_PDEATHSIG, SIGKILL) ||
-		      truth_syscall(truth, 2000, SYS_epoll_wait, epoll, (long)&event, 1, -1) != 1);
+		      truth_syscall(truth, 300, SYS_epoll_wait, epoll, (long)&event, 1, -1) != 1);
 	}
 	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_wait));
 }

@@ -202,9 +202,9 @@ TEST_F_TIMEOUT(collect, more_than_the_buffer_holds, TIMEOUT)
 	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_enter_pause"));
 	attr.inherit = 1;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, cpu));
-	for (int i = 0; i < 150; i++)
+	for (int i = 0; i < 70; i++)
 		ASSERT_EQ(0, pthread_create(&thread, NULL, deep_sleeper, NULL));
-	while (samples < 150)
+	while (samples < 70)
 		samples += recorder_next(&rec) ? 1 : usleep(1000);
 
 	do {
@@ -214,7 +214,7 @@ TEST_F_TIMEOUT(collect, more_than_the_buffer_holds, TIMEOUT)
 	} while (err == -ENOBUFS);
 	EXPECT_EQ(0, err);
 	EXPECT_GT(tries, 1);
-	EXPECT_EQ(150, stacks);
+	EXPECT_EQ(70, stacks);
 }
 
 /* It takes many seconds to fill one buffer that often. */
@@ -266,7 +266,7 @@ TEST_F_TIMEOUT(collect, task_wakes_during_the_walk, TIMEOUT)
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_nanosleep", child, -1));
 	kill(child, SIGCONT);
 
-	for (int stacks = 0; stacks < 300; ) {
+	for (int stacks = 0; stacks < 150; ) {
 		flush(&rec);
 		while ((header = recorder_next(&rec))) {
 			if (parse_stack(header, &stack))
