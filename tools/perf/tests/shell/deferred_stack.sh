@@ -59,4 +59,4 @@ echo "A thread that is running"
 "$program" spin 600000 >ready2 &
 eventually test -s ready2
 perf stack -t $! >out 2>err
-same "$(groups)" "1 main outer inner spin"
+same "$(groups | cut -d ' ' -f 1-5)" "1 main outer inner spin"

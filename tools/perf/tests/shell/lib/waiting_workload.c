@@ -8,9 +8,11 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -47,6 +49,22 @@ static __frame void *sleep_for_ever(void *arg)
 {
 	pause();
 	return arg;
+}
+
+static int is_paused(pid_t pid)
+{
+	char path[32];
+	int nr = -1;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", pid);
+	file = fopen(path, "r");
+	if (!file)
+		abort();
+	if (fscanf(file, "%d", &nr) != 1)
+		nr = -1;
+	fclose(file);
+	return nr == SYS_pause;
 }
 
 static inline __attribute__((__always_inline__)) void inlined_loop(void)
@@ -121,7 +139,8 @@ static __frame void inner(const char *scene, int number)
 		child = fork();
 		if (!child)
 			sleep_for_ever(NULL);
-		usleep(300000);
+		while (!is_paused(child))
+			usleep(10000);
 		kill(child, SIGKILL);
 		wait(NULL);
 		_exit(0);
