@@ -38,7 +38,8 @@ perf record -q -N -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$progra
 report=(perf report --kallsyms /dev/null --dsos 'a program')
 
 echo "perf report"
-"${report[@]}" --stdio --children -s sym -g none >out 2>err
+# With --dsos, a caller is hidden if the first sample below it is in a library.
+perf report --kallsyms /dev/null --stdio --children -s sym -g none >out 2>err
 grep -Eq '^ +[1-9][0-9]+\.[0-9]+% +0\.[0-9]+% +\[\.\] outer' out
 "${report[@]}" --stdio --no-children --inline -g caller,0,caller,srcline >out 2>err
 line=$(grep -n '^	inner(scene' "$lib/waiting_workload.c" | cut -d : -f 1)
