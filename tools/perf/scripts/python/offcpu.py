@@ -33,6 +33,7 @@ DEAD = 0x10 | 0x20
 EARLY_WAKE_NS = 100_000
 DAY_NS = 24 * 3600 * 10**9
 SUMMARY_LINES = 5
+UNSEEN = "[waker not recorded]"
 
 
 @dataclass
@@ -88,7 +89,7 @@ def cause(wait: Wait, wake: Optional[Wake], ended: bool) -> str:
         return "[preempted]"
     if wake:
         return f"[woken by {wake.name}]"
-    return "[waker not recorded]" if ended else "[still waiting]"
+    return UNSEEN if ended else "[still waiting]"
 
 
 class Analysis:
@@ -98,6 +99,8 @@ class Analysis:
         self.waited: Counter[Stack] = Counter()
         self.timeline = Timeline(options.timeline)
         self.last_time = 0
+        self.whole_cpus = False
+        self.began = time.monotonic_ns()
         self.live = options.input == "-" and stat.S_ISFIFO(os.fstat(0).st_mode)
 
     def thread(self, sample: Fields, stack: Stack) -> Optional[Thread]:
@@ -175,9 +178,9 @@ class Analysis:
                                 f"wakes {thread.comm}")
 
     def end_time(self) -> int:
-        """If all are asleep, nothing marks the end of a recording that is piped in live."""
-        now = time.monotonic_ns()
-        return now if self.live and 0 < now - self.last_time < DAY_NS else self.last_time
+        """If all are asleep, nothing marks the end of a recording that was just piped in."""
+        recent = self.live and not self.whole_cpus and 0 < self.began - self.last_time < DAY_NS
+        return self.began if recent else self.last_time
 
     def summarize(self) -> None:
         totals: Counter[str] = Counter()
@@ -204,6 +207,8 @@ class Analysis:
         if not self.waited:
             print("No waits were recorded. Record with 'perf script record offcpu'.")
         self.summarize()
+        if not self.whole_cpus and any(Frame(UNSEEN, "wait") in stack for stack in self.waited):
+            print("Without -a, timers, devices and other programs are not seen as wakers.")
         print(f"Wrote the flame graph {self.options.output} "
               f"and the timeline {self.options.timeline}")
 
@@ -243,9 +248,10 @@ def trace_unhandled(event: str, context: object, fields: Fields, sample: Fields)
         analysis.waking(fields, sample, bool(common_flags(context) & IN_INTERRUPT))
 
 
-def context_switch(now: int, _cpu: int, _pid: int, tid: int, _other_pid: int, _other_tid: int,
+def context_switch(now: int, _cpu: int, _pid: int, tid: int, other_pid: int, _other_tid: int,
                    _machine: int, out: bool, *_rest: object) -> None:
     analysis.last_time = now
+    analysis.whole_cpus |= other_pid >= 0
     if not out and tid in analysis.threads:
         analysis.end_wait(analysis.threads[tid], now, ended=True)
 

@@ -42,6 +42,12 @@ assert any("produce;spin" in stack for stack in seen), seen
 assert any(event.get("flow_out") for event in events)
 EOF
 
+echo "With -a, a timer and another program are seen as wakers"
+perf script record offcpu -a -q -N -B -o perf.data -- sh -c 'sleep 1 | cat' 2>err
+perf script report offcpu --folded folded >out 2>err
+grep -q '^sleep;.*nanosleep.*;\[woken by an interrupt\];.*hrtimer_wakeup' folded
+grep -q '^cat;.*;\[woken by sleep\];' folded
+
 echo "A wait that never ends lasts as long as the recording"
 perf script record offcpu -q -N -B -o 'a file' -- "$program" sleep 1 >ready 2>err &
 eventually test -s ready
