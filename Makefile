@@ -27,7 +27,7 @@ help:  ## list the targets
 	echo
 	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
 	echo '  CMD=<shell command>      with demo: profile that'
-	echo '  T=<pattern>              with test: only the tests whose names match'
+	echo '  T=<pattern>              with test or bench: only those whose names match'
 	echo '  BUILD=<directory>        in the environment: build there, not in build/'
 
 # The command is the shell's to expand, not make's.
@@ -54,10 +54,8 @@ test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 
 lint: all deps-lint series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint
 
-bench: all deps-vm  ## run the benchmarks in harness/bench, under emulation
-	for bench in harness/bench/*; do \
-		[ -d $$bench ] || [ ! -x $$bench ] || $$bench || exit; \
-	done
+bench: all deps-vm deps-bench  ## measure costs beside those of fp, dwarf and other unwinders
+	harness/bench/run '$T'
 
 series: tree  ## export the patch series to build/series
 	harness/series export

@@ -14,6 +14,7 @@ struct unwind_buffer;
  * struct unwind_task - a task's requests for its user stack
  * @state: The cookie, and flags below it.
  * @slots: One for each tracer that has asked for this cookie.
+ * @nr_slots: How many of them the task has ever needed.  The rest are free.
  * @work: Serves the requests.
  * @buffer: The last stack walked.  Belongs to the task, in task context.
  * @regs: NULL, or what stands for the task's user registers: a copy while a
@@ -21,13 +22,14 @@ struct unwind_buffer;
  * @start_pc: Where the task first returned to user space, if @start_sp is set.
  * @start_sp: Its stack pointer then, or 0 if it kept its parent's.
  *
- * @state and @slots are changed by the task and by whatever interrupts it, NMIs
+ * The first three are changed by the task and by whatever interrupts it, NMIs
  * included, so only atomically.  Their layout is private to
  * kernel/unwind/deferred.c.  All zeroes is the initial state.
  */
 struct unwind_task {
 	atomic_long_t		state;
 	atomic_long_t		slots[UNWIND_DEFERRED_SLOTS];
+	atomic_t		nr_slots;
 	struct callback_head	work;
 	struct unwind_buffer	*buffer;
 	const struct pt_regs	*regs;

@@ -42,8 +42,8 @@ struct unwind_expr {
  * @cfa: The canonical frame address, which gives the caller's stack pointer.
  * @ra: The return address.
  * @saved: The caller's values of the registers in @saved_reg.
- * @saved_reg: Of the registers not listed, the frame pointer is unchanged.  The
- *	others that a callee must preserve may have been saved somewhere unknown.
+ * @saved_reg: The frame pointer comes first, or else is unchanged.  The others that
+ *	are not listed and that a callee must preserve may have been saved anywhere.
  * @nr_saved: How many entries of @saved and @saved_reg are set.
  * @flags: UNWIND_RULE_*.
  * @cfa_index: The register, with %UNWIND_RULE_INDEXED.

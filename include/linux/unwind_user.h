@@ -34,6 +34,7 @@ enum unwind_memory {
  * @patience: For how many more jiffies it may wait for locks and files.
  * @faults_left: How many more times the walk may wait for a page.
  * @work_left: How many more bytes of tables the walk may read.
+ * @stamp: Names the side tables that the task had when the walk began.
  */
 struct unwind_reader {
 	int	(*read)(struct unwind_reader *reader, void *dst, unsigned long addr,
@@ -47,6 +48,7 @@ struct unwind_reader {
 	unsigned int		patience;
 	unsigned int		faults_left;
 	size_t			work_left;
+	u64			stamp;
 };
 
 void unwind_reader_init_current(struct unwind_reader *reader, bool may_sleep);
@@ -68,17 +70,25 @@ struct unwind_frame {
 };
 
 /**
- * typedef unwind_consume_t - takes one frame of a walk
- * @data: As passed to unwind_user().
- * @ip: The pc for the first frame, then each return address.
- * @guessed: Whether this frame was reached through a frame pointer.
- *
- * Return: 0 to go on, or the &enum unwind_user_end with which to stop.
+ * struct unwind_trace - where a walk puts its frames
+ * @ips: The pc for the first frame, then each return address.
+ * @room: How many @ips can take.
+ * @make_room: Called when there is one more.  Either changes @ips and raises @room,
+ *	or returns the &enum unwind_user_end with which to stop.  It must do that in
+ *	the end, since signal frames can form a cycle.  NULL stops for the depth.
+ * @nr: Set by the walk: how many frames there are.
+ * @nr_sure: Likewise: how many come before the first that a frame pointer led to.
  */
-typedef int (*unwind_consume_t)(void *data, unsigned long ip, bool guessed);
+struct unwind_trace {
+	unsigned long	*ips;
+	unsigned int	room;
+	int		(*make_room)(struct unwind_trace *trace);
+	unsigned int	nr;
+	unsigned int	nr_sure;
+};
 
 enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_regs *regs,
-				 unwind_consume_t consume, void *data);
+				 struct unwind_trace *trace);
 
 const char *unwind_user_end_name(enum unwind_user_end end);
 
@@ -111,7 +121,7 @@ struct unwind_uretprobe {
 
 /**
  * arch_unwind_user_start - describe the innermost user frame
- * @frame: Zeroed.
+ * @frame: Set, except for the registers that are not known.
  * @regs: A task's user registers.
  *
  * Context: Any.
@@ -122,11 +132,10 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *re
  * arch_unwind_user_guess - the rule for a frame that no table covers
  * @frame: The frame.
  * @code: Its code.
- * @rule: Set on success.
+ * @rule: Set on success.  It is cached, so must not depend on the registers' values.
  *
  * Context: Any.
- * Return: Whether the frame could be part of a chain of frame pointers.  Always
- * false on an architecture that has no chain to follow.
+ * Return: False on an architecture that has no chain of frame pointers to follow.
  */
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
 			    struct unwind_rule *rule);

@@ -28,10 +28,20 @@ struct unwind_buffer {
 };
 
 struct collector {
+	struct unwind_trace	trace;
 	struct unwind_buffer	*buffer;
 	unsigned int		depth;
 	gfp_t			gfp;
 };
+
+static void use_buffer(struct collector *collector, struct unwind_buffer *buffer)
+{
+	size_t room = (buffer->size - sizeof(*buffer)) / sizeof(*buffer->ips);
+
+	collector->buffer = buffer;
+	collector->trace.ips = buffer->ips;
+	collector->trace.room = min_t(size_t, room, collector->depth);
+}
 
 static bool resize(struct collector *collector, size_t size)
 {
@@ -43,26 +53,17 @@ static bool resize(struct collector *collector, size_t size)
 	if (!buffer)
 		return false;
 	buffer->size = size;
-	collector->buffer = buffer;
+	use_buffer(collector, buffer);
 	return true;
 }
 
-static int collect(void *data, unsigned long ip, bool guessed)
+static int make_room(struct unwind_trace *trace)
 {
-	struct collector *collector = data;
-	struct unwind_buffer *buffer = collector->buffer;
+	struct collector *collector = container_of(trace, struct collector, trace);
 
-	if (buffer->nr == collector->depth)
+	if (trace->nr == collector->depth)
 		return UNWIND_USER_END_DEPTH;
-	if (struct_size(buffer, ips, buffer->nr + 1) > buffer->size &&
-	    !resize(collector, 2 * buffer->size))
-		return UNWIND_USER_END_RESOURCES;
-
-	buffer = collector->buffer;
-	if (!guessed && buffer->nr_sure == buffer->nr)
-		buffer->nr_sure++;
-	buffer->ips[buffer->nr++] = ip;
-	return 0;
+	return resize(collector, 2 * collector->buffer->size) ? 0 : UNWIND_USER_END_RESOURCES;
 }
 
 /*
@@ -73,27 +74,30 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 			struct unwind_reader *reader, const struct pt_regs *regs)
 {
 	struct collector collector = {
-		.buffer = *buffer,
+		.trace.make_room = make_room,
 		.depth = depth,
 		/* Rather a short stack than an OOM kill of the traced program. */
 		.gfp = __GFP_ACCOUNT | __GFP_NOWARN |
 		       (reader->may_sleep ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : GFP_NOWAIT),
 	};
 	enum unwind_user_end end = UNWIND_USER_END_RESOURCES;
-	const struct unwind_buffer *last = *buffer;
+	struct unwind_buffer *last = *buffer;
 
 	if (last && last->cookie == cookie &&
 	    (last->end != UNWIND_USER_END_DEPTH || last->nr >= depth))
 		return;
 
+	if (last)
+		use_buffer(&collector, last);
 	if (last || resize(&collector, FIRST_SIZE)) {
-		collector.buffer->nr = 0;
-		collector.buffer->nr_sure = 0;
-		end = regs ? unwind_user(reader, regs, collect, &collector) : UNWIND_USER_END_EXEC;
-		collector.buffer->cookie = cookie;
-		collector.buffer->end = end;
-		*buffer = collector.buffer;
-		if (collector.buffer->nr_sure < collector.buffer->nr)
+		end = regs ? unwind_user(reader, regs, &collector.trace) : UNWIND_USER_END_EXEC;
+		last = collector.buffer;
+		last->cookie = cookie;
+		last->nr = collector.trace.nr;
+		last->nr_sure = collector.trace.nr_sure;
+		last->end = end;
+		*buffer = last;
+		if (last->nr_sure < last->nr)
 			unwind_count(UNWIND_STAT_GUESSED);
 	}
 

@@ -150,13 +150,16 @@ static u64 activate(struct unwind_task *info)
 	return cookie;
 }
 
-/* The slot of @tracer, else the first free one, else NULL. */
+#define for_each_slot(slot, info) \
+	for (slot = (info)->slots; slot < (info)->slots + atomic_read(&(info)->nr_slots); slot++)
+
+/* The slot of @tracer, else the first free one of those in use, else NULL. */
 static atomic_long_t *find_slot(struct unwind_task *info, const struct unwind_tracer *tracer,
 				long *value)
 {
 	atomic_long_t *slot, *free = NULL;
 
-	for (slot = info->slots; slot < info->slots + UNWIND_DEFERRED_SLOTS; slot++) {
+	for_each_slot(slot, info) {
 		*value = atomic_long_read(slot);
 		if (FIELD_GET(SLOT_TRACER, *value) == tracer->id)
 			return slot;
@@ -174,9 +177,10 @@ static int claim_slot(struct unwind_task *info, struct unwind_tracer *tracer, un
 	long old, new;
 
 	do {
-		slot = find_slot(info, tracer, &old);
-		if (!slot)
-			return -EBUSY;
+		while (!(slot = find_slot(info, tracer, &old))) {
+			if (!atomic_add_unless(&info->nr_slots, 1, UNWIND_DEFERRED_SLOTS))
+				return -EBUSY;
+		}
 		if (old & SLOT_PENDING)
 			return 0;
 
@@ -207,19 +211,20 @@ unsigned int unwind_tracer_depth(const struct unwind_tracer *tracer)
 static unsigned int wanted_depth(struct unwind_task *info)
 {
 	struct unwind_tracer *tracer;
-	unsigned int i, depth = 0;
-	long slot;
+	unsigned int depth = 0;
+	atomic_long_t *slot;
+	long value;
 
 	guard(rcu)();
-	for (i = 0; i < UNWIND_DEFERRED_SLOTS; i++) {
-		slot = atomic_long_read(&info->slots[i]);
-		if (!slot)
+	for_each_slot(slot, info) {
+		value = atomic_long_read(slot);
+		if (!value)
 			continue;
 
-		tracer = slot_tracer(slot);
+		tracer = slot_tracer(value);
 		if (!tracer)
-			atomic_long_set(&info->slots[i], 0);
-		else if (slot & SLOT_PENDING)
+			atomic_long_set(slot, 0);
+		else if (value & SLOT_PENDING)
 			depth = max3(depth, unwind_tracer_depth(tracer), 1U);
 	}
 	return depth;
@@ -275,15 +280,16 @@ static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enu
 static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 {
 	struct unwind_task *info = &current->unwind;
-	unsigned int i, depth;
+	atomic_long_t *slot;
+	unsigned int depth;
 	long state;
 	u64 cookie;
 
 	while ((state = atomic_long_fetch_andnot(STATE_PENDING, &info->state)) & STATE_PENDING) {
 		cookie = FIELD_GET(STATE_COOKIE, state);
 
-		for (i = 0; i < UNWIND_DEFERRED_SLOTS; i++) {
-			if (!(atomic_long_read(&info->slots[i]) & SLOT_PENDING))
+		for_each_slot(slot, info) {
+			if (!(atomic_long_read(slot) & SLOT_PENDING))
 				continue;
 			/* This walks again only if a latecomer wants more frames. */
 			depth = wanted_depth(info);
@@ -291,7 +297,7 @@ static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 				break;
 			if (!(state & STATE_FINAL))
 				walk(cookie, depth, regs, wait);
-			deliver(info, &info->slots[i], cookie);
+			deliver(info, slot, cookie);
 		}
 	}
 }
@@ -463,16 +469,15 @@ void unwind_cancel_debt(struct unwind_tracer *tracer, struct task_struct *task)
  */
 static bool try_reset(struct unwind_task *info)
 {
-	long slot, state = atomic_long_read(&info->state);
-	unsigned int i;
+	long value, state = atomic_long_read(&info->state);
+	atomic_long_t *slot;
 
 	if (state & STATE_PENDING)
 		return false;
 
-	for (i = 0; i < UNWIND_DEFERRED_SLOTS; i++) {
-		slot = atomic_long_read(&info->slots[i]);
-		if (slot && (slot & SLOT_PENDING ||
-			     !atomic_long_try_cmpxchg(&info->slots[i], &slot, 0)))
+	for_each_slot(slot, info) {
+		value = atomic_long_read(slot);
+		if (value && (value & SLOT_PENDING || !atomic_long_try_cmpxchg(slot, &value, 0)))
 			return false;
 	}
 	return atomic_long_try_cmpxchg(&info->state, &state, state & ~UNWIND_STATE_ACTIVE);

@@ -124,13 +124,23 @@ int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *ru
 	return err;
 }
 
+static int set_discovery(const struct ctl_table *table, int write, void *buffer, size_t *len,
+			 loff_t *pos)
+{
+	int err = proc_dobool(table, write, buffer, len, pos);
+
+	if (write)
+		unwind_side_restamp_all();
+	return err;
+}
+
 static struct ctl_table elf_sysctls[] = {
 	{
 		.procname	= "unwind_user_discovery",
 		.data		= &discovery,
 		.maxlen		= sizeof(discovery),
 		.mode		= 0644,
-		.proc_handler	= proc_dobool,
+		.proc_handler	= set_discovery,
 	},
 };
 

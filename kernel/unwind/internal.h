@@ -6,6 +6,7 @@
  *      /---------/
  *   deferred.c -> buffer.c -> walk.c -> range.c, side.c, elf.c -> sframe.c
  *                               |  \-------\--------\-------\---> reader.c, file.c
+ *                               |-----> skim.c -> cache.c <-----------/
  *                                \----> start.c, uprobe.c -> pin.c
  *
  * Below the walk, errors mean:
@@ -16,10 +17,16 @@
 #ifndef _KERNEL_UNWIND_INTERNAL_H
 #define _KERNEL_UNWIND_INTERNAL_H
 
+#include <linux/align.h>
+#include <linux/bitfield.h>
+#include <linux/math.h>
+#include <linux/mm_types.h>
 #include <linux/percpu.h>
 #include <linux/sched.h>
 #include <linux/sframe.h>
 #include <linux/unwind_user.h>
+
+#include <asm/unwind_user.h>
 
 struct file;
 struct folio;
@@ -27,6 +34,65 @@ struct unwind_buffer;
 struct unwind_stack;
 struct unwind_tracer;
 struct vm_area_struct;
+
+/* cache.c */
+
+/*
+ * A memo is what the cache knows of one pc, in one word; 0 if nothing.  By its rule the
+ * return address is just below the CFA.  The fields lie where they are cheapest to get at.
+ */
+#define UNWIND_MEMO_REGION	GENMASK_ULL(15, 0)	/* the mapping that the pc is in */
+#define UNWIND_MEMO_ON_FP	BIT_ULL(16)	/* the base of the CFA, else the sp */
+#define UNWIND_MEMO_OUTERMOST	BIT_ULL(17)	/* and there is no rule */
+#define UNWIND_MEMO_GUESS	BIT_ULL(18)	/* no table covers it, so the rule is a guess */
+#define UNWIND_MEMO_CODE	BIT_ULL(19)	/* the code was read, and is no signal trampoline */
+#define UNWIND_MEMO_CALLED	BIT_ULL(20)	/* and a frame pointer may lead there and on */
+#define UNWIND_MEMO_FP		GENMASK_ULL(31, 24)	/* saved so many words below the CFA */
+#define UNWIND_MEMO_CFA		GENMASK_ULL(63, 32)	/* in bytes from its base */
+
+/* A memo restores no other registers. */
+#define UNWIND_MEMO_REGS	(BIT(abi.sp) | BIT(abi.fp))
+
+/**
+ * struct unwind_region_ref - a mapping's name in the cache
+ * @serial: Of the cache.
+ * @nr: 0 if the mapping has none, and so can have no memos.
+ */
+struct unwind_region_ref {
+	unsigned int	serial;
+	unsigned int	nr;
+};
+
+/* A pc and a return address that are equal have different rules.  0 if it has no key. */
+static inline unsigned long unwind_cache_key(const struct unwind_frame *frame)
+{
+	if (frame->word_size != sizeof(long) || frame->pc >> (BITS_PER_LONG - 2))
+		return 0;
+	return frame->exact ? ~frame->pc : frame->pc;
+}
+
+u64 unwind_memo_from_rule(const struct unwind_rule *rule, u64 flags);
+void unwind_memo_to_rule(u64 memo, struct unwind_rule *rule);
+void unwind_cache_prepare(const struct unwind_reader *reader);
+struct unwind_region_ref unwind_cache_region(const struct unwind_reader *reader,
+					     const struct vm_area_struct *vma);
+u64 unwind_cache_find(const struct unwind_reader *reader, unsigned long key);
+void unwind_cache_add(const struct unwind_reader *reader, struct unwind_region_ref region,
+		      unsigned long key, u64 memo);
+void unwind_cache_amend(const struct unwind_reader *reader, struct unwind_region_ref region,
+			unsigned long key, u64 flags);
+void unwind_cache_forget_tables(struct mm_struct *mm, unsigned long start, unsigned long end);
+
+/* skim.c */
+
+static __always_inline bool unwind_may_be_frame(unsigned long fp, unsigned long sp,
+						unsigned int word_size)
+{
+	return fp >= sp && IS_ALIGNED(fp, word_size);
+}
+
+bool unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
+		 u64 *memo, struct unwind_trace *trace);
 
 /* reader.c */
 
@@ -38,6 +104,7 @@ struct vm_area_struct;
  * @offset: Where @start is in @file.
  * @image: Stands for @file in the vDSO; else NULL.
  * @image_size: Its size.
+ * @region: Its name in the cache.
  */
 struct unwind_mapping {
 	unsigned long	start;
@@ -46,6 +113,7 @@ struct unwind_mapping {
 	u64		offset;
 	const void	*image;
 	size_t		image_size;
+	struct unwind_region_ref region;
 };
 
 bool unwind_is_plain_file(const struct file *file);
@@ -135,6 +203,7 @@ struct side_table {
  * @main: Its rules.
  * @extra: Those for one more register.
  * @searched: If not, @table is not known yet.
+ * @provisional: A supplier has yet to answer, and may give another.
  */
 struct unwind_side {
 	struct side_table	table;
@@ -142,19 +211,34 @@ struct unwind_side {
 	struct sframe_table	main;
 	struct sframe_table	extra;
 	bool			searched;
+	bool			provisional;
 };
 
+u64 unwind_side_stamp(struct mm_struct *mm);
+void unwind_side_restamp_all(void);
 int unwind_side_check(const struct side_table *table);
-void unwind_side_reset(struct unwind_side *side);
+void unwind_side_init(struct unwind_side *side);
+void unwind_side_done(struct unwind_side *side);
 int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
 			  struct file *file, u64 pos, struct unwind_rule *rule);
 
 /* range.c */
 
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
-			   struct unwind_rule *rule);
+			   struct unwind_rule *rule, bool *covered);
 
 /* start.c */
+
+/* By its first call, start-up code has pushed or popped this much. */
+#define UNWIND_START_STACK	16
+
+/* If not, a frame with this stack pointer is not the task's first. */
+static __always_inline bool unwind_is_near_start(const struct unwind_reader *reader,
+						 unsigned long sp)
+{
+	return abs_diff(sp, reader->task->unwind.start_sp) <= UNWIND_START_STACK ||
+	       READ_ONCE(reader->mm->start_stack) - sp <= UNWIND_START_STACK;
+}
 
 bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame);
 bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwind_frame *frame);

@@ -140,11 +140,14 @@ static int insert(struct mm_struct *mm, struct span table, struct span text, gfp
 	return 0;
 }
 
-static void remove(struct unwind_ranges *ranges, struct unwind_range *range)
+static void remove(struct mm_struct *mm, struct unwind_range *range)
 {
+	struct unwind_ranges *ranges = mm->unwind_ranges;
+
 	latch_tree_erase(&range->by_text, &ranges->by_text, &text_ops);
 	interval_tree_remove(&range->table, &ranges->by_table);
 	ranges->count--;
+	unwind_cache_forget_tables(mm, range->text.start, range->text.end);
 	kfree_rcu(range, rcu);
 	cond_resched();
 }
@@ -170,8 +173,9 @@ static int open_table(struct user_table *user, struct unwind_reader *reader, str
 	return sframe_open(&user->table);
 }
 
+/* Sets *@covered if a range has @pc.  Its table may then gain a rule at any time. */
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
-			   struct unwind_rule *rule)
+			   struct unwind_rule *rule, bool *covered)
 {
 	/* Pairs with insert(). */
 	struct unwind_ranges *ranges = smp_load_acquire(&reader->mm->unwind_ranges);
@@ -190,6 +194,7 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 	if (!table.end)
 		return -ENOENT;
 
+	*covered = true;
 	return open_table(&user, reader, table) ?:
 	       sframe_find_rule(&user.table, pc - table.start, rule);
 }
@@ -256,7 +261,7 @@ int unwind_range_add(unsigned long table_start, unsigned long table_end,
 	if (!is_user_span(table) || !is_user_span(text))
 		return -EINVAL;
 
-	/* A courtesy to the caller.  Each walk checks the table afresh. */
+	/* A courtesy to the caller.  A walk checks the table afresh. */
 	unwind_reader_init_current(&reader, true);
 	err = open_table(&user, &reader, table);
 	if (err)
@@ -265,6 +270,9 @@ int unwind_range_add(unsigned long table_start, unsigned long table_end,
 	if (mmap_write_lock_killable(mm))
 		return -EINTR;
 	err = add_locked(mm, table, text);
+	/* Also if it was there already, which is how to say that a table has changed. */
+	if (!err)
+		unwind_cache_forget_tables(mm, text.start, text.end);
 	mmap_write_unlock(mm);
 	return err;
 }
@@ -295,7 +303,7 @@ int unwind_range_remove(unsigned long table_start)
 	     range = next) {
 		next = next_table(range, table_start, table_start);
 		if (range->table.start == table_start) {
-			remove(mm->unwind_ranges, range);
+			remove(mm, range);
 			err = 0;
 		}
 	}
@@ -318,7 +326,7 @@ static void cut(struct mm_struct *mm, struct unwind_range *range, struct span ho
 	} else if (tail.start < tail.end) {
 		WRITE_ONCE(range->text.start, tail.start);
 	} else {
-		remove(mm->unwind_ranges, range);
+		remove(mm, range);
 	}
 }
 
@@ -330,7 +338,7 @@ void __unwind_range_unmap(struct mm_struct *mm, unsigned long start, unsigned lo
 
 	mmap_assert_write_locked(mm);
 	while ((range = first_table(ranges, start, end - 1)))
-		remove(ranges, range);
+		remove(mm, range);
 	while ((range = find_text(ranges, hole)))
 		cut(mm, range, hole);
 }

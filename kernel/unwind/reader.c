@@ -262,7 +262,8 @@ void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct
 	reader->patience = patience;
 }
 
-static int copy_mapping(const struct vm_area_struct *vma, struct unwind_mapping *mapping)
+static int copy_mapping(const struct unwind_reader *reader, struct vm_area_struct *vma,
+			struct unwind_mapping *mapping)
 {
 	if (!vma || !(vma->vm_flags & VM_EXEC))
 		return -ENOENT;
@@ -275,6 +276,9 @@ static int copy_mapping(const struct vm_area_struct *vma, struct unwind_mapping 
 	};
 	if (!vma->vm_file)
 		mapping->image = arch_unwind_user_vdso(vma, &mapping->image_size);
+	/* In the others, such as that of uprobes, a pc does not always mean the same. */
+	if (mapping->file || mapping->image || vma_is_anonymous(vma))
+		mapping->region = unwind_cache_region(reader, vma);
 	return 0;
 }
 
@@ -292,7 +296,7 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 
 	vma = lock_vma_under_rcu(mm, addr);
 	if (vma) {
-		err = copy_mapping(vma, mapping);
+		err = copy_mapping(reader, vma, mapping);
 		vma_end_read(vma);
 		return err;
 	}
@@ -300,7 +304,7 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	err = lock_mm(reader);
 	if (err)
 		return err;
-	err = copy_mapping(vma_lookup(mm, addr), mapping);
+	err = copy_mapping(reader, vma_lookup(mm, addr), mapping);
 	mmap_read_unlock(mm);
 	return err;
 }

@@ -19,6 +19,7 @@
  * @outside: It would be a tracer that waits, not the process.
  * @early: No walk needs the table yet, so only suppliers that ask for that count.
  * @awaited: The first supplier that is worth waiting for, with a reference.
+ * @provisional: Some supplier that comes first has yet to answer.
  */
 struct search {
 	struct mm_struct	*mm;
@@ -28,6 +29,7 @@ struct search {
 	bool			outside;
 	bool			early;
 	struct unwind_supplier	*awaited;
+	bool			provisional;
 };
 
 static bool is_worth_waiting(const struct search *search, const struct unwind_supplier *supplier,
@@ -55,6 +57,8 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 			continue;
 
 		state = side_store_find(supplier->store, search->file, search->table);
+		if (state != SIDE_SETTLED && supplier->flags & UNWIND_SIDE_REQUESTS)
+			search->provisional = true;
 		if (side_needs_request(state) && side_request(supplier, search->file))
 			continue;
 		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
@@ -72,31 +76,33 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 static void search_all(struct search *search)
 {
 	guard(rcu)();
+	search->provisional = false;
 	search_set(search, rcu_dereference(unwind_machine_suppliers), false);
 	search_set(search, rcu_dereference(search->mm->unwind_suppliers), true);
 }
 
-static void find_table(struct side_table *table, struct unwind_reader *reader, struct file *file)
+static void find_table(struct unwind_side *side, struct unwind_reader *reader, struct file *file)
 {
 	struct search search = {
 		.mm = reader->mm,
 		.file = file,
-		.table = table,
+		.table = &side->table,
 		.may_wait = reader->may_await_tables || reader->outside,
 		.outside = reader->outside,
 	};
 
 	search_all(&search);
-	if (!search.awaited)
-		return;
-
-	if (!table->file && reader->outside && !reader->patience) {
-		reader->gave_up = true;
-	} else if (!table->file && !unwind_charge_wait(reader)) {
-		side_request_wait(search.awaited, file);
-		search_all(&search);
+	if (search.awaited && !side->table.file) {
+		if (reader->outside && !reader->patience) {
+			reader->gave_up = true;
+		} else if (!unwind_charge_wait(reader)) {
+			side_request_wait(search.awaited, file);
+			search_all(&search);
+		}
 	}
-	side_supplier_put(search.awaited);
+	if (search.awaited)
+		side_supplier_put(search.awaited);
+	side->provisional = search.provisional;
 }
 
 /**
@@ -211,13 +217,19 @@ int unwind_side_check(const struct side_table *table)
 	return err == -ENOENT ? -EINVAL : err;
 }
 
-/* Forgets the last file.  @side starts as all zeroes. */
-void unwind_side_reset(struct unwind_side *side)
+/* Prepares for the rules of one file. */
+void unwind_side_init(struct unwind_side *side)
+{
+	side->table.file = NULL;
+	side->source = (struct unwind_file) {};
+	side->searched = false;
+	side->provisional = false;
+}
+
+void unwind_side_done(struct unwind_side *side)
 {
 	if (side->table.file)
 		fput(side->table.file);
-	side->table.file = NULL;
-	side->searched = false;
 }
 
 /* Without a rule here the register is lost, which matters only to a caller that needs it. */
@@ -232,7 +244,7 @@ static void add_extra_register(struct unwind_side *side, u64 pos, struct unwind_
 	rule->saved[rule->nr_saved++] = extra.nr_saved ? extra.saved[0] : unchanged;
 }
 
-/* Finds the rule for the code at @pos in @file, which is the same since the last reset. */
+/* Finds the rule for the code at @pos in @file, which is the same since unwind_side_init(). */
 int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
 			  struct file *file, u64 pos, struct unwind_rule *rule)
 {
@@ -241,7 +253,7 @@ int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader
 	if (!side->searched) {
 		side->searched = true;
 		side->source.reader = reader;
-		find_table(&side->table, reader, file);
+		find_table(side, reader, file);
 		if (side->table.file)
 			err = open_tables(side);
 	}

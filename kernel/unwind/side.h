@@ -30,6 +30,9 @@ struct side_store;
  * @flags: UNWIND_SIDE_*, as it was created.
  * @closed: Set under @queue_lock.  @store goes an RCU grace period later.
  * @store: Its tables.
+ * @changes: Counts the times that a walk's choice of table may have changed unasked.
+ *	One counter serves all that are machine-wide.
+ * @own_changes: That counter, for any other.
  * @lock: Serializes claims and answers, and the taking of requests.
  * @teardown: Frees @store.
  * @queue_lock: Guards the next three.
@@ -55,6 +58,8 @@ struct unwind_supplier {
 	unsigned long		flags;
 	bool			closed;
 	struct side_store	*store;
+	atomic_t		*changes;
+	atomic_t		own_changes;
 	struct mutex		lock;		/* see above */
 	struct rcu_work		teardown;
 
@@ -81,6 +86,7 @@ enum side_state {
 	SIDE_UNKNOWN,	/* never claimed, or changed since */
 	SIDE_CHANGING,	/* the same, and so often that nobody is to wait for it */
 	SIDE_CLAIMED,	/* an answer is coming */
+	SIDE_UNAWAITED,	/* the same, for a file that changes as often */
 	SIDE_SETTLED,	/* there is nothing to ask or wait for */
 };
 
@@ -95,7 +101,14 @@ static inline struct inode *side_inode(const struct file *file)
 	return d_real_inode(file->f_path.dentry);
 }
 
-struct side_store *side_store_create(void);
+/* After the change, so that a walk that sees the new count sees that too. */
+static inline void side_count_change(atomic_t *changes)
+{
+	smp_mb__before_atomic();
+	atomic_inc(changes);
+}
+
+struct side_store *side_store_create(atomic_t *changes);
 void side_store_close(struct side_store *store);
 void side_store_destroy(struct side_store *store);
 enum side_state side_store_find(struct side_store *store, const struct file *file,
@@ -124,6 +137,7 @@ void side_request_wait(struct unwind_supplier *supplier, const struct file *file
  * @users: A child shares its parent's set.
  * @rcu: Walks take no reference.
  * @nr: How many.
+ * @serial: One more than that of the set which it replaced.
  * @list: Oldest first, each with a reference.  Some may be closed.
  *
  * A set never changes, but is replaced.
@@ -132,8 +146,11 @@ struct unwind_suppliers {
 	refcount_t		users;
 	struct rcu_head		rcu;
 	unsigned int		nr;
+	unsigned int		serial;
 	struct unwind_supplier	*list[MAX_SUPPLIERS];
 };
+
+extern atomic_t side_machine_changes;
 
 void side_supplier_put(struct unwind_supplier *supplier);
 int side_attach(struct unwind_supplier *supplier, struct task_struct *task);

@@ -17,6 +17,7 @@
 #include "side.h"
 
 struct unwind_suppliers __rcu *unwind_machine_suppliers __read_mostly;
+atomic_t side_machine_changes __read_mostly;
 
 /* Guards the replacement of any set.  Taken only to attach, and so never by a walk. */
 static DEFINE_SPINLOCK(sets_lock);
@@ -80,6 +81,7 @@ static int add_to_set(struct unwind_suppliers __rcu **where, struct unwind_suppl
 	}
 	if (set->nr < MAX_SUPPLIERS) {
 		append(set, supplier);
+		set->serial = old ? old->serial + 1 : 1;
 		rcu_assign_pointer(*where, set);
 	} else {
 		err = -EBUSY;
@@ -113,7 +115,35 @@ int side_attach(struct unwind_supplier *supplier, struct task_struct *task)
 
 int side_attach_machine(struct unwind_supplier *supplier)
 {
-	return add_to_set(&unwind_machine_suppliers, supplier);
+	int err = add_to_set(&unwind_machine_suppliers, supplier);
+
+	unwind_side_restamp_all();
+	return err;
+}
+
+/*
+ * A number that changes when a file in @mm may have come to have another table, unless
+ * a search for that would have been provisional, or the file has a new ctime.
+ */
+u64 unwind_side_stamp(struct mm_struct *mm)
+{
+	u32 i, changes = atomic_read_acquire(&side_machine_changes);
+	const struct unwind_suppliers *set;
+
+	guard(rcu)();
+	set = rcu_dereference(mm->unwind_suppliers);
+	if (!set)
+		return changes;
+
+	for (i = 0; i < set->nr; i++)
+		changes += atomic_read_acquire(&set->list[i]->own_changes);
+	return (u64)set->serial << 33 | (u64)(get_dumpable(mm) == SUID_DUMP_USER) << 32 | changes;
+}
+
+/* Voids all that any process has in its cache. */
+void unwind_side_restamp_all(void)
+{
+	side_count_change(&side_machine_changes);
 }
 
 /* Once the last machine-wide supplier has closed, mmap() has nothing to look at. */

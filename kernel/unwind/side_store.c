@@ -34,6 +34,7 @@
  * @claims: The entries that await an answer, by id, each with a reference.
  * @next_id: For @claims.
  * @node: In @stores.
+ * @changes: The supplier's, which outlives all events.
  * @ucounts: It counts as an inotify instance, since its marks cost writers the same.
  */
 struct side_store {
@@ -42,6 +43,7 @@ struct side_store {
 	struct xarray		claims;
 	u32			next_id;
 	struct list_head	node;
+	atomic_t		*changes;
 	struct ucounts		*ucounts;
 };
 
@@ -89,11 +91,19 @@ static struct entry *mark_entry(struct fsnotify_mark *mark)
 	return container_of(mark, struct entry, mark);
 }
 
+static void spoil(struct side_store *store, struct entry *entry)
+{
+	if (READ_ONCE(entry->stale))
+		return;
+	WRITE_ONCE(entry->stale, true);
+	side_count_change(store->changes);
+}
+
 /* Runs in the writer, which must not come to wait for a supplier. */
 static int file_changed(struct fsnotify_mark *mark, u32 mask, struct inode *inode,
 			struct inode *dir, const struct qstr *name, u32 cookie)
 {
-	WRITE_ONCE(mark_entry(mark)->stale, true);
+	spoil(mark->group->private, mark_entry(mark));
 	return 0;
 }
 
@@ -135,7 +145,7 @@ static const struct fsnotify_ops store_ops = {
 	.free_group_priv	= free_store,
 };
 
-struct side_store *side_store_create(void)
+struct side_store *side_store_create(atomic_t *changes)
 {
 	struct side_store *store = kzalloc(sizeof(*store), GFP_KERNEL_ACCOUNT);
 	int err = -EMFILE;
@@ -154,6 +164,7 @@ struct side_store *side_store_create(void)
 		goto destroy_hash;
 
 	store->group->private = store;
+	store->changes = changes;
 	xa_init_flags(&store->claims, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	scoped_guard(spinlock, &stores_lock)
 		list_add_rcu(&store->node, &stores);
@@ -204,7 +215,7 @@ void __unwind_side_mmap_writable(struct file *file)
 	list_for_each_entry_rcu(store, &stores, node) {
 		entry = rhashtable_lookup(&store->by_inode, &inode, hash_params);
 		if (entry)
-			WRITE_ONCE(entry->stale, true);
+			spoil(store, entry);
 	}
 }
 
@@ -238,7 +249,7 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 		return unknown;
 	/* Pairs with settle(). */
 	if (!smp_load_acquire(&entry->answered))
-		return entry->version < MAX_AWAITED ? SIDE_CLAIMED : SIDE_SETTLED;
+		return entry->version < MAX_AWAITED ? SIDE_CLAIMED : SIDE_UNAWAITED;
 	/* One container's path must not cost the others their table. */
 	if (entry->denied.dentry && !path_equal(&entry->denied, file_user_path(file)))
 		return unknown;

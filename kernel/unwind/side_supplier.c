@@ -72,6 +72,9 @@ static int give_answer(struct unwind_supplier *supplier, u32 id, const struct in
 		return -EINTR;
 	err = side_store_answer(supplier->store, id, read, table);
 	mutex_unlock(&supplier->lock);
+	/* If it takes requests, walks have cached nothing for a file that it had not answered. */
+	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
+		side_count_change(supplier->changes);
 	wake_up_all(&supplier->answered);
 	return err;
 }
@@ -229,6 +232,7 @@ static void close_supplier(struct unwind_supplier *supplier)
 {
 	side_queue_close(supplier);
 	side_store_close(supplier->store);
+	side_count_change(supplier->changes);
 	if (supplier->flags & UNWIND_SIDE_ALL)
 		side_prune_machine();
 	INIT_RCU_WORK(&supplier->teardown, tear_down);
@@ -268,7 +272,9 @@ int unwind_supplier_create(unsigned long flags)
 	supplier = kzalloc(sizeof(*supplier), GFP_KERNEL_ACCOUNT);
 	if (!supplier)
 		return -ENOMEM;
-	supplier->store = side_store_create();
+	supplier->changes = flags & UNWIND_SIDE_ALL ? &side_machine_changes :
+						      &supplier->own_changes;
+	supplier->store = side_store_create(supplier->changes);
 	if (IS_ERR(supplier->store)) {
 		ret = PTR_ERR(supplier->store);
 		kfree(supplier);

@@ -16,9 +16,8 @@
 
 /* The bytes of code in which a new thread finds out that it is not its parent. */
 #define FORK_CODE	16
-/* By its first call, start-up code has come this far, and pushed or popped this much. */
+/* By its first call, start-up code has come this far. */
 #define START_CODE	64
-#define START_STACK	16
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
@@ -73,8 +72,9 @@ bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwi
 	if (frame->exact)
 		return false;
 
-	if (abs_diff(sp, info->start_sp) <= START_STACK && frame->pc - info->start_pc < START_CODE)
+	if (abs_diff(sp, info->start_sp) <= UNWIND_START_STACK &&
+	    frame->pc - info->start_pc < START_CODE)
 		return true;
-	return start_stack - sp <= START_STACK &&
+	return start_stack - sp <= UNWIND_START_STACK &&
 	       frame->pc - program_entry(reader->mm, frame->word_size) < START_CODE;
 }

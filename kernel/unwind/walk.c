@@ -15,27 +15,42 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 /**
  * struct walk - the state of one walk
  * @reader: The task and its memory.
- * @frame: The last frame found.
- * @mapping: Holds the code of @frame; empty if that is not in executable memory.
- * @side: The side table of the file of @mapping.
- * @elf: That file.
- * @rule: Leads from @frame to its caller.
- * @rule_addr: The address for which a table gave @rule, or 0.
- * @code: The instructions at @frame.
- * @code_pc: The pc for which @code was read, or 0.
+ * @trace: The frames so far.
+ * @memo: What the cache knows of @frame.
+ * @lesson: What it is to be told of the frame that a step began in.
+ * @thorough: Take no rule from the cache, since a memo forgets most registers.
+ * @forgetful: A rule has come from there.
+ * @lacked: A rule has needed a register that is not known.
  * @guessed: The last step trusted a frame pointer.
+ * @lasting: The tables will say the same of @frame until the cache is told otherwise.
+ * @rule_addr: The address for which a table gave @rule, or 0.
+ * @code_pc: The pc for which @code was read, or 0.
+ * @mapping: The last one looked up; empty if that was not executable.
+ * @frame: The last frame found.
+ * @rule: Leads from @frame to its caller.
+ * @code: The instructions at @frame.
+ * @side: The side table of the file of @mapping.  Not set while that is empty.
+ * @elf: That file.  Likewise.
  */
 struct walk {
 	struct unwind_reader	*reader;
-	struct unwind_frame	frame;
+	struct unwind_trace	*trace;
+	u64			memo;
+	u64			lesson;
+	bool			thorough;
+	bool			forgetful;
+	bool			lacked;
+	bool			guessed;
+	bool			lasting;
+	unsigned long		rule_addr;
+	unsigned long		code_pc;
 	struct unwind_mapping	mapping;
+	/* A warm walk needs little of the rest, so it starts out unset. */
+	struct unwind_frame	frame;
+	struct unwind_rule	rule;
+	struct unwind_code	code;
 	struct unwind_side	side;
 	struct unwind_elf	elf;
-	struct unwind_rule	rule;
-	unsigned long		rule_addr;
-	struct unwind_code	code;
-	unsigned long		code_pc;
-	bool			guessed;
 };
 
 /* A call that never returns can be the last instruction of its function. */
@@ -44,41 +59,69 @@ static unsigned long code_addr(const struct unwind_frame *frame)
 	return frame->exact ? frame->pc : frame->pc - 1;
 }
 
+static void leave_mapping(struct walk *walk)
+{
+	if (!walk->mapping.end)
+		return;
+	unwind_side_done(&walk->side);
+	unwind_put_mapping(&walk->mapping);
+	walk->rule_addr = 0;
+	walk->code_pc = 0;
+}
+
 /* Finds the mapping of the frame's code.  -ENOENT if it is not code. */
 static int locate(struct walk *walk)
 {
 	struct unwind_mapping *mapping = &walk->mapping;
+	struct unwind_reader *reader = walk->reader;
 	unsigned long addr = code_addr(&walk->frame);
 	int err;
 
 	if (addr >= mapping->start && addr < mapping->end)
 		return 0;
 
-	unwind_put_mapping(mapping);
-	unwind_side_reset(&walk->side);
-	err = unwind_get_mapping(walk->reader, addr, mapping);
-	unwind_elf_init(&walk->elf, walk->reader, mapping);
+	leave_mapping(walk);
+	if (reader->may_sleep && !reader->outside)
+		unwind_cache_prepare(reader);
+	err = unwind_get_mapping(reader, addr, mapping);
+	unwind_side_init(&walk->side);
+	unwind_elf_init(&walk->elf, reader, mapping);
 	return err;
+}
+
+/* For a new frame.  Whatever has a memo is code. */
+static int recognize(struct walk *walk)
+{
+	walk->memo = 0;
+	if (!walk->thorough)
+		walk->memo = unwind_cache_find(walk->reader, unwind_cache_key(&walk->frame));
+	return walk->memo ? 0 : locate(walk);
 }
 
 static int find_table_rule(struct walk *walk, unsigned long addr)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
 	u64 pos = addr - mapping->start + mapping->offset;
+	bool covered = false;
 	int err;
 
 	/* SFrame has no 32-bit ABI. */
 	if (walk->frame.word_size != sizeof(u64))
 		return -ENOENT;
 
-	err = unwind_range_find_rule(walk->reader, addr, &walk->rule);
+	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &covered);
+	if (err != -ENOENT) {
+		walk->lasting = true;
+		return err;
+	}
 
 	/* Before the file's own, since some assemblers write wrong rows. */
-	if (err == -ENOENT && mapping->file)
+	if (mapping->file)
 		err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos,
 					    &walk->rule);
 	if (err == -ENOENT && (mapping->file || mapping->image))
 		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
+	walk->lasting = !covered && !walk->side.provisional;
 	return err;
 }
 
@@ -86,6 +129,12 @@ static int find_rule(struct walk *walk)
 {
 	unsigned long addr = code_addr(&walk->frame);
 	int err;
+
+	if (walk->memo) {
+		walk->rule_addr = 0;
+		unwind_memo_to_rule(walk->memo, &walk->rule);
+		return walk->memo & UNWIND_MEMO_GUESS ? -ENOENT : 0;
+	}
 
 	/* The deepest stacks are recursions. */
 	if (walk->rule_addr && walk->rule_addr == addr)
@@ -96,12 +145,26 @@ static int find_rule(struct walk *walk)
 	return err;
 }
 
+/* The flags for a memo of what is in walk->code. */
+static u64 judge_code(const struct walk *walk)
+{
+	if (!walk->code_pc || walk->code_pc != walk->frame.pc ||
+	    arch_unwind_user_is_sigreturn(&walk->frame, &walk->code))
+		return 0;
+	/* JIT compilers push return addresses of their own. */
+	if (walk->frame.exact || !walk->mapping.file || arch_unwind_user_follows_call(&walk->code))
+		return UNWIND_MEMO_CODE | UNWIND_MEMO_CALLED;
+	return UNWIND_MEMO_CODE;
+}
+
 /* Returns whether the frame's code could be read.  If not, it is all zeroes. */
 static bool read_code(struct walk *walk)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
 	unsigned long pc = walk->frame.pc, before, after;
 
+	if (walk->memo)
+		locate(walk);
 	if (walk->code_pc && walk->code_pc == pc)
 		return true;
 	walk->code_pc = 0;
@@ -117,21 +180,27 @@ static bool read_code(struct walk *walk)
 		return false;
 	}
 	walk->code_pc = pc;
+	if (walk->memo)
+		unwind_cache_amend(walk->reader, mapping->region, unwind_cache_key(&walk->frame),
+				   judge_code(walk));
 	return true;
 }
 
 /* C libraries differ in what their tables say there, and none restores every register. */
 static bool is_sigreturn(struct walk *walk)
 {
-	return walk->frame.known & BIT(abi.sp) && read_code(walk) &&
-	       arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
+	return !(walk->memo & UNWIND_MEMO_CODE) && walk->frame.known & BIT(abi.sp) &&
+	       read_code(walk) && arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
 }
 
-/* Whether no call is seen to have left this return address.  JIT compilers push their own. */
+/* Whether no call is seen to have left this return address. */
 static bool is_planted(struct walk *walk)
 {
-	return !walk->frame.exact && walk->mapping.file &&
-	       !(read_code(walk) && arch_unwind_user_follows_call(&walk->code));
+	if (walk->memo & UNWIND_MEMO_CODE)
+		return !(walk->memo & UNWIND_MEMO_CALLED);
+	if (walk->frame.exact || locate(walk) || !walk->mapping.file)
+		return false;
+	return !(read_code(walk) && arch_unwind_user_follows_call(&walk->code));
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -200,6 +269,8 @@ static bool advances(const struct walk *walk, unsigned long cfa)
  */
 static unsigned long kept_regs(const struct walk *walk, unsigned long cfa)
 {
+	if (walk->memo)
+		return UNWIND_MEMO_REGS;
 	/* It has had no room to save any. */
 	if (!walk->guessed && cfa - walk->frame.regs[abi.sp] <= walk->frame.word_size)
 		return ~0UL;
@@ -216,20 +287,22 @@ static int apply_rule(struct walk *walk)
 	int err;
 
 	err = find_cfa(walk, &cfa);
-	if (err)
-		return err;
-	if (!advances(walk, cfa))
+	if (!err && !advances(walk, cfa))
 		return -ENOENT;
-	err = evaluate(walk, &rule->ra, cfa, 0, &pc);
+	err = err ?: evaluate(walk, &rule->ra, cfa, 0, &pc);
+	walk->lacked |= err == -ENOENT;
 	if (err)
 		return err;
 
 	/* A register that cannot be restored matters only if a caller needs it. */
 	for (i = 0; i < rule->nr_saved; i++) {
-		if (evaluate(walk, &rule->saved[i], cfa, 0, &saved[i]))
+		err = evaluate(walk, &rule->saved[i], cfa, 0, &saved[i]);
+		if (err)
 			lost |= BIT(rule->saved_reg[i]);
+		walk->lacked |= err == -ENOENT && rule->saved_reg[i] == abi.fp;
 	}
 
+	walk->forgetful |= !!walk->memo;
 	frame->known &= kept_regs(walk, cfa) & ~lost;
 	for (i = 0; i < rule->nr_saved; i++) {
 		if (lost & BIT(rule->saved_reg[i]))
@@ -247,7 +320,7 @@ static int apply_rule(struct walk *walk)
 /* For a new frame.  A word that does not point at code is no return address. */
 static int arrive(struct walk *walk)
 {
-	return unwind_uprobe_fix(walk->reader, &walk->frame) ?: locate(walk);
+	return unwind_uprobe_fix(walk->reader, &walk->frame) ?: recognize(walk);
 }
 
 static int step_by_sigreturn(struct walk *walk)
@@ -278,16 +351,41 @@ static int step_by_rule(struct walk *walk)
 	frame->pc = pc;
 	frame->regs[abi.sp] = sp;
 	frame->exact = exact;
-	return !locate(walk) && is_sigreturn(walk) ? step_by_sigreturn(walk) : err;
+	return !recognize(walk) && is_sigreturn(walk) ? step_by_sigreturn(walk) : err;
+}
+
+/* Notes the frame's rule, for step() to cache if it proves good. */
+static void note_rule(struct walk *walk, u64 flags)
+{
+	if (walk->lasting)
+		walk->lesson = unwind_memo_from_rule(&walk->rule, flags | judge_code(walk));
+}
+
+/* Sets the rule of a frame that no table covers, if the architecture has one. */
+static bool guess_rule(struct walk *walk)
+{
+	if (walk->memo)
+		return true;
+	read_code(walk);
+	if (!arch_unwind_user_guess(&walk->frame, &walk->code, &walk->rule))
+		return false;
+	/* Before a call the rule depends on the instructions, which a JIT compiler rewrites. */
+	if (judge_code(walk) && (walk->mapping.file || !walk->frame.exact))
+		note_rule(walk, UNWIND_MEMO_GUESS);
+	return true;
 }
 
 static int step_by_guess(struct walk *walk)
 {
+	const struct unwind_frame *frame = &walk->frame;
 	int err;
 
 	walk->guessed = true;
 	/* At the bottom of a fiber's stack, the frame pointer is left over from another. */
-	if (is_planted(walk) || !arch_unwind_user_guess(&walk->frame, &walk->code, &walk->rule))
+	if (!guess_rule(walk) || is_planted(walk))
+		return -ENOENT;
+	if (walk->rule.cfa.base == abi.fp && frame->known & BIT(abi.fp) &&
+	    !unwind_may_be_frame(frame->regs[abi.fp], frame->regs[abi.sp], frame->word_size))
 		return -ENOENT;
 
 	err = apply_rule(walk) ?: arrive(walk);
@@ -298,25 +396,27 @@ static int step_by_guess(struct walk *walk)
 }
 
 /* Moves to the caller.  Returns 0, or why there is none to be had. */
-static int step(struct walk *walk)
+static int find_caller(struct walk *walk)
 {
-	int err;
+	int err = find_rule(walk);
 
-	if (unwind_is_new_thread(walk->reader, &walk->frame))
-		return UNWIND_USER_END_OUTERMOST;
-
-	walk->guessed = false;
-	err = find_rule(walk);
 	if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
+		note_rule(walk, 0);
 		err = step_by_rule(walk);
 		if (err == -ENOENT && unwind_is_first_frame(walk->reader, &walk->frame))
 			return UNWIND_USER_END_OUTERMOST;
-	} else if (!err || err == -ENOENT) {
-		bool signal = is_sigreturn(walk);
-
-		if (!signal && (!err || unwind_is_first_frame(walk->reader, &walk->frame)))
+	} else if ((!err || err == -ENOENT) && is_sigreturn(walk)) {
+		err = step_by_sigreturn(walk);
+	} else if (!err) {
+		note_rule(walk, 0);
+		return UNWIND_USER_END_OUTERMOST;
+	} else if (err == -ENOENT) {
+		if (unwind_is_first_frame(walk->reader, &walk->frame)) {
+			if (walk->lasting)
+				guess_rule(walk);
 			return UNWIND_USER_END_OUTERMOST;
-		err = signal ? step_by_sigreturn(walk) : step_by_guess(walk);
+		}
+		err = step_by_guess(walk);
 	}
 	if (!err)
 		return 0;
@@ -330,13 +430,79 @@ static int step(struct walk *walk)
 	return err == -ENOENT ? UNWIND_USER_END_BAD_FRAME : UNWIND_USER_END_UNREADABLE;
 }
 
+/* As find_caller(), and caches what that has learnt of the frame that it leaves. */
+static int step(struct walk *walk)
+{
+	struct unwind_region_ref region = walk->mapping.region;
+	unsigned long key = unwind_cache_key(&walk->frame);
+	struct unwind_reader *reader = walk->reader;
+	int end;
+
+	walk->guessed = false;
+	walk->lasting = false;
+	walk->lesson = 0;
+	end = find_caller(walk);
+
+	/* A rule that leads nowhere may be from a table that is only half written. */
+	if (walk->lesson &&
+	    (!end || end == UNWIND_USER_END_OUTERMOST || end == UNWIND_USER_END_NO_TABLE) &&
+	    unwind_side_stamp(reader->mm) == reader->stamp)
+		unwind_cache_add(reader, region, key, walk->lesson);
+	return end;
+}
+
+static int append(struct walk *walk)
+{
+	struct unwind_trace *trace = walk->trace;
+	int end;
+
+	if (trace->nr == trace->room) {
+		end = trace->make_room ? trace->make_room(trace) : UNWIND_USER_END_DEPTH;
+		if (end)
+			return end;
+	}
+	if (walk->guessed)
+		trace->nr_sure = min(trace->nr_sure, trace->nr);
+	trace->ips[trace->nr++] = walk->frame.pc;
+	return 0;
+}
+
+static int walk_from(struct walk *walk, const struct pt_regs *regs)
+{
+	struct unwind_reader *reader = walk->reader;
+	int end;
+
+	walk->trace->nr = 0;
+	walk->trace->nr_sure = UINT_MAX;
+	walk->guessed = false;
+
+	/* sigreturn and ptrace can put anything in the pc. */
+	arch_unwind_user_start(&walk->frame, regs);
+	if (unwind_uprobe_fix(reader, &walk->frame) || walk->frame.pc >= TASK_SIZE_MAX)
+		return UNWIND_USER_END_BAD_FRAME;
+
+	end = append(walk);
+	if (!end && recognize(walk) == -EFAULT)
+		end = UNWIND_USER_END_UNREADABLE;
+
+	while (!end) {
+		if (unwind_is_new_thread(reader, &walk->frame))
+			return UNWIND_USER_END_OUTERMOST;
+		if (walk->memo && !reader->outside)
+			walk->forgetful |= unwind_skim(reader, &walk->frame, &walk->memo, walk->trace);
+
+		end = step(walk) ?: append(walk);
+		if (!end && reader->may_sleep)
+			cond_resched();
+	}
+	return end;
+}
+
 /**
  * unwind_user - walk a user stack
  * @reader: Whose stack, and how to read it.  Good for this one walk.
  * @regs: The task's user registers.
- * @consume: Called for each frame, innermost first.  Must end the walk in the
- *	end, since signal frames can form a cycle.
- * @data: For @consume.
+ * @trace: Takes the frames, innermost first.
  *
  * No frame is a kernel address, nor therefore one of perf's context markers.
  *
@@ -345,30 +511,26 @@ static int step(struct walk *walk)
  * Return: Why the walk ended.
  */
 enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_regs *regs,
-				 unwind_consume_t consume, void *data)
+				 struct unwind_trace *trace)
 {
-	struct walk walk = { .reader = reader };
+	struct walk walk;
 	int end;
 
 	might_sleep_if(reader->may_sleep);
+	memset(&walk, 0, offsetof(struct walk, frame));
+	walk.reader = reader;
+	walk.trace = trace;
+	reader->stamp = unwind_side_stamp(reader->mm);
 
-	/* sigreturn and ptrace can put anything in the pc. */
-	arch_unwind_user_start(&walk.frame, regs);
-	if (unwind_uprobe_fix(reader, &walk.frame) || walk.frame.pc >= TASK_SIZE_MAX)
-		return UNWIND_USER_END_BAD_FRAME;
-
-	end = consume(data, walk.frame.pc, false);
-	if (!end && locate(&walk) == -EFAULT)
-		end = UNWIND_USER_END_UNREADABLE;
-
-	while (!end) {
-		end = step(&walk) ?: consume(data, walk.frame.pc, walk.guessed);
-		if (reader->may_sleep)
-			cond_resched();
+	end = walk_from(&walk, regs);
+	/* Rare enough to be worth a second walk, as in the lazy binding of a symbol. */
+	if (walk.forgetful && walk.lacked) {
+		walk.thorough = true;
+		end = walk_from(&walk, regs);
 	}
 
-	unwind_side_reset(&walk.side);
-	unwind_put_mapping(&walk.mapping);
+	leave_mapping(&walk);
+	trace->nr_sure = min(trace->nr_sure, trace->nr);
 	return end;
 }
 

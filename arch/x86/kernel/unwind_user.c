@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the walk of a user stack must know of x86.  See <linux/unwind_user.h>. */
-#include <linux/align.h>
 #include <linux/array_size.h>
 #include <linux/compat.h>
 #include <linux/nospec.h>
@@ -21,7 +20,8 @@ static const u8 *code_at(const struct unwind_code *code, int offset)
 	return code->bytes_around + UNWIND_CODE_REACH + offset;
 }
 
-static void set_frame_64(struct unwind_frame *frame, unsigned long pc, const u64 regs[NR_REGS])
+static __always_inline void set_frame_64(struct unwind_frame *frame, unsigned long pc,
+					 const u64 regs[NR_REGS])
 {
 	frame->exact = true;
 	frame->word_size = 8;
@@ -204,7 +204,6 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 			    struct unwind_rule *rule)
 {
 	int pushed = frame->exact ? pushed_without_frame(frame, code_at(code, 0)) : -1;
-	unsigned long bp = frame->regs[DWARF_BP];
 	int word = frame->word_size;
 
 	*rule = (struct unwind_rule) {
@@ -213,12 +212,11 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 		.saved = { { .base = UNWIND_BASE_CFA, .offset = -2 * word, .deref = true } },
 		.saved_reg = { DWARF_BP },
 	};
-	if (pushed >= 0)
-		return true;
-
-	rule->cfa = (struct unwind_expr) { .base = DWARF_BP, .offset = 2 * word };
-	rule->nr_saved = 1;
-	return frame->known & BIT(DWARF_BP) && bp >= frame->regs[DWARF_SP] && IS_ALIGNED(bp, word);
+	if (pushed < 0) {
+		rule->cfa = (struct unwind_expr) { .base = DWARF_BP, .offset = 2 * word };
+		rule->nr_saved = 1;
+	}
+	return true;
 }
 
 bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+"""For the benchmarks.  Each prints lines of fields between tabs:
+
+    heading TEXT
+    row TITLE OURS GOAL PEER=VALUE...
+
+GOAL, which may be empty, is the most that OURS may be as a multiple of the first peer.
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+BUILD = (ROOT / os.environ.get("BUILD", "build")).resolve()
+PERF = BUILD / "bin/perf"
+OUT = BUILD / "bench"
+
+os.environ["PATH"] = f"/usr/sbin:/usr/bin:/sbin:/bin:{os.environ.get('PATH', '')}"
+os.environ.update(CCACHE_BASEDIR=str(BUILD), CCACHE_NOHASHDIR="1")
+
+# How the programs are built for each way to unwind them
+CFLAGS = {
+    "fp": ["-fno-omit-frame-pointer"],
+    "own": ["-fomit-frame-pointer", "-Wa,--gsframe"],
+    "side": ["-fomit-frame-pointer"],
+}
+
+
+def heading(text: str) -> None:
+    print(f"heading\t{text}", flush=True)
+
+
+def row(title: str, ours: float, peers: dict[str, float], goal: float | None = None) -> None:
+    print("row", title, ours, "" if goal is None else f"{goal:g}",
+          *(f"{name}={value}" for name, value in peers.items()), sep="\t", flush=True)
+
+
+def run(*command: object, env: dict[str, str] | None = None) -> str:
+    """Runs a command in build/bench, and returns its output."""
+    OUT.mkdir(parents=True, exist_ok=True)
+    return subprocess.run([str(word) for word in command], cwd=OUT, check=True, text=True,
+                          env={**os.environ, **(env or {})}, stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE).stdout
+
+
+def guest(script: str, *options: str) -> dict[str, list[float]]:
+    """Runs a script on the instruction clock.  Each line of its output is a name and numbers."""
+    output = run(ROOT / "harness/vm", "--icount", *options, "--", "bash", "-ec", script)
+    return {name: [float(number) for number in numbers]
+            for name, *numbers in map(str.split, output.splitlines())}
+
+
+def quote(path: object) -> str:
+    return shlex.quote(str(path))
+
+
+def compile_c(output: str, source: Path, *options: object) -> None:
+    run("ccache", "gcc", "-O2", "-Wall", *options, "-c", source, "-o", f"{output}.o")
+    run("gcc", f"{output}.o", *options, "-o", output)
+
+
+def build_library(way: str, functions: int, copies: int = 1) -> str:
+    """Builds functions for the program "chain", and returns the names of the files."""
+    names = [f"./{way}-{functions}-{copy}.so" for copy in range(copies)]
+    compile_c(names[0], HERE / "programs/links.c", *CFLAGS[way], "-fPIC", "-shared",
+              f"-DLINKS=LINKS_{functions}")
+    for name in names[1:]:
+        shutil.copy(OUT / names[0], OUT / name)
+    return " ".join(names)
+
+
+def build_chain(way: str) -> str:
+    compile_c(f"chain-{way}", HERE / "programs/chain.c", *CFLAGS[way])
+    return f"./chain-{way}"
+
+
+def cost(*command: object, turns: int = 5) -> tuple[float, float]:
+    """A command's milliseconds and peak MB, natively, in its fastest turn."""
+    def turn() -> tuple[float, float]:
+        start = time.monotonic()
+        with subprocess.Popen([str(word) for word in command], cwd=OUT, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+            _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            raise subprocess.CalledProcessError(status, str(command))
+        return 1000 * (time.monotonic() - start), usage.ru_maxrss / 1000
+
+    OUT.mkdir(parents=True, exist_ok=True)
+    return min(turn() for _ in range(turns))

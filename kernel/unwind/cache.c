@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The rule cache: what walks have learnt of the addresses in a process's code.
+ *
+ * A memo is never removed.  It names a region, and is void once that is dead or out of
+ * date.  When slots or regions run out, the live ones are copied to a new cache.
+ */
+#include <linux/jiffies.h>
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+#include <linux/unwind_cache.h>
+
+#include "cache.h"
+
+/* 4 KiB to 1 MiB.  A new table is at most a quarter full, and is replaced at half. */
+#define MIN_BITS	8
+#define MAX_BITS	16
+/* munmap() looks at each.  A desktop program has a few hundred libraries. */
+#define MIN_REGIONS	16
+#define MAX_REGIONS	4096
+
+static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
+
+static struct unwind_expr word_below(int words)
+{
+	return (struct unwind_expr) {
+		.base = UNWIND_BASE_CFA, .offset = -words * (int)sizeof(long), .deref = true,
+	};
+}
+
+static bool is_word_below(const struct unwind_expr *expr, int words)
+{
+	const struct unwind_expr wanted = word_below(words);
+
+	return !memcmp(expr, &wanted, sizeof(wanted));
+}
+
+/* Returns 0 for a rule that a memo cannot hold.  Drops the rules for other registers. */
+u64 unwind_memo_from_rule(const struct unwind_rule *rule, u64 flags)
+{
+	const struct unwind_expr *cfa = &rule->cfa;
+	u8 fp = 0;
+
+	if (rule->flags == UNWIND_RULE_OUTERMOST)
+		return flags | UNWIND_MEMO_OUTERMOST;
+	if (rule->flags || cfa->deref || cfa->offset <= 0 || !is_word_below(&rule->ra, 1) ||
+	    (cfa->base != abi.sp && cfa->base != abi.fp))
+		return 0;
+
+	if (rule->nr_saved && rule->saved_reg[0] == abi.fp) {
+		fp = -(s64)rule->saved[0].offset / sizeof(long);
+		if (!fp || !is_word_below(&rule->saved[0], fp))
+			return 0;
+	}
+	return flags | FIELD_PREP(UNWIND_MEMO_CFA, cfa->offset) | FIELD_PREP(UNWIND_MEMO_FP, fp) |
+	       (cfa->base == abi.fp ? UNWIND_MEMO_ON_FP : 0);
+}
+
+void unwind_memo_to_rule(u64 memo, struct unwind_rule *rule)
+{
+	rule->flags = memo & UNWIND_MEMO_OUTERMOST ? UNWIND_RULE_OUTERMOST : 0;
+	rule->cfa = (struct unwind_expr) {
+		.base = memo & UNWIND_MEMO_ON_FP ? abi.fp : abi.sp,
+		.offset = FIELD_GET(UNWIND_MEMO_CFA, memo),
+	};
+	rule->ra = word_below(1);
+	rule->saved[0] = word_below(FIELD_GET(UNWIND_MEMO_FP, memo));
+	rule->saved_reg[0] = abi.fp;
+	rule->nr_saved = !!(memo & UNWIND_MEMO_FP);
+}
+
+/* Where a region is found by its mapping.  No pc has such a key. */
+static unsigned long region_key(unsigned long start)
+{
+	return start | BIT(BITS_PER_LONG - 1);
+}
+
+static void put_memo(struct unwind_cache *cache, unsigned long key, u64 memo)
+{
+	unsigned long found, i = hash_long(key, cache->bits), size = BIT(cache->bits);
+	unsigned int probes;
+
+	for (probes = 0; probes < UNWIND_CACHE_PROBES; probes++, i = (i + 1) & (size - 1)) {
+		found = READ_ONCE(cache->slots[i].key);
+		if (!found && atomic_read(&cache->nr_keys) >= size / 2) {
+			WRITE_ONCE(cache->crowded, true);
+			return;
+		}
+		if (!found && try_cmpxchg(&cache->slots[i].key, &found, key)) {
+			atomic_inc(&cache->nr_keys);
+			found = key;
+		}
+		if (found == key) {
+			WRITE_ONCE(cache->slots[i].memo, memo);
+			return;
+		}
+	}
+}
+
+/* The memo for @key, or 0. */
+u64 unwind_cache_find(const struct unwind_reader *reader, unsigned long key)
+{
+	const struct unwind_cache *cache;
+	u64 memo = 0;
+
+	guard(rcu)();
+	cache = rcu_dereference(reader->mm->unwind_cache);
+	if (cache && key)
+		memo = unwind_cache_probe(cache->slots, cache->bits, key);
+	return memo && unwind_memo_holds(cache, memo, reader->stamp) ? memo : 0;
+}
+
+/* A region's number means nothing in another cache. */
+static struct unwind_cache *cache_of(const struct unwind_reader *reader,
+				     struct unwind_region_ref region)
+{
+	struct unwind_cache *cache = rcu_dereference(reader->mm->unwind_cache);
+
+	return region.nr && cache->serial == region.serial ? cache : NULL;
+}
+
+/* Keeps @memo, if there is room.  All that it says was read after @region was had. */
+void unwind_cache_add(const struct unwind_reader *reader, struct unwind_region_ref region,
+		      unsigned long key, u64 memo)
+{
+	struct unwind_cache *cache;
+
+	guard(rcu)();
+	cache = cache_of(reader, region);
+	if (cache && key)
+		put_memo(cache, key, memo | region.nr);
+}
+
+/* As unwind_cache_add(), for more flags in a memo that is there already. */
+void unwind_cache_amend(const struct unwind_reader *reader, struct unwind_region_ref region,
+			unsigned long key, u64 flags)
+{
+	struct unwind_cache *cache;
+	u64 memo;
+
+	guard(rcu)();
+	cache = cache_of(reader, region);
+	if (!cache)
+		return;
+	memo = unwind_cache_probe(cache->slots, cache->bits, key);
+	if ((memo & UNWIND_MEMO_REGION) == region.nr)
+		put_memo(cache, key, memo | flags);
+}
+
+/* Whether the file could change and keep its ctime, which is as coarse as a tick. */
+static bool is_changing(const struct inode *inode, const struct unwind_region *region)
+{
+	u64 age = ktime_get_real_fast_ns() - region->ctime_sec * NSEC_PER_SEC - region->ctime_nsec;
+
+	return atomic_read(&inode->i_writecount) > 0 || mapping_writably_mapped(inode->i_mapping) ||
+	       age < 2 * TICK_NSEC + inode->i_sb->s_time_gran;
+}
+
+static unsigned int add_region(struct unwind_cache *cache, const struct unwind_region *region)
+{
+	unsigned int nr = atomic_fetch_add_unless(&cache->nr_regions, 1, cache->max_regions);
+
+	if (nr == cache->max_regions) {
+		WRITE_ONCE(cache->crowded, true);
+		return 0;
+	}
+	cache->regions[nr] = *region;
+	/* Pairs with unwind_region_holds(). */
+	smp_store_release(&cache->regions[nr].live, true);
+	return nr;
+}
+
+static unsigned int find_or_add_region(struct unwind_cache *cache, const struct vm_area_struct *vma,
+				       u64 stamp)
+{
+	struct unwind_region new = { .start = vma->vm_start, .end = vma->vm_end, .stamp = stamp };
+	unsigned long key = region_key(new.start);
+	unsigned int nr = unwind_cache_probe(cache->slots, cache->bits, key);
+
+	if (unwind_memo_holds(cache, nr, stamp) && cache->regions[nr].end >= new.end)
+		return nr;
+
+	if (vma->vm_file) {
+		new.inode = vma->vm_file->f_mapping->host;
+		new.ctime_sec = READ_ONCE(new.inode->i_ctime_sec);
+		new.ctime_nsec = READ_ONCE(new.inode->i_ctime_nsec);
+		if (is_changing(new.inode, &new))
+			return 0;
+	}
+	nr = add_region(cache, &new);
+	if (nr)
+		put_memo(cache, key, nr);
+	return nr;
+}
+
+/* The region for @vma, whose lock keeps munmap() from missing it.  May be none. */
+struct unwind_region_ref unwind_cache_region(const struct unwind_reader *reader,
+					     const struct vm_area_struct *vma)
+{
+	struct unwind_region_ref region = {};
+	struct unwind_cache *cache;
+
+	guard(rcu)();
+	cache = rcu_dereference(reader->mm->unwind_cache);
+	if (cache) {
+		region.serial = cache->serial;
+		region.nr = find_or_add_region(cache, vma, reader->stamp);
+		/* Pairs with unwind_cache_forget_tables(). */
+		smp_mb();
+	}
+	return region;
+}
+
+void __unwind_cache_forget(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	struct unwind_region *region, *last;
+	struct unwind_cache *cache;
+
+	guard(rcu)();
+	mmap_assert_write_locked(mm);
+	cache = rcu_dereference(mm->unwind_cache);
+	last = cache->regions + atomic_read(&cache->nr_regions) - 1;
+
+	for (region = cache->regions; region <= last; region++) {
+		/* Pairs with add_region(). */
+		if (smp_load_acquire(&region->live) && start < region->end && region->start < end)
+			WRITE_ONCE(region->live, false);
+	}
+}
+
+/* After the tables for some code have changed.  Needs mmap_lock, for writing. */
+void unwind_cache_forget_tables(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	/* No VMA is locked.  Either we see a walk's region, or it sees the new tables. */
+	smp_mb();
+	unwind_cache_forget(mm, start, end);
+}
+
+static void free_cache(struct unwind_cache *cache)
+{
+	if (cache)
+		kvfree(cache->slots);
+	kvfree(cache);
+}
+
+static void free_cache_rcu(struct rcu_head *rcu)
+{
+	free_cache(container_of(rcu, struct unwind_cache, rcu));
+}
+
+static struct unwind_cache *alloc_cache(unsigned int bits, unsigned int max_regions, gfp_t gfp)
+{
+	struct unwind_cache *cache;
+
+	gfp |= GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
+	cache = kvzalloc(struct_size(cache, regions, max_regions), gfp);
+	if (!cache)
+		return NULL;
+	cache->slots = kvcalloc(BIT(bits), sizeof(*cache->slots), gfp);
+	if (!cache->slots) {
+		kvfree(cache);
+		return NULL;
+	}
+	cache->bits = bits;
+	cache->max_regions = max_regions;
+	cache->failed_at = jiffies - HZ;
+	atomic_set(&cache->nr_regions, 1);
+	return cache;
+}
+
+/* Sets each region's heir, and returns how many have one. */
+static unsigned int number_heirs(struct unwind_cache *old, u64 stamp)
+{
+	unsigned int i, nr = 0;
+
+	guard(rcu)();
+	for (i = 0; i < old->max_regions; i++)
+		old->regions[i].heir = unwind_region_holds(&old->regions[i], stamp) ? ++nr : 0;
+	return nr;
+}
+
+/* Returns how many memos have a region with an heir.  Copies them, if there is a @new. */
+static unsigned int pass_on_memos(const struct unwind_cache *old, struct unwind_cache *new)
+{
+	const struct unwind_slot *slot;
+	unsigned int heir, nr = 0;
+	unsigned long key;
+	u64 memo;
+
+	for (slot = old->slots; slot < old->slots + BIT(old->bits); slot++) {
+		key = READ_ONCE(slot->key);
+		if (!key)
+			continue;
+		memo = READ_ONCE(slot->memo);
+		heir = old->regions[memo & UNWIND_MEMO_REGION].heir;
+		nr += !!heir;
+		if (heir && new)
+			put_memo(new, key, (memo & ~UNWIND_MEMO_REGION) | heir);
+	}
+	return nr;
+}
+
+/* A cache for what is live in @old, with the memos.  Past the limits it starts afresh. */
+static struct unwind_cache *make_heir(struct unwind_cache *old, u64 stamp)
+{
+	unsigned int nr_regions = number_heirs(old, stamp);
+	unsigned int bits = order_base_2(4 * pass_on_memos(old, NULL));
+	unsigned int max_regions = MIN_REGIONS + 2 * nr_regions;
+	struct unwind_cache *new;
+
+	new = alloc_cache(clamp(bits, MIN_BITS, MAX_BITS), min(max_regions, MAX_REGIONS),
+			  __GFP_RETRY_MAYFAIL);
+	if (!new)
+		return NULL;
+	new->serial = old->serial + 1;
+	if (bits <= MAX_BITS && max_regions <= MAX_REGIONS) {
+		atomic_add(nr_regions, &new->nr_regions);
+		pass_on_memos(old, new);
+	}
+	return new;
+}
+
+/* The lock keeps a region from dying in @old after it was copied. */
+static bool install_heir(struct mm_struct *mm, struct unwind_cache *old, struct unwind_cache *new)
+{
+	const struct unwind_region *region;
+
+	if (!mmap_read_trylock(mm))
+		return false;
+	for (region = old->regions; region < old->regions + old->max_regions; region++) {
+		if (region->heir && region->heir < atomic_read(&new->nr_regions))
+			new->regions[region->heir] = *region;
+	}
+	rcu_assign_pointer(mm->unwind_cache, new);
+	mmap_read_unlock(mm);
+	call_rcu(&old->rcu, free_cache_rcu);
+	return true;
+}
+
+static void replace_cache(struct mm_struct *mm, struct unwind_cache *old, u64 stamp)
+{
+	struct unwind_cache *new = make_heir(old, stamp);
+
+	if (new && install_heir(mm, old, new))
+		return;
+	free_cache(new);
+	WRITE_ONCE(old->failed_at, jiffies);
+	clear_bit_unlock(0, &old->replacing);
+}
+
+/* Gives current a cache that has room, if that can be had.  May sleep. */
+void unwind_cache_prepare(const struct unwind_reader *reader)
+{
+	struct mm_struct *mm = reader->mm;
+	struct unwind_cache *cache;
+
+	scoped_guard(rcu) {
+		cache = rcu_dereference(mm->unwind_cache);
+		if (cache && (!READ_ONCE(cache->crowded) ||
+			      jiffies - READ_ONCE(cache->failed_at) < HZ / 10 ||
+			      test_and_set_bit_lock(0, &cache->replacing)))
+			return;
+	}
+	if (cache) {
+		replace_cache(mm, cache, reader->stamp);
+		return;
+	}
+
+	cache = alloc_cache(MIN_BITS, MIN_REGIONS, __GFP_NORETRY);
+	if (cache && cmpxchg(&mm->unwind_cache, NULL, RCU_INITIALIZER(cache)))
+		free_cache(cache);
+}
+
+void __unwind_cache_exit_mm(struct mm_struct *mm)
+{
+	free_cache(rcu_replace_pointer(mm->unwind_cache, NULL, true));
+}

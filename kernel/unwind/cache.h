@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The layout of the rule cache, for cache.c and for the loop in skim.c. */
+#ifndef _KERNEL_UNWIND_CACHE_H
+#define _KERNEL_UNWIND_CACHE_H
+
+#include <linux/fs.h>
+#include <linux/hash.h>
+
+#include "internal.h"
+
+/* In a table that is half full, one key in 30,000 would need more. */
+#define UNWIND_CACHE_PROBES	32
+
+/**
+ * struct unwind_slot - one entry of the hash table
+ * @key: 0, or what unwind_cache_key() gave.  Set once, by cmpxchg().
+ * @memo: Replaced as one word.  0 until it is first set.
+ */
+struct unwind_slot {
+	unsigned long	key;
+	u64		memo;
+};
+
+/**
+ * struct unwind_region - an executable mapping, as it was when memos were made for it
+ * @live: Set once the rest is, and cleared for good when the mapping changes.
+ * @heir: Its number in the cache that replaces this one, or 0.
+ * @ctime_nsec: Of @inode.
+ * @ctime_sec: Likewise.
+ * @inode: What is mapped, or NULL.  No reference: while @live, RCU keeps it.
+ * @stamp: What unwind_side_stamp() was.
+ * @start: Its first address.
+ * @end: The address after its last.
+ */
+struct unwind_region {
+	bool		live;
+	u16		heir;
+	u32		ctime_nsec;
+	time64_t	ctime_sec;
+	struct inode	*inode;
+	u64		stamp;
+	unsigned long	start;
+	unsigned long	end;
+};
+
+/**
+ * struct unwind_cache - a process's memos.  Read and filled under RCU, with no lock
+ * @slots: A hash table with linear probing.  Nothing is ever removed from it.
+ * @bits: It has two to the power of this many slots.
+ * @serial: How many caches the process has had, with this one.
+ * @max_regions: The size of @regions.
+ * @nr_regions: How many of them were handed out.
+ * @nr_keys: How many slots are taken.
+ * @crowded: Either has run out.
+ * @replacing: Bit 0 belongs to the one task that may replace the cache.
+ * @failed_at: When there was no memory for that, in jiffies.
+ * @rcu: For freeing.
+ * @regions: The first is never live, so that a memo of 0 is none.
+ */
+struct unwind_cache {
+	struct unwind_slot	*slots;
+	unsigned int		bits;
+	unsigned int		serial;
+	unsigned int		max_regions;
+	atomic_t		nr_regions;
+	atomic_t		nr_keys;
+	bool			crowded;
+	unsigned long		replacing;
+	unsigned long		failed_at;
+	struct rcu_head		rcu;
+	struct unwind_region	regions[] __counted_by(max_regions);
+};
+
+/* The memo for @key, which may be out of date, or 0. */
+static __always_inline u64 unwind_cache_probe(const struct unwind_slot *slots, unsigned int bits,
+					      unsigned long key)
+{
+	const struct unwind_slot *slot = slots + hash_long(key, bits);
+	unsigned int probes = UNWIND_CACHE_PROBES;
+	unsigned long found;
+
+	while (unlikely((found = READ_ONCE(slot->key)) != key)) {
+		if (!found || !--probes)
+			return 0;
+		if (++slot == slots + BIT(bits))
+			slot = slots;
+	}
+	return READ_ONCE(slot->memo);
+}
+
+/* Whether its memos still hold.  Needs rcu_read_lock() since the cache was looked up. */
+static __always_inline bool unwind_region_holds(const struct unwind_region *region, u64 stamp)
+{
+	const struct inode *inode;
+
+	/* Pairs with add_region(). */
+	if (!smp_load_acquire(&region->live) || region->stamp != stamp)
+		return false;
+	inode = region->inode;
+	return !inode || (READ_ONCE(inode->i_ctime_nsec) == region->ctime_nsec &&
+			  READ_ONCE(inode->i_ctime_sec) == region->ctime_sec &&
+			  atomic_read(&inode->i_writecount) <= 0);
+}
+
+static __always_inline bool unwind_memo_holds(const struct unwind_cache *cache, u64 memo, u64 stamp)
+{
+	return unwind_region_holds(&cache->regions[memo & UNWIND_MEMO_REGION], stamp);
+}
+
+#endif /* _KERNEL_UNWIND_CACHE_H */
