@@ -8,7 +8,6 @@ GOAL, which may be empty, is the most that OURS may be as a multiple of the firs
 """
 
 import os
-import shlex
 import shutil
 import subprocess
 import time
@@ -29,6 +28,8 @@ CFLAGS = {
     "own": ["-fomit-frame-pointer", "-Wa,--gsframe"],
     "side": ["-fomit-frame-pointer"],
 }
+CC1 = [subprocess.getoutput("gcc -print-prog-name=cc1"), "-quiet", "-O2", "-D_GNU_SOURCE",
+       "-imultiarch", "x86_64-linux-gnu", str(ROOT / "harness/frames/kinds.c"), "-o", "/dev/null"]
 
 
 def heading(text: str) -> None:
@@ -55,8 +56,15 @@ def guest(script: str, *options: str) -> dict[str, list[float]]:
             for name, *numbers in map(str.split, output.splitlines())}
 
 
-def quote(path: object) -> str:
-    return shlex.quote(str(path))
+def prepare(*files: str) -> str:
+    """A line for a script that reads programs and their libraries, and caches their tables.
+
+    The instruction clock leaps ahead while the guest waits for a file, so that a task which
+    waited for a table would find perf stuck.
+    """
+    return (f"files=$(type -P bash {' '.join(files)} || true); "
+            "files+=$(echo; ldd $files | grep -o '/[^ ]* ' | sort -u); "
+            "cat $files $(type -P perf) >/dev/null; perf sframe convert -q $files")
 
 
 def compile_c(output: str, source: Path, *options: object) -> None:
@@ -92,3 +100,9 @@ def cost(*command: object, turns: int = 5) -> tuple[float, float]:
 
     OUT.mkdir(parents=True, exist_ok=True)
     return min(turn() for _ in range(turns))
+
+
+def report_cost(data: str) -> tuple[float, float]:
+    """That of perf report with its defaults, for a guest's file."""
+    return cost(PERF, "report", "--force", "--stdio", "--kallsyms", "kallsyms", "-i", data,
+                turns=1 if "dwarf" in data else 7)

@@ -74,8 +74,11 @@ struct unwind_tracer {
 	void		(*begin)(struct unwind_tracer *tracer);
 	unsigned int	max_depth;
 	bool		repeat;
-	/* private: never reused, so a task's stale request matches nobody */
+	/* private: the id is never reused, so a task's stale request matches nobody */
+	bool		watches_exits;
 	unsigned long	id;
+	struct hlist_node node;
+	struct hlist_node watcher;
 };
 
 /**

@@ -14,6 +14,7 @@ int unwind_range_remove(unsigned long table_start);
 int unwind_range_dup_mm(struct mm_struct *mm, struct mm_struct *old);
 void unwind_range_exit_mm(struct mm_struct *mm);
 void __unwind_range_unmap(struct mm_struct *mm, unsigned long start, unsigned long end);
+void __unwind_range_thaw(struct mm_struct *mm, unsigned long start, unsigned long end);
 
 static inline void unwind_range_init_mm(struct mm_struct *mm)
 {
@@ -35,6 +36,20 @@ static inline void unwind_range_unmap(struct mm_struct *mm, unsigned long start,
 		__unwind_range_unmap(mm, start, end);
 }
 
+/**
+ * unwind_range_thaw - stop caching the rules of tables that have become writable
+ * @mm: The address space.
+ * @start: The first address that can now be written.
+ * @end: The address after the last.
+ *
+ * Context: As for unwind_range_unmap().
+ */
+static inline void unwind_range_thaw(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	if (unlikely(mm->unwind_ranges))
+		__unwind_range_thaw(mm, start, end);
+}
+
 #else /* !CONFIG_UNWIND_USER */
 
 static inline int unwind_range_add(unsigned long table_start, unsigned long table_end,
@@ -49,6 +64,8 @@ static inline void unwind_range_exit_mm(struct mm_struct *mm) { }
 static inline void unwind_range_init_mm(struct mm_struct *mm) { }
 static inline void unwind_range_unmap(struct mm_struct *mm, unsigned long start,
 				      unsigned long end) { }
+static inline void unwind_range_thaw(struct mm_struct *mm, unsigned long start,
+				     unsigned long end) { }
 
 #endif /* CONFIG_UNWIND_USER */
 

@@ -10,6 +10,8 @@
 
 /* Rules can name the registers below this number. */
 #define UNWIND_NR_REGS		32
+/* The last of them is never known. */
+#define UNWIND_NO_REG		(UNWIND_NR_REGS - 1)
 /* As a base: the canonical frame address. */
 #define UNWIND_BASE_CFA		0xff
 

@@ -121,6 +121,18 @@ static bool has_room(struct perf_event *event, struct perf_buffer *rb, unsigned 
 	return CIRC_SPACE(head, tail, total) >= size + total / 4;
 }
 
+/* For a fixed size, a few moves in place of forty instructions. */
+static __always_inline void put(struct perf_output_handle *handle, const void *src, size_t len)
+{
+	if (unlikely(len >= handle->size)) {
+		perf_output_copy(handle, src, len);
+		return;
+	}
+	memcpy(handle->addr, src, len);
+	handle->addr += len;
+	handle->size -= len;
+}
+
 static void write_record(struct perf_event *event, struct perf_buffer *rb,
 			 struct delivery *delivery)
 {
@@ -132,7 +144,7 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 	u64 status = unwind_stack_status(stack, record.nr);
 	struct pid_namespace *ns = original(event)->ns;
 	struct perf_output_handle handle;
-	struct perf_sample_data data;
+	struct perf_sample_data data __uninitialized;
 
 	perf_event_header__init(&record.header, &data, PERF_RECORD_CALLCHAIN_DEFERRED,
 				PERF_RECORD_MISC_USER,
@@ -145,14 +157,16 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 		return;
 
 	/* Set these last: a record of lost events, just written, uses data too. */
-	data.tid_entry.pid = task_tgid_nr_ns(stack->task, ns);
-	data.tid_entry.tid = task_pid_nr_ns(stack->task, ns);
+	if (stack->task != current) {
+		data.tid_entry.pid = task_tgid_nr_ns(stack->task, ns);
+		data.tid_entry.tid = task_pid_nr_ns(stack->task, ns);
+	}
 
-	perf_output_put(&handle, record);
+	put(&handle, &record, sizeof(record));
 	if (record.nr)
-		perf_output_copy(&handle, stack->ips, record.nr * sizeof(u64));
+		put(&handle, stack->ips, record.nr * sizeof(u64));
 	if (with_status)
-		perf_output_put(&handle, status);
+		put(&handle, &status, sizeof(status));
 	perf_event__output_id_sample(event, &handle, &data);
 	perf_output_end(&handle);
 	delivery->written = true;

@@ -14,12 +14,13 @@
 
 #include "cache.h"
 
-/* 4 KiB to 1 MiB.  A new table is at most a quarter full, and is replaced at half. */
-#define MIN_BITS	8
-#define MAX_BITS	16
+#define MIN_SIZE	BIT(12)
+#define MAX_SIZE	BIT(UNWIND_CACHE_MAX_SHIFT)
+/* The bytes of table for each key.  With half as many, collisions add a tenth to a frame. */
+#define KEY_ROOM	(4 * sizeof(struct unwind_slot))
 /* munmap() looks at each.  A desktop program has a few hundred libraries. */
 #define MIN_REGIONS	16
-#define MAX_REGIONS	4096
+#define MAX_REGIONS	4096U
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
@@ -77,23 +78,40 @@ static unsigned long region_key(unsigned long start)
 	return start | BIT(BITS_PER_LONG - 1);
 }
 
+static u64 get_memo(const struct unwind_cache *cache, unsigned long key)
+{
+	return unwind_cache_probe(cache->slots, unwind_slot_mask(cache), key);
+}
+
+static bool is_full(const struct unwind_cache *cache)
+{
+	/* The largest takes twice as many keys, since it can only be emptied. */
+	return atomic_read(&cache->nr_keys) >= cache->size / KEY_ROOM << (cache->size == MAX_SIZE);
+}
+
 static void put_memo(struct unwind_cache *cache, unsigned long key, u64 memo)
 {
-	unsigned long found, i = hash_long(key, cache->bits), size = BIT(cache->bits);
-	unsigned int probes;
+	u32 probes, mask = unwind_slot_mask(cache), offset = unwind_first_slot(key, mask);
+	struct unwind_slot *slot;
+	unsigned long found;
 
-	for (probes = 0; probes < UNWIND_CACHE_PROBES; probes++, i = (i + 1) & (size - 1)) {
-		found = READ_ONCE(cache->slots[i].key);
-		if (!found && atomic_read(&cache->nr_keys) >= size / 2) {
+	/* A word on the stack can be equal to any key. */
+	if ((long)key < 0)
+		memo |= UNWIND_MEMO_NO_RETURN;
+
+	for (probes = 0; probes < UNWIND_CACHE_PROBES; probes++, offset += sizeof(*slot)) {
+		slot = (void *)cache->slots + (offset & mask);
+		found = READ_ONCE(slot->key);
+		if (!found && is_full(cache)) {
 			WRITE_ONCE(cache->crowded, true);
 			return;
 		}
-		if (!found && try_cmpxchg(&cache->slots[i].key, &found, key)) {
+		if (!found && try_cmpxchg(&slot->key, &found, key)) {
 			atomic_inc(&cache->nr_keys);
 			found = key;
 		}
 		if (found == key) {
-			WRITE_ONCE(cache->slots[i].memo, memo);
+			WRITE_ONCE(slot->memo, memo);
 			return;
 		}
 	}
@@ -108,7 +126,7 @@ u64 unwind_cache_find(const struct unwind_reader *reader, unsigned long key)
 	guard(rcu)();
 	cache = rcu_dereference(reader->mm->unwind_cache);
 	if (cache && key)
-		memo = unwind_cache_probe(cache->slots, cache->bits, key);
+		memo = get_memo(cache, key);
 	return memo && unwind_memo_holds(cache, memo, reader->stamp) ? memo : 0;
 }
 
@@ -144,7 +162,7 @@ void unwind_cache_amend(const struct unwind_reader *reader, struct unwind_region
 	cache = cache_of(reader, region);
 	if (!cache)
 		return;
-	memo = unwind_cache_probe(cache->slots, cache->bits, key);
+	memo = get_memo(cache, key);
 	if ((memo & UNWIND_MEMO_REGION) == region.nr)
 		put_memo(cache, key, memo | flags);
 }
@@ -177,7 +195,7 @@ static unsigned int find_or_add_region(struct unwind_cache *cache, const struct 
 {
 	struct unwind_region new = { .start = vma->vm_start, .end = vma->vm_end, .stamp = stamp };
 	unsigned long key = region_key(new.start);
-	unsigned int nr = unwind_cache_probe(cache->slots, cache->bits, key);
+	unsigned int nr = get_memo(cache, key) & UNWIND_MEMO_REGION;
 
 	if (unwind_memo_holds(cache, nr, stamp) && cache->regions[nr].end >= new.end)
 		return nr;
@@ -250,7 +268,7 @@ static void free_cache_rcu(struct rcu_head *rcu)
 	free_cache(container_of(rcu, struct unwind_cache, rcu));
 }
 
-static struct unwind_cache *alloc_cache(unsigned int bits, unsigned int max_regions, gfp_t gfp)
+static struct unwind_cache *alloc_cache(unsigned int size, unsigned int max_regions, gfp_t gfp)
 {
 	struct unwind_cache *cache;
 
@@ -258,12 +276,12 @@ static struct unwind_cache *alloc_cache(unsigned int bits, unsigned int max_regi
 	cache = kvzalloc(struct_size(cache, regions, max_regions), gfp);
 	if (!cache)
 		return NULL;
-	cache->slots = kvcalloc(BIT(bits), sizeof(*cache->slots), gfp);
+	cache->slots = kvzalloc(size, gfp);
 	if (!cache->slots) {
 		kvfree(cache);
 		return NULL;
 	}
-	cache->bits = bits;
+	cache->size = size;
 	cache->max_regions = max_regions;
 	cache->failed_at = jiffies - HZ;
 	atomic_set(&cache->nr_regions, 1);
@@ -289,7 +307,7 @@ static unsigned int pass_on_memos(const struct unwind_cache *old, struct unwind_
 	unsigned long key;
 	u64 memo;
 
-	for (slot = old->slots; slot < old->slots + BIT(old->bits); slot++) {
+	for (slot = old->slots; slot < old->slots + old->size / sizeof(*slot); slot++) {
 		key = READ_ONCE(slot->key);
 		if (!key)
 			continue;
@@ -306,16 +324,16 @@ static unsigned int pass_on_memos(const struct unwind_cache *old, struct unwind_
 static struct unwind_cache *make_heir(struct unwind_cache *old, u64 stamp)
 {
 	unsigned int nr_regions = number_heirs(old, stamp);
-	unsigned int bits = order_base_2(4 * pass_on_memos(old, NULL));
+	unsigned long size = roundup_pow_of_two(2 * KEY_ROOM * pass_on_memos(old, NULL) ?: 1);
 	unsigned int max_regions = MIN_REGIONS + 2 * nr_regions;
 	struct unwind_cache *new;
 
-	new = alloc_cache(clamp(bits, MIN_BITS, MAX_BITS), min(max_regions, MAX_REGIONS),
+	new = alloc_cache(clamp(size, MIN_SIZE, MAX_SIZE), min(max_regions, MAX_REGIONS),
 			  __GFP_RETRY_MAYFAIL);
 	if (!new)
 		return NULL;
 	new->serial = old->serial + 1;
-	if (bits <= MAX_BITS && max_regions <= MAX_REGIONS) {
+	if (size <= 2 * MAX_SIZE && max_regions <= MAX_REGIONS) {
 		atomic_add(nr_regions, &new->nr_regions);
 		pass_on_memos(old, new);
 	}
@@ -368,7 +386,7 @@ void unwind_cache_prepare(const struct unwind_reader *reader)
 		return;
 	}
 
-	cache = alloc_cache(MIN_BITS, MIN_REGIONS, __GFP_NORETRY);
+	cache = alloc_cache(MIN_SIZE, MIN_REGIONS, __GFP_NORETRY);
 	if (cache && cmpxchg(&mm->unwind_cache, NULL, RCU_INITIALIZER(cache)))
 		free_cache(cache);
 }

@@ -8,7 +8,9 @@
 
 #include "internal.h"
 
-/* In a table that is half full, one key in 30,000 would need more. */
+/* The table is 1 MiB at most. */
+#define UNWIND_CACHE_MAX_SHIFT	20
+/* A key that would need more is not cached, so that chosen addresses cannot slow a lookup. */
 #define UNWIND_CACHE_PROBES	32
 
 /**
@@ -46,7 +48,7 @@ struct unwind_region {
 /**
  * struct unwind_cache - a process's memos.  Read and filled under RCU, with no lock
  * @slots: A hash table with linear probing.  Nothing is ever removed from it.
- * @bits: It has two to the power of this many slots.
+ * @size: In bytes; a power of two.
  * @serial: How many caches the process has had, with this one.
  * @max_regions: The size of @regions.
  * @nr_regions: How many of them were handed out.
@@ -59,7 +61,7 @@ struct unwind_region {
  */
 struct unwind_cache {
 	struct unwind_slot	*slots;
-	unsigned int		bits;
+	unsigned int		size;
 	unsigned int		serial;
 	unsigned int		max_regions;
 	atomic_t		nr_regions;
@@ -71,19 +73,33 @@ struct unwind_cache {
 	struct unwind_region	regions[] __counted_by(max_regions);
 };
 
-/* The memo for @key, which may be out of date, or 0. */
-static __always_inline u64 unwind_cache_probe(const struct unwind_slot *slots, unsigned int bits,
-					      unsigned long key)
+/*
+ * Code addresses differ in their low bits.  A fixed shift, and an offset in place of an
+ * index, save five instructions a frame over hash_long().
+ */
+static __always_inline size_t unwind_first_slot(unsigned long key, size_t mask)
 {
-	const struct unwind_slot *slot = slots + hash_long(key, bits);
-	unsigned int probes = UNWIND_CACHE_PROBES;
-	unsigned long found;
+	return (size_t)__hash_32(key) >> (32 - UNWIND_CACHE_MAX_SHIFT) & mask;
+}
 
-	while (unlikely((found = READ_ONCE(slot->key)) != key)) {
-		if (!found || !--probes)
+static __always_inline size_t unwind_slot_mask(const struct unwind_cache *cache)
+{
+	return cache->size - sizeof(struct unwind_slot);
+}
+
+/* The memo for @key, which may be out of date, or 0. */
+static __always_inline u64 unwind_cache_probe(const void *slots, size_t mask, unsigned long key)
+{
+	size_t offset = unwind_first_slot(key, mask);
+	const struct unwind_slot *slot = slots + offset;
+	unsigned int probes = UNWIND_CACHE_PROBES;
+
+	/* A key is set only once, and is only compared.  READ_ONCE() would add a tenth. */
+	while (unlikely(data_race(slot->key) != key)) {
+		if (!READ_ONCE(slot->key) || !--probes)
 			return 0;
-		if (++slot == slots + BIT(bits))
-			slot = slots;
+		offset = (offset + sizeof(*slot)) & mask;
+		slot = slots + offset;
 	}
 	return READ_ONCE(slot->memo);
 }

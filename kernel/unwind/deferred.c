@@ -10,6 +10,7 @@
 #include <linux/bitfield.h>
 #include <linux/context_tracking_state.h>
 #include <linux/export.h>
+#include <linux/hashtable.h>
 #include <linux/irq_work.h>
 #include <linux/kprobes.h>
 #include <linux/ptrace.h>
@@ -18,7 +19,6 @@
 #include <linux/sysctl.h>
 #include <linux/task_work.h>
 #include <linux/unwind_deferred.h>
-#include <linux/xarray.h>
 
 #include "internal.h"
 
@@ -59,9 +59,11 @@ enum unwind_wait {
 	UNWIND_WAIT_TABLES,
 };
 
-static DEFINE_XARRAY_FLAGS(tracers, XA_FLAGS_ACCOUNT);
-static atomic_long_t last_tracer_id;
-#define WATCHES_EXITS	XA_MARK_1
+/* By id, and those that watch exits.  Both are read under RCU. */
+static DEFINE_HASHTABLE(tracers, 8);
+static HLIST_HEAD(exit_watchers);
+static unsigned long last_tracer_id;
+static DEFINE_SPINLOCK(tracers_lock);
 
 static unsigned int depth_cap __read_mostly = UNWIND_MAX_DEPTH;
 
@@ -81,15 +83,19 @@ EXPORT_SYMBOL_GPL(unwind_deferred_max_depth);
  * unwind_deferred_register - let a tracer ask for user stacks
  * @tracer: With its public fields set.  Must live until it is unregistered.
  *
- * Context: May sleep.
- * Return: 0, or a negative error if there is no memory.
+ * Context: Task context.
+ * Return: 0, or -ENOSPC if all 2^44 ids have been used.
  */
 int unwind_deferred_register(struct unwind_tracer *tracer)
 {
-	tracer->id = atomic_long_inc_return(&last_tracer_id);
-	if (!FIELD_FIT(SLOT_TRACER, tracer->id))
+	guard(spinlock)(&tracers_lock);
+	if (last_tracer_id == FIELD_MAX(SLOT_TRACER))
 		return -ENOSPC;
-	return xa_insert(&tracers, tracer->id, tracer, GFP_KERNEL);
+	tracer->id = ++last_tracer_id;
+	tracer->watches_exits = false;
+	INIT_HLIST_NODE(&tracer->watcher);
+	hash_add_rcu(tracers, &tracer->node, tracer->id);
+	return 0;
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_register);
 
@@ -104,7 +110,10 @@ EXPORT_SYMBOL_GPL(unwind_deferred_register);
  */
 void unwind_deferred_unregister(struct unwind_tracer *tracer)
 {
-	xa_erase(&tracers, tracer->id);
+	scoped_guard(spinlock, &tracers_lock) {
+		hash_del_rcu(&tracer->node);
+		hlist_del_init_rcu(&tracer->watcher);
+	}
 	synchronize_rcu();
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_unregister);
@@ -121,10 +130,11 @@ EXPORT_SYMBOL_GPL(unwind_deferred_unregister);
  */
 void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on)
 {
-	if (on)
-		xa_set_mark(&tracers, tracer->id, WATCHES_EXITS);
-	else
-		xa_clear_mark(&tracers, tracer->id, WATCHES_EXITS);
+	guard(spinlock)(&tracers_lock);
+	WRITE_ONCE(tracer->watches_exits, on);
+	/* It stays listed, since a reader may be standing on it. */
+	if (on && hlist_unhashed(&tracer->watcher))
+		hlist_add_head_rcu(&tracer->watcher, &exit_watchers);
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_watch_exits);
 
@@ -198,8 +208,14 @@ static int claim_slot(struct unwind_task *info, struct unwind_tracer *tracer, un
 
 static struct unwind_tracer *slot_tracer(long slot)
 {
-	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "the tracer could be freed");
-	return xa_load(&tracers, FIELD_GET(SLOT_TRACER, slot));
+	unsigned long id = FIELD_GET(SLOT_TRACER, slot);
+	struct unwind_tracer *tracer;
+
+	hash_for_each_possible_rcu(tracers, tracer, node, id) {
+		if (tracer->id == id)
+			break;
+	}
+	return tracer;
 }
 
 unsigned int unwind_tracer_depth(const struct unwind_tracer *tracer)
@@ -259,17 +275,15 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 
 static enum unwind_wait limit_wait(enum unwind_wait wait)
 {
-	if (!unwind_may_await_pages())
-		return UNWIND_WAIT_NOTHING;
-	if (wait == UNWIND_WAIT_TABLES && !unwind_may_await_tables())
-		return UNWIND_WAIT_PAGES;
-	return wait;
+	if (wait == UNWIND_WAIT_TABLES && unwind_may_await_tables())
+		return wait;
+	return wait && unwind_may_await_pages() ? UNWIND_WAIT_PAGES : UNWIND_WAIT_NOTHING;
 }
 
 static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enum unwind_wait wait)
 {
 	struct unwind_task *info = &current->unwind;
-	struct unwind_reader reader;
+	struct unwind_reader reader __uninitialized;
 
 	wait = limit_wait(wait);
 	unwind_reader_init_current(&reader, wait >= UNWIND_WAIT_PAGES);
@@ -345,8 +359,7 @@ static int request(struct task_struct *task, struct unwind_tracer *tracer, unsig
 	struct unwind_task *info = &task->unwind;
 	int ret;
 
-	if (atomic_long_read(&info->state) & STATE_FINAL &&
-	    !xa_get_mark(&tracers, tracer->id, WATCHES_EXITS))
+	if (atomic_long_read(&info->state) & STATE_FINAL && !READ_ONCE(tracer->watches_exits))
 		return -ESRCH;
 	*cookie = activate(info);
 	if (!*cookie)
@@ -535,11 +548,12 @@ static unsigned int exit_depth(void)
 {
 	struct unwind_tracer *tracer;
 	unsigned int depth = 0;
-	unsigned long id;
 
 	guard(rcu)();
-	xa_for_each_marked(&tracers, id, tracer, WATCHES_EXITS)
-		depth = max(depth, unwind_tracer_depth(tracer));
+	hlist_for_each_entry_rcu(tracer, &exit_watchers, watcher) {
+		if (READ_ONCE(tracer->watches_exits))
+			depth = max(depth, unwind_tracer_depth(tracer));
+	}
 	return depth;
 }
 
@@ -551,7 +565,7 @@ static unsigned int exit_depth(void)
 void unwind_deferred_exit(void)
 {
 	struct unwind_task *info = &current->unwind;
-	unsigned int depth = xa_marked(&tracers, WATCHES_EXITS) ? exit_depth() : 0;
+	unsigned int depth = exit_depth();
 
 	if (!depth || !is_user_task(current)) {
 		unwind_deferred_exit_done();

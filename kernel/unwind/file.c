@@ -3,7 +3,6 @@
 #include <linux/fadvise.h>
 #include <linux/file.h>
 #include <linux/fs.h>
-#include <linux/highmem.h>
 #include <linux/nospec.h>
 #include <linux/pagemap.h>
 #include <linux/shmem_fs.h>
@@ -31,6 +30,12 @@ void unwind_file_done(struct unwind_file *file)
 	if (file->folio)
 		folio_put(file->folio);
 	file->folio = NULL;
+	file->window_size = 0;
+}
+
+static u64 file_size(const struct unwind_file *file)
+{
+	return file->image ? file->image_size : i_size_read(file->file->f_mapping->host);
 }
 
 static struct folio *cached_folio(struct unwind_file *file, u64 pos)
@@ -53,6 +58,9 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	if (file->reader->may_sleep)
 		folio_mark_accessed(folio);
 	file->folio = folio;
+	file->window = folio_address(folio);
+	file->window_pos = folio_pos(folio);
+	file->window_size = clamp_t(loff_t, file_size(file) - folio_pos(folio), 0, folio_size(folio));
 	return folio;
 }
 
@@ -178,13 +186,7 @@ static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t
 	return __kernel_read(file->file, dst, len, &pos) == len ? 0 : -EFAULT;
 }
 
-static u64 file_size(const struct unwind_file *file)
-{
-	return file->image ? file->image_size : i_size_read(file->file->f_mapping->host);
-}
-
-/* Returns -EINVAL for bytes past the end of the file. */
-int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
+static noinline int read_elsewhere(struct unwind_file *file, void *dst, u64 pos, size_t len)
 {
 	u64 size = file_size(file);
 	struct folio *folio;
@@ -193,9 +195,6 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 
 	if (pos > size || len > size - pos)
 		return -EINVAL;
-	err = unwind_charge_work(file->reader, len);
-	if (err)
-		return err;
 
 	if (file->image) {
 		memcpy(dst, file->image + array_index_nospec(pos, size), len);
@@ -210,8 +209,22 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 		folio = file->folio;
 		offset = offset_in_folio(folio, pos);
 		part = min(len, folio_size(folio) - offset);
-		memcpy_from_folio(dst, folio, offset, part);
+		memcpy(dst, file->window + offset, part);
 	}
+	return 0;
+}
+
+/* Returns -EINVAL for bytes past the end of the file. */
+int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
+{
+	u64 offset = pos - file->window_pos;
+
+	if (unwind_charge_work(file->reader, len))
+		return -E2BIG;
+	/* The last half of a binary search is within one page. */
+	if (offset >= file->window_size || len > file->window_size - offset)
+		return read_elsewhere(file, dst, pos, len);
+	memcpy(dst, file->window + array_index_nospec(offset, file->window_size), len);
 	return 0;
 }
 

@@ -19,7 +19,7 @@
 
 #include <linux/align.h>
 #include <linux/bitfield.h>
-#include <linux/math.h>
+#include <linux/minmax.h>
 #include <linux/mm_types.h>
 #include <linux/percpu.h>
 #include <linux/sched.h>
@@ -41,7 +41,8 @@ struct vm_area_struct;
  * A memo is what the cache knows of one pc, in one word; 0 if nothing.  By its rule the
  * return address is just below the CFA.  The fields lie where they are cheapest to get at.
  */
-#define UNWIND_MEMO_REGION	GENMASK_ULL(15, 0)	/* the mapping that the pc is in */
+#define UNWIND_MEMO_REGION	GENMASK_ULL(14, 0)	/* the mapping that the pc is in */
+#define UNWIND_MEMO_NO_RETURN	BIT_ULL(15)	/* its key is not a return address */
 #define UNWIND_MEMO_ON_FP	BIT_ULL(16)	/* the base of the CFA, else the sp */
 #define UNWIND_MEMO_OUTERMOST	BIT_ULL(17)	/* and there is no rule */
 #define UNWIND_MEMO_GUESS	BIT_ULL(18)	/* no table covers it, so the rule is a guess */
@@ -91,8 +92,8 @@ static __always_inline bool unwind_may_be_frame(unsigned long fp, unsigned long 
 	return fp >= sp && IS_ALIGNED(fp, word_size);
 }
 
-bool unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
-		 u64 *memo, struct unwind_trace *trace);
+u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
+		struct unwind_trace *trace);
 
 /* reader.c */
 
@@ -124,10 +125,18 @@ void unwind_put_mapping(struct unwind_mapping *mapping);
 bool unwind_may_await_pages(void);
 bool unwind_may_await_tables(void);
 int unwind_charge_wait(struct unwind_reader *reader);
-int unwind_charge_work(struct unwind_reader *reader, size_t len);
 int unwind_poll(struct unwind_reader *reader, unsigned long since);
 void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
 				struct mm_struct *mm, unsigned int patience);
+
+/* Returns 0 if the walk may read @len more bytes of tables. */
+static inline int unwind_charge_work(struct unwind_reader *reader, size_t len)
+{
+	if (len > reader->work_left)
+		return -E2BIG;
+	reader->work_left -= len;
+	return 0;
+}
 
 /* file.c */
 
@@ -136,6 +145,9 @@ void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct
  * @reader: The walk on whose behalf it is read.
  * @file: The caller holds the reference.
  * @folio: The last one used, until unwind_file_done().  NULL at first.
+ * @window: Its bytes.
+ * @window_pos: Where they are in @file.
+ * @window_size: How many are within @file; 0 if there is no @folio.
  * @image: If not NULL, the bytes themselves, and there is no @file.
  * @image_size: How many.
  */
@@ -143,6 +155,9 @@ struct unwind_file {
 	struct unwind_reader	*reader;
 	struct file		*file;
 	struct folio		*folio;
+	const void		*window;
+	u64			window_pos;
+	size_t			window_size;
 	const void		*image;
 	size_t			image_size;
 };
@@ -203,6 +218,7 @@ struct side_table {
  * @main: Its rules.
  * @extra: Those for one more register.
  * @searched: If not, @table is not known yet.
+ * @opened: If not, @main is not set.
  * @provisional: A supplier has yet to answer, and may give another.
  */
 struct unwind_side {
@@ -211,6 +227,7 @@ struct unwind_side {
 	struct sframe_table	main;
 	struct sframe_table	extra;
 	bool			searched;
+	bool			opened;
 	bool			provisional;
 };
 
@@ -221,23 +238,28 @@ void unwind_side_init(struct unwind_side *side);
 void unwind_side_done(struct unwind_side *side);
 int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
 			  struct file *file, u64 pos, struct unwind_rule *rule);
+void unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
+			      bool look_up);
 
 /* range.c */
 
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
-			   struct unwind_rule *rule, bool *covered);
+			   struct unwind_rule *rule, bool *fluid);
 
 /* start.c */
 
 /* By its first call, start-up code has pushed or popped this much. */
 #define UNWIND_START_STACK	16
 
-/* If not, a frame with this stack pointer is not the task's first. */
-static __always_inline bool unwind_is_near_start(const struct unwind_reader *reader,
-						 unsigned long sp)
+/* No frame from @sp up to the result, exclusive, is the task's first. */
+static __always_inline unsigned long unwind_start_above(const struct unwind_reader *reader,
+							unsigned long sp)
 {
-	return abs_diff(sp, reader->task->unwind.start_sp) <= UNWIND_START_STACK ||
-	       READ_ONCE(reader->mm->start_stack) - sp <= UNWIND_START_STACK;
+	unsigned long thread = reader->task->unwind.start_sp;
+	unsigned long program = READ_ONCE(reader->mm->start_stack);
+
+	return min(thread + UNWIND_START_STACK >= sp ? thread : ULONG_MAX,
+		   program >= sp ? program : ULONG_MAX) - UNWIND_START_STACK;
 }
 
 bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame);

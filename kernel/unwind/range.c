@@ -29,12 +29,14 @@ struct span {
  * @by_text: In &unwind_ranges.by_text.
  * @text: Overlaps no other range.  Only ever shrinks, with WRITE_ONCE().
  * @table: The first and last byte of the table.  They never change.
+ * @frozen: The process has had no way to write to the table, so its rules may be cached.
  * @rcu: A walk may still be looking at a range that was removed.
  */
 struct unwind_range {
 	struct latch_tree_node		by_text;
 	struct span			text;
 	struct interval_tree_node	table;
+	bool				frozen;
 	struct rcu_head			rcu;
 };
 
@@ -110,7 +112,8 @@ static struct span table_span(const struct unwind_range *range)
 	return (struct span) { range->table.start, range->table.last + 1 };
 }
 
-static int insert(struct mm_struct *mm, struct span table, struct span text, gfp_t gfp)
+static int insert(struct mm_struct *mm, struct span table, struct span text, bool frozen,
+		  gfp_t gfp)
 {
 	struct unwind_ranges *ranges = mm->unwind_ranges;
 	struct unwind_range *range;
@@ -132,6 +135,7 @@ static int insert(struct mm_struct *mm, struct span table, struct span text, gfp
 		return -ENOMEM;
 
 	range->text = text;
+	range->frozen = frozen;
 	range->table.start = table.start;
 	range->table.last = table.end - 1;
 	interval_tree_insert(&range->table, &ranges->by_table);
@@ -173,9 +177,9 @@ static int open_table(struct user_table *user, struct unwind_reader *reader, str
 	return sframe_open(&user->table);
 }
 
-/* Sets *@covered if a range has @pc.  Its table may then gain a rule at any time. */
+/* Sets *@fluid if a range has @pc, and its table could change at any time. */
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
-			   struct unwind_rule *rule, bool *covered)
+			   struct unwind_rule *rule, bool *fluid)
 {
 	/* Pairs with insert(). */
 	struct unwind_ranges *ranges = smp_load_acquire(&reader->mm->unwind_ranges);
@@ -188,13 +192,12 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 
 	scoped_guard(rcu) {
 		range = find_text(ranges, (struct span) { pc, pc + 1 });
-		if (range)
-			table = table_span(range);
+		if (!range)
+			return -ENOENT;
+		table = table_span(range);
+		*fluid = !READ_ONCE(range->frozen);
 	}
-	if (!table.end)
-		return -ENOENT;
 
-	*covered = true;
 	return open_table(&user, reader, table) ?:
 	       sframe_find_rule(&user.table, pc - table.start, rule);
 }
@@ -205,13 +208,13 @@ static bool is_user_span(struct span span)
 }
 
 /* Else a later mmap() there would inherit the registration, unseen by us. */
-static bool is_mapped(struct mm_struct *mm, struct span span)
+static bool is_mapped(struct mm_struct *mm, struct span span, vm_flags_t without)
 {
 	VMA_ITERATOR(vmi, mm, span.start);
 	struct vm_area_struct *vma;
 
 	for_each_vma_range(vmi, vma, span.end) {
-		if (vma->vm_start > span.start)
+		if (vma->vm_start > span.start || vma->vm_flags & without)
 			return false;
 		span.start = vma->vm_end;
 	}
@@ -226,14 +229,19 @@ static bool same_span(struct span a, struct span b)
 static int add_locked(struct mm_struct *mm, struct span table, struct span text)
 {
 	struct unwind_range *other;
+	bool frozen;
 
-	if (!is_mapped(mm, table) || !is_mapped(mm, text))
+	if (!is_mapped(mm, table, 0) || !is_mapped(mm, text, 0))
 		return -EFAULT;
 
 	other = mm->unwind_ranges ? find_text(mm->unwind_ranges, text) : NULL;
+	frozen = is_mapped(mm, table, VM_WRITE | VM_MAYSHARE);
 	if (!other)
-		return insert(mm, table, text, GFP_KERNEL_ACCOUNT);
-	return same_span(other->text, text) && same_span(table_span(other), table) ? 0 : -EEXIST;
+		return insert(mm, table, text, frozen, GFP_KERNEL_ACCOUNT);
+	if (!same_span(other->text, text) || !same_span(table_span(other), table))
+		return -EEXIST;
+	WRITE_ONCE(other->frozen, frozen);
+	return 0;
 }
 
 /**
@@ -270,7 +278,6 @@ int unwind_range_add(unsigned long table_start, unsigned long table_end,
 	if (mmap_write_lock_killable(mm))
 		return -EINTR;
 	err = add_locked(mm, table, text);
-	/* Also if it was there already, which is how to say that a table has changed. */
 	if (!err)
 		unwind_cache_forget_tables(mm, text.start, text.end);
 	mmap_write_unlock(mm);
@@ -320,7 +327,7 @@ static void cut(struct mm_struct *mm, struct unwind_range *range, struct span ho
 	if (head.start < head.end) {
 		/* munmap() cannot fail now, so at worst the tail loses its table. */
 		if (tail.start < tail.end)
-			insert(mm, table_span(range), tail,
+			insert(mm, table_span(range), tail, range->frozen,
 			       GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN);
 		WRITE_ONCE(range->text.end, head.end);
 	} else if (tail.start < tail.end) {
@@ -343,6 +350,21 @@ void __unwind_range_unmap(struct mm_struct *mm, unsigned long start, unsigned lo
 		cut(mm, range, hole);
 }
 
+void __unwind_range_thaw(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	struct unwind_range *range;
+
+	mmap_assert_write_locked(mm);
+	for (range = first_table(mm->unwind_ranges, start, end - 1); range;
+	     range = next_table(range, start, end - 1)) {
+		if (range->frozen) {
+			WRITE_ONCE(range->frozen, false);
+			unwind_cache_forget_tables(mm, range->text.start, range->text.end);
+		}
+		cond_resched();
+	}
+}
+
 /**
  * unwind_range_dup_mm - give a child its parent's registrations
  * @mm: The child's new address space.
@@ -363,7 +385,8 @@ int unwind_range_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 
 	for (range = first_table(old->unwind_ranges, 0, ULONG_MAX); range;
 	     range = next_table(range, 0, ULONG_MAX)) {
-		err = insert(mm, table_span(range), range->text, GFP_KERNEL_ACCOUNT);
+		err = insert(mm, table_span(range), range->text, range->frozen,
+			     GFP_KERNEL_ACCOUNT);
 		if (err)
 			return err;
 		cond_resched();

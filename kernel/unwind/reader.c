@@ -76,15 +76,6 @@ static int lock_mm(struct unwind_reader *reader)
 	return 0;
 }
 
-/* Returns 0 if the walk may read @len more bytes of tables. */
-int unwind_charge_work(struct unwind_reader *reader, size_t len)
-{
-	if (len > reader->work_left)
-		return -E2BIG;
-	reader->work_left -= len;
-	return 0;
-}
-
 /*
  * A guess can point anywhere, and filling a hole is not harmless: it takes memory,
  * and hides the page from a userfaultfd that is registered later.  What a task has

@@ -143,28 +143,45 @@ static int read_fde(struct sframe_table *table, u32 index, struct function *func
 	return 0;
 }
 
+/* Every version has it first. */
+static int read_start(struct sframe_table *table, u32 index, s64 *start)
+{
+	u64 pos = table->fde_start + (u64)index * table->fde_size;
+	s32 narrow = 0;
+	int err;
+
+	if (table->version == 3) {
+		err = table->read(table, start, pos, sizeof(*start));
+	} else {
+		err = table->read(table, &narrow, pos, sizeof(narrow));
+		*start = narrow;
+	}
+	if (!err && table->pc_relative)
+		*start = (u64)*start + pos;
+	return err;
+}
+
 static int find_function(struct sframe_table *table, s64 pc, struct function *func)
 {
 	u32 low = 0, high = table->nr_fdes;
-	struct function probe;
 	int err, tries;
+	s64 start;
 
 	/* Count, in low, the functions that start at or before pc. */
 	while (low < high) {
 		u32 middle = low + (high - low) / 2;
 
-		err = read_fde(table, middle, &probe);
+		err = read_start(table, middle, &start);
 		if (err)
 			return err;
-		if (probe.start <= pc) {
-			*func = probe;
+		if (start <= pc)
 			low = middle + 1;
-		} else {
+		else
 			high = middle;
-		}
 	}
-	if (!low)
-		return -ENOENT;
+	err = low ? read_fde(table, low - 1, func) : -ENOENT;
+	if (err)
+		return err;
 
 	/* An empty function can sort after the real one at the same address. */
 	for (tries = 0; !func->size && low > 1 && tries < MAX_EMPTY_FDES; tries++) {

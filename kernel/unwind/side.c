@@ -189,30 +189,32 @@ static int read_extra(struct sframe_table *table, void *dst, u64 offset, size_t 
 	return unwind_file_read(&side->source, dst, side->table.size + offset, len);
 }
 
-static int open_tables(struct unwind_side *side)
+static int open_table(struct sframe_table *table, typeof(table->read) read, u32 size)
 {
 	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-	const struct side_table *table = &side->table;
 
-	side->source.file = table->file;
-	side->main = (struct sframe_table) { .read = read_main, .size = table->size, .abi = &abi };
-	side->extra = side->main;
-	side->extra.read = read_extra;
-	side->extra.size = table->extra_size;
-	return sframe_open(&side->main) ?: table->extra_size ? sframe_open(&side->extra) : 0;
+	table->read = read;
+	table->size = size;
+	table->abi = &abi;
+	return sframe_open(table);
 }
 
 /* A courtesy to the supplier: -EINVAL if a header is one that no walk could use. */
 int unwind_side_check(const struct side_table *table)
 {
 	struct unwind_reader reader;
-	struct unwind_side side = { .source.reader = &reader, .table = *table };
+	struct unwind_side side = {
+		.source = { .reader = &reader, .file = table->file },
+		.table = *table,
+	};
 	int err;
 
 	if (!table->file)
 		return 0;
 	unwind_reader_init_current(&reader, true);
-	err = open_tables(&side);
+	err = open_table(&side.main, read_main, table->size);
+	if (!err && table->extra_size)
+		err = open_table(&side.extra, read_extra, table->extra_size);
 	unwind_file_done(&side.source);
 	return err == -ENOENT ? -EINVAL : err;
 }
@@ -223,6 +225,7 @@ void unwind_side_init(struct unwind_side *side)
 	side->table.file = NULL;
 	side->source = (struct unwind_file) {};
 	side->searched = false;
+	side->opened = false;
 	side->provisional = false;
 }
 
@@ -232,16 +235,28 @@ void unwind_side_done(struct unwind_side *side)
 		fput(side->table.file);
 }
 
-/* Without a rule here the register is lost, which matters only to a caller that needs it. */
-static void add_extra_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule)
+/*
+ * Adds the register of the extra table to @rule, which was just found for @pos.  Unless
+ * @look_up finds a rule it is lost, which matters only to a caller that needs it.
+ */
+void unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
+			      bool look_up)
 {
 	const struct unwind_expr unchanged = { .base = side->table.extra_reg };
+	struct unwind_expr saved = { .base = UNWIND_NO_REG };
 	struct unwind_rule extra;
+	int err;
 
-	if (sframe_find_rule(&side->extra, pos, &extra) || extra.flags & UNWIND_RULE_OUTERMOST)
-		return;
+	if (look_up) {
+		err = open_table(&side->extra, read_extra, side->table.extra_size) ?:
+		      sframe_find_rule(&side->extra, pos, &extra);
+		unwind_file_done(&side->source);
+		if (err || extra.flags & UNWIND_RULE_OUTERMOST)
+			return;
+		saved = extra.nr_saved ? extra.saved[0] : unchanged;
+	}
 	rule->saved_reg[rule->nr_saved] = side->table.extra_reg;
-	rule->saved[rule->nr_saved++] = extra.nr_saved ? extra.saved[0] : unchanged;
+	rule->saved[rule->nr_saved++] = saved;
 }
 
 /* Finds the rule for the code at @pos in @file, which is the same since unwind_side_init(). */
@@ -254,15 +269,15 @@ int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader
 		side->searched = true;
 		side->source.reader = reader;
 		find_table(side, reader, file);
-		if (side->table.file)
-			err = open_tables(side);
+		side->source.file = side->table.file;
 	}
 	if (!side->table.file)
 		return -ENOENT;
 
+	if (!side->opened)
+		err = open_table(&side->main, read_main, side->table.size);
+	side->opened = !err;
 	err = err ?: sframe_find_rule(&side->main, pos, rule);
-	if (!err && side->table.extra_size)
-		add_extra_register(side, pos, rule);
 	unwind_file_done(&side->source);
 	return err;
 }

@@ -18,8 +18,8 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @trace: The frames so far.
  * @memo: What the cache knows of @frame.
  * @lesson: What it is to be told of the frame that a step began in.
- * @thorough: Take no rule from the cache, since a memo forgets most registers.
- * @forgetful: A rule has come from there.
+ * @thorough: Keep track of all the registers that can be, which the cache does not.
+ * @forgetful: Some may have been lost for want of that.
  * @lacked: A rule has needed a register that is not known.
  * @guessed: The last step trusted a frame pointer.
  * @lasting: The tables will say the same of @frame until the cache is told otherwise.
@@ -102,26 +102,30 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
 	u64 pos = addr - mapping->start + mapping->offset;
-	bool covered = false;
+	bool fluid = false;
 	int err;
 
 	/* SFrame has no 32-bit ABI. */
 	if (walk->frame.word_size != sizeof(u64))
 		return -ENOENT;
 
-	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &covered);
-	if (err != -ENOENT) {
-		walk->lasting = true;
+	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &fluid);
+	walk->lasting = !fluid;
+	if (err != -ENOENT)
 		return err;
-	}
 
 	/* Before the file's own, since some assemblers write wrong rows. */
-	if (mapping->file)
+	if (mapping->file) {
 		err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos,
 					    &walk->rule);
+		if (!err && walk->side.table.extra_size) {
+			unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough);
+			walk->forgetful = true;
+		}
+	}
 	if (err == -ENOENT && (mapping->file || mapping->image))
 		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
-	walk->lasting = !covered && !walk->side.provisional;
+	walk->lasting &= !walk->side.provisional;
 	return err;
 }
 
@@ -169,8 +173,8 @@ static bool read_code(struct walk *walk)
 		return true;
 	walk->code_pc = 0;
 
-	before = min(pc - mapping->start, UNWIND_CODE_REACH);
-	after = min(mapping->end - pc, UNWIND_CODE_REACH);
+	before = min_t(size_t, pc - mapping->start, UNWIND_CODE_REACH);
+	after = min_t(size_t, mapping->end - pc, UNWIND_CODE_REACH);
 	memset(&walk->code, 0, sizeof(walk->code));
 	if (!mapping->end ||
 	    unwind_mapping_read(walk->reader, mapping,
@@ -302,7 +306,6 @@ static int apply_rule(struct walk *walk)
 		walk->lacked |= err == -ENOENT && rule->saved_reg[i] == abi.fp;
 	}
 
-	walk->forgetful |= !!walk->memo;
 	frame->known &= kept_regs(walk, cfa) & ~lost;
 	for (i = 0; i < rule->nr_saved; i++) {
 		if (lost & BIT(rule->saved_reg[i]))
@@ -470,10 +473,12 @@ static int append(struct walk *walk)
 static int walk_from(struct walk *walk, const struct pt_regs *regs)
 {
 	struct unwind_reader *reader = walk->reader;
+	bool first;
 	int end;
 
 	walk->trace->nr = 0;
 	walk->trace->nr_sure = UINT_MAX;
+	walk->memo = 0;
 	walk->guessed = false;
 
 	/* sigreturn and ptrace can put anything in the pc. */
@@ -482,14 +487,18 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 		return UNWIND_USER_END_BAD_FRAME;
 
 	end = append(walk);
-	if (!end && recognize(walk) == -EFAULT)
-		end = UNWIND_USER_END_UNREADABLE;
-
-	while (!end) {
+	for (first = true; !end; first = false) {
 		if (unwind_is_new_thread(reader, &walk->frame))
 			return UNWIND_USER_END_OUTERMOST;
-		if (walk->memo && !reader->outside)
-			walk->forgetful |= unwind_skim(reader, &walk->frame, &walk->memo, walk->trace);
+
+		if (!walk->thorough && (first || walk->memo)) {
+			walk->memo = unwind_skim(reader, &walk->frame, walk->trace);
+			walk->forgetful |= !!walk->memo;
+		}
+		if (!(~walk->memo & (UNWIND_MEMO_OUTERMOST | UNWIND_MEMO_CODE)))
+			return UNWIND_USER_END_OUTERMOST;
+		if (!walk->memo && locate(walk) == -EFAULT)
+			return UNWIND_USER_END_UNREADABLE;
 
 		end = step(walk) ?: append(walk);
 		if (!end && reader->may_sleep)
@@ -513,7 +522,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_regs *regs,
 				 struct unwind_trace *trace)
 {
-	struct walk walk;
+	struct walk walk __uninitialized;
 	int end;
 
 	might_sleep_if(reader->may_sleep);
@@ -524,8 +533,9 @@ enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_r
 
 	end = walk_from(&walk, regs);
 	/* Rare enough to be worth a second walk, as in the lazy binding of a symbol. */
-	if (walk.forgetful && walk.lacked) {
+	if (unlikely(walk.forgetful && walk.lacked)) {
 		walk.thorough = true;
+		walk.rule_addr = 0;
 		end = walk_from(&walk, regs);
 	}
 

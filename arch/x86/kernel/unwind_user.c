@@ -15,18 +15,27 @@
 #define DWARF_SP	7
 #define NR_REGS		16
 
+/* In DWARF's order.  struct pt_regs and struct sigcontext have the same names. */
+#define COPY_REGS(to, from) do {						\
+	typeof(from) f = (from);						\
+	unsigned long *t = (to);						\
+										\
+	*t++ = f->ax, *t++ = f->dx, *t++ = f->cx, *t++ = f->bx;			\
+	*t++ = f->si, *t++ = f->di, *t++ = f->bp, *t++ = f->sp;			\
+	*t++ = f->r8, *t++ = f->r9, *t++ = f->r10, *t++ = f->r11;		\
+	*t++ = f->r12, *t++ = f->r13, *t++ = f->r14, *t++ = f->r15;		\
+} while (0)
+
 static const u8 *code_at(const struct unwind_code *code, int offset)
 {
 	return code->bytes_around + UNWIND_CODE_REACH + offset;
 }
 
-static __always_inline void set_frame_64(struct unwind_frame *frame, unsigned long pc,
-					 const u64 regs[NR_REGS])
+static void set_frame_64(struct unwind_frame *frame, unsigned long pc)
 {
 	frame->exact = true;
 	frame->word_size = 8;
 	frame->pc = pc;
-	memcpy(frame->regs, regs, NR_REGS * sizeof(*regs));
 	frame->known = BIT(NR_REGS) - 1;
 }
 
@@ -43,16 +52,12 @@ static void set_frame_32(struct unwind_frame *frame, u32 pc, u32 sp, u32 bp, u16
 
 void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *regs)
 {
-	const u64 by_dwarf_number[] = {
-		regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di, regs->bp, regs->sp,
-		regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
-		regs->r15,
-	};
-
-	if (user_64bit_mode((struct pt_regs *)regs))
-		set_frame_64(frame, regs->ip, by_dwarf_number);
-	else
+	if (!user_64bit_mode((struct pt_regs *)regs)) {
 		set_frame_32(frame, regs->ip, regs->sp, regs->bp, regs->cs, regs->ss);
+		return;
+	}
+	set_frame_64(frame, regs->ip);
+	COPY_REGS(frame->regs, regs);
 }
 
 /*
@@ -129,13 +134,12 @@ static int restore_64(struct unwind_reader *reader, struct unwind_frame *frame, 
 	if (err)
 		return err;
 
-	if (sc.cs == __USER32_CS)
+	if (sc.cs == __USER32_CS) {
 		set_frame_32(frame, sc.ip, sc.sp, sc.bp, sc.cs, sc.ss);
-	else
-		set_frame_64(frame, sc.ip, (const u64[]) {
-			sc.ax, sc.dx, sc.cx, sc.bx, sc.si, sc.di, sc.bp, sc.sp,
-			sc.r8, sc.r9, sc.r10, sc.r11, sc.r12, sc.r13, sc.r14, sc.r15,
-		});
+		return 0;
+	}
+	set_frame_64(frame, sc.ip);
+	COPY_REGS(frame->regs, &sc);
 	return 0;
 }
 

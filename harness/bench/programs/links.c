@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Functions for chain.c, as many as LINKS says.  Their frames are of several kinds. */
+/* Functions for chain.c, as many as LINKS says.  A third of them save the frame pointer. */
 #include "chain.h"
 
 #define LINK(n)									\
 static __attribute__((__noipa__)) long link##n(const struct path *path)		\
 {										\
 	volatile char local[1 + n % 7 * 16];					\
-	long kept = n % 2 ? (long)path[1].next : 0, more = n % 4 ? 0 : path->next == link##n; \
+	long kept = n % 3 ? (long)path[1].next : 0, more = n % 2 ? (long)path->next : 0;	\
 										\
 	local[0] = 1;								\
 	return path->next(path + 1) + kept + more + local[0];			\

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * As much of the kernel as its walk, cache and decoder need, for one thread in user space.
+ * This comes first in each file.  The headers that they ask for are empty, or from tools/.
+ */
+#ifndef BENCH_KERNEL_H
+#define BENCH_KERNEL_H
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <linux/bitops.h>
+#include <linux/kernel.h>
+#include <linux/log2.h>
+#include <linux/types.h>
+
+#define CONFIG_UNWIND_USER		1
+#define PAGE_SIZE			4096UL
+#define TASK_SIZE_MAX			((1UL << 47) - PAGE_SIZE)
+#define HZ				100
+#define TICK_NSEC			0
+#define NSEC_PER_SEC			1000000000L
+#define U16_MAX				0xffff
+
+#define __counted_by(member)
+#define __rcu
+#define __uninitialized
+#define DECLARE_PER_CPU(type, name)	extern type name
+#define array_index_nospec(index, size)	(index)
+#define data_race(expression)		(expression)
+#define struct_size(p, member, count)	(sizeof(*(p)) + sizeof(*(p)->member) * (count))
+
+/* x86 orders these by itself, apart from the full barrier. */
+#define smp_load_acquire(p)		READ_ONCE(*(p))
+#define smp_store_release(p, value)	WRITE_ONCE(*(p), value)
+#define smp_mb()			__sync_synchronize()
+#define cmpxchg				__sync_val_compare_and_swap
+#define try_cmpxchg(p, old, new)	__atomic_compare_exchange_n(p, old, new, false, 5, 5)
+#define atomic_read(v)			READ_ONCE((v)->counter)
+#define atomic_set(v, i)		WRITE_ONCE((v)->counter, i)
+#define atomic_add(i, v)		__sync_fetch_and_add(&(v)->counter, i)
+#define atomic_inc(v)			atomic_add(1, v)
+#define atomic_fetch_add_unless(v, i, u) (atomic_read(v) == (u) ? (u) : atomic_add(i, v))
+#define test_and_set_bit_lock(nr, p)	__sync_lock_test_and_set(p, 1)
+#define clear_bit_unlock(nr, p)		__sync_lock_release(p)
+
+/* With one thread there is nobody to wait for. */
+#define guard(kind)			barrier
+#define scoped_guard(kind)
+#define rcu_access_pointer		READ_ONCE
+#define rcu_dereference			READ_ONCE
+#define rcu_assign_pointer		WRITE_ONCE
+#define rcu_replace_pointer(p, new, c)	__atomic_exchange_n(&(p), new, 0)
+#define RCU_INIT_POINTER		WRITE_ONCE
+#define RCU_INITIALIZER
+#define call_rcu(head, func)		func(head)
+#define mmap_assert_write_locked(mm)
+#define mmap_read_trylock(mm)		true
+#define mmap_read_unlock(mm)
+#define might_sleep_if(condition)
+#define cond_resched			barrier
+#define this_cpu_inc(counter)
+
+#define GFP_KERNEL_ACCOUNT		0
+#define __GFP_NORETRY			0
+#define __GFP_NOWARN			0
+#define __GFP_RETRY_MAYFAIL		0
+#define kvzalloc(size, gfp)		calloc(size, 1)
+#define kvfree				free
+#define jiffies				0UL
+#define ktime_get_real_fast_ns()	LONG_MAX
+#define mapping_writably_mapped(m)	false
+
+/* The kernel has a fence here, and two instructions for SMAP that user space cannot run. */
+#define user_read_access_begin(p, size)	({ __builtin_ia32_lfence(); true; })
+#define user_read_access_end		barrier
+#define unsafe_get_user(x, p, label)	asm goto("mov %1, %0" : "=r" (x) : "m" (*(p)) : : label)
+#define nmi_uaccess_okay()		true
+#define pagefault_disable		barrier
+#define pagefault_enable		barrier
+
+typedef long time64_t;
+
+struct rcu_head {
+};
+
+struct super_block {
+	u32			s_time_gran;
+};
+
+struct inode {
+	time64_t		i_ctime_sec;
+	u32			i_ctime_nsec;
+	atomic_t		i_writecount;
+	struct super_block	*i_sb;
+};
+
+struct address_space {
+	struct inode		*host;
+};
+
+struct file {
+	struct address_space	*f_mapping;
+};
+
+struct vm_area_struct {
+	unsigned long		vm_start;
+	unsigned long		vm_end;
+	struct file		*vm_file;
+};
+
+struct mm_struct {
+	struct unwind_cache	*unwind_cache;
+	unsigned long		start_stack;
+};
+
+struct task_struct {
+	struct {
+		unsigned long	start_sp;
+	} unwind;
+};
+
+struct pt_regs {
+	unsigned long		ip, sp, bp;
+};
+
+#endif /* BENCH_KERNEL_H */
