@@ -30,6 +30,22 @@ CFLAGS = {
 }
 CC1 = [subprocess.getoutput("gcc -print-prog-name=cc1"), "-quiet", "-O2", "-D_GNU_SOURCE",
        "-imultiarch", "x86_64-linux-gnu", str(ROOT / "harness/frames/kinds.c"), "-o", "/dev/null"]
+# One client and no timers, so that the server's work is the same each time.
+REDIS = """
+ln -sf /usr/bin/redis-check-rdb /run/redis-server
+/run/redis-server --port 0 --unixsocket /run/socket --save '' --hz 1 &
+until [ -S /run/socket ]; do sleep 1; done
+redis-benchmark -s /run/socket -q -n 3000 -c 1 -t set,get,lpush,sadd,zadd,lrange_100
+redis-cli -s /run/socket shutdown
+wait
+"""
+JOBS = {
+    "python3": ["/usr/bin/python3", "-B", str(ROOT / "harness/demo/workload.py")],
+    "cc1": CC1,
+    "redis": ["bash", "-c", REDIS],
+}
+JOB_FILES = ["/usr/bin/python3", CC1[0], "redis-check-rdb", "redis-cli", "redis-benchmark", "ln",
+             "sleep"]
 
 
 def heading(text: str) -> None:
@@ -49,9 +65,10 @@ def run(*command: object, env: dict[str, str] | None = None) -> str:
                           stdout=subprocess.PIPE).stdout
 
 
-def guest(script: str, *options: str) -> dict[str, list[float]]:
-    """Runs a script on the instruction clock.  Each line of its output is a name and numbers."""
-    output = run(ROOT / "harness/vm", "--icount", *options, "--", "bash", "-ec", script)
+def guest(script: str, *options: str, icount: bool = True) -> dict[str, list[float]]:
+    """Runs a script in a guest.  Each line of its output is a name and numbers."""
+    output = run(ROOT / "harness/vm", *options, *(["--icount"] if icount else []), "--",
+                 "bash", "-ec", script)
     return {name: [float(number) for number in numbers]
             for name, *numbers in map(str.split, output.splitlines())}
 
@@ -100,9 +117,3 @@ def cost(*command: object, turns: int = 5) -> tuple[float, float]:
 
     OUT.mkdir(parents=True, exist_ok=True)
     return min(turn() for _ in range(turns))
-
-
-def report_cost(data: str) -> tuple[float, float]:
-    """That of perf report with its defaults, for a guest's file."""
-    return cost(PERF, "report", "--force", "--stdio", "--kallsyms", "kallsyms", "-i", data,
-                turns=1 if "dwarf" in data else 7)

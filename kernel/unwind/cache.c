@@ -21,6 +21,10 @@
 /* munmap() looks at each.  A desktop program has a few hundred libraries. */
 #define MIN_REGIONS	16
 #define MAX_REGIONS	4096U
+/* Replacing a cache scans its table.  With a spare region for so many bytes, that is rare. */
+#define SPARE_ROOM	1024
+
+static_assert(MAX_REGIONS - 1 <= FIELD_MAX(UNWIND_MEMO_REGION));
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
@@ -85,8 +89,10 @@ static u64 get_memo(const struct unwind_cache *cache, unsigned long key)
 
 static bool is_full(const struct unwind_cache *cache)
 {
+	unsigned int room = cache->size / KEY_ROOM;
+
 	/* The largest takes twice as many keys, since it can only be emptied. */
-	return atomic_read(&cache->nr_keys) >= cache->size / KEY_ROOM << (cache->size == MAX_SIZE);
+	return atomic_read(&cache->nr_keys) >= (cache->size == MAX_SIZE ? 2 * room : room);
 }
 
 static void put_memo(struct unwind_cache *cache, unsigned long key, u64 memo)
@@ -117,7 +123,14 @@ static void put_memo(struct unwind_cache *cache, unsigned long key, u64 memo)
 	}
 }
 
-/* The memo for @key, or 0. */
+/**
+ * unwind_cache_find - look up a pc
+ * @reader: The walk's.
+ * @key: From unwind_cache_key().
+ *
+ * Context: Any.
+ * Return: A memo that holds, or 0.
+ */
 u64 unwind_cache_find(const struct unwind_reader *reader, unsigned long key)
 {
 	const struct unwind_cache *cache;
@@ -125,7 +138,7 @@ u64 unwind_cache_find(const struct unwind_reader *reader, unsigned long key)
 
 	guard(rcu)();
 	cache = rcu_dereference(reader->mm->unwind_cache);
-	if (cache && key)
+	if (cache)
 		memo = get_memo(cache, key);
 	return memo && unwind_memo_holds(cache, memo, reader->stamp) ? memo : 0;
 }
@@ -139,7 +152,15 @@ static struct unwind_cache *cache_of(const struct unwind_reader *reader,
 	return region.nr && cache->serial == region.serial ? cache : NULL;
 }
 
-/* Keeps @memo, if there is room.  All that it says was read after @region was had. */
+/**
+ * unwind_cache_add - keep a memo, if there is room
+ * @reader: The walk's.
+ * @region: That of the pc.  All that @memo says was read after this was had.
+ * @key: From unwind_cache_key().
+ * @memo: From unwind_memo_from_rule().
+ *
+ * Context: Any.
+ */
 void unwind_cache_add(const struct unwind_reader *reader, struct unwind_region_ref region,
 		      unsigned long key, u64 memo)
 {
@@ -167,13 +188,35 @@ void unwind_cache_amend(const struct unwind_reader *reader, struct unwind_region
 		put_memo(cache, key, memo | flags);
 }
 
-/* Whether the file could change and keep its ctime, which is as coarse as a tick. */
-static bool is_changing(const struct inode *inode, const struct unwind_region *region)
+/* Whether unwind_region_holds() will see any change to the file from now on. */
+static bool watch_file(const struct vm_area_struct *vma, struct unwind_region *region)
 {
-	u64 age = ktime_get_real_fast_ns() - region->ctime_sec * NSEC_PER_SEC - region->ctime_nsec;
+	struct inode *inode = vma->vm_file->f_mapping->host;
+	unsigned long *flags = &inode->i_data.flags;
+	u64 ctime;
 
-	return atomic_read(&inode->i_writecount) > 0 || mapping_writably_mapped(inode->i_mapping) ||
-	       age < 2 * TICK_NSEC + inode->i_sb->s_time_gran;
+	region->inode = inode;
+	region->ctime_sec = READ_ONCE(inode->i_ctime_sec);
+	region->ctime_nsec = READ_ONCE(inode->i_ctime_nsec);
+	ctime = region->ctime_sec * NSEC_PER_SEC + region->ctime_nsec;
+
+	/* As in tmpfs, a store through a mapping can leave the ctime alone. */
+	if (!vma->vm_ops || !vma->vm_ops->page_mkwrite)
+		set_bit(AS_UNWIND_CACHED, flags);
+	/* Pairs with __unwind_side_mmap_writable(). */
+	smp_mb();
+
+	/* A ctime is as coarse as a tick. */
+	return atomic_read(&inode->i_writecount) <= 0 && !test_bit(AS_UNWIND_WRITTEN, flags) &&
+	       !mapping_writably_mapped(inode->i_mapping) &&
+	       ktime_get_real_fast_ns() - ctime >= 2 * TICK_NSEC + inode->i_sb->s_time_gran;
+}
+
+/* Once a file that was cached has been mapped for writing, it is never cached again. */
+void unwind_cache_mmap_writable(struct inode *inode)
+{
+	if (unlikely(test_bit(AS_UNWIND_CACHED, &inode->i_data.flags)))
+		set_bit(AS_UNWIND_WRITTEN, &inode->i_data.flags);
 }
 
 static unsigned int add_region(struct unwind_cache *cache, const struct unwind_region *region)
@@ -200,20 +243,22 @@ static unsigned int find_or_add_region(struct unwind_cache *cache, const struct 
 	if (unwind_memo_holds(cache, nr, stamp) && cache->regions[nr].end >= new.end)
 		return nr;
 
-	if (vma->vm_file) {
-		new.inode = vma->vm_file->f_mapping->host;
-		new.ctime_sec = READ_ONCE(new.inode->i_ctime_sec);
-		new.ctime_nsec = READ_ONCE(new.inode->i_ctime_nsec);
-		if (is_changing(new.inode, &new))
-			return 0;
-	}
+	if (vma->vm_file && !watch_file(vma, &new))
+		return 0;
 	nr = add_region(cache, &new);
 	if (nr)
 		put_memo(cache, key, nr);
 	return nr;
 }
 
-/* The region for @vma, whose lock keeps munmap() from missing it.  May be none. */
+/**
+ * unwind_cache_region - name a mapping, before its tables are read
+ * @reader: The walk's.
+ * @vma: Executable.
+ *
+ * Context: Any.  @vma is locked for reading, so that munmap() cannot miss the region.
+ * Return: The region, which may be none.
+ */
 struct unwind_region_ref unwind_cache_region(const struct unwind_reader *reader,
 					     const struct vm_area_struct *vma)
 {
@@ -248,7 +293,14 @@ void __unwind_cache_forget(struct mm_struct *mm, unsigned long start, unsigned l
 	}
 }
 
-/* After the tables for some code have changed.  Needs mmap_lock, for writing. */
+/**
+ * unwind_cache_forget_tables - drop the rules for code whose tables have changed
+ * @mm: The address space.
+ * @start: The first address of the code.
+ * @end: The address after its last.
+ *
+ * Context: mmap_lock held for writing.
+ */
 void unwind_cache_forget_tables(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
 	/* No VMA is locked.  Either we see a walk's region, or it sees the new tables. */
@@ -268,11 +320,12 @@ static void free_cache_rcu(struct rcu_head *rcu)
 	free_cache(container_of(rcu, struct unwind_cache, rcu));
 }
 
-static struct unwind_cache *alloc_cache(unsigned int size, unsigned int max_regions, gfp_t gfp)
+static struct unwind_cache *alloc_cache(unsigned int size, unsigned int max_regions)
 {
+	/* The task can do without, so it must not wait for compaction or be killed. */
+	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
 	struct unwind_cache *cache;
 
-	gfp |= GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
 	cache = kvzalloc(struct_size(cache, regions, max_regions), gfp);
 	if (!cache)
 		return NULL;
@@ -281,6 +334,7 @@ static struct unwind_cache *alloc_cache(unsigned int size, unsigned int max_regi
 		kvfree(cache);
 		return NULL;
 	}
+	cache->slots[0].key = 1;
 	cache->size = size;
 	cache->max_regions = max_regions;
 	cache->failed_at = jiffies - HZ;
@@ -324,16 +378,15 @@ static unsigned int pass_on_memos(const struct unwind_cache *old, struct unwind_
 static struct unwind_cache *make_heir(struct unwind_cache *old, u64 stamp)
 {
 	unsigned int nr_regions = number_heirs(old, stamp);
-	unsigned long size = roundup_pow_of_two(2 * KEY_ROOM * pass_on_memos(old, NULL) ?: 1);
-	unsigned int max_regions = MIN_REGIONS + 2 * nr_regions;
+	unsigned long wanted = 2 * KEY_ROOM * pass_on_memos(old, NULL);
+	unsigned int size = roundup_pow_of_two(clamp(wanted, MIN_SIZE, MAX_SIZE));
 	struct unwind_cache *new;
 
-	new = alloc_cache(clamp(size, MIN_SIZE, MAX_SIZE), min(max_regions, MAX_REGIONS),
-			  __GFP_RETRY_MAYFAIL);
+	new = alloc_cache(size, min(MIN_REGIONS + 2 * nr_regions + size / SPARE_ROOM, MAX_REGIONS));
 	if (!new)
 		return NULL;
 	new->serial = old->serial + 1;
-	if (size <= 2 * MAX_SIZE && max_regions <= MAX_REGIONS) {
+	if (wanted <= 3 * MAX_SIZE && nr_regions <= MAX_REGIONS * 3 / 4) {
 		atomic_add(nr_regions, &new->nr_regions);
 		pass_on_memos(old, new);
 	}
@@ -368,7 +421,12 @@ static void replace_cache(struct mm_struct *mm, struct unwind_cache *old, u64 st
 	clear_bit_unlock(0, &old->replacing);
 }
 
-/* Gives current a cache that has room, if that can be had.  May sleep. */
+/**
+ * unwind_cache_prepare - give current a cache that has room, if that can be had
+ * @reader: The walk's.
+ *
+ * Context: May sleep.  mmap_lock is only tried.
+ */
 void unwind_cache_prepare(const struct unwind_reader *reader)
 {
 	struct mm_struct *mm = reader->mm;
@@ -386,7 +444,7 @@ void unwind_cache_prepare(const struct unwind_reader *reader)
 		return;
 	}
 
-	cache = alloc_cache(MIN_SIZE, MIN_REGIONS, __GFP_NORETRY);
+	cache = alloc_cache(MIN_SIZE, MIN_REGIONS);
 	if (cache && cmpxchg(&mm->unwind_cache, NULL, RCU_INITIALIZER(cache)))
 		free_cache(cache);
 }

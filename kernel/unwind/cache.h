@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/hash.h>
+#include <linux/pagemap.h>
 
 #include "internal.h"
 
@@ -48,14 +49,15 @@ struct unwind_region {
 /**
  * struct unwind_cache - a process's memos.  Read and filled under RCU, with no lock
  * @slots: A hash table with linear probing.  Nothing is ever removed from it.
+ *	The first is always taken, so that a key of 0 cannot match a free one.
  * @size: In bytes; a power of two.
  * @serial: How many caches the process has had, with this one.
  * @max_regions: The size of @regions.
  * @nr_regions: How many of them were handed out.
  * @nr_keys: How many slots are taken.
- * @crowded: Either has run out.
+ * @crowded: The slots or the regions have run out.
  * @replacing: Bit 0 belongs to the one task that may replace the cache.
- * @failed_at: When there was no memory for that, in jiffies.
+ * @failed_at: When that last failed, for want of memory or of mmap_lock, in jiffies.
  * @rcu: For freeing.
  * @regions: The first is never live, so that a memo of 0 is none.
  */
@@ -96,7 +98,7 @@ static __always_inline u64 unwind_cache_probe(const void *slots, size_t mask, un
 
 	/* A key is set only once, and is only compared.  READ_ONCE() would add a tenth. */
 	while (unlikely(data_race(slot->key) != key)) {
-		if (!READ_ONCE(slot->key) || !--probes)
+		if (!key || !READ_ONCE(slot->key) || !--probes)
 			return 0;
 		offset = (offset + sizeof(*slot)) & mask;
 		slot = slots + offset;
@@ -115,7 +117,8 @@ static __always_inline bool unwind_region_holds(const struct unwind_region *regi
 	inode = region->inode;
 	return !inode || (READ_ONCE(inode->i_ctime_nsec) == region->ctime_nsec &&
 			  READ_ONCE(inode->i_ctime_sec) == region->ctime_sec &&
-			  atomic_read(&inode->i_writecount) <= 0);
+			  atomic_read(&inode->i_writecount) <= 0 &&
+			  !test_bit(AS_UNWIND_WRITTEN, &inode->i_data.flags));
 }
 
 static __always_inline bool unwind_memo_holds(const struct unwind_cache *cache, u64 memo, u64 stamp)

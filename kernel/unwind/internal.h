@@ -5,8 +5,8 @@
  *   proc.c -> outside.c
  *      /---------/
  *   deferred.c -> buffer.c -> walk.c -> range.c, side.c, elf.c -> sframe.c
- *                               |  \-------\--------\-------\---> reader.c, file.c
- *                               |-----> skim.c -> cache.c <-----------/
+ *                               |  \-------\--------\-------\---> file.c, reader.c
+ *                               |-----> skim.c -> cache.c <-----------------/
  *                                \----> start.c, uprobe.c -> pin.c
  *
  * Below the walk, errors mean:
@@ -30,6 +30,7 @@
 
 struct file;
 struct folio;
+struct inode;
 struct unwind_buffer;
 struct unwind_stack;
 struct unwind_tracer;
@@ -41,18 +42,18 @@ struct vm_area_struct;
  * A memo is what the cache knows of one pc, in one word; 0 if nothing.  By its rule the
  * return address is just below the CFA.  The fields lie where they are cheapest to get at.
  */
-#define UNWIND_MEMO_REGION	GENMASK_ULL(14, 0)	/* the mapping that the pc is in */
-#define UNWIND_MEMO_NO_RETURN	BIT_ULL(15)	/* its key is not a return address */
-#define UNWIND_MEMO_ON_FP	BIT_ULL(16)	/* the base of the CFA, else the sp */
-#define UNWIND_MEMO_OUTERMOST	BIT_ULL(17)	/* and there is no rule */
-#define UNWIND_MEMO_GUESS	BIT_ULL(18)	/* no table covers it, so the rule is a guess */
-#define UNWIND_MEMO_CODE	BIT_ULL(19)	/* the code was read, and is no signal trampoline */
-#define UNWIND_MEMO_CALLED	BIT_ULL(20)	/* and a frame pointer may lead there and on */
+#define UNWIND_MEMO_REGION	GENMASK_ULL(11, 0)	/* the mapping that the pc is in */
+#define UNWIND_MEMO_NO_RETURN	BIT_ULL(12)	/* its key is not a return address */
+#define UNWIND_MEMO_ON_FP	BIT_ULL(13)	/* the base of the CFA, else the sp */
+#define UNWIND_MEMO_OUTERMOST	BIT_ULL(14)	/* and there is no rule */
+#define UNWIND_MEMO_GUESS	BIT_ULL(15)	/* no table covers it, so the rule is a guess */
+#define UNWIND_MEMO_CODE	BIT_ULL(16)	/* the code was read, and is no signal trampoline */
+#define UNWIND_MEMO_CALLED	BIT_ULL(17)	/* and a frame pointer may lead there and on */
 #define UNWIND_MEMO_FP		GENMASK_ULL(31, 24)	/* saved so many words below the CFA */
 #define UNWIND_MEMO_CFA		GENMASK_ULL(63, 32)	/* in bytes from its base */
 
 /* A memo restores no other registers. */
-#define UNWIND_MEMO_REGS	(BIT(abi.sp) | BIT(abi.fp))
+#define UNWIND_MEMO_REGS(abi)	(BIT((abi).sp) | BIT((abi).fp))
 
 /**
  * struct unwind_region_ref - a mapping's name in the cache
@@ -83,6 +84,7 @@ void unwind_cache_add(const struct unwind_reader *reader, struct unwind_region_r
 void unwind_cache_amend(const struct unwind_reader *reader, struct unwind_region_ref region,
 			unsigned long key, u64 flags);
 void unwind_cache_forget_tables(struct mm_struct *mm, unsigned long start, unsigned long end);
+void unwind_cache_mmap_writable(struct inode *inode);
 
 /* skim.c */
 
@@ -315,6 +317,7 @@ enum unwind_stat {
 	UNWIND_STAT_REFUSALS,
 	UNWIND_STAT_GUESSED,
 	UNWIND_STAT_COLLECTED,
+	UNWIND_STAT_SEARCHES,
 	UNWIND_STAT_WALKS,
 	/* Then one for each enum unwind_user_end, which counts from 1. */
 	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_EXEC + 1

@@ -29,7 +29,7 @@ struct span {
  * @by_text: In &unwind_ranges.by_text.
  * @text: Overlaps no other range.  Only ever shrinks, with WRITE_ONCE().
  * @table: The first and last byte of the table.  They never change.
- * @frozen: The process has had no way to write to the table, so its rules may be cached.
+ * @frozen: Its rules may be cached: see is_frozen().
  * @rcu: A walk may still be looking at a range that was removed.
  */
 struct unwind_range {
@@ -144,6 +144,19 @@ static int insert(struct mm_struct *mm, struct span table, struct span text, boo
 	return 0;
 }
 
+/* The cache is told of many ranges at once, since it looks at every mapping. */
+static void include_text(struct span *changed, const struct unwind_range *range)
+{
+	changed->start = changed->end ? min(changed->start, range->text.start) : range->text.start;
+	changed->end = max(changed->end, range->text.end);
+}
+
+static void forget_text(struct mm_struct *mm, struct span changed)
+{
+	if (changed.end)
+		unwind_cache_forget_tables(mm, changed.start, changed.end);
+}
+
 static void remove(struct mm_struct *mm, struct unwind_range *range)
 {
 	struct unwind_ranges *ranges = mm->unwind_ranges;
@@ -151,7 +164,6 @@ static void remove(struct mm_struct *mm, struct unwind_range *range)
 	latch_tree_erase(&range->by_text, &ranges->by_text, &text_ops);
 	interval_tree_remove(&range->table, &ranges->by_table);
 	ranges->count--;
-	unwind_cache_forget_tables(mm, range->text.start, range->text.end);
 	kfree_rcu(range, rcu);
 	cond_resched();
 }
@@ -208,17 +220,40 @@ static bool is_user_span(struct span span)
 }
 
 /* Else a later mmap() there would inherit the registration, unseen by us. */
-static bool is_mapped(struct mm_struct *mm, struct span span, vm_flags_t without)
+static bool is_mapped(struct mm_struct *mm, struct span span)
 {
 	VMA_ITERATOR(vmi, mm, span.start);
 	struct vm_area_struct *vma;
 
 	for_each_vma_range(vmi, vma, span.end) {
-		if (vma->vm_start > span.start || vma->vm_flags & without)
+		if (vma->vm_start > span.start)
 			return false;
 		span.start = vma->vm_end;
 	}
 	return span.start >= span.end;
+}
+
+static bool maps_only(struct mm_struct *mm, struct span span, const struct file *file,
+		      vm_flags_t without)
+{
+	VMA_ITERATOR(vmi, mm, span.start);
+	struct vm_area_struct *vma;
+
+	for_each_vma_range(vmi, vma, span.end) {
+		if (vma->vm_flags & without || !file != !vma->vm_file ||
+		    (file && vma->vm_file->f_mapping != file->f_mapping))
+			return false;
+	}
+	return true;
+}
+
+/* Whether no store can change the table, nor a write to any file but the text's own. */
+static bool is_frozen(struct mm_struct *mm, struct span table, struct span text)
+{
+	const struct file *file = vma_lookup(mm, table.start)->vm_file;
+
+	return maps_only(mm, table, file, VM_WRITE | VM_MAYSHARE) &&
+	       (!file || maps_only(mm, text, file, 0));
 }
 
 static bool same_span(struct span a, struct span b)
@@ -231,11 +266,11 @@ static int add_locked(struct mm_struct *mm, struct span table, struct span text)
 	struct unwind_range *other;
 	bool frozen;
 
-	if (!is_mapped(mm, table, 0) || !is_mapped(mm, text, 0))
+	if (!is_mapped(mm, table) || !is_mapped(mm, text))
 		return -EFAULT;
 
 	other = mm->unwind_ranges ? find_text(mm->unwind_ranges, text) : NULL;
-	frozen = is_mapped(mm, table, VM_WRITE | VM_MAYSHARE);
+	frozen = is_frozen(mm, table, text);
 	if (!other)
 		return insert(mm, table, text, frozen, GFP_KERNEL_ACCOUNT);
 	if (!same_span(other->text, text) || !same_span(table_span(other), table))
@@ -279,7 +314,7 @@ int unwind_range_add(unsigned long table_start, unsigned long table_end,
 		return -EINTR;
 	err = add_locked(mm, table, text);
 	if (!err)
-		unwind_cache_forget_tables(mm, text.start, text.end);
+		forget_text(mm, text);
 	mmap_write_unlock(mm);
 	return err;
 }
@@ -295,7 +330,7 @@ int unwind_range_remove(unsigned long table_start)
 {
 	struct mm_struct *mm = current->mm;
 	struct unwind_range *range, *next;
-	int err = -ENOENT;
+	struct span changed = {};
 
 	if (in_compat_syscall())
 		return -EOPNOTSUPP;
@@ -310,12 +345,13 @@ int unwind_range_remove(unsigned long table_start)
 	     range = next) {
 		next = next_table(range, table_start, table_start);
 		if (range->table.start == table_start) {
+			include_text(&changed, range);
 			remove(mm, range);
-			err = 0;
 		}
 	}
+	forget_text(mm, changed);
 	mmap_write_unlock(mm);
-	return err;
+	return changed.end ? 0 : -ENOENT;
 }
 
 /* Takes @hole out of the text of @range. */
@@ -340,12 +376,15 @@ static void cut(struct mm_struct *mm, struct unwind_range *range, struct span ho
 void __unwind_range_unmap(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
 	struct unwind_ranges *ranges = mm->unwind_ranges;
-	struct span hole = { start, end };
+	struct span hole = { start, end }, changed = {};
 	struct unwind_range *range;
 
 	mmap_assert_write_locked(mm);
-	while ((range = first_table(ranges, start, end - 1)))
+	while ((range = first_table(ranges, start, end - 1))) {
+		include_text(&changed, range);
 		remove(mm, range);
+	}
+	forget_text(mm, changed);
 	while ((range = find_text(ranges, hole)))
 		cut(mm, range, hole);
 }
@@ -353,16 +392,18 @@ void __unwind_range_unmap(struct mm_struct *mm, unsigned long start, unsigned lo
 void __unwind_range_thaw(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
 	struct unwind_range *range;
+	struct span changed = {};
 
 	mmap_assert_write_locked(mm);
 	for (range = first_table(mm->unwind_ranges, start, end - 1); range;
 	     range = next_table(range, start, end - 1)) {
 		if (range->frozen) {
 			WRITE_ONCE(range->frozen, false);
-			unwind_cache_forget_tables(mm, range->text.start, range->text.end);
+			include_text(&changed, range);
 		}
 		cond_resched();
 	}
+	forget_text(mm, changed);
 }
 
 /**

@@ -35,13 +35,16 @@ struct row {
 	u8	words[FRE_MAX_WORDS << FRE_MAX_WIDTH];
 };
 
-/* Reads a function's rows in order; most functions' fit in one window. */
+/* Most functions' rows fit in this many bytes. */
+#define WINDOW	128
+
+/* Reads a function's rows in order.  The spare room lets a row be copied at its full size. */
 struct cursor {
 	struct sframe_table *table;
 	u64	pos;
 	u32	used;
 	u32	filled;
-	u8	window[128];
+	u8	window[WINDOW + sizeof(struct row)];
 };
 
 /**
@@ -193,22 +196,25 @@ static int find_function(struct sframe_table *table, s64 pc, struct function *fu
 	return func->start <= pc && (u64)pc - func->start < func->size ? 0 : -ENOENT;
 }
 
-/* Points @bytes at the next @len bytes, which stay valid until the next call. */
-static int take(struct cursor *cursor, u32 len, const u8 **bytes)
+static int refill(struct cursor *cursor, u32 len)
 {
 	struct sframe_table *table = cursor->table;
-	int err;
 
-	if (len > cursor->filled - cursor->used) {
-		cursor->pos += cursor->used;
-		if (cursor->pos + len > table->fre_end)
-			return -EINVAL;
-		cursor->used = 0;
-		cursor->filled = min_t(u64, sizeof(cursor->window), table->fre_end - cursor->pos);
-		err = table->read(table, cursor->window, cursor->pos, cursor->filled);
-		if (err)
-			return err;
-	}
+	cursor->pos += cursor->used;
+	if (cursor->pos + len > table->fre_end)
+		return -EINVAL;
+	cursor->used = 0;
+	cursor->filled = min_t(u64, WINDOW, table->fre_end - cursor->pos);
+	return table->read(table, cursor->window, cursor->pos, cursor->filled);
+}
+
+/* Points @bytes at the next @len bytes, which stay valid until the next call. */
+static __always_inline int take(struct cursor *cursor, u32 len, const u8 **bytes)
+{
+	int err = len > cursor->filled - cursor->used ? refill(cursor, len) : 0;
+
+	if (err)
+		return err;
 	*bytes = cursor->window + cursor->used;
 	cursor->used += len;
 	return 0;
@@ -301,7 +307,7 @@ static int find_row(struct cursor *cursor, const struct function *func, u32 offs
 		err = take(cursor, len, &bytes);
 		if (err)
 			return err;
-		memcpy(row->words, bytes, len);
+		memcpy(row->words, bytes, sizeof(row->words));
 	}
 	return i ? 0 : -ENOENT;
 }

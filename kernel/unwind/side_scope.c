@@ -121,9 +121,13 @@ int side_attach_machine(struct unwind_supplier *supplier)
 	return err;
 }
 
-/*
- * A number that changes when a file in @mm may have come to have another table, unless
- * a search for that would have been provisional, or the file has a new ctime.
+/**
+ * unwind_side_stamp - the state of the side tables of a process
+ * @mm: The process.
+ *
+ * Context: Any.
+ * Return: A number that changes when a file in @mm may have come to have another table,
+ * unless a search for that would have been provisional, or the file has a new ctime.
  */
 u64 unwind_side_stamp(struct mm_struct *mm)
 {

@@ -206,8 +206,9 @@ void __unwind_side_mmap_writable(struct file *file)
 	struct side_store *store;
 	struct entry *entry;
 
-	/* Pairs with check_unmapped(). */
+	/* Pairs with check_unmapped(), and with the cache's watch_file(). */
 	smp_mb();
+	unwind_cache_mmap_writable(inode);
 	if (likely(!(READ_ONCE(inode->i_fsnotify_mask) & FS_CLOSE_WRITE)))
 		return;
 
@@ -265,7 +266,7 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 static int remove_stale(struct side_store *store, struct inode *inode)
 {
 	struct fsnotify_mark *mark = fsnotify_find_inode_mark(inode, store->group);
-	const struct entry *entry;
+	struct entry *entry;
 	int ret = -EEXIST;
 
 	if (!mark)
@@ -273,6 +274,7 @@ static int remove_stale(struct side_store *store, struct inode *inode)
 	entry = mark_entry(mark);
 	if (!is_current(entry, inode) || entry->denied.dentry) {
 		ret = min(entry->version + 1, MAX_AWAITED);
+		spoil(store, entry);
 		fsnotify_destroy_mark(mark, store->group);
 	}
 	fsnotify_put_mark(mark);
@@ -403,7 +405,7 @@ static bool is_valid(const struct unwind_side_answer *answer)
 
 	if (!answer->extra_size)
 		return !answer->extra_reg;
-	return answer->table_size && answer->extra_reg < UNWIND_NR_REGS &&
+	return answer->table_size && answer->extra_reg < UNWIND_NO_REG &&
 	       answer->extra_reg != abi.sp && answer->extra_reg != abi.fp;
 }
 

@@ -6,7 +6,6 @@
  * that.  A frame costs one hash lookup and one or two user loads.  All is within one
  * user-access window, in which objtool allows no call.
  */
-#include <linux/log2.h>
 #include <linux/uaccess.h>
 
 #include <asm/tlb.h>
@@ -14,6 +13,11 @@
 #include "cache.h"
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
+
+#define NOT_PLAIN	(UNWIND_MEMO_ON_FP | UNWIND_MEMO_OUTERMOST | UNWIND_MEMO_GUESS)
+
+/* One comparison tells that two memos are of the same region and kind. */
+static_assert((UNWIND_MEMO_REGION | UNWIND_MEMO_NO_RETURN | NOT_PLAIN) == U16_MAX);
 
 /**
  * struct lane - the state of a run
@@ -24,10 +28,7 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @trace: Has the frames.  Its count is brought up to date at the end.
  * @ip: Where the next goes.
  * @full: Where there is no more room.
- * @limit: No CFA is at or above this.
- * @user_bits: Changes no CFA, but keeps a mispredicted load from the kernel's memory.
- * @memo: That of the present frame.
- * @region: That of @memo, which is known to hold.
+ * @memo: That of the present frame.  It holds.
  * @sp: The frame's stack pointer.
  * @fp: Its frame pointer, unless there is a @saved_fp.
  * @saved_fp: Where that is.  Most frames only pass it on, so it is loaded on demand.
@@ -40,18 +41,27 @@ struct lane {
 	struct unwind_trace		*trace;
 	unsigned long			*ip;
 	unsigned long			*full;
-	unsigned long			limit;
-	unsigned long			user_bits;
 	u64				memo;
-	u32				region;
 	unsigned long			sp;
 	unsigned long			fp;
-	unsigned long __user		*saved_fp;
+	unsigned long			saved_fp;
 };
 
-static __always_inline unsigned long __user *words_at(const struct lane *lane, unsigned long addr)
+/* What is not a user address becomes one that faults, even in speculation. */
+static __always_inline unsigned long __user *words_at(unsigned long addr)
 {
-	return (unsigned long __user *)(addr & lane->user_bits);
+	if (can_do_masked_user_access())
+		return mask_user_address((void __user *)addr);
+	return (unsigned long __user *)min(addr, TASK_SIZE_MAX);
+}
+
+static __always_inline bool open_window(unsigned long sp)
+{
+	if (can_do_masked_user_access()) {
+		masked_user_access_begin((void __user *)sp);
+		return true;
+	}
+	return user_read_access_begin((void __user *)sp, TASK_SIZE_MAX - sp);
 }
 
 static __always_inline bool load_fp(struct lane *lane)
@@ -59,9 +69,9 @@ static __always_inline bool load_fp(struct lane *lane)
 	unsigned long fp;
 
 	if (lane->saved_fp) {
-		unsafe_get_user(fp, lane->saved_fp, fault);
+		unsafe_get_user(fp, words_at(lane->saved_fp), fault);
 		lane->fp = fp;
-		lane->saved_fp = NULL;
+		lane->saved_fp = 0;
 	}
 	return true;
 fault:
@@ -85,53 +95,42 @@ static __always_inline bool is_link(u64 memo)
 			 UNWIND_MEMO_CALLED)) == rule;
 }
 
-/*
- * In a file that is built with frame pointers, all return addresses have the same memo.
- * This takes half the instructions for each that step() would.
- */
+/* In a file that is built with frame pointers, all return addresses have the same memo. */
 static __always_inline void follow_links(struct lane *lane)
 {
-	unsigned long limit = min(lane->limit, unwind_start_above(lane->reader, lane->sp));
+	unsigned long limit = unwind_start_above(lane->reader, lane->sp);
 	unsigned long *first = lane->ip, pc, fp, __user *link;
 
-	while (lane->ip != lane->full && lane->fp < limit &&
-	       unwind_may_be_frame(lane->fp, lane->sp, sizeof(long))) {
-		link = words_at(lane, lane->fp);
+	while (likely(lane->sp < limit && unwind_may_be_frame(lane->fp, lane->sp, sizeof(long)))) {
+		link = words_at(lane->fp);
 		unsafe_get_user(fp, link, out);
 		unsafe_get_user(pc, link + 1, out);
-		if (unwind_cache_probe(lane->slots, lane->mask, pc) != lane->memo)
+		if (unlikely(unwind_cache_probe(lane->slots, lane->mask, pc) != lane->memo))
 			break;
-		*lane->ip++ = pc;
-		lane->sp = (__force unsigned long)(link + 2);
+		lane->sp = lane->fp + 2 * sizeof(long);
 		lane->fp = fp;
+		*lane->ip++ = pc;
+		if (unlikely(lane->ip == lane->full))
+			break;
 	}
 out:
 	if (lane->ip != first)
 		mark_guess(lane, first);
 }
 
-/* For a frame with no rule that is based on the stack pointer.  Returns 0 to stop. */
+/* For a rule that is a guess, or is not based on the stack pointer.  Returns 0 to stop. */
 static __always_inline unsigned long find_cfa(struct lane *lane)
 {
 	u64 memo = lane->memo;
 	unsigned long cfa;
 
-	if (memo & UNWIND_MEMO_OUTERMOST || !load_fp(lane) ||
-	    (memo & UNWIND_MEMO_GUESS && !(memo & UNWIND_MEMO_CALLED)))
-		return 0;
-	if (is_link(memo))
-		follow_links(lane);
-	if (lane->ip == lane->full)
+	if (memo & UNWIND_MEMO_OUTERMOST || !load_fp(lane))
 		return 0;
 
-	if (memo & UNWIND_MEMO_GUESS) {
-		if (unwind_start_above(lane->reader, lane->sp) <= lane->sp ||
-		    (memo & UNWIND_MEMO_ON_FP &&
-		     !unwind_may_be_frame(lane->fp, lane->sp, sizeof(long))))
-			return 0;
-		/* So that step() takes a close look at the caller. */
-		lane->region = U16_MAX;
-	}
+	if (memo & UNWIND_MEMO_GUESS &&
+	    (!(memo & UNWIND_MEMO_CALLED) || unwind_start_above(lane->reader, lane->sp) <= lane->sp ||
+	     (memo & UNWIND_MEMO_ON_FP && !unwind_may_be_frame(lane->fp, lane->sp, sizeof(long)))))
+		return 0;
 	cfa = (memo & UNWIND_MEMO_ON_FP ? lane->fp : lane->sp) + FIELD_GET(UNWIND_MEMO_CFA, memo);
 	return cfa > lane->sp ? cfa : 0;
 }
@@ -143,36 +142,52 @@ static __always_inline bool may_be_caller(const struct lane *lane, u64 next)
 	       (!(lane->memo & UNWIND_MEMO_GUESS) || next & UNWIND_MEMO_CALLED);
 }
 
-static __always_inline bool step(struct lane *lane)
+static __always_inline void move(struct lane *lane, unsigned long cfa, unsigned long pc, u64 next)
 {
-	unsigned long pc, cfa = lane->sp + FIELD_GET(UNWIND_MEMO_CFA, lane->memo);
-	unsigned long __user *top;
+	if (lane->memo & UNWIND_MEMO_FP)
+		lane->saved_fp = cfa - sizeof(long) * FIELD_GET(UNWIND_MEMO_FP, lane->memo);
+	*lane->ip++ = pc;
+	lane->sp = cfa;
+	lane->memo = next;
+}
+
+/* Takes one step or more, unless it returns false. */
+static __always_inline bool advance(struct lane *lane)
+{
+	unsigned long cfa, pc;
 	u64 next;
 
-	if (unlikely(lane->memo & (UNWIND_MEMO_ON_FP | UNWIND_MEMO_OUTERMOST | UNWIND_MEMO_GUESS))) {
+	if (lane->memo & NOT_PLAIN) {
 		cfa = find_cfa(lane);
 		if (!cfa)
 			return false;
+		unsafe_get_user(pc, words_at(cfa - sizeof(long)), fault);
+		next = unwind_cache_probe(lane->slots, lane->mask, pc);
+	} else {
+		for (;;) {
+			cfa = lane->sp + FIELD_GET(UNWIND_MEMO_CFA, lane->memo);
+			unsafe_get_user(pc, words_at(cfa - sizeof(long)), fault);
+			next = unwind_cache_probe(lane->slots, lane->mask, pc);
+			if (unlikely((u16)next != (u16)lane->memo))
+				break;
+			move(lane, cfa, pc, next);
+			if (unlikely(lane->ip == lane->full))
+				return false;
+		}
 	}
-	if (cfa >= lane->limit)
+
+	if (!may_be_caller(lane, next))
 		return false;
-	top = words_at(lane, cfa);
-
-	unsafe_get_user(pc, top - 1, fault);
-	next = unwind_cache_probe(lane->slots, lane->mask, pc);
-	if (unlikely((u16)next != (u16)lane->region)) {
-		if (!may_be_caller(lane, next))
-			return false;
-		mark_guess(lane, lane->ip);
-		lane->region = next & UNWIND_MEMO_REGION;
+	mark_guess(lane, lane->ip);
+	/* Two alike are likely the start of many. */
+	if (next == lane->memo && is_link(next)) {
+		move(lane, cfa, pc, next);
+		if (lane->ip != lane->full && load_fp(lane))
+			follow_links(lane);
+	} else {
+		move(lane, cfa, pc, next);
 	}
-
-	if (lane->memo & UNWIND_MEMO_FP)
-		lane->saved_fp = top - FIELD_GET(UNWIND_MEMO_FP, lane->memo);
-	*lane->ip++ = pc;
-	lane->sp = (__force unsigned long)top;
-	lane->memo = next;
-	return true;
+	return lane->ip != lane->full;
 fault:
 	return false;
 }
@@ -189,28 +204,21 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 		.trace = trace,
 		.ip = trace->ips + trace->nr,
 		.full = trace->ips + trace->room,
-		/* A link is two words. */
-		.limit = TASK_SIZE_MAX - 2 * sizeof(long),
-		.user_bits = roundup_pow_of_two(TASK_SIZE_MAX) - 1,
 		.sp = frame->regs[abi.sp],
 		.fp = frame->regs[abi.fp],
 	};
-	bool has_fp;
 
 	lane.memo = unwind_cache_probe(lane.slots, lane.mask, unwind_cache_key(frame));
-	lane.region = lane.memo & UNWIND_MEMO_REGION;
 	if (!unwind_memo_holds(cache, lane.memo, reader->stamp))
 		return 0;
 	/* A frame pointer can be saved up to half a page below the CFA. */
-	if (lane.ip == lane.full || lane.sp < PAGE_SIZE || lane.sp >= lane.limit ||
-	    !user_read_access_begin((void __user *)lane.sp, TASK_SIZE_MAX - lane.sp))
+	if (lane.ip == lane.full || lane.sp < PAGE_SIZE || lane.sp >= TASK_SIZE_MAX ||
+	    !open_window(lane.sp))
 		return lane.memo;
 
-	OPTIMIZER_HIDE_VAR(lane.limit);
-	OPTIMIZER_HIDE_VAR(lane.user_bits);
-	while (step(&lane) && lane.ip != lane.full)
+	while (advance(&lane))
 		;
-	has_fp = load_fp(&lane);
+	load_fp(&lane);
 	user_read_access_end();
 
 	if (lane.ip != trace->ips + trace->nr) {
@@ -219,22 +227,28 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 		frame->exact = false;
 		frame->regs[abi.sp] = lane.sp;
 		frame->regs[abi.fp] = lane.fp;
-		frame->known = has_fp ? UNWIND_MEMO_REGS : BIT(abi.sp);
+		frame->known = lane.saved_fp ? BIT(abi.sp) : UNWIND_MEMO_REGS(abi);
 	}
 	return lane.memo;
 }
 
-/*
- * Adds the callers of @frame to @trace for as long as the cache knows them, and moves
- * @frame to the last.  Returns the memo of that frame, or 0.
+/**
+ * unwind_skim - add the callers of a frame for as long as the cache knows them
+ * @reader: The walk's.
+ * @frame: The last frame in @trace.  Is moved to the new last.
+ * @trace: Takes as many as it has room for.
+ *
+ * Context: Any.  Never faults.
+ * Return: The memo of the last frame, or 0.
  */
 u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 		struct unwind_trace *trace)
 {
+	const unsigned long needed = UNWIND_MEMO_REGS(abi);
 	const struct unwind_cache *cache;
 	u64 memo;
 
-	if (reader->outside || ~frame->known & UNWIND_MEMO_REGS || !nmi_uaccess_okay())
+	if (reader->outside || (frame->known & needed) != needed || !nmi_uaccess_okay())
 		return unwind_cache_find(reader, unwind_cache_key(frame));
 
 	guard(rcu)();

@@ -23,6 +23,7 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @lacked: A rule has needed a register that is not known.
  * @guessed: The last step trusted a frame pointer.
  * @lasting: The tables will say the same of @frame until the cache is told otherwise.
+ * @prepared: The cache has had its chance to grow.
  * @rule_addr: The address for which a table gave @rule, or 0.
  * @code_pc: The pc for which @code was read, or 0.
  * @mapping: The last one looked up; empty if that was not executable.
@@ -42,6 +43,7 @@ struct walk {
 	bool			lacked;
 	bool			guessed;
 	bool			lasting;
+	bool			prepared;
 	unsigned long		rule_addr;
 	unsigned long		code_pc;
 	struct unwind_mapping	mapping;
@@ -81,8 +83,9 @@ static int locate(struct walk *walk)
 		return 0;
 
 	leave_mapping(walk);
-	if (reader->may_sleep && !reader->outside)
+	if (reader->may_sleep && !reader->outside && !walk->prepared)
 		unwind_cache_prepare(reader);
+	walk->prepared = true;
 	err = unwind_get_mapping(reader, addr, mapping);
 	unwind_side_init(&walk->side);
 	unwind_elf_init(&walk->elf, reader, mapping);
@@ -109,6 +112,7 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 	if (walk->frame.word_size != sizeof(u64))
 		return -ENOENT;
 
+	unwind_count(UNWIND_STAT_SEARCHES);
 	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &fluid);
 	walk->lasting = !fluid;
 	if (err != -ENOENT)
@@ -202,9 +206,12 @@ static bool is_planted(struct walk *walk)
 {
 	if (walk->memo & UNWIND_MEMO_CODE)
 		return !(walk->memo & UNWIND_MEMO_CALLED);
-	if (walk->frame.exact || locate(walk) || !walk->mapping.file)
+	if (walk->frame.exact)
 		return false;
-	return !(read_code(walk) && arch_unwind_user_follows_call(&walk->code));
+	if (locate(walk))
+		return true;
+	return walk->mapping.file &&
+	       !(read_code(walk) && arch_unwind_user_follows_call(&walk->code));
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -274,7 +281,7 @@ static bool advances(const struct walk *walk, unsigned long cfa)
 static unsigned long kept_regs(const struct walk *walk, unsigned long cfa)
 {
 	if (walk->memo)
-		return UNWIND_MEMO_REGS;
+		return UNWIND_MEMO_REGS(abi);
 	/* It has had no room to save any. */
 	if (!walk->guessed && cfa - walk->frame.regs[abi.sp] <= walk->frame.word_size)
 		return ~0UL;
@@ -495,7 +502,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 			walk->memo = unwind_skim(reader, &walk->frame, walk->trace);
 			walk->forgetful |= !!walk->memo;
 		}
-		if (!(~walk->memo & (UNWIND_MEMO_OUTERMOST | UNWIND_MEMO_CODE)))
+		if (walk->memo & UNWIND_MEMO_OUTERMOST && walk->memo & UNWIND_MEMO_CODE)
 			return UNWIND_USER_END_OUTERMOST;
 		if (!walk->memo && locate(walk) == -EFAULT)
 			return UNWIND_USER_END_UNREADABLE;

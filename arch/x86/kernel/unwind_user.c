@@ -20,10 +20,10 @@
 	typeof(from) f = (from);						\
 	unsigned long *t = (to);						\
 										\
-	*t++ = f->ax, *t++ = f->dx, *t++ = f->cx, *t++ = f->bx;			\
-	*t++ = f->si, *t++ = f->di, *t++ = f->bp, *t++ = f->sp;			\
-	*t++ = f->r8, *t++ = f->r9, *t++ = f->r10, *t++ = f->r11;		\
-	*t++ = f->r12, *t++ = f->r13, *t++ = f->r14, *t++ = f->r15;		\
+	t[0] = f->ax;	t[1] = f->dx;	t[2] = f->cx;	t[3] = f->bx;		\
+	t[4] = f->si;	t[5] = f->di;	t[6] = f->bp;	t[7] = f->sp;		\
+	t[8] = f->r8;	t[9] = f->r9;	t[10] = f->r10;	t[11] = f->r11;		\
+	t[12] = f->r12;	t[13] = f->r13;	t[14] = f->r14;	t[15] = f->r15;		\
 } while (0)
 
 static const u8 *code_at(const struct unwind_code *code, int offset)

@@ -6,6 +6,7 @@
 #ifndef BENCH_KERNEL_H
 #define BENCH_KERNEL_H
 
+#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -66,15 +67,20 @@
 #define GFP_KERNEL_ACCOUNT		0
 #define __GFP_NORETRY			0
 #define __GFP_NOWARN			0
-#define __GFP_RETRY_MAYFAIL		0
 #define kvzalloc(size, gfp)		calloc(size, 1)
 #define kvfree				free
 #define jiffies				0UL
 #define ktime_get_real_fast_ns()	LONG_MAX
 #define mapping_writably_mapped(m)	false
+#define AS_UNWIND_CACHED		0
+#define AS_UNWIND_WRITTEN		1
+#define set_bit				__set_bit
 
-/* The kernel has a fence here, and two instructions for SMAP that user space cannot run. */
-#define user_read_access_begin(p, size)	({ __builtin_ia32_lfence(); true; })
+/* The kernel also has two instructions for SMAP, which user space cannot run. */
+#define can_do_masked_user_access()	true
+#define mask_user_address(p)		((void *)min((unsigned long)(p), TASK_SIZE_MAX))
+#define masked_user_access_begin(p)	barrier()
+#define user_read_access_begin(p, size)	true
 #define user_read_access_end		barrier
 #define unsafe_get_user(x, p, label)	asm goto("mov %1, %0" : "=r" (x) : "m" (*(p)) : : label)
 #define nmi_uaccess_okay()		true
@@ -90,15 +96,17 @@ struct super_block {
 	u32			s_time_gran;
 };
 
+struct address_space {
+	struct inode		*host;
+	unsigned long		flags;
+};
+
 struct inode {
 	time64_t		i_ctime_sec;
 	u32			i_ctime_nsec;
 	atomic_t		i_writecount;
 	struct super_block	*i_sb;
-};
-
-struct address_space {
-	struct inode		*host;
+	struct address_space	i_data;
 };
 
 struct file {
@@ -109,6 +117,9 @@ struct vm_area_struct {
 	unsigned long		vm_start;
 	unsigned long		vm_end;
 	struct file		*vm_file;
+	struct {
+		void		*page_mkwrite;
+	} *vm_ops;
 };
 
 struct mm_struct {

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Times PR_ADD_SFRAME and PR_REMOVE_SFRAME, with the sample's function and table. */
 #define main sample_main
-#include "../../samples/sframe/jit.c"
+#include "../../../samples/sframe/jit.c"
 #undef main
 
-#include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "clock.h"
 
 #define MAX_FUNCTIONS	200000
 #define SLOT		32	/* bytes of code for each */
@@ -15,15 +15,6 @@
 static unsigned char slots[MAX_FUNCTIONS][SLOT];
 static struct table tables[MAX_FUNCTIONS];
 static int order[MAX_FUNCTIONS];
-
-/* Under "vm --icount", a nanosecond is an instruction. */
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1e9 + time.tv_nsec;
-}
 
 static void choose_order(int n, bool shuffled)
 {
@@ -59,31 +50,21 @@ static double remove_all(int n)
 	return now() - start;
 }
 
-/* Returns whether the goal was met. */
-static bool measure(bool shuffled)
+/* Prints a name, and the cost of each addition and of each removal. */
+static void measure(int n, bool shuffled)
 {
-	static const int counts[] = { 1000, 5000, 50000, MAX_FUNCTIONS, 0 };
-	double first = 0;
-	bool met = true;
+	double adding;
 
-	for (const int *n = counts; *n; n++) {
-		double adding, removing, scaled;
-
-		/* Lets RCU finish freeing, which would be charged to this row. */
-		sleep(10);
-		choose_order(*n, shuffled);
-		adding = add_all(*n) / *n;
-		removing = remove_all(*n) / *n;
-		scaled = (adding + removing) / log(*n);
-		first = first ?: scaled;
-		printf("%-10s %7d %9.0f %12.0f %6.2f\n", shuffled ? "random" : "ascending", *n,
-		       adding, removing, scaled / first);
-		met &= scaled <= first;
-	}
-	return met;
+	/* Lets RCU finish freeing, which would be charged to this turn. */
+	sleep(10);
+	choose_order(n, shuffled);
+	adding = add_all(n);
+	printf("%s-%d %.0f %.0f\n", shuffled ? "random" : "ascending", n, adding / n,
+	       remove_all(n) / n);
 }
 
-int main(void)
+/* The arguments are numbers of functions. */
+int main(int argc, char **argv)
 {
 	for (int i = 0; i < MAX_FUNCTIONS; i++) {
 		code = slots[i];
@@ -92,6 +73,9 @@ int main(void)
 		tables[i].start += (intptr_t)&table - (intptr_t)&tables[i];
 	}
 
-	printf("%-10s %7s %9s %12s %6s\n", "order", "n", "each add", "each remove", "ratio");
-	return measure(false) + measure(true) != 2;
+	for (int i = 1; i < argc; i++) {
+		measure(atoi(argv[i]), false);
+		measure(atoi(argv[i]), true);
+	}
+	return 0;
 }

@@ -133,8 +133,8 @@ int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 
 	int err = 0;
 
 	*site = (struct call_site) { .ip = first ? ip : name_by(thread, ip, callee) };
-	if (!call_site__use_debuginfo ||
-	    (!symbol_conf.inline_name && callchain_param.key == CCKEY_FUNCTION))
+	if (callchain_param.key == CCKEY_FUNCTION &&
+	    !(call_site__use_debuginfo && symbol_conf.inline_name))
 		return 0;
 
 	/* Only a file that has lines is worth the search for a signal frame. */

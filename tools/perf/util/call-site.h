@@ -26,7 +26,7 @@ struct call_site {
 	struct callchain_cursor_node	**node;
 };
 
-/* Whether to ask debug information, which is slow, for lines and inlined functions. */
+/* Whether the user has asked for inlined functions, which are slow to look up. */
 extern bool call_site__use_debuginfo;
 
 int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 callee,

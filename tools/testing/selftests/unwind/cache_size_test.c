@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The cache as it grows, and past its limits.  The code is generated: chains of functions
+ * with frames of many sizes, so that a rule for the wrong address shows.
+ */
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "../kselftest_harness.h"
+#include "jit.h"
+
+#define CGROUP_ROOT	"/sys/fs/cgroup"
+#define CGROUP		CGROUP_ROOT "/unwind-cache"
+
+#define MAX_RULES	32768
+#define MAX_MAPPINGS	4096
+#define MAX_MEMORY	(5 << 18)
+
+#define FUNC_SIZE	32
+/* A chain takes one page, and leaves the next unused. */
+#define CHAIN		(PAGE / FUNC_SIZE)
+#define MAX_CHAINS	(MAX_MAPPINGS + 100)
+#define AFTER_CALL	11
+
+static __u8 *text;
+
+static __u8 *func_at(int chain, int index)
+{
+	return text + 2 * PAGE * chain + FUNC_SIZE * index;
+}
+
+static void write_func(__u8 *func, __u8 frame, bool last)
+{
+	const __u8 code[] = {
+		0x48, 0x83, 0xec, frame,			/* sub $frame,%rsp */
+		0x66, 0x90,					/* nop */
+		0xe8, FUNC_SIZE - AFTER_CALL, 0, 0, 0,		/* call the next */
+		0x48, 0x83, 0xc4, frame,			/* add $frame,%rsp */
+		0xc3,						/* ret */
+	};
+	/* mov $SYS_getppid,%eax; syscall */
+	static const __u8 sample[] = { 0xb8, SYS_getppid, 0, 0, 0, 0x0f, 0x05 };
+
+	memcpy(func, code, sizeof(code));
+	if (last)
+		memcpy(func + AFTER_CALL - sizeof(sample), sample, sizeof(sample));
+}
+
+/* Makes and registers @nr chains of @length functions.  With @apart each is a mapping. */
+static int generate(int nr, int length, bool apart)
+{
+	size_t size = 2 * PAGE * nr, room = ((32 * nr * length) | (PAGE - 1)) + 1;
+	struct sf_func *funcs = calloc(nr * length, sizeof(*funcs)), *func = funcs;
+	static struct sf_row rows[16];
+	unsigned int seed = 1;
+	__u8 *table;
+
+	text = mmap(NULL, size + room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	table = text + size;
+	for (int chain = 0; chain < nr; chain++) {
+		for (int i = 0; i < length; i++) {
+			int words = rand_r(&seed) % ARRAY_SIZE(rows);
+
+			write_func(func_at(chain, i), 8 * words, i == length - 1);
+			rows[words] = (struct sf_row) SF_SP(0, 8 * words + 8);
+			*func++ = (struct sf_func) {
+				func_at(chain, i) - table, FUNC_SIZE, &rows[words], 1, .word_bytes = 2,
+			};
+		}
+		if (mprotect(func_at(chain, 0), apart ? PAGE : 2 * PAGE, PROT_READ | PROT_EXEC))
+			return -errno;
+	}
+	sf_build(table, room, &(struct sf_format) { .version = 2 }, funcs, nr * length);
+	free(funcs);
+	return mprotect(table, room, PROT_READ) ?: add_table(table, room, text, size);
+}
+
+struct walker {
+	struct recorder	rec;
+	struct stack	stack;
+	struct truth	truth;
+};
+
+/* Whether the stack is right in each of @nr chains. */
+static __frame bool walk_chains(struct walker *w, int nr, int length)
+{
+	truth_take(&w->truth, length + 1);
+	for (int chain = 0; chain < nr; chain++) {
+		void (*first)(void) = (void *)func_at(chain, 0);
+
+		first();
+		if (recorder_next_stack(&w->rec, &w->stack))
+			return false;
+		for (int i = 0; i < length; i++)
+			w->truth.ips[i] = func_at(chain, length - 1 - i) + AFTER_CALL;
+		w->truth.ips[length] = (void *)w->stack.ips[length];
+		if (!is_whole(&w->stack, &w->truth))
+			return false;
+	}
+	return true;
+}
+
+static struct walker walker;
+
+/* How many rules a pass had to look up; -1 if a stack was wrong. */
+static long searches_in_pass(int nr, int length)
+{
+	long before = read_counter("searches");
+
+	return walk_chains(&walker, nr, length) ? read_counter("searches") - before : -1;
+}
+
+/* The cache is replaced between walks, so a pass that fills it leaves some out. */
+static bool settles(int nr, int length)
+{
+	long searches = LONG_MAX;
+
+	for (int i = 0; i < 8 && searches > nr * length / 100; i++)
+		searches = searches_in_pass(nr, length);
+	return searches >= 0 && searches <= nr * length / 100;
+}
+
+static long kernel_memory(void)
+{
+	FILE *file = fopen(CGROUP "/memory.stat", "r");
+	long bytes = -1;
+	char name[64];
+
+	while (file && fscanf(file, "%63s %ld", name, &bytes) == 2 && strcmp(name, "kernel"))
+		;
+	if (file)
+		fclose(file);
+	return bytes;
+}
+
+/* A cache that was replaced stays for a grace period. */
+static bool memory_comes_to(long least, long most)
+{
+	for (int i = 0; i < 100 && (kernel_memory() < least || kernel_memory() > most); i++)
+		usleep(100000);
+	ksft_print_msg("%ld bytes of kernel memory\n", kernel_memory());
+	return kernel_memory() >= least && kernel_memory() <= most;
+}
+
+FIXTURE(cache) {
+};
+
+FIXTURE_SETUP(cache)
+{
+	write_file(CGROUP_ROOT "/cgroup.subtree_control", "+memory");
+	mkdir(CGROUP, 0755);
+	ASSERT_EQ(0, recorder_open_trigger(&walker.rec, 0));
+}
+
+FIXTURE_TEARDOWN_PARENT(cache)
+{
+	rmdir(CGROUP);
+}
+
+TEST_F_TIMEOUT(cache, grows_to_its_limit_and_is_charged, 120)
+{
+	int nr = MAX_RULES / CHAIN - 4;
+
+	ASSERT_EQ(0, generate(nr, CHAIN, false));
+	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
+	EXPECT_LE(nr * CHAIN, searches_in_pass(nr, CHAIN));
+	EXPECT_TRUE(settles(nr, CHAIN));
+	EXPECT_TRUE(memory_comes_to(1 << 20, MAX_MEMORY));
+}
+
+TEST_F_TIMEOUT(cache, more_rules_than_it_holds, 120)
+{
+	int nr = MAX_RULES / CHAIN + 50;
+
+	ASSERT_EQ(0, generate(nr, CHAIN, false));
+	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
+	EXPECT_TRUE(walk_chains(&walker, nr, CHAIN));
+	EXPECT_TRUE(memory_comes_to(0, MAX_MEMORY));
+	/* What is in use now takes the place of what was. */
+	EXPECT_TRUE(settles(10, CHAIN));
+}
+
+TEST_F_TIMEOUT(cache, many_mappings, 120)
+{
+	ASSERT_EQ(0, generate(MAX_CHAINS, 2, true));
+	EXPECT_TRUE(settles(MAX_MAPPINGS * 3 / 4 - 20, 2));
+	EXPECT_TRUE(walk_chains(&walker, MAX_CHAINS, 2));
+	EXPECT_TRUE(settles(100, 2));
+}
+
+TEST_F(cache, no_memory_for_it)
+{
+	char limit[32];
+
+	ASSERT_EQ(0, generate(64, CHAIN, false));
+	ASSERT_TRUE(walk_chains(&walker, 1, CHAIN));
+	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
+	/* The rules would take twice that. */
+	sprintf(limit, "%d", 64 * CHAIN * 32);
+	ASSERT_EQ(0, write_file(CGROUP "/memory.max", limit));
+	EXPECT_TRUE(walk_chains(&walker, 64, CHAIN));
+	EXPECT_LT(CHAIN, searches_in_pass(64, CHAIN));
+	ASSERT_EQ(0, write_file(CGROUP "/memory.max", "max"));
+}
+
+#define NR_THREADS	3
+#define SHARED_CHAINS	24
+
+static void *walk_in_thread(void *arg)
+{
+	struct walker *w = malloc(sizeof(*w));
+	bool good = !recorder_open_trigger(&w->rec, 0);
+
+	for (int i = 0; good && i < 5; i++)
+		good = walk_chains(w, SHARED_CHAINS, CHAIN);
+	__atomic_sub_fetch((int *)arg, 1, __ATOMIC_RELAXED);
+	return good ? w : NULL;
+}
+
+TEST_F_TIMEOUT(cache, filled_and_voided_by_many_threads, 120)
+{
+	pthread_t threads[NR_THREADS];
+	int running = NR_THREADS;
+	void *good;
+
+	ASSERT_EQ(0, generate(SHARED_CHAINS, CHAIN, false));
+	for (int i = 0; i < NR_THREADS; i++)
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, walk_in_thread, &running));
+	while (__atomic_load_n(&running, __ATOMIC_RELAXED)) {
+		ASSERT_EQ(0, mprotect(func_at(3, CHAIN), PAGE, PROT_READ));
+		ASSERT_EQ(0, mprotect(func_at(3, CHAIN), PAGE, PROT_READ | PROT_EXEC));
+		usleep(20000);
+	}
+	for (int i = 0; i < NR_THREADS; i++) {
+		ASSERT_EQ(0, pthread_join(threads[i], &good));
+		EXPECT_NE(NULL, good);
+	}
+}
+
+TEST_HARNESS_MAIN
