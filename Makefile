@@ -86,6 +86,8 @@ $(STAMP)/built-kernel-%: $(STAMP)/kernel-source harness/build-kernel \
 			 $(call files,arch include kernel harness/config)
 	$(call build,harness/build-kernel $*)
 
+$(STAMP)/built-kernel-x86_64-debug: | deps-btf
+
 perf: $(STAMP)/built-perf
 $(STAMP)/built-perf: $(STAMP)/perf-source harness/build-perf $(call files,tools/perf)
 	$(call build,harness/build-perf)
