@@ -54,7 +54,7 @@ test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 
 lint: all deps-lint series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint
 
-bench: all selftests deps-vm deps-bench  ## measure costs beside those of fp, dwarf and other unwinders
+bench: all selftests deps-vm deps-bench deps-bpf  ## measure costs beside those of fp, dwarf and other unwinders
 	harness/bench/run '$T'
 
 series: tree  ## export the patch series to build/series

@@ -10,6 +10,7 @@
 struct mm_struct;
 struct pt_regs;
 struct task_struct;
+struct unwind_hold;
 struct vm_area_struct;
 
 /**
@@ -30,11 +31,14 @@ enum unwind_memory {
  * @may_sleep: If false, the walk uses only what is resident.
  * @may_await_tables: The walk may also wait for a tracer to supply a side table.
  * @outside: The walk does not run in @task, and gives up on a wait that is long.
- * @gave_up: It has done so.
+ * @atomic: The walk may have interrupted anything, and takes no references to files.
+ * @any_stack: A frame pointer may lead to another stack, as in perf's own walk.
+ * @gave_up: It lacked something that a walk which can wait might have had.
  * @patience: For how many more jiffies it may wait for locks and files.
  * @faults_left: How many more times the walk may wait for a page.
  * @work_left: How many more bytes of tables the walk may read.
  * @stamp: Names the side tables that the task had when the walk began.
+ * @hold: NULL, or what an @atomic walk has locked.
  */
 struct unwind_reader {
 	int	(*read)(struct unwind_reader *reader, void *dst, unsigned long addr,
@@ -44,11 +48,14 @@ struct unwind_reader {
 	bool			may_sleep;
 	bool			may_await_tables;
 	bool			outside;
+	bool			atomic;
+	bool			any_stack;
 	bool			gave_up;
 	unsigned int		patience;
 	unsigned int		faults_left;
 	size_t			work_left;
 	u64			stamp;
+	struct unwind_hold	*hold;
 };
 
 void unwind_reader_init_current(struct unwind_reader *reader, bool may_sleep);
@@ -148,6 +155,16 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
  * Return: False only if the instruction before it is not a call.
  */
 bool arch_unwind_user_follows_call(const struct unwind_code *code);
+
+/**
+ * arch_unwind_user_callee - the function whose call left a return address
+ * @code: The code at that address.
+ * @pc: The address.
+ *
+ * Context: Any.
+ * Return: 0 unless the instruction before it is a direct call.
+ */
+unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc);
 
 /**
  * arch_unwind_user_is_sigreturn - recognize the code to which a signal handler returns

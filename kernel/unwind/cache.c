@@ -425,15 +425,19 @@ static void replace_cache(struct mm_struct *mm, struct unwind_cache *old, u64 st
  * unwind_cache_prepare - give current a cache that has room, if that can be had
  * @reader: The walk's.
  *
- * Context: May sleep.  mmap_lock is only tried.
+ * Context: That of @reader, which only notes the need if it is atomic.  Tries mmap_lock.
  */
-void unwind_cache_prepare(const struct unwind_reader *reader)
+void unwind_cache_prepare(struct unwind_reader *reader)
 {
 	struct mm_struct *mm = reader->mm;
 	struct unwind_cache *cache;
 
 	scoped_guard(rcu) {
 		cache = rcu_dereference(mm->unwind_cache);
+		if (reader->atomic) {
+			reader->gave_up |= !cache || READ_ONCE(cache->crowded);
+			return;
+		}
 		if (cache && (!READ_ONCE(cache->crowded) ||
 			      jiffies - READ_ONCE(cache->failed_at) < HZ / 10 ||
 			      test_and_set_bit_lock(0, &cache->replacing)))

@@ -24,11 +24,29 @@ void unwind_file_init(struct unwind_file *file, struct unwind_reader *reader,
 	};
 }
 
+static struct folio *get_folio(struct unwind_file *file, pgoff_t index)
+{
+	struct folio *folio;
+
+	if (unwind_is_atomic(file->reader))
+		return unwind_hold_folio(file->reader, file->file->f_mapping, index);
+	folio = filemap_get_folio(file->file->f_mapping, index);
+	return IS_ERR(folio) ? NULL : folio;
+}
+
+static void put_folio(struct unwind_file *file, struct folio *folio)
+{
+	if (unwind_is_atomic(file->reader))
+		unwind_hold_put_folio(file->reader, folio);
+	else
+		folio_put(folio);
+}
+
 /* Ends a run of reads.  Another may follow. */
 void unwind_file_done(struct unwind_file *file)
 {
 	if (file->folio)
-		folio_put(file->folio);
+		put_folio(file, file->folio);
 	file->folio = NULL;
 	file->window_size = 0;
 }
@@ -46,12 +64,12 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 		return folio;
 	unwind_file_done(file);
 
-	folio = filemap_get_folio(file->file->f_mapping, pos >> PAGE_SHIFT);
-	if (IS_ERR(folio))
+	folio = get_folio(file, pos >> PAGE_SHIFT);
+	if (!folio)
 		return NULL;
 	/* tmpfs keeps a page that has failed, and reading it is fatal. */
 	if (!folio_test_uptodate(folio) || folio_contain_hwpoisoned_page(folio)) {
-		folio_put(folio);
+		put_folio(file, folio);
 		return NULL;
 	}
 	/* Nothing else touches a table, so reclaim would think it cold. */

@@ -2,12 +2,14 @@
 /*
  * Dependencies point one way:
  *
- *   proc.c -> outside.c
+ *   proc.c -> outside.c    now.c -> deferred.c, walk.c
  *      /---------/
  *   deferred.c -> buffer.c -> walk.c -> range.c, side.c, elf.c -> sframe.c
  *                               |  \-------\--------\-------\---> file.c, reader.c
  *                               |-----> skim.c -> cache.c <-----------------/
- *                                \----> start.c, uprobe.c -> pin.c
+ *                                \----> start.c, link.c, uprobe.c -> pin.c
+ *
+ *   file.c, reader.c, link.c -> hold.c
  *
  * Below the walk, errors mean:
  *
@@ -19,6 +21,8 @@
 
 #include <linux/align.h>
 #include <linux/bitfield.h>
+#include <linux/file.h>
+#include <linux/fs.h>
 #include <linux/minmax.h>
 #include <linux/mm_types.h>
 #include <linux/percpu.h>
@@ -28,9 +32,7 @@
 
 #include <asm/unwind_user.h>
 
-struct file;
 struct folio;
-struct inode;
 struct unwind_buffer;
 struct unwind_stack;
 struct unwind_tracer;
@@ -75,7 +77,7 @@ static inline unsigned long unwind_cache_key(const struct unwind_frame *frame)
 
 u64 unwind_memo_from_rule(const struct unwind_rule *rule, u64 flags);
 void unwind_memo_to_rule(u64 memo, struct unwind_rule *rule);
-void unwind_cache_prepare(const struct unwind_reader *reader);
+void unwind_cache_prepare(struct unwind_reader *reader);
 struct unwind_region_ref unwind_cache_region(const struct unwind_reader *reader,
 					     const struct vm_area_struct *vma);
 u64 unwind_cache_find(const struct unwind_reader *reader, unsigned long key);
@@ -103,11 +105,12 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
  * struct unwind_mapping - a copy of an executable VMA's bounds
  * @start: Its first address.
  * @end: The address after its last.
- * @file: A reference to the mapped file, if it is one that can be read.
+ * @file: The mapped file, if it is one that can be read.  See unwind_get_file().
  * @offset: Where @start is in @file.
  * @image: Stands for @file in the vDSO; else NULL.
  * @image_size: Its size.
  * @region: Its name in the cache.
+ * @unknown: The VMA could not be locked, so only the bounds are set.
  */
 struct unwind_mapping {
 	unsigned long	start;
@@ -117,19 +120,32 @@ struct unwind_mapping {
 	const void	*image;
 	size_t		image_size;
 	struct unwind_region_ref region;
+	bool		unknown;
 };
 
 bool unwind_is_plain_file(const struct file *file);
 bool unwind_maps_plain_file(const struct vm_area_struct *vma);
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
-void unwind_put_mapping(struct unwind_mapping *mapping);
+void unwind_put_mapping(const struct unwind_reader *reader, struct unwind_mapping *mapping);
 bool unwind_may_await_pages(void);
 bool unwind_may_await_tables(void);
 int unwind_charge_wait(struct unwind_reader *reader);
 int unwind_poll(struct unwind_reader *reader, unsigned long since);
 void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
 				struct mm_struct *mm, unsigned int patience);
+
+/* An atomic walk could not put the last reference.  Its VMA locks and RCU keep its files. */
+static inline struct file *unwind_get_file(const struct unwind_reader *reader, struct file *file)
+{
+	return reader->atomic ? file : get_file(file);
+}
+
+static inline void unwind_put_file(const struct unwind_reader *reader, struct file *file)
+{
+	if (file && !reader->atomic)
+		fput(file);
+}
 
 /* Returns 0 if the walk may read @len more bytes of tables. */
 static inline int unwind_charge_work(struct unwind_reader *reader, size_t len)
@@ -139,6 +155,22 @@ static inline int unwind_charge_work(struct unwind_reader *reader, size_t len)
 	reader->work_left -= len;
 	return 0;
 }
+
+/* hold.c and link.c */
+
+static inline bool unwind_is_atomic(const struct unwind_reader *reader)
+{
+	return IS_ENABLED(CONFIG_UNWIND_USER_NOW) && reader->atomic;
+}
+
+struct vm_area_struct *unwind_hold_vma(struct unwind_reader *reader, unsigned long addr);
+struct folio *unwind_hold_folio(struct unwind_reader *reader, struct address_space *mapping,
+				pgoff_t index);
+void unwind_hold_put_folio(struct unwind_reader *reader, struct folio *folio);
+void unwind_hold_end(struct unwind_hold *hold);
+bool unwind_peek_code(struct mm_struct *mm, unsigned long addr, struct unwind_mapping *mapping);
+bool unwind_link_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
+			unsigned int run);
 
 /* file.c */
 
@@ -215,7 +247,7 @@ struct side_table {
 
 /**
  * struct unwind_side - the side table of the file that a walk is in
- * @table: Holds a reference.
+ * @table: From unwind_get_file().
  * @source: Reads it.
  * @main: Its rules.
  * @extra: Those for one more register.
@@ -318,6 +350,7 @@ enum unwind_stat {
 	UNWIND_STAT_GUESSED,
 	UNWIND_STAT_COLLECTED,
 	UNWIND_STAT_SEARCHES,
+	UNWIND_STAT_IMMEDIATE,
 	UNWIND_STAT_WALKS,
 	/* Then one for each enum unwind_user_end, which counts from 1. */
 	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_EXEC + 1

@@ -216,7 +216,7 @@ static int read_page_outside(struct unwind_reader *reader, void *dst, unsigned l
 	if (mapping.file) {
 		memset(dst, 0, len);
 		err = unwind_mapping_read(reader, &mapping, dst, addr, len);
-		unwind_put_mapping(&mapping);
+		unwind_put_mapping(reader, &mapping);
 	}
 	return err;
 }
@@ -262,7 +262,7 @@ static int copy_mapping(const struct unwind_reader *reader, struct vm_area_struc
 	*mapping = (struct unwind_mapping) {
 		.start = vma->vm_start,
 		.end = vma->vm_end,
-		.file = unwind_maps_plain_file(vma) ? get_file(vma->vm_file) : NULL,
+		.file = unwind_maps_plain_file(vma) ? unwind_get_file(reader, vma->vm_file) : NULL,
 		.offset = (u64)vma->vm_pgoff << PAGE_SHIFT,
 	};
 	if (!vma->vm_file)
@@ -273,10 +273,24 @@ static int copy_mapping(const struct unwind_reader *reader, struct vm_area_struc
 	return 0;
 }
 
+static int get_mapping_atomic(struct unwind_reader *reader, unsigned long addr,
+			      struct unwind_mapping *mapping)
+{
+	struct vm_area_struct *vma;
+
+	if (!unwind_peek_code(reader->mm, addr, mapping))
+		return -ENOENT;
+	vma = unwind_hold_vma(reader, addr);
+	if (!vma)
+		return 0;
+	*mapping = (struct unwind_mapping) {};
+	return copy_mapping(reader, vma, mapping);
+}
+
 /*
- * Finds the executable mapping at @addr; -ENOENT if there is none.  No lock is
- * held on return, since the walk goes on to fault.  Waits for mmap_lock only if
- * the VMA is being changed or does not exist.
+ * Finds the executable mapping at @addr; -ENOENT if there is none.  A walk that
+ * may go on to fault holds no lock on return.  It waits for mmap_lock only if the
+ * VMA is being changed or does not exist.
  */
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping)
@@ -284,6 +298,9 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	struct mm_struct *mm = reader->mm;
 	struct vm_area_struct *vma;
 	int err;
+
+	if (unwind_is_atomic(reader))
+		return get_mapping_atomic(reader, addr, mapping);
 
 	vma = lock_vma_under_rcu(mm, addr);
 	if (vma) {
@@ -300,9 +317,8 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	return err;
 }
 
-void unwind_put_mapping(struct unwind_mapping *mapping)
+void unwind_put_mapping(const struct unwind_reader *reader, struct unwind_mapping *mapping)
 {
-	if (mapping->file)
-		fput(mapping->file);
+	unwind_put_file(reader, mapping->file);
 	*mapping = (struct unwind_mapping) {};
 }

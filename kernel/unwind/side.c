@@ -14,7 +14,8 @@
  * struct search - a pass over the suppliers of a process
  * @mm: The process.
  * @file: What it has mapped.
- * @table: The first table found, with a reference.
+ * @table: The first table found, with a reference unless @atomic.
+ * @atomic: Ask nobody, and leave out the suppliers that it would take a lock to be sure of.
  * @may_wait: Whether to set @awaited.
  * @outside: It would be a tracer that waits, not the process.
  * @early: No walk needs the table yet, so only suppliers that ask for that count.
@@ -25,6 +26,7 @@ struct search {
 	struct mm_struct	*mm;
 	struct file		*file;
 	struct side_table	*table;
+	bool			atomic;
 	bool			may_wait;
 	bool			outside;
 	bool			early;
@@ -52,13 +54,21 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 
 	for (i = 0; set && i < set->nr && !search->table->file; i++) {
 		supplier = set->list[i];
+		if (search->atomic && !side_surely_serves(supplier, search->mm)) {
+			search->provisional |= !READ_ONCE(supplier->closed);
+			continue;
+		}
 		if ((search->early && !READ_ONCE(supplier->early)) ||
-		    !side_may_serve(supplier, search->mm))
+		    (!search->atomic && !side_may_serve(supplier, search->mm)))
 			continue;
 
 		state = side_store_find(supplier->store, search->file, search->table);
 		if (state != SIDE_SETTLED && supplier->flags & UNWIND_SIDE_REQUESTS)
 			search->provisional = true;
+		if (search->atomic)
+			continue;
+		if (search->table->file)
+			get_file(search->table->file);
 		if (side_needs_request(state) && side_request(supplier, search->file))
 			continue;
 		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
@@ -87,6 +97,7 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 		.mm = reader->mm,
 		.file = file,
 		.table = &side->table,
+		.atomic = reader->atomic,
 		.may_wait = reader->may_await_tables || reader->outside,
 		.outside = reader->outside,
 	};
@@ -103,6 +114,7 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 	if (search.awaited)
 		side_supplier_put(search.awaited);
 	side->provisional = search.provisional;
+	reader->gave_up |= reader->atomic && search.provisional;
 }
 
 /**
@@ -231,8 +243,8 @@ void unwind_side_init(struct unwind_side *side)
 
 void unwind_side_done(struct unwind_side *side)
 {
-	if (side->table.file)
-		fput(side->table.file);
+	if (side->searched)
+		unwind_put_file(side->source.reader, side->table.file);
 }
 
 /*

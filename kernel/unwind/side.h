@@ -156,6 +156,7 @@ void side_supplier_put(struct unwind_supplier *supplier);
 int side_attach(struct unwind_supplier *supplier, struct task_struct *task);
 int side_attach_machine(struct unwind_supplier *supplier);
 void side_prune_machine(void);
+bool side_surely_serves(const struct unwind_supplier *supplier, struct mm_struct *mm);
 bool side_may_serve(const struct unwind_supplier *supplier, struct mm_struct *mm);
 bool side_serves(const struct unwind_supplier *supplier, struct mm_struct *mm);
 

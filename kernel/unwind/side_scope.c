@@ -168,14 +168,20 @@ void side_prune_machine(void)
 	spin_unlock(&sets_lock);
 }
 
+/* As side_may_serve(), if that needs no security module. */
+bool side_surely_serves(const struct unwind_supplier *supplier, struct mm_struct *mm)
+{
+	/* The process may have come to hold secrets since it was attached. */
+	return !READ_ONCE(supplier->closed) &&
+	       (supplier->flags & UNWIND_SIDE_ALL || get_dumpable(mm) == SUID_DUMP_USER);
+}
+
 /* For a supplier in the set of @mm or of the machine.  Needs rcu_read_lock(). */
 bool side_may_serve(const struct unwind_supplier *supplier, struct mm_struct *mm)
 {
-	if (READ_ONCE(supplier->closed))
-		return false;
-	/* The process may have come to hold secrets since it was attached. */
-	return supplier->flags & UNWIND_SIDE_ALL || get_dumpable(mm) == SUID_DUMP_USER ||
-	       !security_capable(supplier->cred, mm->user_ns, CAP_SYS_PTRACE, CAP_OPT_NOAUDIT);
+	return side_surely_serves(supplier, mm) ||
+	       (!READ_ONCE(supplier->closed) &&
+		!security_capable(supplier->cred, mm->user_ns, CAP_SYS_PTRACE, CAP_OPT_NOAUDIT));
 }
 
 /* For any supplier. */

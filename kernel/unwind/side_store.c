@@ -91,6 +91,30 @@ static struct entry *mark_entry(struct fsnotify_mark *mark)
 	return container_of(mark, struct entry, mark);
 }
 
+/*
+ * rhashtable_lookup() would spin in an NMI that lands in the move of an entry.  It need
+ * not: only a rehash moves ours, which takes the last of a chain to the next table.
+ */
+static struct entry *find_entry(struct side_store *store, const struct inode *inode)
+{
+	struct rhashtable *hash = &store->by_inode;
+	struct bucket_table *table = rht_dereference_rcu(hash->tbl, hash);
+	struct rhash_head *node;
+	struct entry *entry;
+	unsigned int bucket;
+
+	for (; table; table = rht_dereference_rcu(table->future_tbl, hash)) {
+		bucket = rht_key_hashfn(hash, table, &inode, hash_params);
+		rht_for_each_entry_rcu(entry, node, table, bucket, node) {
+			if (entry->inode == inode)
+				return entry;
+		}
+		/* As in __rhashtable_lookup(). */
+		smp_rmb();
+	}
+	return NULL;
+}
+
 static void spoil(struct side_store *store, struct entry *entry)
 {
 	if (READ_ONCE(entry->stale))
@@ -214,7 +238,7 @@ void __unwind_side_mmap_writable(struct file *file)
 
 	guard(rcu)();
 	list_for_each_entry_rcu(store, &stores, node) {
-		entry = rhashtable_lookup(&store->by_inode, &inode, hash_params);
+		entry = find_entry(store, inode);
 		if (entry)
 			spoil(store, entry);
 	}
@@ -229,14 +253,14 @@ static bool is_current(const struct entry *entry, struct inode *inode)
 }
 
 /*
- * Needs rcu_read_lock().  If @file has a table and @table is not NULL, sets that,
- * with a reference.
+ * Needs rcu_read_lock().  If @file has a table and @table is not NULL, sets that.
+ * RCU keeps its file.
  */
 enum side_state side_store_find(struct side_store *store, const struct file *file,
 				struct side_table *table)
 {
 	struct inode *inode = side_inode(file);
-	struct entry *entry = rhashtable_lookup(&store->by_inode, &inode, hash_params);
+	struct entry *entry = find_entry(store, inode);
 	enum side_state unknown;
 
 	/* It could change at any moment, so it has no table. */
@@ -255,10 +279,8 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 	if (entry->denied.dentry && !path_equal(&entry->denied, file_user_path(file)))
 		return unknown;
 
-	if (table && entry->table.file) {
+	if (table)
 		*table = entry->table;
-		get_file(table->file);
-	}
 	return SIDE_SETTLED;
 }
 

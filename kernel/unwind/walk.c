@@ -5,6 +5,7 @@
 #include <linux/nospec.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/sizes.h>
 
 #include <asm/unwind_user.h>
 
@@ -24,6 +25,7 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @guessed: The last step trusted a frame pointer.
  * @lasting: The tables will say the same of @frame until the cache is told otherwise.
  * @prepared: The cache has had its chance to grow.
+ * @links: How many steps in a row have had to do without their table.
  * @rule_addr: The address for which a table gave @rule, or 0.
  * @code_pc: The pc for which @code was read, or 0.
  * @mapping: The last one looked up; empty if that was not executable.
@@ -44,6 +46,7 @@ struct walk {
 	bool			guessed;
 	bool			lasting;
 	bool			prepared;
+	unsigned int		links;
 	unsigned long		rule_addr;
 	unsigned long		code_pc;
 	struct unwind_mapping	mapping;
@@ -66,7 +69,7 @@ static void leave_mapping(struct walk *walk)
 	if (!walk->mapping.end)
 		return;
 	unwind_side_done(&walk->side);
-	unwind_put_mapping(&walk->mapping);
+	unwind_put_mapping(walk->reader, &walk->mapping);
 	walk->rule_addr = 0;
 	walk->code_pc = 0;
 }
@@ -83,7 +86,7 @@ static int locate(struct walk *walk)
 		return 0;
 
 	leave_mapping(walk);
-	if (reader->may_sleep && !reader->outside && !walk->prepared)
+	if ((reader->may_sleep || reader->atomic) && !reader->outside && !walk->prepared)
 		unwind_cache_prepare(reader);
 	walk->prepared = true;
 	err = unwind_get_mapping(reader, addr, mapping);
@@ -117,6 +120,9 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 	walk->lasting = !fluid;
 	if (err != -ENOENT)
 		return err;
+
+	if (mapping->unknown)
+		return -EFAULT;
 
 	/* Before the file's own, since some assemblers write wrong rows. */
 	if (mapping->file) {
@@ -210,8 +216,10 @@ static bool is_planted(struct walk *walk)
 		return false;
 	if (locate(walk))
 		return true;
-	return walk->mapping.file &&
-	       !(read_code(walk) && arch_unwind_user_follows_call(&walk->code));
+	if (!walk->mapping.file && !walk->mapping.unknown)
+		return false;
+	/* For want of a page, a walk that cannot wait must not do worse than perf's own. */
+	return read_code(walk) ? !arch_unwind_user_follows_call(&walk->code) : !walk->reader->atomic;
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -262,13 +270,21 @@ static int find_cfa(struct walk *walk, unsigned long *cfa)
 	return evaluate(walk, &rule->cfa, 0, 8 * index, cfa);
 }
 
+/* Runtimes such as Go's chain the frames of one stack to those of another. */
+static bool is_on_lower_stack(const struct walk *walk, unsigned long addr)
+{
+	unsigned long sp = walk->frame.regs[abi.sp];
+
+	return walk->reader->any_stack && walk->guessed && addr < sp && sp - addr > SZ_1M;
+}
+
 /* A caller's frame lies above its callee's, which rules out cycles. */
 static bool advances(const struct walk *walk, unsigned long cfa)
 {
 	unsigned long sp = walk->frame.regs[abi.sp];
 
 	/* A signal handler can run on another stack. */
-	if (walk->rule.flags & UNWIND_RULE_SIGNAL)
+	if (walk->rule.flags & UNWIND_RULE_SIGNAL || is_on_lower_stack(walk, cfa))
 		return true;
 	/* With its return address in a register, a leaf may have no frame. */
 	return cfa > sp || (cfa == sp && walk->frame.exact && !walk->rule.ra.deref);
@@ -395,7 +411,8 @@ static int step_by_guess(struct walk *walk)
 	if (!guess_rule(walk) || is_planted(walk))
 		return -ENOENT;
 	if (walk->rule.cfa.base == abi.fp && frame->known & BIT(abi.fp) &&
-	    !unwind_may_be_frame(frame->regs[abi.fp], frame->regs[abi.sp], frame->word_size))
+	    !unwind_may_be_frame(frame->regs[abi.fp], frame->regs[abi.sp], frame->word_size) &&
+	    !is_on_lower_stack(walk, frame->regs[abi.fp]))
 		return -ENOENT;
 
 	err = apply_rule(walk) ?: arrive(walk);
@@ -405,12 +422,30 @@ static int step_by_guess(struct walk *walk)
 	return !find_rule(walk) && walk->rule.flags & UNWIND_RULE_OUTERMOST ? 0 : -ENOENT;
 }
 
+/* For an atomic walk, at a frame whose table it cannot read.  @run is as @walk->links was. */
+static int step_without_table(struct walk *walk, unsigned int run)
+{
+	walk->reader->gave_up = true;
+	walk->lasting = false;
+	if (is_sigreturn(walk))
+		return step_by_sigreturn(walk);
+	if (!guess_rule(walk) ||
+	    (walk->rule.cfa.base == abi.fp && !unwind_link_is_own(walk->reader, &walk->frame, run)))
+		return -EFAULT;
+	walk->links = run + 1;
+	return step_by_guess(walk);
+}
+
 /* Moves to the caller.  Returns 0, or why there is none to be had. */
 static int find_caller(struct walk *walk)
 {
+	unsigned int run = walk->links;
 	int err = find_rule(walk);
 
-	if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
+	walk->links = 0;
+	if (err == -EFAULT && unwind_is_atomic(walk->reader)) {
+		err = step_without_table(walk, run);
+	} else if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
 		note_rule(walk, 0);
 		err = step_by_rule(walk);
 		if (err == -ENOENT && unwind_is_first_frame(walk->reader, &walk->frame))
@@ -522,8 +557,9 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
  *
  * No frame is a kernel address, nor therefore one of perf's context markers.
  *
- * Context: Task context.  Sleeps only if @reader->may_sleep; the caller must
- * then hold no lock that a page fault or a read from a file takes.
+ * Context: Task context, or any under RCU if @reader->atomic.  Sleeps only if
+ * @reader->may_sleep; the caller must then hold no lock that a page fault or a read
+ * from a file takes.
  * Return: Why the walk ended.
  */
 enum unwind_user_end unwind_user(struct unwind_reader *reader, const struct pt_regs *regs,

@@ -4,6 +4,7 @@
 #include <linux/compat.h>
 #include <linux/nospec.h>
 #include <linux/string.h>
+#include <linux/unaligned.h>
 #include <linux/unwind_user.h>
 
 #include <asm/ptrace.h>
@@ -179,6 +180,11 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 			return true;
 	}
 	return *code_at(code, -5) == 0xe8;
+}
+
+unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc)
+{
+	return *code_at(code, -5) == 0xe8 ? pc + (s32)get_unaligned_le32(code_at(code, -4)) : 0;
 }
 
 /* mov %rsp, %rbp, in either of its encodings */

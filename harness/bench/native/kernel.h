@@ -18,6 +18,8 @@
 #include <linux/types.h>
 
 #define CONFIG_UNWIND_USER		1
+#define IS_ENABLED(option)		0
+#define SZ_1M				(1 << 20)
 #define PAGE_SIZE			4096UL
 #define TASK_SIZE_MAX			((1UL << 47) - PAGE_SIZE)
 #define HZ				100
@@ -69,6 +71,8 @@
 #define __GFP_NOWARN			0
 #define kvzalloc(size, gfp)		calloc(size, 1)
 #define kvfree				free
+#define get_file(file)			(file)
+#define fput(file)			barrier()
 #define jiffies				0UL
 #define ktime_get_real_fast_ns()	LONG_MAX
 #define mapping_writably_mapped(m)	false
@@ -88,6 +92,7 @@
 #define pagefault_enable		barrier
 
 typedef long time64_t;
+typedef unsigned long pgoff_t;
 
 struct rcu_head {
 };

@@ -85,7 +85,7 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	return -ENOENT;
 }
 
-void unwind_put_mapping(struct unwind_mapping *mapping)
+void unwind_put_mapping(const struct unwind_reader *reader, struct unwind_mapping *mapping)
 {
 	*mapping = (struct unwind_mapping) {};
 }

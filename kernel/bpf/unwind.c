@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Deferred user stacks for BPF programs: the kfuncs of Documentation/bpf/user-stacks.rst. */
+#include <linux/bpf.h>
+#include <linux/bpf_verifier.h>
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/irq_work.h>
+#include <linux/slab.h>
+#include <linux/unwind_deferred.h>
+#include <linux/workqueue.h>
+#include <uapi/linux/unwind_bpf.h>
+
+/**
+ * struct bpf_unwinder - a tracer that writes stacks to a ring buffer map
+ * @lost: How many stacks have found it full.  For programs to read.
+ * @ring: The map, with a reference.
+ * @tracer: Registered.
+ * @kick: Queues @teardown, since a map can drop a kptr in any context.
+ * @teardown: Frees this, an RCU grace period later.
+ */
+struct bpf_unwinder {
+	atomic64_t		lost;
+	struct bpf_map		*ring;
+	struct unwind_tracer	tracer;
+	struct irq_work		kick;
+	struct work_struct	teardown;
+};
+
+static int write_record(struct bpf_map *ring, const struct unwind_stack *stack)
+{
+	struct bpf_unwind_record *record;
+
+	/* A program that ran in here could want the ring buffer's lock too. */
+	bpf_disable_instrumentation();
+	record = (void *)bpf_ringbuf_reserve_proto.func((long)ring,
+							struct_size(record, ips, stack->nr), 0, 0, 0);
+	if (record) {
+		record->cookie = stack->cookie;
+		record->tid = stack->task->pid;
+		record->pid = stack->task->tgid;
+		record->status = unwind_stack_status(stack, stack->nr);
+		record->nr = stack->nr;
+		if (stack->nr)
+			memcpy(record->ips, stack->ips, flex_array_size(record, ips, stack->nr));
+		bpf_ringbuf_submit_proto.func((long)record, 0, 0, 0, 0);
+	}
+	bpf_enable_instrumentation();
+	return record ? 0 : -ENOBUFS;
+}
+
+static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *stack)
+{
+	struct bpf_unwinder *unwinder = container_of(tracer, struct bpf_unwinder, tracer);
+
+	if (write_record(unwinder->ring, stack))
+		atomic64_inc(&unwinder->lost);
+}
+
+static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
+{
+	return write_record(container_of(collector->tracer, struct bpf_unwinder, tracer)->ring, stack);
+}
+
+static void tear_down(struct work_struct *work)
+{
+	struct bpf_unwinder *unwinder = container_of(work, struct bpf_unwinder, teardown);
+
+	/* First for the programs that had it from a map, and may still make requests. */
+	synchronize_rcu();
+	unwind_deferred_unregister(&unwinder->tracer);
+	irq_work_sync(&unwinder->kick);
+	bpf_map_put(unwinder->ring);
+	kfree(unwinder);
+}
+
+static void queue_teardown(struct irq_work *work)
+{
+	queue_work(system_unbound_wq, &container_of(work, struct bpf_unwinder, kick)->teardown);
+}
+
+__bpf_kfunc_start_defs();
+
+/**
+ * bpf_unwinder_create - make a tracer for user stacks
+ * @ring__map: A ring buffer map, which gets each as a &struct bpf_unwind_record.
+ * @depth: The most frames in one, up to kernel.unwind_user_max_depth.  0 means 1024.
+ *
+ * Context: A program of type BPF_PROG_TYPE_SYSCALL.
+ * Return: A reference, to keep in a map or to release.  NULL for another kind of map or
+ * too great a depth, without CAP_PERFMON, or if there is no memory.
+ */
+__bpf_kfunc struct bpf_unwinder *bpf_unwinder_create(void *ring__map, u32 depth)
+{
+	struct bpf_map *ring = ring__map;
+	struct bpf_unwinder *unwinder;
+
+	if (ring->map_type != BPF_MAP_TYPE_RINGBUF || depth > unwind_deferred_max_depth() ||
+	    !perfmon_capable())
+		return NULL;
+	unwinder = kzalloc(sizeof(*unwinder), GFP_KERNEL_ACCOUNT);
+	if (!unwinder)
+		return NULL;
+
+	unwinder->ring = ring;
+	unwinder->tracer.deliver = deliver;
+	unwinder->tracer.max_depth = depth ?: UNWIND_DEFAULT_DEPTH;
+	init_irq_work(&unwinder->kick, queue_teardown);
+	INIT_WORK(&unwinder->teardown, tear_down);
+	if (unwind_deferred_register(&unwinder->tracer)) {
+		kfree(unwinder);
+		return NULL;
+	}
+	bpf_map_inc(ring);
+	return unwinder;
+}
+
+/**
+ * bpf_unwinder_release - give up a tracer
+ * @unwinder: Requests that are in flight may go unanswered.
+ *
+ * Context: Any.
+ */
+__bpf_kfunc void bpf_unwinder_release(struct bpf_unwinder *unwinder)
+{
+	irq_work_queue(&unwinder->kick);
+}
+
+__bpf_kfunc void bpf_unwinder_dtor(void *unwinder)
+{
+	bpf_unwinder_release(unwinder);
+}
+
+CFI_NOSEAL(bpf_unwinder_dtor);
+
+/**
+ * bpf_unwind_request - ask for the user stack of the current task
+ * @unwinder: Gets one record for the cookie, however often it asks.
+ *
+ * Context: Any, in a tracing program.  A sleepable one needs bpf_rcu_read_lock().
+ * Return: The cookie, which is positive, or an error of unwind_deferred_request().
+ */
+__bpf_kfunc s64 bpf_unwind_request(struct bpf_unwinder *unwinder)
+{
+	u64 cookie;
+
+	return (s64)unwind_deferred_request(&unwinder->tracer, &cookie) ?: cookie;
+}
+
+/**
+ * bpf_unwind_collect - get the stacks that sleeping tasks still owe
+ * @unwinder: A reference that the program owns.
+ *
+ * Context: A program of type BPF_PROG_TYPE_SYSCALL.
+ * Return: 0; -ENOBUFS if the ring buffer must be read before the next call; -EPERM
+ * without CAP_PERFMON; or an error of unwind_deferred_collect().
+ */
+__bpf_kfunc int bpf_unwind_collect(struct bpf_unwinder *unwinder)
+{
+	struct unwind_collector collector = {
+		.tracer = &unwinder->tracer,
+		.deliver = deliver_collected,
+	};
+
+	return perfmon_capable() ? unwind_deferred_collect(&collector, NULL) : -EPERM;
+}
+
+__bpf_kfunc_end_defs();
+
+BTF_KFUNCS_START(setup_ids)
+BTF_ID_FLAGS(func, bpf_unwinder_create, KF_ACQUIRE | KF_RET_NULL | KF_SLEEPABLE | KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_unwind_collect, KF_SLEEPABLE | KF_TRUSTED_ARGS)
+BTF_KFUNCS_END(setup_ids)
+
+BTF_KFUNCS_START(common_ids)
+BTF_ID_FLAGS(func, bpf_unwinder_release, KF_RELEASE)
+BTF_ID_FLAGS(func, bpf_unwind_request, KF_RCU)
+BTF_KFUNCS_END(common_ids)
+
+BTF_ID_LIST_SINGLE(request_id, func, bpf_unwind_request)
+
+BTF_ID_LIST(dtor_ids)
+BTF_ID(struct, bpf_unwinder)
+BTF_ID(func, bpf_unwinder_dtor)
+
+/* These take CAP_PERFMON to load.  In others, current may be anyone. */
+static int only_tracers_request(const struct bpf_prog *prog, u32 kfunc_id)
+{
+	if (kfunc_id != request_id[0])
+		return 0;
+
+	switch (resolve_prog_type(prog)) {
+	case BPF_PROG_TYPE_KPROBE:
+	case BPF_PROG_TYPE_LSM:
+	case BPF_PROG_TYPE_PERF_EVENT:
+	case BPF_PROG_TYPE_RAW_TRACEPOINT:
+	case BPF_PROG_TYPE_TRACEPOINT:
+	case BPF_PROG_TYPE_TRACING:
+		return 0;
+	default:
+		return -EACCES;
+	}
+}
+
+static const struct btf_kfunc_id_set setup_set = { .set = &setup_ids };
+static const struct btf_kfunc_id_set common_set = {
+	.set = &common_ids,
+	.filter = only_tracers_request,
+};
+
+static int __init bpf_unwind_init(void)
+{
+	const struct btf_id_dtor_kfunc dtor = { .btf_id = dtor_ids[0], .kfunc_btf_id = dtor_ids[1] };
+
+	return register_btf_kfunc_id_set(BPF_PROG_TYPE_SYSCALL, &setup_set) ?:
+	       register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &common_set) ?:
+	       register_btf_id_dtor_kfuncs(&dtor, 1, THIS_MODULE);
+}
+late_initcall(bpf_unwind_init);

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Whether to trust a frame pointer where a table could tell, but is out of reach.
+ *
+ * A function that keeps none leaves that of some caller in the register, and following
+ * it would skip frames.  But then the stack below it holds a return address into that
+ * caller, for the call that is in progress.
+ */
+#include <linux/sizes.h>
+
+#include "internal.h"
+
+/* How far a pc is taken to be from the start of its function, at most. */
+#define MAX_FUNCTION	SZ_64K
+
+static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
+
+/* Whether the words from @addr to @end can be read, and none is code from @low to @high. */
+static bool has_no_code(struct unwind_reader *reader, unsigned long addr, unsigned long end,
+			unsigned long low, unsigned long high)
+{
+	unsigned long words[8];
+	size_t i, len;
+
+	for (; addr < end; addr += len) {
+		len = min(sizeof(words), end - addr);
+		if (unwind_charge_work(reader, len) ||
+		    reader->read(reader, words, addr, len, UNWIND_MEMORY_STACK))
+			return false;
+		for (i = 0; i < len / sizeof(*words); i++) {
+			if (words[i] >= low && words[i] <= high &&
+			    unwind_peek_code(reader->mm, words[i], NULL))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* The function that owns the frame at @fp, if a call names it.  Else 0. */
+static unsigned long find_owner(struct unwind_reader *reader, unsigned long fp)
+{
+	struct unwind_code code = {};
+	unsigned long ra;
+
+	if (reader->read(reader, &ra, fp + sizeof(ra), sizeof(ra), UNWIND_MEMORY_STACK) ||
+	    !unwind_peek_code(reader->mm, ra, NULL) ||
+	    reader->read(reader, &code, ra - UNWIND_CODE_REACH, UNWIND_CODE_REACH,
+			 UNWIND_MEMORY_STACK))
+		return 0;
+	return arch_unwind_user_callee(&code, ra);
+}
+
+/**
+ * unwind_link_is_own - whether a frame's function has set the frame pointer itself
+ * @reader: The walk's.
+ * @frame: The frame.
+ * @run: How many frames in a row before this one have been seen to.
+ *
+ * Context: That of an atomic @reader.
+ * Return: False also if there is no telling.
+ */
+bool unwind_link_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
+			unsigned int run)
+{
+	unsigned long owner, sp = frame->regs[abi.sp], fp = frame->regs[abi.fp];
+
+	if (!(frame->known & BIT(abi.fp)) || !unwind_may_be_frame(fp, sp, sizeof(long)))
+		return false;
+
+	/* Stale return addresses are common in a frame, but few are into its own function. */
+	owner = find_owner(reader, fp);
+	if (owner && frame->pc - owner < MAX_FUNCTION)
+		return has_no_code(reader, sp, fp, owner + 1, frame->pc);
+	/* Code that is built without frame pointers keeps one here and there, not in runs. */
+	return run >= 3 || has_no_code(reader, sp, fp, PAGE_SIZE, TASK_SIZE_MAX);
+}

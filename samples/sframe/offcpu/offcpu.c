@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: perf sframe load -- offcpu SECONDS [PID]
+ *
+ * Prints the microseconds for which threads slept, by user stack, as folded stacks for
+ * a flame graph.  Ctrl-C ends it early.  See Documentation/bpf/user-stacks.rst.
+ */
+#define _GNU_SOURCE
+#include <bpf/bpf.h>
+#include <ctype.h>
+#include <elfutils/libdwfl.h>
+#include <err.h>
+#include <errno.h>
+#include <linux/unwind_bpf.h>
+#include <linux/unwind_user.h>
+#include <search.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "offcpu.h"
+#include "offcpu.skel.h"
+
+/* Each holds a descriptor for every file that it has named a function of. */
+#define MAX_PROCESSES	32
+
+struct process {
+	pid_t	pid;
+	Dwfl	*dwfl;
+};
+
+struct total {
+	char	*stack;
+	__u64	ns;
+};
+
+static volatile sig_atomic_t done;
+static struct offcpu *skel;
+static void *totals;
+
+static void finish(int sig)
+{
+	done = 1;
+}
+
+static int no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			const char *file, const char *link, GElf_Word crc, char **found)
+{
+	return -1;
+}
+
+/* The module at @addr.  A process that has exited keeps those that were seen. */
+static Dwfl_Module *find_module(pid_t pid, __u64 addr)
+{
+	static const Dwfl_Callbacks callbacks = { dwfl_linux_proc_find_elf, no_debuginfo };
+	static struct process processes[MAX_PROCESSES];
+	struct process *process = &processes[pid % MAX_PROCESSES];
+	Dwfl_Module *module;
+
+	if (process->pid != pid) {
+		dwfl_end(process->dwfl);
+		*process = (struct process) { pid, dwfl_begin(&callbacks) };
+	}
+	if (!process->dwfl)
+		return NULL;
+
+	module = dwfl_addrmodule(process->dwfl, addr);
+	if (module || kill(pid, 0))
+		return module;
+	dwfl_report_begin(process->dwfl);
+	dwfl_linux_proc_report(process->dwfl, pid);
+	dwfl_report_end(process->dwfl, NULL, NULL);
+	return dwfl_addrmodule(process->dwfl, addr);
+}
+
+/* The traced program chose it, and it must not end a frame or a line. */
+static void put_name(FILE *out, const char *name, size_t room)
+{
+	for (; room && *name; name++, room--)
+		fputc(isgraph((unsigned char)*name) && *name != ';' ? *name : '_', out);
+}
+
+static void put_frame(FILE *out, pid_t pid, __u64 addr)
+{
+	Dwfl_Module *module = find_module(pid, addr);
+	const char *name;
+	GElf_Off offset;
+	GElf_Sym symbol;
+
+	name = dwfl_module_addrinfo(module, addr, &offset, &symbol, NULL, NULL, NULL);
+	fputc(';', out);
+	if (name && offset < symbol.st_size) {
+		put_name(out, name, -1);
+		return;
+	}
+	name = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+	fputc('[', out);
+	put_name(out, name ? basename(name) : "unknown", -1);
+	fputc(']', out);
+}
+
+static char *fold(const struct bpf_unwind_record *record, const struct sleep *sleep)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		err(1, "open_memstream");
+	put_name(out, sleep->comm, sizeof(sleep->comm));
+	if ((record->status & UNWIND_USER_STATUS_END) != UNWIND_USER_END_OUTERMOST)
+		fputs(";[incomplete]", out);
+	/* A return address can be just past its function. */
+	for (int i = record->nr - 1; i >= 0; i--)
+		put_frame(out, record->pid, record->ips[i] - !!i);
+	if (fclose(out))
+		err(1, "open_memstream");
+	return text;
+}
+
+static int by_stack(const void *a, const void *b)
+{
+	return strcmp(((const struct total *)a)->stack, ((const struct total *)b)->stack);
+}
+
+static __u64 now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static __u64 end_ns;
+
+static int add_stack(void *context, void *data, size_t size)
+{
+	const struct bpf_unwind_record *record = data;
+	struct total *new, **found;
+	struct sleep sleep;
+
+	if (bpf_map_lookup_and_delete_elem(bpf_map__fd(skel->maps.sleeps), &record->cookie, &sleep))
+		return 0;
+	new = calloc(1, sizeof(*new));
+	if (!new)
+		return -ENOMEM;
+	new->stack = fold(record, &sleep);
+	found = tsearch(new, &totals, by_stack);
+	if (!found)
+		return -ENOMEM;
+
+	(*found)->ns += sleep.total_ns;
+	if (sleep.since_ns)
+		(*found)->ns += (end_ns ?: now_ns()) - sleep.since_ns;
+	if (*found != new) {
+		free(new->stack);
+		free(new);
+	}
+	return 0;
+}
+
+static void print_total(const void *node, VISIT visit, int depth)
+{
+	const struct total *total = *(struct total * const *)node;
+
+	if (visit == postorder || visit == leaf)
+		printf("%s %llu\n", total->stack, total->ns / 1000);
+}
+
+static int run(struct bpf_program *program)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, opts);
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &opts) ?: (int)opts.retval;
+}
+
+static int parse_number(const char *text)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	if (*end || number <= 0 || number != (int)number)
+		errx(2, "usage: offcpu SECONDS [PID]");
+	return number;
+}
+
+int main(int argc, char **argv)
+{
+	int status, seconds = parse_number(argc == 2 || argc == 3 ? argv[1] : "");
+	struct ring_buffer *ring;
+
+	skel = offcpu__open();
+	if (!skel)
+		err(1, "cannot open the BPF program");
+	skel->rodata->target = argc == 3 ? parse_number(argv[2]) : 0;
+	skel->rodata->self = getpid();
+	if (offcpu__load(skel) || run(skel->progs.setup) || offcpu__attach(skel))
+		errx(1, "this needs root, and a kernel with UNWIND_USER and DEBUG_INFO_BTF");
+	ring = ring_buffer__new(bpf_map__fd(skel->maps.stacks), add_stack, NULL, NULL);
+	if (!ring)
+		err(1, "cannot map the ring buffer");
+
+	signal(SIGALRM, finish);
+	signal(SIGINT, finish);
+	signal(SIGTERM, finish);
+	alarm(seconds);
+	fputs("Tracing.\n", stderr);
+	while (!done) {
+		status = ring_buffer__poll(ring, 100);
+		if (status < 0 && status != -EINTR)
+			errx(1, "cannot read stacks: %s", strerror(-status));
+	}
+
+	offcpu__detach(skel);
+	end_ns = now_ns();
+	do {
+		status = run(skel->progs.collect);
+	} while (ring_buffer__consume(ring) >= 0 && status == -ENOBUFS);
+
+	twalk(totals, print_total);
+	if (status || skel->bss->lost)
+		warnx("some stacks were lost");
+	return 0;
+}

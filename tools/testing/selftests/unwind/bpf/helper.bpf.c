@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stack helpers, as any program uses them, from each kind of program. */
+#include "programs.h"
+
+#define DEPTH	127
+
+struct {
+	__uint(type, BPF_MAP_TYPE_STACK_TRACE);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, DEPTH * sizeof(__u64));
+	__uint(max_entries, 64);
+} stacks SEC(".maps");
+
+__u64 skip;
+/* The next event sets the rest, and clears this. */
+int armed;
+long size, id, build_id_size;
+__u64 ips[DEPTH];
+struct bpf_stack_build_id build_ids[DEPTH];
+
+static __always_inline int take(void *ctx, int with_id)
+{
+	__u64 flags = BPF_F_USER_STACK | skip;
+
+	if (!is_subject() || !armed)
+		return 0;
+	armed = 0;
+	size = bpf_get_stack(ctx, ips, sizeof(ips), flags);
+	build_id_size = bpf_get_stack(ctx, build_ids, sizeof(build_ids),
+				      flags | BPF_F_USER_BUILD_ID);
+	if (with_id)
+		id = bpf_get_stackid(ctx, &stacks, flags | BPF_F_REUSE_STACKID);
+	return 0;
+}
+
+SEC("tp/syscalls/sys_enter_getppid")
+int on_getppid(void *ctx)
+{
+	return take(ctx, 1);
+}
+
+/* This also runs when the thread is preempted. */
+SEC("raw_tp/sched_switch")
+int on_sleep(struct bpf_raw_tracepoint_args *ctx)
+{
+	return ctx->args[0] || !ctx->args[3] ? 0 : take(ctx, 1);
+}
+
+SEC("raw_tp/vm_unmapped_area")
+int under_mmap_lock(void *ctx)
+{
+	return take(ctx, 1);
+}
+
+SEC("perf_event")
+int on_event(void *ctx)
+{
+	return take(ctx, 1);
+}
+
+SEC("uprobe")
+int on_uprobe(void *ctx)
+{
+	return take(ctx, 1);
+}
+
+SEC("uprobe.s")
+int on_uprobe_sleepable(void *ctx)
+{
+	return take(ctx, 0);
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kfuncs for deferred stacks.  The programs with a "?" must be refused. */
+#include "programs.h"
+
+struct bpf_unwinder {
+	struct {
+		__s64 counter;
+	} lost;
+} __attribute__((__preserve_access_index__));
+
+struct bpf_unwinder *bpf_unwinder_create(void *ring, __u32 depth) __ksym;
+void bpf_unwinder_release(struct bpf_unwinder *unwinder) __ksym;
+__s64 bpf_unwind_request(struct bpf_unwinder *unwinder) __ksym;
+int bpf_unwind_collect(struct bpf_unwinder *unwinder) __ksym;
+
+struct holder {
+	struct bpf_unwinder __attribute__((__btf_type_tag__("kptr"))) *unwinder;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, int);
+	__type(value, struct holder);
+	__uint(max_entries, 1);
+} holders SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} ring SEC(".maps");
+
+__u32 depth;
+/* The next event sets the rest, and clears this. */
+int armed;
+__s64 cookie, second_cookie, lost;
+
+static __always_inline struct holder *holder(void)
+{
+	int key = 0;
+
+	return bpf_map_lookup_elem(&holders, &key);
+}
+
+/* Puts @unwinder in the map, in place of any other. */
+static __always_inline int keep(struct bpf_unwinder *unwinder)
+{
+	struct holder *h = holder();
+
+	if (h)
+		unwinder = bpf_kptr_xchg(&h->unwinder, unwinder);
+	if (unwinder)
+		bpf_unwinder_release(unwinder);
+	return 0;
+}
+
+static __always_inline struct bpf_unwinder *kept(void)
+{
+	struct holder *h = holder();
+
+	return h ? h->unwinder : NULL;
+}
+
+SEC("syscall")
+int setup(void *ctx)
+{
+	struct bpf_unwinder *unwinder = bpf_unwinder_create(&ring, depth);
+
+	return unwinder ? keep(unwinder) : -1;
+}
+
+SEC("syscall")
+int setup_with_an_array(void *ctx)
+{
+	struct bpf_unwinder *unwinder = bpf_unwinder_create(&holders, 0);
+
+	return unwinder ? keep(unwinder) : -1;
+}
+
+SEC("syscall")
+int collect(void *ctx)
+{
+	struct holder *h = holder();
+	struct bpf_unwinder *unwinder = h ? bpf_kptr_xchg(&h->unwinder, NULL) : NULL;
+	int err;
+
+	if (!unwinder)
+		return -1;
+	err = bpf_unwind_collect(unwinder);
+	keep(unwinder);
+	return err;
+}
+
+static __always_inline int request(void)
+{
+	struct bpf_unwinder *unwinder = kept();
+
+	if (!is_subject() || !armed || !unwinder)
+		return 0;
+	armed = 0;
+	cookie = bpf_unwind_request(unwinder);
+	second_cookie = bpf_unwind_request(unwinder);
+	lost = unwinder->lost.counter;
+	return 0;
+}
+
+SEC("tp/syscalls/sys_enter_getppid")
+int on_getppid(void *ctx)
+{
+	return request();
+}
+
+SEC("raw_tp/sched_switch")
+int on_sleep(struct bpf_raw_tracepoint_args *ctx)
+{
+	return ctx->args[0] || !ctx->args[3] ? 0 : request();
+}
+
+SEC("perf_event")
+int on_event(void *ctx)
+{
+	return request();
+}
+
+SEC("perf_event")
+int request_and_release(void *ctx)
+{
+	request();
+	return keep(NULL);
+}
+
+SEC("?syscall")
+int leaks(void *ctx)
+{
+	return !bpf_unwinder_create(&ring, 0);
+}
+
+SEC("?syscall")
+int uses_after_release(void *ctx)
+{
+	struct bpf_unwinder *unwinder = bpf_unwinder_create(&ring, 0);
+
+	if (!unwinder)
+		return 0;
+	bpf_unwinder_release(unwinder);
+	return bpf_unwind_collect(unwinder);
+}
+
+SEC("?tp")
+int releases_what_the_map_owns(void *ctx)
+{
+	struct bpf_unwinder *unwinder = kept();
+
+	if (unwinder)
+		bpf_unwinder_release(unwinder);
+	return 0;
+}
+
+SEC("?tp")
+int passes_null(void *ctx)
+{
+	struct holder *h = holder();
+
+	return h ? bpf_unwind_request(h->unwinder) : 0;
+}
+
+SEC("?tp")
+int forges(void *ctx)
+{
+	return bpf_unwind_request((void *)&cookie);
+}
+
+SEC("?tp")
+int creates_in_a_tracepoint(void *ctx)
+{
+	return keep(bpf_unwinder_create(&ring, 0));
+}
+
+SEC("?tp")
+int collects_in_a_tracepoint(void *ctx)
+{
+	struct bpf_unwinder *unwinder = kept();
+
+	return unwinder ? bpf_unwind_collect(unwinder) : 0;
+}
+
+SEC("?socket")
+int requests_for_a_packet(void *ctx)
+{
+	struct bpf_unwinder *unwinder = kept();
+
+	return unwinder ? bpf_unwind_request(unwinder) : 0;
+}
+
+SEC("?uprobe.s")
+int requests_outside_rcu(void *ctx)
+{
+	return request();
+}

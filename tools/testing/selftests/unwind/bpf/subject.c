@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <link.h>
+#include <linux/hw_breakpoint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "subject.h"
+
+#define PAGE	4096UL
+
+#ifndef PT_GNU_SFRAME
+#define PT_GNU_SFRAME	0x6474e554
+#endif
+
+static int (*chain)(int (*callback)(void));
+static struct event *current;
+static int library_fd;
+static off_t table_offset;
+static char *table;
+static bool evicted;
+
+static int read_all(const char *path)
+{
+	static char buffer[1 << 16];
+	int fd = open(path, O_RDONLY);
+
+	while (read(fd, buffer, sizeof(buffer)) > 0)
+		;
+	return fd;
+}
+
+static int find_table(struct dl_phdr_info *info, size_t size, void *path)
+{
+	for (int i = 0; !strcmp(info->dlpi_name, path) && i < info->dlpi_phnum; i++) {
+		if (info->dlpi_phdr[i].p_type == PT_GNU_SFRAME) {
+			table = (char *)((info->dlpi_addr + info->dlpi_phdr[i].p_vaddr) & -PAGE);
+			table_offset = info->dlpi_phdr[i].p_offset & -PAGE;
+		}
+	}
+	return 0;
+}
+
+bool load_library(const char *name)
+{
+	const char *path = beside_program(name);
+	void *library = dlopen(path, RTLD_NOW), *ip;
+
+	/* The first call loads a library too. */
+	backtrace(&ip, 1);
+	close(read_all("/proc/self/exe"));
+	library_fd = read_all(path);
+	dl_iterate_phdr(find_table, (void *)path);
+	chain = library ? dlsym(library, "chain") : NULL;
+	return chain && table;
+}
+
+static bool evict_table(void)
+{
+	unsigned char resident = 1;
+
+	for (int i = 0; i < 100 && resident & 1; i++) {
+		if (madvise(table, PAGE, MADV_DONTNEED) ||
+		    posix_fadvise(library_fd, table_offset, PAGE, POSIX_FADV_DONTNEED) ||
+		    mincore(table, PAGE, &resident))
+			return false;
+	}
+	return !(resident & 1);
+}
+
+__frame void probed(void)
+{
+	no_tail_call();
+}
+
+static bool in_libc(const void *ip)
+{
+	Dl_info info;
+
+	return dladdr(ip, &info) && strstr(info.dli_fname, "/libc.so");
+}
+
+/* It has a frame pointer, as it would in a program that is built with them. */
+static __frame __attribute__((__optimize__("no-omit-frame-pointer"))) int make_call(void)
+{
+	struct event *event = current;
+	int nr = backtrace(event->ips, sizeof(event->ips) / sizeof(*event->ips));
+
+	for (event->depth = 1; event->depth < nr && !in_libc(event->ips[event->depth - 1]);)
+		event->depth++;
+	evicted = event->evict && evict_table();
+	if (event->arm)
+		*event->arm = 1;
+	probed();
+
+	register long r10 asm("r10") = event->args[3];
+	register long r8 asm("r8") = event->args[4];
+	register long r9 asm("r9") = event->args[5];
+	long result = event->nr;
+	void *pc;
+
+	asm volatile("lea 1f(%%rip), %[pc]\n\t"
+		     "mov %[pc], %[first]\n\t"
+		     "syscall\n1:"
+		     : "+a" (result), [pc] "=&c" (pc), [first] "=m" (event->ips[0])
+		     : "D" (event->args[0]), "S" (event->args[1]), "d" (event->args[2]),
+		       "r" (r10), "r" (r8), "r" (r9)
+		     : "r11", "memory");
+	return 0;
+}
+
+__frame bool cause(struct event *event)
+{
+	current = event;
+	chain(make_call);
+	return evicted == event->evict;
+}
+
+static bool begins_with(const struct event *event, const __u64 *ips, long nr)
+{
+	return nr > 0 && !memcmp(event->ips, ips, nr * sizeof(*ips));
+}
+
+static bool differs(const struct event *event, const __u64 *ips, long nr)
+{
+	for (int i = 0; i < event->depth || i < nr; i++) {
+		printf("# truth %18p, kernel %18p\n", i < event->depth ? event->ips[i] : NULL,
+		       i < nr ? (void *)ips[i] : NULL);
+	}
+	fflush(stdout);
+	return false;
+}
+
+bool has_all(const struct event *event, const __u64 *ips, long nr)
+{
+	return (nr >= event->depth && begins_with(event, ips, event->depth)) ||
+	       differs(event, ips, nr);
+}
+
+bool has_only_some(const struct event *event, const __u64 *ips, long nr)
+{
+	return (nr < event->depth && begins_with(event, ips, nr)) || differs(event, ips, nr);
+}
+
+/* x86 takes a debug exception in the kernel as it does an NMI. */
+int open_breakpoint(void *word, __u64 sample_type)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_BREAKPOINT,
+		.size = sizeof(attr),
+		.bp_type = HW_BREAKPOINT_W,
+		.bp_addr = (unsigned long)word,
+		.bp_len = HW_BREAKPOINT_LEN_4,
+		.sample_period = 1,
+		.sample_type = sample_type,
+		.exclude_user = 1,
+	};
+
+	return event_open(&attr, 0, -1);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Events for the BPF tests, each with the stack that glibc's backtrace() sees there. */
+#ifndef SELFTESTS_UNWIND_BPF_SUBJECT_H
+#define SELFTESTS_UNWIND_BPF_SUBJECT_H
+
+#include "../session.h"
+
+/* The frames in chain.so */
+#define CHAIN_FRAMES	5
+
+/**
+ * struct event - a system call to make
+ * @nr: Its number.
+ * @args: Its arguments.
+ * @arm: If not NULL, set to 1 just before it.
+ * @evict: Take the table of the library out of memory first.
+ * @depth: Set: the frames of its stack, up to the first in the C library.
+ * @ips: Set: those frames.
+ */
+struct event {
+	long	nr;
+	long	args[6];
+	int	*arm;
+	bool	evict;
+	int	depth;
+	void	*ips[128];
+};
+
+/* Loads a build of chain.c, and reads it and this program into memory. */
+bool load_library(const char *name);
+/* Makes the call, under the library's frames.  False if the table would not go. */
+bool cause(struct event *event);
+/* Called at the last moment, for uprobes.  Its stack differs only in the first two frames. */
+void probed(void);
+
+/* Each of these prints both stacks if it is false. */
+bool has_all(const struct event *event, const __u64 *ips, long nr);
+bool has_only_some(const struct event *event, const __u64 *ips, long nr);
+
+/* A perf event, which fires in NMI context when the kernel writes to @word. */
+int open_breakpoint(void *word, __u64 sample_type);
+
+#endif /* SELFTESTS_UNWIND_BPF_SUBJECT_H */
