@@ -24,7 +24,7 @@
 /* Replacing a cache scans its table.  With a spare region for so many bytes, that is rare. */
 #define SPARE_ROOM	1024
 
-static_assert(MAX_REGIONS - 1 <= FIELD_MAX(UNWIND_MEMO_REGION));
+static_assert(MAX_REGIONS - 1 <= UNWIND_MEMO_REGION);
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 

@@ -370,6 +370,8 @@ static int load_everything(struct sframe_supply *supply, const struct sframe_opt
 	}
 	supply->scanned = supply->machine_wide && !scan_machine(supply);
 	choose_wait(supply, options);
+	/* The tracer may be a BPF helper, whose walk cannot wait. */
+	supply->wait.flags |= UNWIND_SIDE_EARLY;
 	sframe_supply__ready(supply);
 	return 0;
 }

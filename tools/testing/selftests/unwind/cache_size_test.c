@@ -3,6 +3,7 @@
  * The cache as it grows, and past its limits.  The code is generated: chains of functions
  * with frames of many sizes, so that a rule for the wrong address shows.
  */
+#include <limits.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
