@@ -32,13 +32,14 @@ enum unwind_memory {
  * @may_await_tables: The walk may also wait for a tracer to supply a side table.
  * @outside: The walk does not run in @task, and gives up on a wait that is long.
  * @atomic: The walk may have interrupted anything, and takes no references to files.
- * @any_stack: A frame pointer may lead to another stack, as in perf's own walk.
+ * @lenient: As in perf's own walk, a frame pointer may lead to another stack, and to
+ *	an address that follows no call.
  * @gave_up: It lacked something that a walk which can wait might have had.
  * @patience: For how many more jiffies it may wait for locks and files.
  * @faults_left: How many more times the walk may wait for a page.
  * @work_left: How many more bytes of tables the walk may read.
  * @stamp: Names the side tables that the task had when the walk began.
- * @hold: NULL, or what an @atomic walk has locked.
+ * @hold: NULL, or where an @atomic walk leaves what it cannot release.
  */
 struct unwind_reader {
 	int	(*read)(struct unwind_reader *reader, void *dst, unsigned long addr,
@@ -49,7 +50,7 @@ struct unwind_reader {
 	bool			may_await_tables;
 	bool			outside;
 	bool			atomic;
-	bool			any_stack;
+	bool			lenient;
 	bool			gave_up;
 	unsigned int		patience;
 	unsigned int		faults_left;

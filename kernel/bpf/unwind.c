@@ -26,14 +26,24 @@ struct bpf_unwinder {
 	struct work_struct	teardown;
 };
 
+/* The ring buffer's functions are static, and can be reached only as helpers. */
+static void *ring_reserve(struct bpf_map *ring, size_t size)
+{
+	return (void *)bpf_ringbuf_reserve_proto.func((long)ring, size, 0, 0, 0);
+}
+
+static void ring_submit(void *record)
+{
+	bpf_ringbuf_submit_proto.func((long)record, 0, 0, 0, 0);
+}
+
 static int write_record(struct bpf_map *ring, const struct unwind_stack *stack)
 {
 	struct bpf_unwind_record *record;
 
-	/* A program that ran in here could want the ring buffer's lock too. */
+	/* A kprobe or perf program that ran in here could want the ring buffer's lock too. */
 	bpf_disable_instrumentation();
-	record = (void *)bpf_ringbuf_reserve_proto.func((long)ring,
-							struct_size(record, ips, stack->nr), 0, 0, 0);
+	record = ring_reserve(ring, struct_size(record, ips, stack->nr));
 	if (record) {
 		record->cookie = stack->cookie;
 		record->tid = stack->task->pid;
@@ -42,7 +52,7 @@ static int write_record(struct bpf_map *ring, const struct unwind_stack *stack)
 		record->nr = stack->nr;
 		if (stack->nr)
 			memcpy(record->ips, stack->ips, flex_array_size(record, ips, stack->nr));
-		bpf_ringbuf_submit_proto.func((long)record, 0, 0, 0, 0);
+		ring_submit(record);
 	}
 	bpf_enable_instrumentation();
 	return record ? 0 : -ENOBUFS;
@@ -106,12 +116,14 @@ __bpf_kfunc struct bpf_unwinder *bpf_unwinder_create(void *ring__map, u32 depth)
 	unwinder->tracer.max_depth = depth ?: UNWIND_DEFAULT_DEPTH;
 	init_irq_work(&unwinder->kick, queue_teardown);
 	INIT_WORK(&unwinder->teardown, tear_down);
-	if (unwind_deferred_register(&unwinder->tracer)) {
-		kfree(unwinder);
-		return NULL;
+	/* An inner map may be on its way out. */
+	if (!IS_ERR(bpf_map_inc_not_zero(ring))) {
+		if (!unwind_deferred_register(&unwinder->tracer))
+			return unwinder;
+		bpf_map_put(ring);
 	}
-	bpf_map_inc(ring);
-	return unwinder;
+	kfree(unwinder);
+	return NULL;
 }
 
 /**

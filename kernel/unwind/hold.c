@@ -2,75 +2,37 @@
 /*
  * VMAs and folios for a walk that may have interrupted anything.
  *
- * Trying a lock is safe anywhere, but dropping it can wake a task, and the last put of a
- * folio frees it.  With interrupts off both are left to an irq_work.  Nothing here loops
- * until a writer is done, since that writer may be the one who was interrupted.
+ * Trying a lock is safe anywhere, but dropping one that is wanted wakes a task, and the last
+ * put of a folio frees it.  Those two are left to an irq_work, and until then no walk in this
+ * context takes another.  Nothing here loops until a writer is done, since that writer may
+ * be the one who was interrupted.
  */
 #include <linux/init.h>
 #include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
+#include <linux/sched/mm.h>
 
 #include "internal.h"
 
-/* Only mappings with a frame that is not cached count. */
-#define MAX_VMAS	16
+/* Task, softirq, hardirq and NMI, as interrupt_context_level() numbers them. */
+#define NR_CONTEXTS	4
 
 /**
- * struct unwind_hold - what the walks in one context of one CPU have yet to release
+ * struct unwind_hold - what a walk in one context of one CPU could not release
  * @work: Does that.
- * @busy: A walk or @work is using the rest.
- * @nr_vmas: How many @vmas there are.
- * @vmas: Locked for reading.
+ * @busy: A walk is using the rest, or @work has yet to.
+ * @vma: NULL, or one that is locked for reading, and for which a writer waits.
  * @folio: NULL, or one to which this has the last reference.
  */
 struct unwind_hold {
 	struct irq_work		work;
 	bool			busy;
-	unsigned int		nr_vmas;
-	struct vm_area_struct	*vmas[MAX_VMAS];
+	struct vm_area_struct	*vma;
 	struct folio		*folio;
 };
 
-static DEFINE_PER_CPU(struct unwind_hold, holds[4]);
-
-/* Whatever interrupts this has finished before it goes on. */
-static bool try_use(struct unwind_hold *hold)
-{
-	if (READ_ONCE(hold->busy))
-		return false;
-	WRITE_ONCE(hold->busy, true);
-	barrier();
-	return true;
-}
-
-static void end_use(struct unwind_hold *hold)
-{
-	barrier();
-	WRITE_ONCE(hold->busy, false);
-}
-
-static void release(struct unwind_hold *hold)
-{
-	/* As in vma_end_read(). */
-	guard(rcu)();
-	while (hold->nr_vmas)
-		up_read_non_owner(&hold->vmas[--hold->nr_vmas]->vm_lock->lock);
-	if (hold->folio)
-		folio_put(hold->folio);
-	hold->folio = NULL;
-}
-
-static void release_later(struct irq_work *work)
-{
-	struct unwind_hold *hold = container_of(work, struct unwind_hold, work);
-
-	/* Else the walk that is using it will release all. */
-	if (try_use(hold)) {
-		release(hold);
-		end_use(hold);
-	}
-}
+static DEFINE_PER_CPU(struct unwind_hold, holds[NR_CONTEXTS]);
 
 static struct unwind_hold *get_hold(struct unwind_reader *reader)
 {
@@ -79,42 +41,78 @@ static struct unwind_hold *get_hold(struct unwind_reader *reader)
 	/* There even a trylock can sleep. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		return NULL;
-	if (!reader->hold && hold->work.func && try_use(hold))
+	/* Whatever interrupts this has finished before it goes on. */
+	if (!reader->hold && hold->work.func && !READ_ONCE(hold->busy)) {
+		WRITE_ONCE(hold->busy, true);
+		barrier();
 		reader->hold = hold;
+	}
 	return reader->hold;
+}
+
+static void end_use(struct unwind_hold *hold)
+{
+	barrier();
+	WRITE_ONCE(hold->busy, false);
+}
+
+static void release(struct irq_work *work)
+{
+	struct unwind_hold *hold = container_of(work, struct unwind_hold, work);
+
+	if (hold->vma) {
+		struct mm_struct *mm = hold->vma->vm_mm;
+
+		/* As in vma_end_read(). */
+		scoped_guard(rcu)
+			up_read_non_owner(&hold->vma->vm_lock->lock);
+		mmput_async(mm);
+	}
+	if (hold->folio)
+		folio_put(hold->folio);
+	hold->vma = NULL;
+	hold->folio = NULL;
+	end_use(hold);
 }
 
 /* Ends a walk's use of @hold. */
 void unwind_hold_end(struct unwind_hold *hold)
 {
-	if (!irqs_disabled())
-		release(hold);
-	else if (hold->nr_vmas || hold->folio)
+	if (hold->vma || hold->folio)
 		irq_work_queue(&hold->work);
-	end_use(hold);
+	else
+		end_use(hold);
 }
 
-/* The VMA at @addr, locked until the walk has ended.  NULL if that cannot be had at once. */
+/* As lock_vma_under_rcu().  A walk has one VMA at a time. */
 struct vm_area_struct *unwind_hold_vma(struct unwind_reader *reader, unsigned long addr)
 {
 	struct unwind_hold *hold = get_hold(reader);
-	struct vm_area_struct *vma;
-	unsigned int i;
+	MA_STATE(mas, &reader->mm->mm_mt, addr, addr);
+	struct vm_area_struct *vma = hold && !hold->vma ? mas_walk(&mas) : NULL;
 
-	if (!hold)
+	if (!vma || !down_read_trylock(&vma->vm_lock->lock))
 		return NULL;
-	for (i = 0; i < hold->nr_vmas; i++) {
-		vma = hold->vmas[i];
-		if (vma->vm_mm == reader->mm && range_in_vma(vma, addr, addr + 1))
+	/* It may be released in another context, which lockdep cannot follow. */
+	rwsem_release(&vma->vm_lock->lock.dep_map, _RET_IP_);
+
+	/* Locked twice, so that neither of these is the last reader, who wakes a writer. */
+	if (vma_start_read(vma)) {
+		vma_end_read(vma);
+		if (!vma->detached && range_in_vma(vma, addr, addr + 1))
 			return vma;
 	}
+	unwind_hold_put_vma(reader, vma);
+	return NULL;
+}
 
-	vma = i < MAX_VMAS ? lock_vma_under_rcu(reader->mm, addr) : NULL;
-	if (vma) {
-		rwsem_release(&vma->vm_lock->lock.dep_map, _RET_IP_);
-		hold->vmas[hold->nr_vmas++] = vma;
+void unwind_hold_put_vma(struct unwind_reader *reader, struct vm_area_struct *vma)
+{
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT) && !up_read_unless_waiters(&vma->vm_lock->lock)) {
+		/* exit_mmap() frees VMAs with no grace period. */
+		mmget(reader->mm);
+		reader->hold->vma = vma;
 	}
-	return vma;
 }
 
 /* Whether code is mapped at @addr, as far as can be told with no lock.  Sets its bounds. */
@@ -164,8 +162,8 @@ static int __init unwind_hold_init(void)
 	int cpu, level;
 
 	for_each_possible_cpu(cpu) {
-		for (level = 0; level < ARRAY_SIZE(holds); level++)
-			init_irq_work(&per_cpu(holds[level], cpu).work, release_later);
+		for (level = 0; level < NR_CONTEXTS; level++)
+			init_irq_work(&per_cpu(holds[level], cpu).work, release);
 	}
 	return 0;
 }

@@ -110,6 +110,7 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
  * @image: Stands for @file in the vDSO; else NULL.
  * @image_size: Its size.
  * @region: Its name in the cache.
+ * @held: The VMA, which an atomic walk keeps locked; else NULL.
  * @unknown: The VMA could not be locked, so only the bounds are set.
  */
 struct unwind_mapping {
@@ -120,6 +121,7 @@ struct unwind_mapping {
 	const void	*image;
 	size_t		image_size;
 	struct unwind_region_ref region;
+	struct vm_area_struct *held;
 	bool		unknown;
 };
 
@@ -127,7 +129,7 @@ bool unwind_is_plain_file(const struct file *file);
 bool unwind_maps_plain_file(const struct vm_area_struct *vma);
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
-void unwind_put_mapping(const struct unwind_reader *reader, struct unwind_mapping *mapping);
+void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping);
 bool unwind_may_await_pages(void);
 bool unwind_may_await_tables(void);
 int unwind_charge_wait(struct unwind_reader *reader);
@@ -135,7 +137,7 @@ int unwind_poll(struct unwind_reader *reader, unsigned long since);
 void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
 				struct mm_struct *mm, unsigned int patience);
 
-/* An atomic walk could not put the last reference.  Its VMA locks and RCU keep its files. */
+/* An atomic walk could not put the last reference.  A VMA lock or RCU keeps its files. */
 static inline struct file *unwind_get_file(const struct unwind_reader *reader, struct file *file)
 {
 	return reader->atomic ? file : get_file(file);
@@ -164,6 +166,7 @@ static inline bool unwind_is_atomic(const struct unwind_reader *reader)
 }
 
 struct vm_area_struct *unwind_hold_vma(struct unwind_reader *reader, unsigned long addr);
+void unwind_hold_put_vma(struct unwind_reader *reader, struct vm_area_struct *vma);
 struct folio *unwind_hold_folio(struct unwind_reader *reader, struct address_space *mapping,
 				pgoff_t index);
 void unwind_hold_put_folio(struct unwind_reader *reader, struct folio *folio);

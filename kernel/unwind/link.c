@@ -6,16 +6,19 @@
  * it would skip frames.  But then the stack below it holds a return address into that
  * caller, for the call that is in progress.
  */
+#include <linux/mm.h>
 #include <linux/sizes.h>
 
 #include "internal.h"
 
 /* How far a pc is taken to be from the start of its function, at most. */
 #define MAX_FUNCTION	SZ_64K
+/* A file that is built without frame pointers has one here and there, but not such a run. */
+#define TELLING_RUN	3
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
-/* Whether the words from @addr to @end can be read, and none is code from @low to @high. */
+/* Whether none of the words from @addr to @end is code from @low to @high. */
 static bool has_no_code(struct unwind_reader *reader, unsigned long addr, unsigned long end,
 			unsigned long low, unsigned long high)
 {
@@ -23,10 +26,14 @@ static bool has_no_code(struct unwind_reader *reader, unsigned long addr, unsign
 	size_t i, len;
 
 	for (; addr < end; addr += len) {
-		len = min(sizeof(words), end - addr);
-		if (unwind_charge_work(reader, len) ||
-		    reader->read(reader, words, addr, len, UNWIND_MEMORY_STACK))
+		len = min3(sizeof(words), end - addr, PAGE_SIZE - offset_in_page(addr));
+		if (unwind_charge_work(reader, sizeof(words)))
 			return false;
+		/* A large array may never have been touched. */
+		if (reader->read(reader, words, addr, len, UNWIND_MEMORY_STACK)) {
+			len = PAGE_SIZE - offset_in_page(addr);
+			continue;
+		}
 		for (i = 0; i < len / sizeof(*words); i++) {
 			if (words[i] >= low && words[i] <= high &&
 			    unwind_peek_code(reader->mm, words[i], NULL))
@@ -54,7 +61,7 @@ static unsigned long find_owner(struct unwind_reader *reader, unsigned long fp)
  * unwind_link_is_own - whether a frame's function has set the frame pointer itself
  * @reader: The walk's.
  * @frame: The frame.
- * @run: How many frames in a row before this one have been seen to.
+ * @run: How many frames in a row before this one, in its mapping, have been seen to.
  *
  * Context: That of an atomic @reader.
  * Return: False also if there is no telling.
@@ -71,6 +78,5 @@ bool unwind_link_is_own(struct unwind_reader *reader, const struct unwind_frame 
 	owner = find_owner(reader, fp);
 	if (owner && frame->pc - owner < MAX_FUNCTION)
 		return has_no_code(reader, sp, fp, owner + 1, frame->pc);
-	/* Code that is built without frame pointers keeps one here and there, not in runs. */
-	return run >= 3 || has_no_code(reader, sp, fp, PAGE_SIZE, TASK_SIZE_MAX);
+	return run >= TELLING_RUN || has_no_code(reader, sp, fp, PAGE_SIZE, TASK_SIZE_MAX);
 }

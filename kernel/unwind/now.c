@@ -13,7 +13,7 @@
 
 #include "internal.h"
 
-/* A search reads 300 bytes or so.  This bounds the time with interrupts off. */
+/* Twice what 127 frames need.  This bounds the time with interrupts off. */
 #define MAX_ATOMIC_WORK	SZ_256K
 
 static void discard(struct unwind_tracer *tracer, const struct unwind_stack *stack)
@@ -44,7 +44,7 @@ unsigned int unwind_user_now(unsigned long *ips, unsigned int room, bool may_sle
 
 	unwind_count(UNWIND_STAT_IMMEDIATE);
 	unwind_reader_init_current(&reader, may_sleep && unwind_may_await_pages());
-	reader.any_stack = true;
+	reader.lenient = true;
 	if (may_sleep) {
 		unwind_user(&reader, current_pt_regs(), &trace);
 		return trace.nr;

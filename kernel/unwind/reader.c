@@ -11,7 +11,7 @@
 
 #include "internal.h"
 
-/* A frame reads about 1 KiB of tables, so this is four times the deepest walk. */
+/* A frame reads at most 1 KiB of real tables, so this is four times the deepest walk. */
 #define MAX_WORK	SZ_32M
 /* An 8 MiB stack, swapped out and read ahead eight pages at a time, takes 256. */
 #define MAX_WAITS	1024
@@ -150,7 +150,7 @@ static int read_current(struct unwind_reader *reader, void *dst, unsigned long a
  * @reader: Good for one walk.  Nothing needs to be released.
  * @may_sleep: Whether the walk may wait for pages.
  *
- * Context: Task context, in a task that has an mm.
+ * Context: Any, in a task that has an mm.
  */
 void unwind_reader_init_current(struct unwind_reader *reader, bool may_sleep)
 {
@@ -277,6 +277,7 @@ static int get_mapping_atomic(struct unwind_reader *reader, unsigned long addr,
 			      struct unwind_mapping *mapping)
 {
 	struct vm_area_struct *vma;
+	int err;
 
 	if (!unwind_peek_code(reader->mm, addr, mapping))
 		return -ENOENT;
@@ -284,12 +285,16 @@ static int get_mapping_atomic(struct unwind_reader *reader, unsigned long addr,
 	if (!vma)
 		return 0;
 	*mapping = (struct unwind_mapping) {};
-	return copy_mapping(reader, vma, mapping);
+	err = copy_mapping(reader, vma, mapping);
+	mapping->held = vma;
+	if (err)
+		unwind_put_mapping(reader, mapping);
+	return err;
 }
 
 /*
- * Finds the executable mapping at @addr; -ENOENT if there is none.  A walk that
- * may go on to fault holds no lock on return.  It waits for mmap_lock only if the
+ * Finds the executable mapping at @addr; -ENOENT if there is none.  Only an
+ * atomic walk holds a lock on return.  Another waits for mmap_lock only if the
  * VMA is being changed or does not exist.
  */
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
@@ -317,8 +322,10 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	return err;
 }
 
-void unwind_put_mapping(const struct unwind_reader *reader, struct unwind_mapping *mapping)
+void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping)
 {
 	unwind_put_file(reader, mapping->file);
+	if (unwind_is_atomic(reader) && mapping->held)
+		unwind_hold_put_vma(reader, mapping->held);
 	*mapping = (struct unwind_mapping) {};
 }

@@ -216,6 +216,8 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 	    !open_window(lane.sp))
 		return lane.memo;
 
+	/* Else a word on the stack that equals the key of a pc would pass for its like. */
+	lane.memo &= ~UNWIND_MEMO_NO_RETURN;
 	while (advance(&lane))
 		;
 	load_fp(&lane);

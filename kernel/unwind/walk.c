@@ -25,7 +25,7 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @guessed: The last step trusted a frame pointer.
  * @lasting: The tables will say the same of @frame until the cache is told otherwise.
  * @prepared: The cache has had its chance to grow.
- * @links: How many steps in a row have had to do without their table.
+ * @links: How many steps in a row, in @mapping, have had to do without their table.
  * @rule_addr: The address for which a table gave @rule, or 0.
  * @code_pc: The pc for which @code was read, or 0.
  * @mapping: The last one looked up; empty if that was not executable.
@@ -72,6 +72,7 @@ static void leave_mapping(struct walk *walk)
 	unwind_put_mapping(walk->reader, &walk->mapping);
 	walk->rule_addr = 0;
 	walk->code_pc = 0;
+	walk->links = 0;
 }
 
 /* Finds the mapping of the frame's code.  -ENOENT if it is not code. */
@@ -136,7 +137,8 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 	if (err == -ENOENT && (mapping->file || mapping->image))
 		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
 	walk->lasting &= !walk->side.provisional;
-	return err;
+	/* An atomic walk cannot ask for the table that is likely to come. */
+	return err == -ENOENT && walk->side.provisional && walk->reader->atomic ? -EFAULT : err;
 }
 
 static int find_rule(struct walk *walk)
@@ -210,16 +212,17 @@ static bool is_sigreturn(struct walk *walk)
 /* Whether no call is seen to have left this return address. */
 static bool is_planted(struct walk *walk)
 {
+	/* Go plants them to preempt a goroutine and to end one. */
+	if (walk->reader->lenient)
+		return false;
 	if (walk->memo & UNWIND_MEMO_CODE)
 		return !(walk->memo & UNWIND_MEMO_CALLED);
 	if (walk->frame.exact)
 		return false;
 	if (locate(walk))
 		return true;
-	if (!walk->mapping.file && !walk->mapping.unknown)
-		return false;
-	/* For want of a page, a walk that cannot wait must not do worse than perf's own. */
-	return read_code(walk) ? !arch_unwind_user_follows_call(&walk->code) : !walk->reader->atomic;
+	return walk->mapping.file &&
+	       (!read_code(walk) || !arch_unwind_user_follows_call(&walk->code));
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -275,7 +278,7 @@ static bool is_on_lower_stack(const struct walk *walk, unsigned long addr)
 {
 	unsigned long sp = walk->frame.regs[abi.sp];
 
-	return walk->reader->any_stack && walk->guessed && addr < sp && sp - addr > SZ_1M;
+	return walk->reader->lenient && walk->guessed && addr < sp && sp - addr > SZ_1M;
 }
 
 /* A caller's frame lies above its callee's, which rules out cycles. */
@@ -422,10 +425,9 @@ static int step_by_guess(struct walk *walk)
 	return !find_rule(walk) && walk->rule.flags & UNWIND_RULE_OUTERMOST ? 0 : -ENOENT;
 }
 
-/* For an atomic walk, at a frame whose table it cannot read.  @run is as @walk->links was. */
+/* For an atomic walk, at a frame whose table it cannot use.  @run is as @walk->links was. */
 static int step_without_table(struct walk *walk, unsigned int run)
 {
-	walk->reader->gave_up = true;
 	walk->lasting = false;
 	if (is_sigreturn(walk))
 		return step_by_sigreturn(walk);
@@ -443,7 +445,8 @@ static int find_caller(struct walk *walk)
 	int err = find_rule(walk);
 
 	walk->links = 0;
-	if (err == -EFAULT && unwind_is_atomic(walk->reader)) {
+	if (err && err != -ENOENT && unwind_is_atomic(walk->reader)) {
+		walk->reader->gave_up |= err != -EINVAL;
 		err = step_without_table(walk, run);
 	} else if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
 		note_rule(walk, 0);
