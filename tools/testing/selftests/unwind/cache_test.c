@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each test has the kernel cache a rule, changes what is true, and walks again. */
 #include <fcntl.h>
+#include <linux/stringify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "../kselftest_harness.h"
 #include "jit.h"
@@ -246,6 +248,28 @@ TEST_F(registered, caller_that_is_no_longer_code)
 
 	caller_prot = PROT_READ;
 	ASSERT_TRUE(call_through(caller));
+	EXPECT_EQ(1, stack.nr);
+}
+
+/* Takes a sample with the complement of its pc as its return address, if @forge. */
+void sample_with_forged_return(long forge);
+asm(".pushsection .text; sample_with_forged_return: .cfi_startproc;"
+    "mov (%rsp), %r8; test %rdi, %rdi; jz 1f;"
+    "lea 2f(%rip), %rax; not %rax; mov %rax, (%rsp);"
+    "1: mov $" __stringify(SYS_getppid) ", %eax; syscall;"
+    "2: mov %r8, (%rsp); ret; .cfi_endproc; .popsection");
+
+static bool sample_honestly(void *unused)
+{
+	sample_with_forged_return(0);
+	return !recorder_next_stack(&rec, &stack) && stack.nr > 1;
+}
+
+TEST_F(registered, word_that_equals_the_key_of_a_pc)
+{
+	ASSERT_TRUE(warm_up(sample_honestly, NULL));
+	sample_with_forged_return(1);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_EQ(1, stack.nr);
 }
 

@@ -52,6 +52,18 @@ int under_mmap_lock(void *ctx)
 	return take(ctx, 1);
 }
 
+long irq_works;
+
+SEC("raw_tp/irq_work_exit")
+int after_irq_work(void *ctx)
+{
+	static __u64 ignored[DEPTH];
+
+	if (is_subject() && ++irq_works < 1000)
+		bpf_get_stack(ctx, ignored, sizeof(ignored), BPF_F_USER_STACK);
+	return 0;
+}
+
 SEC("perf_event")
 int on_event(void *ctx)
 {

@@ -118,6 +118,22 @@ TEST_F(helper, in_nmi_context)
 	}
 }
 
+/* The first asks for a deferred walk by irq_work.  Until then, each locks a VMA. */
+TEST_F(helper, a_walk_does_not_cause_the_next)
+{
+	static unsigned int cpu;
+
+	ATTACH(after_irq_work);
+	ASSERT_NE(NULL, bpf_program__attach_perf_event(skel->progs.on_event,
+						       open_breakpoint(&cpu, 0)));
+	event.nr = SYS_getcpu;
+	event.args[0] = (long)&cpu;
+	event.evict = true;
+	ASSERT_TRUE(cause(&event));
+	EXPECT_LT(0, skel->bss->irq_works);
+	EXPECT_GT(100, skel->bss->irq_works);
+}
+
 static bool uprobe_has_all(struct bpf_program *program)
 {
 	LIBBPF_OPTS(bpf_uprobe_opts, opts, .func_name = "probed");
