@@ -69,7 +69,7 @@
 #define GFP_KERNEL_ACCOUNT		0
 #define __GFP_NORETRY			0
 #define __GFP_NOWARN			0
-#define kvzalloc(size, gfp)		calloc(size, 1)
+#define kvzalloc(size, gfp)		((void)(gfp), calloc(size, 1))
 #define kvfree				free
 #define get_file(file)			(file)
 #define fput(file)			barrier()
@@ -78,6 +78,7 @@
 #define mapping_writably_mapped(m)	false
 #define AS_UNWIND_CACHED		0
 #define AS_UNWIND_WRITTEN		1
+#undef set_bit
 #define set_bit				__set_bit
 
 /* The kernel also has two instructions for SMAP, which user space cannot run. */
@@ -86,10 +87,18 @@
 #define masked_user_access_begin(p)	barrier()
 #define user_read_access_begin(p, size)	true
 #define user_read_access_end		barrier
-#define unsafe_get_user(x, p, label)	asm goto("mov %1, %0" : "=r" (x) : "m" (*(p)) : : label)
 #define nmi_uaccess_okay()		true
 #define pagefault_disable		barrier
 #define pagefault_enable		barrier
+
+/* As the kernel has it for gcc 12.2, which miscompiles the outputs of an asm goto. */
+#define unsafe_get_user(x, p, label) do {					\
+	int faulted = 0;							\
+										\
+	asm volatile("mov %2, %0" : "=r" (x), "+r" (faulted) : "m" (*(p)));	\
+	if (unlikely(faulted))							\
+		goto label;							\
+} while (0)
 
 typedef long time64_t;
 typedef unsigned long pgoff_t;

@@ -85,7 +85,7 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	return -ENOENT;
 }
 
-void unwind_put_mapping(const struct unwind_reader *reader, struct unwind_mapping *mapping)
+void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping)
 {
 	*mapping = (struct unwind_mapping) {};
 }
@@ -118,7 +118,7 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *re
 {
 	frame->regs[abi.sp] = regs->sp;
 	frame->regs[abi.fp] = regs->bp;
-	frame->known = UNWIND_MEMO_REGS;
+	frame->known = UNWIND_MEMO_REGS(abi);
 	frame->pc = regs->ip;
 	frame->word_size = sizeof(long);
 	frame->exact = true;
