@@ -15,7 +15,8 @@ ENTRY_CODE = 0x48
 # For each tool: a stack with its weight, and an address in that
 FORMATS = {
     "bpftrace": (r"^@\[(?P<stack>.*?)\]: (?P<weight>\d+)$", r"^\t([0-9a-f]+) "),
-    "offcputime": (r"(?P<stack>.*?)^ +- +python3 \(\d+\)\n +(?P<weight>\d+)$", r" 0x([0-9a-f]{16}) "),
+    "offcputime": (r"(?P<stack>.*?)^ +- +python3 \(\d+\)\n +(?P<weight>\d+)$",
+                   r" 0x([0-9a-f]{16}) "),
     "perf": (r"^ *(?P<weight>\d+) +offcpu-time: *\n(?P<stack>.*?)^$", r"^\s+([0-9a-f]+)$"),
 }
 

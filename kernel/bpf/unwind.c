@@ -68,7 +68,9 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 
 static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
 {
-	return write_record(container_of(collector->tracer, struct bpf_unwinder, tracer)->ring, stack);
+	struct unwind_tracer *tracer = collector->tracer;
+
+	return write_record(container_of(tracer, struct bpf_unwinder, tracer)->ring, stack);
 }
 
 static void tear_down(struct work_struct *work)
@@ -221,7 +223,10 @@ static const struct btf_kfunc_id_set common_set = {
 
 static int __init bpf_unwind_init(void)
 {
-	const struct btf_id_dtor_kfunc dtor = { .btf_id = dtor_ids[0], .kfunc_btf_id = dtor_ids[1] };
+	const struct btf_id_dtor_kfunc dtor = {
+		.btf_id = dtor_ids[0],
+		.kfunc_btf_id = dtor_ids[1],
+	};
 
 	return register_btf_kfunc_id_set(BPF_PROG_TYPE_SYSCALL, &setup_set) ?:
 	       register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &common_set) ?:

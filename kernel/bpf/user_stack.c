@@ -59,7 +59,8 @@ struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth)
 
 	if (!max_depth || !bpf_user_stack_wanted(flags))
 		return NULL;
-	entry = kmalloc(struct_size(entry, ip, max_depth), GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	entry = kmalloc(struct_size(entry, ip, max_depth),
+			GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 	if (entry && fill(entry, max_depth, true))
 		return entry;
 	kfree(entry);

@@ -78,7 +78,8 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	file->folio = folio;
 	file->window = folio_address(folio);
 	file->window_pos = folio_pos(folio);
-	file->window_size = clamp_t(loff_t, file_size(file) - folio_pos(folio), 0, folio_size(folio));
+	file->window_size = clamp_t(loff_t, file_size(file) - file->window_pos, 0,
+				    folio_size(folio));
 	return folio;
 }
 

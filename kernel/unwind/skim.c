@@ -128,7 +128,8 @@ static __always_inline unsigned long find_cfa(struct lane *lane)
 		return 0;
 
 	if (memo & UNWIND_MEMO_GUESS &&
-	    (!(memo & UNWIND_MEMO_CALLED) || unwind_start_above(lane->reader, lane->sp) <= lane->sp ||
+	    (!(memo & UNWIND_MEMO_CALLED) ||
+	     unwind_start_above(lane->reader, lane->sp) <= lane->sp ||
 	     (memo & UNWIND_MEMO_ON_FP && !unwind_may_be_frame(lane->fp, lane->sp, sizeof(long)))))
 		return 0;
 	cfa = (memo & UNWIND_MEMO_ON_FP ? lane->fp : lane->sp) + FIELD_GET(UNWIND_MEMO_CFA, memo);

@@ -66,7 +66,8 @@ static int generate(int nr, int length, bool apart)
 			write_func(func_at(chain, i), 8 * words, i == length - 1);
 			rows[words] = (struct sf_row) SF_SP(0, 8 * words + 8);
 			*func++ = (struct sf_func) {
-				func_at(chain, i) - table, FUNC_SIZE, &rows[words], 1, .word_bytes = 2,
+				func_at(chain, i) - table, FUNC_SIZE, &rows[words], 1,
+				.word_bytes = 2,
 			};
 		}
 		if (mprotect(func_at(chain, 0), apart ? PAGE : 2 * PAGE, PROT_READ | PROT_EXEC))

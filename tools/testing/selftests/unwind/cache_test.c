@@ -130,7 +130,8 @@ TEST_F(registered, table_in_a_file_that_is_written)
 	memcpy(saved, table, sizeof(saved));
 	for (int i = 0; i < ARRAY_SIZE(kinds); i++) {
 		ASSERT_EQ(sizeof(saved), pwrite(fd, saved, sizeof(saved), 0));
-		ASSERT_EQ(table, mmap(table, sizeof(saved), PROT_READ, kinds[i] | MAP_FIXED, fd, 0));
+		ASSERT_EQ(table,
+			  mmap(table, sizeof(saved), PROT_READ, kinds[i] | MAP_FIXED, fd, 0));
 		ASSERT_EQ(0, jit_add(&jit));
 		ASSERT_TRUE(is_covered(self->func));
 		ASSERT_EQ(1, pwrite(fd, "x", 1, jit.table - table));

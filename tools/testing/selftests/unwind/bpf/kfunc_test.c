@@ -61,7 +61,8 @@ FIXTURE_SETUP(kfunc)
 	ASSERT_EQ(0, run(skel->progs.setup));
 	ASSERT_TRUE(load_library("chain.so"));
 
-	event = mmap(NULL, sizeof(*event), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	event = mmap(NULL, sizeof(*event), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		     -1, 0);
 	*event = (struct event) { .nr = SYS_getppid, .arm = &skel->bss->armed };
 }
 
@@ -92,7 +93,8 @@ TEST_F_TIMEOUT(kfunc, one_walk_serves_perf_ftrace_and_bpf, TIMEOUT)
 	ASSERT_EQ(0, recorder_next_stack(&rec, &perfs));
 	ASSERT_EQ(0, trace_read(INSTANCE, &trace));
 
-	for (const struct stack *other = &perfs; other; other = other == &perfs ? &trace.stack : NULL) {
+	for (const struct stack *other = &perfs; other;
+	     other = other == &perfs ? &trace.stack : NULL) {
 		EXPECT_EQ(stack.cookie, other->cookie);
 		ASSERT_EQ(stack.nr, other->nr);
 		EXPECT_EQ(0, memcmp(stack.ips, other->ips, stack.nr * sizeof(*stack.ips)));
