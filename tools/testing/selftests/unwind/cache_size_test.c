@@ -87,7 +87,7 @@ struct walker {
 /* Whether the stack is right in each of @nr chains. */
 static __frame bool walk_chains(struct walker *w, int nr, int length)
 {
-	truth_take(&w->truth, length + 1);
+	truth_take(&w->truth, length);
 	for (int chain = 0; chain < nr; chain++) {
 		void (*first)(void) = (void *)func_at(chain, 0);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each test has the kernel cache a rule, changes what is true, and walks again. */
 #include <fcntl.h>
-#include <linux/stringify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -253,23 +252,23 @@ TEST_F(registered, caller_that_is_no_longer_code)
 }
 
 /* Takes a sample with the complement of its pc as its return address, if @forge. */
-void sample_with_forged_return(long forge);
+void sample_with_forged_return(long forge, int nr);
 asm(".pushsection .text; sample_with_forged_return: .cfi_startproc;"
     "mov (%rsp), %r8; test %rdi, %rdi; jz 1f;"
     "lea 2f(%rip), %rax; not %rax; mov %rax, (%rsp);"
-    "1: mov $" __stringify(SYS_getppid) ", %eax; syscall;"
+    "1: mov %esi, %eax; syscall;"
     "2: mov %r8, (%rsp); ret; .cfi_endproc; .popsection");
 
 static bool sample_honestly(void *unused)
 {
-	sample_with_forged_return(0);
+	sample_with_forged_return(0, SYS_getppid);
 	return !recorder_next_stack(&rec, &stack) && stack.nr > 1;
 }
 
 TEST_F(registered, word_that_equals_the_key_of_a_pc)
 {
 	ASSERT_TRUE(warm_up(sample_honestly, NULL));
-	sample_with_forged_return(1);
+	sample_with_forged_return(1, SYS_getppid);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_EQ(1, stack.nr);
 }
@@ -278,7 +277,7 @@ static __frame bool passes(void *func)
 {
 	void (*code)(void) = func;
 
-	truth_take(&truth, 2);
+	truth_take(&truth, 1);
 	code();
 	if (recorder_next_stack(&rec, &stack) || stack.nr < 2)
 		return false;
@@ -421,7 +420,7 @@ TEST_F(file, caller_that_needs_another_register)
 	void (*code)(void) = self->code + ENTRY_FRAME_IN_RBX;
 
 	CACHE_TABLE();
-	truth_take(&truth, 3);
+	truth_take(&truth, 2);
 	for (int i = 0; i < 3; i++) {
 		code();
 		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
