@@ -40,10 +40,13 @@ struct sframe_table {
 	int	(*read)(struct sframe_table *table, void *dst, u64 offset, size_t len);
 	u64	size;
 	const struct sframe_abi *abi;
-	/* private: the header, as it was when it was checked */
+	/* private: the header, as it was when it was checked, and the index */
 	u64	fde_start;
 	u64	fre_start;
 	u64	fre_end;
+	const s64 *marks;
+	u32	nr_marks;
+	u32	stride;
 	u32	nr_fdes;
 	u8	fde_size;
 	u8	version;
@@ -52,6 +55,7 @@ struct sframe_table {
 };
 
 int sframe_open(struct sframe_table *table);
+int sframe_index(struct sframe_table *table, s64 *marks, u32 room);
 int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rule);
 
 #endif /* _LINUX_SFRAME_H */

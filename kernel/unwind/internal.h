@@ -33,6 +33,7 @@
 #include <asm/unwind_user.h>
 
 struct folio;
+struct side_table;
 struct unwind_buffer;
 struct unwind_stack;
 struct unwind_tracer;
@@ -137,7 +138,7 @@ int unwind_poll(struct unwind_reader *reader, unsigned long since);
 void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
 				struct mm_struct *mm, unsigned int patience);
 
-/* An atomic walk could not put the last reference.  A VMA lock or RCU keeps its files. */
+/* An atomic walk could not put the last reference.  A VMA lock keeps its file. */
 static inline struct file *unwind_get_file(const struct unwind_reader *reader, struct file *file)
 {
 	return reader->atomic ? file : get_file(file);
@@ -235,47 +236,30 @@ int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *ru
 /* side.c */
 
 /**
- * struct side_table - what a supplier has given for a file
- * @file: Shared memory with the table, and then the extra one.  NULL if none.
- * @size: Of the table.
- * @extra_size: Of the extra table, or 0.
- * @extra_reg: The register that the extra table tracks.
- */
-struct side_table {
-	struct file	*file;
-	u32		size;
-	u32		extra_size;
-	u8		extra_reg;
-};
-
-/**
  * struct unwind_side - the side table of the file that a walk is in
- * @table: From unwind_get_file().
+ * @table: NULL, or with a reference unless the walk is atomic.
  * @source: Reads it.
  * @main: Its rules.
  * @extra: Those for one more register.
  * @searched: If not, @table is not known yet.
- * @opened: If not, @main is not set.
  * @provisional: A supplier has yet to answer, and may give another.
  */
 struct unwind_side {
-	struct side_table	table;
+	struct side_table	*table;
 	struct unwind_file	source;
 	struct sframe_table	main;
 	struct sframe_table	extra;
 	bool			searched;
-	bool			opened;
 	bool			provisional;
 };
 
 u64 unwind_side_stamp(struct mm_struct *mm);
 void unwind_side_restamp_all(void);
-int unwind_side_check(const struct side_table *table);
 void unwind_side_init(struct unwind_side *side);
 void unwind_side_done(struct unwind_side *side);
 int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
 			  struct file *file, u64 pos, struct unwind_rule *rule);
-void unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
+bool unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
 			      bool look_up);
 
 /* range.c */

@@ -103,6 +103,7 @@ int sframe_open(struct sframe_table *table)
 	/* Sums of 32-bit values, which cannot overflow. */
 	base = sizeof(header) + header.aux_len;
 	table->nr_fdes = header.nr_fdes;
+	table->nr_marks = 0;
 	table->fde_start = base + header.fde_offset;
 	table->fre_start = base + header.fre_offset;
 	table->fre_end = table->fre_start + header.fre_len;
@@ -164,11 +165,62 @@ static int read_start(struct sframe_table *table, u32 index, s64 *start)
 	return err;
 }
 
+/**
+ * sframe_index - make searches in a table read less of it
+ * @table: Opened by sframe_open().  If it changes from now on, rules can be missed.
+ * @marks: Takes the starts of evenly spaced functions.  Must last as long as @table.
+ * @room: How many at most.  Not 0.
+ *
+ * Context: Any in which @table->read may be called.
+ * Return: 0, or @table->read's error, which leaves the table with no index.
+ */
+int sframe_index(struct sframe_table *table, s64 *marks, u32 room)
+{
+	u32 nr, stride = table->nr_fdes ? (table->nr_fdes - 1) / room + 1 : 1;
+	int err;
+
+	table->nr_marks = 0;
+	for (nr = 0; (u64)nr * stride < table->nr_fdes; nr++) {
+		err = read_start(table, nr * stride, &marks[nr]);
+		if (err)
+			return err;
+	}
+	table->marks = marks;
+	table->nr_marks = nr;
+	table->stride = stride;
+	return 0;
+}
+
+/* How many of the marked functions start at or before @pc. */
+static u32 count_marks(const struct sframe_table *table, s64 pc)
+{
+	u32 low = 0, high = table->nr_marks;
+
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (table->marks[middle] <= pc)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static int find_function(struct sframe_table *table, s64 pc, struct function *func)
 {
 	u32 low = 0, high = table->nr_fdes;
 	int err, tries;
 	s64 start;
+
+	if (table->nr_marks) {
+		u64 marks = count_marks(table, pc);
+
+		if (!marks)
+			return -ENOENT;
+		low = (marks - 1) * table->stride + 1;
+		high = min_t(u64, marks * table->stride, high);
+	}
 
 	/* Count, in low, the functions that start at or before pc. */
 	while (low < high) {

@@ -6,8 +6,6 @@
 #include <linux/slab.h>
 #include <linux/task_work.h>
 
-#include <asm/unwind_user.h>
-
 #include "side.h"
 
 /**
@@ -52,7 +50,7 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 	enum side_state state;
 	unsigned int i;
 
-	for (i = 0; set && i < set->nr && !search->table->file; i++) {
+	for (i = 0; set && i < set->nr && !search->table; i++) {
 		supplier = set->list[i];
 		if (search->atomic && !side_surely_serves(supplier, search->mm)) {
 			search->provisional |= !READ_ONCE(supplier->closed);
@@ -62,13 +60,13 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 		    (!search->atomic && !side_may_serve(supplier, search->mm)))
 			continue;
 
-		state = side_store_find(supplier->store, search->file, search->table);
+		state = side_store_find(supplier->store, search->file, &search->table);
 		if (state != SIDE_SETTLED && supplier->flags & UNWIND_SIDE_REQUESTS)
 			search->provisional = true;
 		if (search->atomic)
 			continue;
-		if (search->table->file)
-			get_file(search->table->file);
+		if (search->table)
+			refcount_inc(&search->table->users);
 		if (side_needs_request(state) && side_request(supplier, search->file))
 			continue;
 		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
@@ -96,14 +94,13 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 	struct search search = {
 		.mm = reader->mm,
 		.file = file,
-		.table = &side->table,
 		.atomic = reader->atomic,
 		.may_wait = reader->may_await_tables || reader->outside,
 		.outside = reader->outside,
 	};
 
 	search_all(&search);
-	if (search.awaited && !side->table.file) {
+	if (search.awaited && !search.table) {
 		if (reader->outside && !reader->patience) {
 			reader->gave_up = true;
 		} else if (!unwind_charge_wait(reader)) {
@@ -115,6 +112,12 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 		side_supplier_put(search.awaited);
 	side->provisional = search.provisional;
 	reader->gave_up |= reader->atomic && search.provisional;
+
+	side->table = search.table;
+	if (side->table) {
+		side->source = (struct unwind_file) { .reader = reader, .file = side->table->file };
+		side->main = side->table->main;
+	}
 }
 
 /**
@@ -143,19 +146,15 @@ static void wait_early(struct callback_head *work)
 /* The first walk may be that of an exit or an exec, which cannot wait. */
 static void ask_early(struct file *file)
 {
-	struct side_table table = {};
-	struct search search = {
-		.mm = current->mm, .file = file, .table = &table, .may_wait = true, .early = true,
-	};
+	struct search search = { .mm = current->mm, .file = file, .may_wait = true, .early = true };
 	struct early_wait *wait;
 
 	search_all(&search);
-	if (table.file)
-		fput(table.file);
+	side_table_put(search.table);
 	if (!search.awaited)
 		return;
 
-	wait = table.file ? NULL : kmalloc(sizeof(*wait), GFP_KERNEL_ACCOUNT);
+	wait = search.table ? NULL : kmalloc(sizeof(*wait), GFP_KERNEL_ACCOUNT);
 	if (!wait) {
 		side_supplier_put(search.awaited);
 		return;
@@ -187,109 +186,62 @@ void __unwind_side_mmap_code(struct file *file)
 	}
 }
 
-static int read_main(struct sframe_table *table, void *dst, u64 offset, size_t len)
-{
-	struct unwind_side *side = container_of(table, struct unwind_side, main);
-
-	return unwind_file_read(&side->source, dst, offset, len);
-}
-
-static int read_extra(struct sframe_table *table, void *dst, u64 offset, size_t len)
-{
-	struct unwind_side *side = container_of(table, struct unwind_side, extra);
-
-	return unwind_file_read(&side->source, dst, side->table.size + offset, len);
-}
-
-static int open_table(struct sframe_table *table, typeof(table->read) read, u32 size)
-{
-	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
-	table->read = read;
-	table->size = size;
-	table->abi = &abi;
-	return sframe_open(table);
-}
-
-/* A courtesy to the supplier: -EINVAL if a header is one that no walk could use. */
-int unwind_side_check(const struct side_table *table)
-{
-	struct unwind_reader reader;
-	struct unwind_side side = {
-		.source = { .reader = &reader, .file = table->file },
-		.table = *table,
-	};
-	int err;
-
-	if (!table->file)
-		return 0;
-	unwind_reader_init_current(&reader, true);
-	err = open_table(&side.main, read_main, table->size);
-	if (!err && table->extra_size)
-		err = open_table(&side.extra, read_extra, table->extra_size);
-	unwind_file_done(&side.source);
-	return err == -ENOENT ? -EINVAL : err;
-}
-
 /* Prepares for the rules of one file. */
 void unwind_side_init(struct unwind_side *side)
 {
-	side->table.file = NULL;
-	side->source = (struct unwind_file) {};
+	side->table = NULL;
 	side->searched = false;
-	side->opened = false;
 	side->provisional = false;
 }
 
 void unwind_side_done(struct unwind_side *side)
 {
-	if (side->searched)
-		unwind_put_file(side->source.reader, side->table.file);
+	if (side->table && !side->source.reader->atomic)
+		side_table_put(side->table);
 }
 
 /*
  * Adds the register of the extra table to @rule, which was just found for @pos.  Unless
  * @look_up finds a rule it is lost, which matters only to a caller that needs it.
+ * Returns whether there is such a table.
  */
-void unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
+bool unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
 			      bool look_up)
 {
-	const struct unwind_expr unchanged = { .base = side->table.extra_reg };
+	const struct unwind_expr unchanged = { .base = side->table->extra_reg };
 	struct unwind_expr saved = { .base = UNWIND_NO_REG };
 	struct unwind_rule extra;
 	int err;
 
+	if (!side->table->extra.size)
+		return false;
 	if (look_up) {
-		err = open_table(&side->extra, read_extra, side->table.extra_size) ?:
-		      sframe_find_rule(&side->extra, pos, &extra);
+		side->extra = side->table->extra;
+		err = sframe_find_rule(&side->extra, pos, &extra);
 		unwind_file_done(&side->source);
 		if (err || extra.flags & UNWIND_RULE_OUTERMOST)
-			return;
+			return true;
 		saved = extra.nr_saved ? extra.saved[0] : unchanged;
 	}
-	rule->saved_reg[rule->nr_saved] = side->table.extra_reg;
+	rule->saved_reg[rule->nr_saved] = side->table->extra_reg;
 	rule->saved[rule->nr_saved++] = saved;
+	return true;
 }
 
 /* Finds the rule for the code at @pos in @file, which is the same since unwind_side_init(). */
 int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
 			  struct file *file, u64 pos, struct unwind_rule *rule)
 {
-	int err = 0;
+	int err;
 
 	if (!side->searched) {
 		side->searched = true;
-		side->source.reader = reader;
 		find_table(side, reader, file);
-		side->source.file = side->table.file;
 	}
-	if (!side->table.file)
+	if (!side->table)
 		return -ENOENT;
 
-	if (!side->opened)
-		err = open_table(&side->main, read_main, side->table.size);
-	side->opened = !err;
-	err = err ?: sframe_find_rule(&side->main, pos, rule);
+	err = sframe_find_rule(&side->main, pos, rule);
 	unwind_file_done(&side->source);
 	return err;
 }

@@ -5,6 +5,7 @@
  *   side.c (the walk's end)       \   side_scope.c (whom a supplier serves)
  *                                  -> side_request.c (asking, and waiting)
  *   side_supplier.c (the ioctls)  /     -> side_store.c (files and their tables)
+ *                                         -> side_table.c (one table)
  */
 #ifndef _KERNEL_UNWIND_SIDE_H
 #define _KERNEL_UNWIND_SIDE_H
@@ -80,6 +81,31 @@ struct unwind_supplier {
 	atomic64_t		unreadable;
 };
 
+/* side_table.c */
+
+/**
+ * struct side_table - what a supplier has given for a file.  It never changes
+ * @users: Its entry in the store, and the walks that are not atomic.
+ * @rcu: For freeing in any context.
+ * @file: Shared memory with the table, and then the extra one.
+ * @main: The table, opened.  Only a copy in &struct unwind_side can be read.
+ * @extra: Likewise.  Its size is 0 if there is none.
+ * @extra_reg: The register that @extra tracks.
+ * @marks: The index of @main.
+ */
+struct side_table {
+	refcount_t		users;
+	struct rcu_head		rcu;
+	struct file		*file;
+	struct sframe_table	main;
+	struct sframe_table	extra;
+	u8			extra_reg;
+	s64			marks[];
+};
+
+struct side_table *side_table_create(const struct unwind_side_answer *answer);
+void side_table_put(struct side_table *table);
+
 /* side_store.c */
 
 enum side_state {
@@ -112,12 +138,11 @@ struct side_store *side_store_create(atomic_t *changes);
 void side_store_close(struct side_store *store);
 void side_store_destroy(struct side_store *store);
 enum side_state side_store_find(struct side_store *store, const struct file *file,
-				struct side_table *table);
+				struct side_table **table);
 int side_store_claim(struct side_store *store, struct inode *inode, u32 *id);
 int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
-		      const struct side_table *table);
+		      struct side_table *table);
 void side_store_deny(struct side_store *store, u32 id, const struct path *path);
-int side_table_copy(struct side_table *table, const struct unwind_side_answer *answer);
 
 /* side_request.c */
 

@@ -5,25 +5,15 @@
  * Each entry is an fsnotify mark, which tells of writes to the file and does not
  * pin it.  So a table goes when its file is deleted, unmounted or evicted.
  */
-#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/fsnotify_backend.h>
-#include <linux/highmem.h>
 #include <linux/rhashtable.h>
-#include <linux/sched/signal.h>
-#include <linux/shmem_fs.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
 #include <linux/user_namespace.h>
 #include <linux/xarray.h>
 
-#include <asm/unwind_user.h>
-
 #include "side.h"
 
-/* A hundred times the table of libLLVM. */
-#define MAX_TABLE_SIZE	SZ_1G
 /* Tasks wait for only so many versions of a file, in case it is written all the time. */
 #define MAX_AWAITED	8
 
@@ -58,7 +48,7 @@ struct side_store {
  * @denied: If set, the supplier could not open the file by this path.  Never followed.
  * @stale: The file has changed or gone.
  * @answered: @table is set.
- * @table: The answer.
+ * @table: The answer, with a reference; NULL if that was none.
  * @rcu: A walk may still be looking at an entry that was removed.
  */
 struct entry {
@@ -71,7 +61,7 @@ struct entry {
 	struct path		denied;
 	bool			stale;
 	bool			answered;
-	struct side_table	table;
+	struct side_table	*table;
 	struct rcu_head		rcu;
 };
 
@@ -144,8 +134,7 @@ static void free_entry_rcu(struct rcu_head *rcu)
 {
 	struct entry *entry = container_of(rcu, struct entry, rcu);
 
-	if (entry->table.file)
-		fput(entry->table.file);
+	side_table_put(entry->table);
 	kfree(entry);
 }
 
@@ -254,10 +243,10 @@ static bool is_current(const struct entry *entry, struct inode *inode)
 
 /*
  * Needs rcu_read_lock().  If @file has a table and @table is not NULL, sets that.
- * RCU keeps its file.
+ * RCU keeps it.
  */
 enum side_state side_store_find(struct side_store *store, const struct file *file,
-				struct side_table *table)
+				struct side_table **table)
 {
 	struct inode *inode = side_inode(file);
 	struct entry *entry = find_entry(store, inode);
@@ -359,11 +348,11 @@ static void settle(struct entry *entry)
 /*
  * @read has the data of the supplier's descriptor now.  If an overlay has copied the
  * file up, that is another inode, and the supplier may have read someone's changes.
- * NULL takes the claim back.  Takes a reference of its own to the table's file, and
- * needs the supplier's lock.
+ * NULL takes the claim back.  Takes a reference of its own to @table, which may be NULL,
+ * and needs the supplier's lock.
  */
 int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
-		      const struct side_table *table)
+		      struct side_table *table)
 {
 	struct entry *entry = xa_erase(&store->claims, id);
 	bool stale;
@@ -374,9 +363,9 @@ int side_store_answer(struct side_store *store, u32 id, const struct inode *read
 	stale = READ_ONCE(entry->stale) || read != entry->inode;
 	if (stale) {
 		WRITE_ONCE(entry->stale, true);
-	} else if (table->file) {
-		entry->table = *table;
-		get_file(table->file);
+	} else if (table) {
+		refcount_inc(&table->users);
+		entry->table = table;
 	}
 	settle(entry);
 	return stale ? -ESTALE : 0;
@@ -389,81 +378,4 @@ void side_store_deny(struct side_store *store, u32 id, const struct path *path)
 
 	entry->denied = *path;
 	settle(entry);
-}
-
-/* Not kernel_write(), to which RLIMIT_FSIZE applies. */
-static int copy_to_file(struct file *file, u64 pos, const void __user *src, size_t len)
-{
-	void *bounce __free(kfree) = kmalloc(PAGE_SIZE, GFP_KERNEL);
-	struct folio *folio;
-	size_t part;
-
-	if (!bounce)
-		return -ENOMEM;
-
-	for (; len; pos += part, src += part, len -= part) {
-		part = min_t(size_t, len, PAGE_SIZE - offset_in_page(pos));
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		if (copy_from_user(bounce, src, part))
-			return -EFAULT;
-
-		folio = shmem_read_folio(file->f_mapping, pos >> PAGE_SHIFT);
-		if (IS_ERR(folio))
-			return PTR_ERR(folio);
-		folio_lock(folio);
-		memcpy_to_folio(folio, offset_in_folio(folio, pos), bounce, part);
-		folio_mark_dirty(folio);
-		folio_unlock(folio);
-		folio_put(folio);
-		cond_resched();
-	}
-	return 0;
-}
-
-static bool is_valid(const struct unwind_side_answer *answer)
-{
-	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
-	if (!answer->extra_size)
-		return !answer->extra_reg;
-	return answer->table_size && answer->extra_reg < UNWIND_NO_REG &&
-	       answer->extra_reg != abi.sp && answer->extra_reg != abi.fp;
-}
-
-/*
- * Copies the supplier's bytes to shared memory that nobody else can reach.  It is
- * pageable, and charged to current.  The caller puts @table->file, if there is one.
- */
-int side_table_copy(struct side_table *table, const struct unwind_side_answer *answer)
-{
-	struct file *file;
-	int err;
-
-	*table = (struct side_table) {};
-	if (!is_valid(answer))
-		return -EINVAL;
-	if (answer->table_size > MAX_TABLE_SIZE || answer->extra_size > MAX_TABLE_SIZE)
-		return -E2BIG;
-	if (!answer->table_size)
-		return 0;
-
-	file = shmem_kernel_file_setup("sframe", answer->table_size + answer->extra_size, 0);
-	if (IS_ERR(file))
-		return PTR_ERR(file);
-	err = copy_to_file(file, 0, u64_to_user_ptr(answer->table), answer->table_size) ?:
-	      copy_to_file(file, answer->table_size, u64_to_user_ptr(answer->extra),
-			   answer->extra_size);
-	if (err) {
-		fput(file);
-		return err;
-	}
-
-	*table = (struct side_table) {
-		.file = file,
-		.size = answer->table_size,
-		.extra_size = answer->extra_size,
-		.extra_reg = answer->extra_reg,
-	};
-	return 0;
 }

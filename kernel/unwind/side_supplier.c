@@ -64,7 +64,7 @@ static int with_task(struct unwind_supplier *supplier, unsigned long tid,
 }
 
 static int give_answer(struct unwind_supplier *supplier, u32 id, const struct inode *read,
-		       const struct side_table *table)
+		       struct side_table *table)
 {
 	int err;
 
@@ -140,7 +140,7 @@ static int answer(struct unwind_supplier *supplier, const void __user *arg)
 {
 	struct file *file __free(fput) = NULL;
 	struct unwind_side_answer answer;
-	struct side_table table;
+	struct side_table *table;
 	int err;
 
 	if (copy_from_user(&answer, arg, sizeof(answer)))
@@ -149,10 +149,11 @@ static int answer(struct unwind_supplier *supplier, const void __user *arg)
 	if (!file)
 		return -EBADF;
 
-	err = side_table_copy(&table, &answer) ?: unwind_side_check(&table) ?:
-	      give_answer(supplier, answer.claim.id, side_inode(file), &table);
-	if (table.file)
-		fput(table.file);
+	table = side_table_create(&answer);
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	err = give_answer(supplier, answer.claim.id, side_inode(file), table);
+	side_table_put(table);
 	return err;
 }
 

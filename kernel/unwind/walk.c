@@ -129,10 +129,8 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 	if (mapping->file) {
 		err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos,
 					    &walk->rule);
-		if (!err && walk->side.table.extra_size) {
-			unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough);
+		if (!err && unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough))
 			walk->forgetful = true;
-		}
 	}
 	if (err == -ENOENT && (mapping->file || mapping->image))
 		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);

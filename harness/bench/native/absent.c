@@ -11,9 +11,10 @@ void unwind_side_done(struct unwind_side *side)
 {
 }
 
-void unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
+bool unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
 			      bool look_up)
 {
+	return false;
 }
 
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,

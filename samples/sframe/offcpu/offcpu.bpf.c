@@ -23,16 +23,8 @@ void bpf_unwinder_release(struct bpf_unwinder *unwinder) __ksym;
 __s64 bpf_unwind_request(struct bpf_unwinder *unwinder) __ksym;
 int bpf_unwind_collect(struct bpf_unwinder *unwinder) __ksym;
 
-struct holder {
-	struct bpf_unwinder __attribute__((__btf_type_tag__("kptr"))) *unwinder;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__type(key, int);
-	__type(value, struct holder);
-	__uint(max_entries, 1);
-} holders SEC(".maps");
+/* A kptr cannot be in a section that user space maps. */
+static struct bpf_unwinder __kptr *kept SEC(".data.unwinder");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -59,16 +51,9 @@ struct {
 const volatile int target, self;
 __u64 lost;
 
-static __always_inline struct holder *get_holder(void)
+static __always_inline void keep(struct bpf_unwinder *unwinder)
 {
-	int key = 0;
-
-	return bpf_map_lookup_elem(&holders, &key);
-}
-
-static __always_inline void keep(struct holder *holder, struct bpf_unwinder *unwinder)
-{
-	unwinder = bpf_kptr_xchg(&holder->unwinder, unwinder);
+	unwinder = bpf_kptr_xchg(&kept, unwinder);
 	if (unwinder)
 		bpf_unwinder_release(unwinder);
 }
@@ -76,12 +61,11 @@ static __always_inline void keep(struct holder *holder, struct bpf_unwinder *unw
 SEC("syscall")
 int setup(void *ctx)
 {
-	struct holder *holder = get_holder();
-	struct bpf_unwinder *unwinder = holder ? bpf_unwinder_create(&stacks, 0) : NULL;
+	struct bpf_unwinder *unwinder = bpf_unwinder_create(&stacks, 0);
 
 	if (!unwinder)
 		return -1;
-	keep(holder, unwinder);
+	keep(unwinder);
 	return 0;
 }
 
@@ -89,22 +73,20 @@ int setup(void *ctx)
 SEC("syscall")
 int collect(void *ctx)
 {
-	struct holder *holder = get_holder();
-	struct bpf_unwinder *unwinder = holder ? bpf_kptr_xchg(&holder->unwinder, NULL) : NULL;
+	struct bpf_unwinder *unwinder = bpf_kptr_xchg(&kept, NULL);
 	int err;
 
 	if (!unwinder)
 		return -1;
 	err = bpf_unwind_collect(unwinder);
 	lost = unwinder->lost.counter;
-	keep(holder, unwinder);
+	keep(unwinder);
 	return err;
 }
 
 static __always_inline void begin_sleep(struct task_struct *task)
 {
-	struct holder *holder = get_holder();
-	struct bpf_unwinder *unwinder = holder ? holder->unwinder : NULL;
+	struct bpf_unwinder *unwinder = kept;
 	__s64 cookie = unwinder ? bpf_unwind_request(unwinder) : -1;
 	struct sleep *sleep, first = {};
 	__u64 *last;

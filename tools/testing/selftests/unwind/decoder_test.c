@@ -28,6 +28,7 @@ static struct {
 	unsigned long	reads;
 	unsigned long	failing_read;	/* counted from 1 */
 	void		(*after_read)(void);
+	unsigned int	nr_marks;	/* of its index */
 } input;
 
 static __u8 built[ROOM];
@@ -80,10 +81,17 @@ static int find(__s64 pc, struct unwind_rule *rule)
 {
 	static const struct sframe_abi abi = SFRAME_ABI_X86_64;
 	struct sframe_table table = { .read = read_input, .size = input.size, .abi = &abi };
+	static s64 marks[1024];
+	int err;
 
 	input.reads = 0;
 	memset(rule, 0xa5, sizeof(*rule));
-	return sframe_open(&table) ?: sframe_find_rule(&table, pc, rule);
+	err = sframe_open(&table);
+	if (!err && input.nr_marks) {
+		err = sframe_index(&table, marks, input.nr_marks);
+		input.reads = 0;
+	}
+	return err ?: sframe_find_rule(&table, pc, rule);
 }
 
 static char *print_expr(char *out, const struct unwind_expr *expr)
@@ -221,7 +229,7 @@ TEST_F(format, field_sizes)
 }
 
 /* Every shape of the search: on both sides of the table, with and without gaps. */
-TEST_F(format, every_address_of_many_functions)
+static void search_many_functions(struct __test_metadata *_metadata, const struct sf_format *format)
 {
 	struct sf_func funcs[20];
 	struct sf_row rows[ARRAY_SIZE(funcs)];
@@ -233,7 +241,7 @@ TEST_F(format, every_address_of_many_functions)
 	}
 
 	for (nr = 0; nr <= ARRAY_SIZE(funcs); nr++) {
-		build(&variant->is, funcs, nr);
+		build(format, funcs, nr);
 		for (pc = -42; pc < 42; pc++) {
 			const char *expected = NO_RULE;
 
@@ -245,6 +253,17 @@ TEST_F(format, every_address_of_many_functions)
 				TH_LOG("pc %d, %d functions", pc, nr);
 		}
 	}
+}
+
+TEST_F(format, every_address_of_many_functions)
+{
+	search_many_functions(_metadata, &variant->is);
+}
+
+TEST_F(format, every_size_of_index)
+{
+	for (input.nr_marks = 1; input.nr_marks < 22; input.nr_marks++)
+		search_many_functions(_metadata, &variant->is);
 }
 
 TEST_F(format, search_is_logarithmic)
@@ -259,7 +278,12 @@ TEST_F(format, search_is_logarithmic)
 	for (i = 0; i < ARRAY_SIZE(funcs); i += 127) {
 		ASSERT_STREQ(sp_rule(8), rule_at(i));
 		/* The header, the FDEs and the rows */
-		ASSERT_LE(input.reads, 1 + 15 + 1);
+		ASSERT_LE(input.reads, 1 + 16 + 1);
+	}
+	input.nr_marks = ARRAY_SIZE(funcs) / 16;
+	for (i = 0; i < ARRAY_SIZE(funcs); i += 127) {
+		ASSERT_STREQ(sp_rule(8), rule_at(i));
+		ASSERT_LE(input.reads, 5 + 1);
 	}
 }
 
@@ -716,6 +740,13 @@ static void fuzz(struct __test_metadata *_metadata)
 TEST_F(format, random_damage)
 {
 	build_sample(&variant->is);
+	fuzz(_metadata);
+}
+
+TEST_F(format, random_damage_with_an_index)
+{
+	build_sample(&variant->is);
+	input.nr_marks = 2;
 	fuzz(_metadata);
 }
 

@@ -18,7 +18,7 @@ long size, id, build_id_size;
 __u64 ips[DEPTH];
 struct bpf_stack_build_id build_ids[DEPTH];
 
-static __always_inline int take(void *ctx, int with_id)
+static __always_inline int take(void *ctx, int may_sleep)
 {
 	__u64 flags = BPF_F_USER_STACK | skip;
 
@@ -26,30 +26,32 @@ static __always_inline int take(void *ctx, int with_id)
 		return 0;
 	armed = 0;
 	size = bpf_get_stack(ctx, ips, sizeof(ips), flags);
+	/* It would read build IDs under mmap_lock, which lockdep reports on some file systems. */
+	if (may_sleep)
+		return 0;
 	build_id_size = bpf_get_stack(ctx, build_ids, sizeof(build_ids),
 				      flags | BPF_F_USER_BUILD_ID);
-	if (with_id)
-		id = bpf_get_stackid(ctx, &stacks, flags | BPF_F_REUSE_STACKID);
+	id = bpf_get_stackid(ctx, &stacks, flags | BPF_F_REUSE_STACKID);
 	return 0;
 }
 
 SEC("tp/syscalls/sys_enter_getppid")
 int on_getppid(void *ctx)
 {
-	return take(ctx, 1);
+	return take(ctx, 0);
 }
 
 /* This also runs when the thread is preempted. */
 SEC("raw_tp/sched_switch")
 int on_sleep(struct bpf_raw_tracepoint_args *ctx)
 {
-	return ctx->args[0] || !ctx->args[3] ? 0 : take(ctx, 1);
+	return ctx->args[0] || !ctx->args[3] ? 0 : take(ctx, 0);
 }
 
 SEC("raw_tp/vm_unmapped_area")
 int under_mmap_lock(void *ctx)
 {
-	return take(ctx, 1);
+	return take(ctx, 0);
 }
 
 long irq_works;
@@ -67,17 +69,17 @@ int after_irq_work(void *ctx)
 SEC("perf_event")
 int on_event(void *ctx)
 {
-	return take(ctx, 1);
+	return take(ctx, 0);
 }
 
 SEC("uprobe")
 int on_uprobe(void *ctx)
 {
-	return take(ctx, 1);
+	return take(ctx, 0);
 }
 
 SEC("uprobe.s")
 int on_uprobe_sleepable(void *ctx)
 {
-	return take(ctx, 0);
+	return take(ctx, 1);
 }

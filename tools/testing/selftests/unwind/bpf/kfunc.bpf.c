@@ -13,16 +13,15 @@ void bpf_unwinder_release(struct bpf_unwinder *unwinder) __ksym;
 __s64 bpf_unwind_request(struct bpf_unwinder *unwinder) __ksym;
 int bpf_unwind_collect(struct bpf_unwinder *unwinder) __ksym;
 
-struct holder {
-	struct bpf_unwinder __attribute__((__btf_type_tag__("kptr"))) *unwinder;
-};
+/* A kptr cannot be in a section that user space maps. */
+static struct bpf_unwinder __kptr *kept SEC(".data.unwinder");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, int);
-	__type(value, struct holder);
+	__type(value, int);
 	__uint(max_entries, 1);
-} holders SEC(".maps");
+} array SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -34,30 +33,13 @@ __u32 depth;
 int armed;
 __s64 cookie, second_cookie, lost;
 
-static __always_inline struct holder *holder(void)
-{
-	int key = 0;
-
-	return bpf_map_lookup_elem(&holders, &key);
-}
-
 /* Puts @unwinder in the map, in place of any other. */
 static __always_inline int keep(struct bpf_unwinder *unwinder)
 {
-	struct holder *h = holder();
-
-	if (h)
-		unwinder = bpf_kptr_xchg(&h->unwinder, unwinder);
+	unwinder = bpf_kptr_xchg(&kept, unwinder);
 	if (unwinder)
 		bpf_unwinder_release(unwinder);
 	return 0;
-}
-
-static __always_inline struct bpf_unwinder *kept(void)
-{
-	struct holder *h = holder();
-
-	return h ? h->unwinder : NULL;
 }
 
 SEC("syscall")
@@ -71,7 +53,7 @@ int setup(void *ctx)
 SEC("syscall")
 int setup_with_an_array(void *ctx)
 {
-	struct bpf_unwinder *unwinder = bpf_unwinder_create(&holders, 0);
+	struct bpf_unwinder *unwinder = bpf_unwinder_create(&array, 0);
 
 	return unwinder ? keep(unwinder) : -1;
 }
@@ -79,8 +61,7 @@ int setup_with_an_array(void *ctx)
 SEC("syscall")
 int collect(void *ctx)
 {
-	struct holder *h = holder();
-	struct bpf_unwinder *unwinder = h ? bpf_kptr_xchg(&h->unwinder, NULL) : NULL;
+	struct bpf_unwinder *unwinder = bpf_kptr_xchg(&kept, NULL);
 	int err;
 
 	if (!unwinder)
@@ -92,7 +73,7 @@ int collect(void *ctx)
 
 static __always_inline int request(void)
 {
-	struct bpf_unwinder *unwinder = kept();
+	struct bpf_unwinder *unwinder = kept;
 
 	if (!is_subject() || !armed || !unwinder)
 		return 0;
@@ -148,7 +129,7 @@ int uses_after_release(void *ctx)
 SEC("?tp")
 int releases_what_the_map_owns(void *ctx)
 {
-	struct bpf_unwinder *unwinder = kept();
+	struct bpf_unwinder *unwinder = kept;
 
 	if (unwinder)
 		bpf_unwinder_release(unwinder);
@@ -158,9 +139,7 @@ int releases_what_the_map_owns(void *ctx)
 SEC("?tp")
 int passes_null(void *ctx)
 {
-	struct holder *h = holder();
-
-	return h ? bpf_unwind_request(h->unwinder) : 0;
+	return bpf_unwind_request(kept);
 }
 
 SEC("?tp")
@@ -178,7 +157,7 @@ int creates_in_a_tracepoint(void *ctx)
 SEC("?tp")
 int collects_in_a_tracepoint(void *ctx)
 {
-	struct bpf_unwinder *unwinder = kept();
+	struct bpf_unwinder *unwinder = kept;
 
 	return unwinder ? bpf_unwind_collect(unwinder) : 0;
 }
@@ -186,7 +165,7 @@ int collects_in_a_tracepoint(void *ctx)
 SEC("?socket")
 int requests_for_a_packet(void *ctx)
 {
-	struct bpf_unwinder *unwinder = kept();
+	struct bpf_unwinder *unwinder = kept;
 
 	return unwinder ? bpf_unwind_request(unwinder) : 0;
 }
