@@ -28,8 +28,7 @@ CFLAGS = {
     "own": ["-fomit-frame-pointer", "-Wa,--gsframe"],
     "side": ["-fomit-frame-pointer"],
 }
-CC1 = [subprocess.getoutput("gcc -print-prog-name=cc1"), "-quiet", "-O2", "-D_GNU_SOURCE",
-       "-imultiarch", "x86_64-linux-gnu", str(ROOT / "harness/frames/kinds.c"), "-o", "/dev/null"]
+CC1 = subprocess.getoutput("gcc -print-prog-name=cc1")
 # One client and no timers, so that the server's work is the same each time.
 REDIS = """
 ln -sf /usr/bin/redis-check-rdb /run/redis-server
@@ -39,12 +38,19 @@ redis-benchmark -s /run/socket -q -n 3000 -c 1 -t set,get,lpush,sadd,zadd,lrange
 redis-cli -s /run/socket shutdown
 wait
 """
+
+
+def cc1(source: Path) -> list[str]:
+    return [CC1, "-quiet", "-O2", "-D_GNU_SOURCE", "-imultiarch", "x86_64-linux-gnu", str(source),
+            "-o", "/dev/null"]
+
+
 JOBS = {
     "python3": ["/usr/bin/python3", "-B", str(ROOT / "harness/demo/workload.py")],
-    "cc1": CC1,
+    "cc1": cc1(ROOT / "harness/frames/kinds.c"),
     "redis": ["bash", "-c", REDIS],
 }
-JOB_FILES = ["/usr/bin/python3", CC1[0], "redis-check-rdb", "redis-cli", "redis-benchmark", "ln",
+JOB_FILES = ["/usr/bin/python3", CC1, "redis-check-rdb", "redis-cli", "redis-benchmark", "ln",
              "sleep"]
 
 

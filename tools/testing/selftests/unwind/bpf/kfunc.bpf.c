@@ -87,7 +87,9 @@ static __always_inline int request(void)
 SEC("tp/syscalls/sys_enter_getppid")
 int on_getppid(void *ctx)
 {
-	return request();
+	request();
+	/* With 0, perf would not see the event. */
+	return 1;
 }
 
 SEC("raw_tp/sched_switch")
