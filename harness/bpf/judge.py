@@ -34,8 +34,7 @@ def main() -> None:
     args = parser.parse_args()
 
     python, loader = entry("/usr/bin/python3"), entry("/lib64/ld-linux-x86-64.so.2")
-    # perf prints offsets in files, and python3 is linked at 4 MiB.
-    starts = [python - 0x400000, loader] if args.tool == "perf" else [python, args.loader + loader]
+    starts = python, args.loader + loader
     record, address = FORMATS[args.tool]
 
     total, broken = 0, Counter[str]()

@@ -32,6 +32,12 @@ struct process {
 	Dwfl	*dwfl;
 };
 
+struct frame {
+	pid_t	pid;
+	__u64	addr;
+	char	*name;
+};
+
 struct total {
 	char	*stack;
 	__u64	ns;
@@ -39,7 +45,7 @@ struct total {
 
 static volatile sig_atomic_t done;
 static struct offcpu *skel;
-static void *totals;
+static void *frames, *totals;
 
 static void finish(int sig)
 {
@@ -83,23 +89,40 @@ static void put_name(FILE *out, const char *name, size_t room)
 		fputc(isgraph((unsigned char)*name) && *name != ';' ? *name : '_', out);
 }
 
-static void put_frame(FILE *out, pid_t pid, __u64 addr)
+static char *look_up(pid_t pid, __u64 addr)
 {
 	Dwfl_Module *module = find_module(pid, addr);
 	const char *name;
 	GElf_Off offset;
 	GElf_Sym symbol;
+	char *text;
 
 	name = dwfl_module_addrinfo(module, addr, &offset, &symbol, NULL, NULL, NULL);
-	fputc(';', out);
-	if (name && offset < symbol.st_size) {
-		put_name(out, name, -1);
-		return;
-	}
+	if (name && offset < symbol.st_size)
+		return strdup(name);
 	name = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-	fputc('[', out);
-	put_name(out, name ? basename(name) : "unknown", -1);
-	fputc(']', out);
+	return asprintf(&text, "[%s]", name ? basename(name) : "unknown") < 0 ? NULL : text;
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct frame *a = left, *b = right;
+
+	return a->pid - b->pid ?: (a->addr > b->addr) - (a->addr < b->addr);
+}
+
+/* libdw goes through all the symbols of a file each time. */
+static const char *frame_name(pid_t pid, __u64 addr)
+{
+	struct frame key = { pid, addr }, *new, **found = tfind(&key, &frames, by_address);
+
+	if (found)
+		return (*found)->name;
+	key.name = look_up(pid, addr);
+	new = malloc(sizeof(*new));
+	if (!key.name || !new || !tsearch(memcpy(new, &key, sizeof(key)), &frames, by_address))
+		errx(1, "out of memory");
+	return key.name;
 }
 
 static char *fold(const struct bpf_unwind_record *record, const struct sleep *sleep)
@@ -114,8 +137,10 @@ static char *fold(const struct bpf_unwind_record *record, const struct sleep *sl
 	if ((record->status & UNWIND_USER_STATUS_END) != UNWIND_USER_END_OUTERMOST)
 		fputs(";[incomplete]", out);
 	/* A return address can be just past its function. */
-	for (int i = record->nr - 1; i >= 0; i--)
-		put_frame(out, record->pid, record->ips[i] - !!i);
+	for (int i = record->nr - 1; i >= 0; i--) {
+		fputc(';', out);
+		put_name(out, frame_name(record->pid, record->ips[i] - !!i), -1);
+	}
 	if (fclose(out))
 		err(1, "open_memstream");
 	return text;
@@ -159,7 +184,8 @@ static int add_stack(void *context, void *data, size_t size)
 		free(new->stack);
 		free(new);
 	}
-	return 0;
+	/* libbpf would go on for as long as stacks keep coming. */
+	return done && !end_ns ? -EINTR : 0;
 }
 
 static void print_total(const void *node, VISIT visit, int depth)
