@@ -29,7 +29,18 @@ struct bpf_unwinder {
 /* The ring buffer's functions are static, and can be reached only as helpers. */
 static void *ring_reserve(struct bpf_map *ring, size_t size)
 {
-	return (void *)bpf_ringbuf_reserve_proto.func((long)ring, size, 0, 0, 0);
+	void *record;
+
+	/*
+	 * A kprobe or perf program that ran in here could want the ring buffer's lock too.
+	 * They are held off for the whole CPU, so no other task may get it meanwhile.
+	 */
+	preempt_disable();
+	bpf_disable_instrumentation();
+	record = (void *)bpf_ringbuf_reserve_proto.func((long)ring, size, 0, 0, 0);
+	bpf_enable_instrumentation();
+	preempt_enable();
+	return record;
 }
 
 static void ring_submit(void *record)
@@ -39,23 +50,26 @@ static void ring_submit(void *record)
 
 static int write_record(struct bpf_map *ring, const struct unwind_stack *stack)
 {
-	struct bpf_unwind_record *record;
+	struct bpf_unwind_record *record = ring_reserve(ring, struct_size(record, ips, stack->nr));
 
-	/* A kprobe or perf program that ran in here could want the ring buffer's lock too. */
-	bpf_disable_instrumentation();
-	record = ring_reserve(ring, struct_size(record, ips, stack->nr));
-	if (record) {
-		record->cookie = stack->cookie;
-		record->tid = stack->task->pid;
-		record->pid = stack->task->tgid;
-		record->status = unwind_stack_status(stack, stack->nr);
-		record->nr = stack->nr;
-		if (stack->nr)
-			memcpy(record->ips, stack->ips, flex_array_size(record, ips, stack->nr));
-		ring_submit(record);
-	}
-	bpf_enable_instrumentation();
-	return record ? 0 : -ENOBUFS;
+	if (!record)
+		return -ENOBUFS;
+	record->cookie = stack->cookie;
+	record->tid = stack->task->pid;
+	record->pid = stack->task->tgid;
+	record->status = unwind_stack_status(stack, stack->nr);
+	record->nr = stack->nr;
+	if (stack->nr)
+		memcpy(record->ips, stack->ips, flex_array_size(record, ips, stack->nr));
+	ring_submit(record);
+	return 0;
+}
+
+/* A longer record would never be written, however often the ring buffer was read. */
+static u32 frames_that_fit(const struct bpf_map *ring)
+{
+	return (ring->max_entries - 1 - BPF_RINGBUF_HDR_SZ - sizeof(struct bpf_unwind_record)) /
+	       sizeof(u64);
 }
 
 static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *stack)
@@ -96,6 +110,7 @@ __bpf_kfunc_start_defs();
  * bpf_unwinder_create - make a tracer for user stacks
  * @ring__map: A ring buffer map, which gets each as a &struct bpf_unwind_record.
  * @depth: The most frames in one, up to kernel.unwind_user_max_depth.  0 means 1024.
+ *	It is less if @ring__map could not hold so many.
  *
  * Context: A program of type BPF_PROG_TYPE_SYSCALL.
  * Return: A reference, to keep in a map or to release.  NULL for another kind of map or
@@ -115,7 +130,7 @@ __bpf_kfunc struct bpf_unwinder *bpf_unwinder_create(void *ring__map, u32 depth)
 
 	unwinder->ring = ring;
 	unwinder->tracer.deliver = deliver;
-	unwinder->tracer.max_depth = depth ?: UNWIND_DEFAULT_DEPTH;
+	unwinder->tracer.max_depth = min(depth ?: UNWIND_DEFAULT_DEPTH, frames_that_fit(ring));
 	init_irq_work(&unwinder->kick, queue_teardown);
 	INIT_WORK(&unwinder->teardown, tear_down);
 	/* An inner map may be on its way out. */

@@ -7,16 +7,11 @@
 
 #ifdef CONFIG_UNWIND_USER_NOW
 
-bool bpf_user_stack_wanted(u64 flags);
 struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth);
 struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth);
+struct perf_callchain_entry *bpf_user_stack_beside_sample(struct perf_event *event, u64 flags);
 
 #else
-
-static inline bool bpf_user_stack_wanted(u64 flags)
-{
-	return false;
-}
 
 static inline struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth)
 {
@@ -24,6 +19,12 @@ static inline struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_dep
 }
 
 static inline struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth)
+{
+	return NULL;
+}
+
+static inline struct perf_callchain_entry *
+bpf_user_stack_beside_sample(struct perf_event *event, u64 flags)
 {
 	return NULL;
 }

@@ -88,14 +88,19 @@ EXPORT_SYMBOL_GPL(unwind_deferred_max_depth);
  */
 int unwind_deferred_register(struct unwind_tracer *tracer)
 {
-	guard(spinlock)(&tracers_lock);
-	if (last_tracer_id == FIELD_MAX(SLOT_TRACER))
-		return -ENOSPC;
-	tracer->id = ++last_tracer_id;
+	int err = -ENOSPC;
+
 	tracer->watches_exits = false;
 	INIT_HLIST_NODE(&tracer->watcher);
-	hash_add_rcu(tracers, &tracer->node, tracer->id);
-	return 0;
+
+	spin_lock(&tracers_lock);
+	if (last_tracer_id < FIELD_MAX(SLOT_TRACER)) {
+		tracer->id = ++last_tracer_id;
+		hash_add_rcu(tracers, &tracer->node, tracer->id);
+		err = 0;
+	}
+	spin_unlock(&tracers_lock);
+	return err;
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_register);
 
@@ -130,11 +135,12 @@ EXPORT_SYMBOL_GPL(unwind_deferred_unregister);
  */
 void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on)
 {
-	guard(spinlock)(&tracers_lock);
+	spin_lock(&tracers_lock);
 	WRITE_ONCE(tracer->watches_exits, on);
 	/* It stays listed, since a reader may be standing on it. */
 	if (on && hlist_unhashed(&tracer->watcher))
 		hlist_add_head_rcu(&tracer->watcher, &exit_watchers);
+	spin_unlock(&tracers_lock);
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_watch_exits);
 

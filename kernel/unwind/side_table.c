@@ -140,7 +140,10 @@ struct side_table *side_table_create(const struct unwind_side_answer *answer)
 
 	err = fill(table, answer) ?: open_both(table, nr_marks);
 	if (err) {
-		side_table_put(table);
+		/* Not by RCU, or bad answers could pile up faster than they are freed. */
+		if (table->file)
+			fput(table->file);
+		kvfree(table);
 		return ERR_PTR(err);
 	}
 	return table;
@@ -151,7 +154,6 @@ void side_table_put(struct side_table *table)
 {
 	if (!table || !refcount_dec_and_test(&table->users))
 		return;
-	if (table->file)
-		fput(table->file);
+	fput(table->file);
 	kvfree_rcu(table, rcu);
 }

@@ -10,6 +10,7 @@ char LICENSE[] SEC("license") = "GPL";
 
 struct task_struct {
 	int	tgid;
+	__u64	self_exec_id;
 } __attribute__((__preserve_access_index__));
 
 struct bpf_unwinder {
@@ -31,7 +32,7 @@ struct {
 	__uint(max_entries, 4 << 20);
 } stacks SEC(".maps");
 
-/* By cookie.  User space takes each out when its stack arrives. */
+/* By cookie.  User space takes each out when its thread has moved on. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__type(key, __u64);
@@ -88,7 +89,7 @@ static __always_inline void begin_sleep(struct task_struct *task)
 {
 	struct bpf_unwinder *unwinder = kept;
 	__s64 cookie = unwinder ? bpf_unwind_request(unwinder) : -1;
-	struct sleep *sleep, first = {};
+	struct sleep *sleep, first = { .exec_id = task->self_exec_id };
 	__u64 *last;
 
 	/* A kernel thread has no user stack. */

@@ -27,15 +27,21 @@
 /* Each holds a descriptor for every file that it has named a function of. */
 #define MAX_PROCESSES	32
 
-struct process {
+/* A process, from one exec to the next */
+struct image {
 	pid_t	pid;
-	Dwfl	*dwfl;
+	__u32	exec_id;
+};
+
+struct process {
+	struct image	image;
+	Dwfl		*dwfl;
 };
 
 struct frame {
-	pid_t	pid;
-	__u64	addr;
-	char	*name;
+	struct image	image;
+	__u64		addr;
+	char		*name;
 };
 
 struct total {
@@ -43,13 +49,34 @@ struct total {
 	__u64	ns;
 };
 
+/* Its last stack.  It can sleep again with that after delivering it, as for SIGSTOP. */
+struct thread {
+	pid_t		tid;
+	__u64		cookie;
+	struct total	*total;
+};
+
 static volatile sig_atomic_t done;
 static struct offcpu *skel;
-static void *frames, *totals;
+static void *frames, *threads, *totals;
 
 static void finish(int sig)
 {
 	done = 1;
+}
+
+/* Returns what @tree has for @key, which is a copy of that if it had nothing. */
+static void *intern(void **tree, const void *key, size_t size,
+		    int (*compare)(const void *, const void *))
+{
+	void *copy, **found = tfind(key, tree, compare);
+
+	if (found)
+		return *found;
+	copy = malloc(size);
+	if (!copy || !tsearch(memcpy(copy, key, size), tree, compare))
+		errx(1, "out of memory");
+	return copy;
 }
 
 static int no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
@@ -59,25 +86,25 @@ static int no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwar
 }
 
 /* The module at @addr.  A process that has exited keeps those that were seen. */
-static Dwfl_Module *find_module(pid_t pid, __u64 addr)
+static Dwfl_Module *find_module(struct image image, __u64 addr)
 {
 	static const Dwfl_Callbacks callbacks = { dwfl_linux_proc_find_elf, no_debuginfo };
 	static struct process processes[MAX_PROCESSES];
-	struct process *process = &processes[pid % MAX_PROCESSES];
+	struct process *process = &processes[image.pid % MAX_PROCESSES];
 	Dwfl_Module *module;
 
-	if (process->pid != pid) {
+	if (memcmp(&process->image, &image, sizeof(image))) {
 		dwfl_end(process->dwfl);
-		*process = (struct process) { pid, dwfl_begin(&callbacks) };
+		*process = (struct process) { image, dwfl_begin(&callbacks) };
 	}
 	if (!process->dwfl)
 		return NULL;
 
 	module = dwfl_addrmodule(process->dwfl, addr);
-	if (module || kill(pid, 0))
+	if (module || kill(image.pid, 0))
 		return module;
 	dwfl_report_begin(process->dwfl);
-	dwfl_linux_proc_report(process->dwfl, pid);
+	dwfl_linux_proc_report(process->dwfl, image.pid);
 	dwfl_report_end(process->dwfl, NULL, NULL);
 	return dwfl_addrmodule(process->dwfl, addr);
 }
@@ -89,9 +116,9 @@ static void put_name(FILE *out, const char *name, size_t room)
 		fputc(isgraph((unsigned char)*name) && *name != ';' ? *name : '_', out);
 }
 
-static char *look_up(pid_t pid, __u64 addr)
+static char *look_up(struct image image, __u64 addr)
 {
-	Dwfl_Module *module = find_module(pid, addr);
+	Dwfl_Module *module = find_module(image, addr);
 	const char *name;
 	GElf_Off offset;
 	GElf_Sym symbol;
@@ -108,25 +135,23 @@ static int by_address(const void *left, const void *right)
 {
 	const struct frame *a = left, *b = right;
 
-	return a->pid - b->pid ?: (a->addr > b->addr) - (a->addr < b->addr);
+	return memcmp(&a->image, &b->image, sizeof(a->image)) ?:
+	       (a->addr > b->addr) - (a->addr < b->addr);
 }
 
 /* libdw goes through all the symbols of a file each time. */
-static const char *frame_name(pid_t pid, __u64 addr)
+static const char *frame_name(struct image image, __u64 addr)
 {
-	struct frame key = { pid, addr }, *new, **found = tfind(&key, &frames, by_address);
+	struct frame key = { image, addr }, *frame = intern(&frames, &key, sizeof(key), by_address);
 
-	if (found)
-		return (*found)->name;
-	key.name = look_up(pid, addr);
-	new = malloc(sizeof(*new));
-	if (!key.name || !new || !tsearch(memcpy(new, &key, sizeof(key)), &frames, by_address))
-		errx(1, "out of memory");
-	return key.name;
+	if (!frame->name)
+		frame->name = look_up(image, addr);
+	return frame->name ?: "[unknown]";
 }
 
 static char *fold(const struct bpf_unwind_record *record, const struct sleep *sleep)
 {
+	struct image image = { record->pid, sleep->exec_id };
 	char *text;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
@@ -139,7 +164,7 @@ static char *fold(const struct bpf_unwind_record *record, const struct sleep *sl
 	/* A return address can be just past its function. */
 	for (int i = record->nr - 1; i >= 0; i--) {
 		fputc(';', out);
-		put_name(out, frame_name(record->pid, record->ips[i] - !!i), -1);
+		put_name(out, frame_name(image, record->ips[i] - !!i), -1);
 	}
 	if (fclose(out))
 		err(1, "open_memstream");
@@ -161,29 +186,47 @@ static __u64 now_ns(void)
 
 static __u64 end_ns;
 
+static int by_tid(const void *a, const void *b)
+{
+	return ((const struct thread *)a)->tid - ((const struct thread *)b)->tid;
+}
+
+/* Adds the time under a thread's last cookie to that stack. */
+static void settle(const struct thread *thread)
+{
+	struct sleep sleep;
+
+	if (!thread->total ||
+	    bpf_map_lookup_and_delete_elem(bpf_map__fd(skel->maps.sleeps), &thread->cookie, &sleep))
+		return;
+	thread->total->ns += sleep.total_ns;
+	if (sleep.since_ns)
+		thread->total->ns += (end_ns ?: now_ns()) - sleep.since_ns;
+}
+
+static void settle_at_end(const void *node, VISIT visit, int depth)
+{
+	if (visit == postorder || visit == leaf)
+		settle(*(struct thread * const *)node);
+}
+
 static int add_stack(void *context, void *data, size_t size)
 {
 	const struct bpf_unwind_record *record = data;
-	struct total *new, **found;
+	struct thread key = { record->tid }, *thread = intern(&threads, &key, sizeof(key), by_tid);
+	struct total total = {};
 	struct sleep sleep;
 
-	if (bpf_map_lookup_and_delete_elem(bpf_map__fd(skel->maps.sleeps), &record->cookie, &sleep))
+	if (thread->cookie == record->cookie ||
+	    bpf_map_lookup_elem(bpf_map__fd(skel->maps.sleeps), &record->cookie, &sleep))
 		return 0;
-	new = calloc(1, sizeof(*new));
-	if (!new)
-		return -ENOMEM;
-	new->stack = fold(record, &sleep);
-	found = tsearch(new, &totals, by_stack);
-	if (!found)
-		return -ENOMEM;
+	settle(thread);
 
-	(*found)->ns += sleep.total_ns;
-	if (sleep.since_ns)
-		(*found)->ns += (end_ns ?: now_ns()) - sleep.since_ns;
-	if (*found != new) {
-		free(new->stack);
-		free(new);
-	}
+	total.stack = fold(record, &sleep);
+	thread->cookie = record->cookie;
+	thread->total = intern(&totals, &total, sizeof(total), by_stack);
+	if (thread->total->stack != total.stack)
+		free(total.stack);
 	/* libbpf would go on for as long as stacks keep coming. */
 	return done && !end_ns ? -EINTR : 0;
 }
@@ -246,6 +289,7 @@ int main(int argc, char **argv)
 		status = run(skel->progs.collect);
 	} while (ring_buffer__consume(ring) >= 0 && status == -ENOBUFS);
 
+	twalk(threads, settle_at_end);
 	twalk(totals, print_total);
 	if (status || skel->bss->lost)
 		warnx("some stacks were lost");

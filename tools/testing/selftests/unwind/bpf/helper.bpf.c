@@ -72,6 +72,17 @@ int on_event(void *ctx)
 	return take(ctx, 0);
 }
 
+__u64 kernel_ips[2][DEPTH];
+
+SEC("perf_event")
+int between_kernel_stacks(void *ctx)
+{
+	bpf_get_stack(ctx, kernel_ips[0], sizeof(kernel_ips[0]), 0);
+	take(ctx, 0);
+	bpf_get_stack(ctx, kernel_ips[1], sizeof(kernel_ips[1]), 0);
+	return 0;
+}
+
 SEC("uprobe")
 int on_uprobe(void *ctx)
 {

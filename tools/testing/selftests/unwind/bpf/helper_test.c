@@ -14,7 +14,6 @@
 static struct event event;
 static struct helper *skel;
 
-#define RESULT		skel->bss->ips, skel->bss->size / 8
 #define ATTACH(name)	ASSERT_NE(NULL, bpf_program__attach(skel->progs.name))
 
 FIXTURE(helper) {
@@ -34,16 +33,28 @@ FIXTURE_TEARDOWN_PARENT(helper)
 	EXPECT_EQ(0, write_sysctl("unwind_user_bpf", 1));
 }
 
-static bool both_helpers_have_all(void)
+static long nr_frames(void)
+{
+	return skel->bss->size / 8;
+}
+
+/* @marks is how many words come before the frames. */
+static bool both_have_all_after(int marks)
 {
 	__u64 ips[ARRAY_SIZE(skel->bss->ips)];
 	__u32 id;
 
-	if (!cause(&event) || skel->bss->armed || !has_all(&event, RESULT))
+	if (!cause(&event) || skel->bss->armed ||
+	    !has_all(&event, skel->bss->ips + marks, nr_frames() - marks))
 		return false;
 	id = skel->bss->id;
 	return !bpf_map_lookup_elem(bpf_map__fd(skel->maps.stacks), &id, ips) &&
 	       !memcmp(ips, skel->bss->ips, sizeof(ips));
+}
+
+static bool both_helpers_have_all(void)
+{
+	return both_have_all_after(0);
 }
 
 TEST_F(helper, first_event_and_later_ones)
@@ -65,7 +76,7 @@ TEST_F(helper, skips_frames)
 	ASSERT_TRUE(cause(&event));
 	event.depth -= 2;
 	memmove(event.ips, event.ips + 2, event.depth * sizeof(*event.ips));
-	EXPECT_TRUE(has_all(&event, RESULT));
+	EXPECT_TRUE(has_all(&event, skel->bss->ips, nr_frames()));
 }
 
 TEST_F(helper, build_ids)
@@ -104,30 +115,36 @@ TEST_F(helper, under_mmap_lock)
 	EXPECT_TRUE(both_helpers_have_all());
 }
 
+static bool break_in_getcpu(struct bpf_program *program, __u64 sample_type)
+{
+	static unsigned int cpu;
+
+	event.nr = SYS_getcpu;
+	event.args[0] = (long)&cpu;
+	return bpf_program__attach_perf_event(program, open_breakpoint(&cpu, sample_type));
+}
+
 TEST_F(helper, in_nmi_context)
 {
-	static const __u64 types[] = { 0, PERF_SAMPLE_CALLCHAIN };
-	static unsigned int cpu[ARRAY_SIZE(types)];
+	ASSERT_TRUE(break_in_getcpu(skel->progs.on_event, 0));
+	EXPECT_TRUE(both_helpers_have_all());
+}
 
-	for (int i = 0; i < ARRAY_SIZE(types); i++) {
-		ASSERT_NE(NULL, bpf_program__attach_perf_event(skel->progs.on_event,
-							       open_breakpoint(&cpu[i], types[i])));
-		event.nr = SYS_getcpu;
-		event.args[0] = (long)&cpu[i];
-		EXPECT_TRUE(both_helpers_have_all());
-	}
+TEST_F(helper, samples_own_callchain_is_left_alone)
+{
+	ASSERT_TRUE(break_in_getcpu(skel->progs.between_kernel_stacks, PERF_SAMPLE_CALLCHAIN));
+	EXPECT_TRUE(both_have_all_after(1));
+	EXPECT_EQ(PERF_CONTEXT_USER, skel->bss->ips[0]);
+	EXPECT_EQ(PERF_CONTEXT_KERNEL, skel->bss->kernel_ips[0][0]);
+	EXPECT_EQ(0, memcmp(skel->bss->kernel_ips[0], skel->bss->kernel_ips[1],
+			    sizeof(skel->bss->kernel_ips[0])));
 }
 
 /* The first asks for a deferred walk by irq_work.  Until then, each locks a VMA. */
 TEST_F(helper, a_walk_does_not_cause_the_next)
 {
-	static unsigned int cpu;
-
 	ATTACH(after_irq_work);
-	ASSERT_NE(NULL, bpf_program__attach_perf_event(skel->progs.on_event,
-						       open_breakpoint(&cpu, 0)));
-	event.nr = SYS_getcpu;
-	event.args[0] = (long)&cpu;
+	ASSERT_TRUE(break_in_getcpu(skel->progs.on_event, 0));
 	event.evict = true;
 	ASSERT_TRUE(cause(&event));
 	EXPECT_LT(0, skel->bss->irq_works);
@@ -142,7 +159,7 @@ static bool uprobe_has_all(struct bpf_program *program)
 	    !cause(&event) || skel->bss->ips[0] != (__u64)probed)
 		return false;
 	event.ips[0] = (void *)skel->bss->ips[1];
-	return has_all(&event, skel->bss->ips + 1, skel->bss->size / 8 - 1);
+	return has_all(&event, skel->bss->ips + 1, nr_frames() - 1);
 }
 
 TEST_F(helper, uprobe)
@@ -162,7 +179,7 @@ TEST_F(helper, evicted_table_cuts_one_stack_short)
 	ATTACH(on_getppid);
 	event.evict = true;
 	ASSERT_TRUE(cause(&event));
-	EXPECT_TRUE(has_only_some(&event, RESULT));
+	EXPECT_TRUE(has_only_some(&event, skel->bss->ips, nr_frames()));
 
 	/* Now the rules are cached. */
 	EXPECT_TRUE(both_helpers_have_all());
@@ -216,8 +233,8 @@ TEST_F_TIMEOUT(helper, never_wrong_in_a_race, 120)
 	ASSERT_EQ(0, pthread_create(&thread, NULL, disturb, NULL));
 	for (int i = 0; i < 1000; i++) {
 		ASSERT_TRUE(cause(&event));
-		ASSERT_TRUE(skel->bss->size / 8 < event.depth ? has_only_some(&event, RESULT) :
-								has_all(&event, RESULT));
+		ASSERT_TRUE((nr_frames() < event.depth ? has_only_some : has_all)
+			    (&event, skel->bss->ips, nr_frames()));
 	}
 	race_over = true;
 	ASSERT_EQ(0, pthread_join(thread, NULL));

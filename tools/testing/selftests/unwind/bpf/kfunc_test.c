@@ -12,8 +12,9 @@
 #define INSTANCE	TRACEFS "/instances/unwind-bpf"
 #define TIMEOUT		180
 
-#define ATTACH(name)	ASSERT_NE(NULL, skel->links.name = bpf_program__attach(skel->progs.name))
+#define ATTACH(name)	ASSERT_NE(NULL, attachment = bpf_program__attach(skel->progs.name))
 
+static struct bpf_link *attachment;
 static struct ring_buffer *ring;
 static struct kfunc *skel;
 static struct event *event;
@@ -123,6 +124,25 @@ TEST_F_TIMEOUT(kfunc, depth_and_kind_of_map, TIMEOUT)
 	event->depth = 3;
 	EXPECT_TRUE(has_arrived());
 	EXPECT_EQ(3, stack.nr);
+	EXPECT_EQ(UNWIND_USER_END_DEPTH, stack.status);
+}
+
+static __frame bool cause_below(int frames)
+{
+	bool caused = frames ? cause_below(frames - 1) : cause(event);
+
+	no_tail_call();
+	return caused;
+}
+
+TEST_F_TIMEOUT(kfunc, stack_is_cut_to_fit_the_ring_buffer, TIMEOUT)
+{
+	int size = bpf_map__max_entries(skel->maps.ring);
+
+	ATTACH(on_getppid);
+	ASSERT_TRUE(cause_below(size / 8));
+	EXPECT_TRUE(has_arrived());
+	EXPECT_LT(size / 8 - 8, stack.nr);
 	EXPECT_EQ(UNWIND_USER_END_DEPTH, stack.status);
 }
 
@@ -238,6 +258,7 @@ TEST_F_TIMEOUT(kfunc, unloaded_with_a_request_in_flight, TIMEOUT)
 	child = start_sleeper(&fd);
 	ASSERT_LT(0, skel->bss->cookie);
 	ring_buffer__free(ring);
+	bpf_link__destroy(attachment);
 	kfunc__destroy(skel);
 	EXPECT_TRUE(is_freed(id));
 	close(fd);
