@@ -369,8 +369,11 @@ TEST_F_TIMEOUT(table, is_pageable, 120)
 	ASSERT_EQ(0, system("mkswap " SWAP " >/dev/null"));
 	ASSERT_EQ(0, swapon(SWAP, 0));
 	ASSERT_EQ(0, supply_big_table(self->supplier, CODE));
-	for (int i = 0; i < 10 && charged("shmem"); i++)
+	/* A small change can take two seconds to show in memory.stat. */
+	for (int i = 0; i < 100 && charged("shmem"); i++) {
 		write_file(CGROUP "/memory.reclaim", "1G");
+		usleep(100000);
+	}
 	ASSERT_EQ(0, charged("shmem"));
 	EXPECT_EQ(WHOLE, outcome(CODE));
 }
