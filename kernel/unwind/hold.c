@@ -87,8 +87,8 @@ void unwind_hold_end(struct unwind_hold *hold)
 /* As lock_vma_under_rcu().  A walk has one VMA at a time. */
 struct vm_area_struct *unwind_hold_vma(struct unwind_reader *reader, unsigned long addr)
 {
-	struct unwind_hold *hold = get_hold(reader);
 	MA_STATE(mas, &reader->mm->mm_mt, addr, addr);
+	struct unwind_hold *hold = get_hold(reader);
 	struct vm_area_struct *vma = hold && !hold->vma ? mas_walk(&mas) : NULL;
 
 	if (!vma || !down_read_trylock(&vma->vm_lock->lock))
@@ -121,6 +121,7 @@ bool unwind_peek_code(struct mm_struct *mm, unsigned long addr, struct unwind_ma
 	MA_STATE(mas, &mm->mm_mt, addr, addr);
 	const struct vm_area_struct *vma = mas_walk(&mas);
 
+	/* Without the lock, since the answer is only a hint. */
 	if (!vma || !(data_race(vma->vm_flags) & VM_EXEC))
 		return false;
 	if (mapping)

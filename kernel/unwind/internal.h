@@ -56,7 +56,10 @@ struct vm_area_struct;
 #define UNWIND_MEMO_CFA		GENMASK_ULL(63, 32)	/* in bytes from its base */
 
 /* A memo restores no other registers. */
-#define UNWIND_MEMO_REGS(abi)	(BIT((abi).sp) | BIT((abi).fp))
+static inline unsigned long unwind_memo_regs(const struct sframe_abi *abi)
+{
+	return BIT(abi->sp) | BIT(abi->fp);
+}
 
 /**
  * struct unwind_region_ref - a mapping's name in the cache

@@ -127,9 +127,9 @@ static inline struct inode *side_inode(const struct file *file)
 	return d_real_inode(file->f_path.dentry);
 }
 
-/* After the change, so that a walk that sees the new count sees that too. */
 static inline void side_count_change(atomic_t *changes)
 {
+	/* A walk that sees the new count must see the change too. */
 	smp_mb__before_atomic();
 	atomic_inc(changes);
 }

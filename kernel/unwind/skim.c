@@ -230,7 +230,7 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 		frame->exact = false;
 		frame->regs[abi.sp] = lane.sp;
 		frame->regs[abi.fp] = lane.fp;
-		frame->known = lane.saved_fp ? BIT(abi.sp) : UNWIND_MEMO_REGS(abi);
+		frame->known = lane.saved_fp ? BIT(abi.sp) : unwind_memo_regs(&abi);
 	}
 	return lane.memo;
 }
@@ -247,7 +247,7 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 		struct unwind_trace *trace)
 {
-	const unsigned long needed = UNWIND_MEMO_REGS(abi);
+	const unsigned long needed = unwind_memo_regs(&abi);
 	const struct unwind_cache *cache;
 	u64 memo;
 

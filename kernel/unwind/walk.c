@@ -298,7 +298,7 @@ static bool advances(const struct walk *walk, unsigned long cfa)
 static unsigned long kept_regs(const struct walk *walk, unsigned long cfa)
 {
 	if (walk->memo)
-		return UNWIND_MEMO_REGS(abi);
+		return unwind_memo_regs(&abi);
 	/* It has had no room to save any. */
 	if (!walk->guessed && cfa - walk->frame.regs[abi.sp] <= walk->frame.word_size)
 		return ~0UL;

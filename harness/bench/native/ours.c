@@ -53,7 +53,7 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *data)
 	if (object->bytes == MAP_FAILED || sframe_open(&object->table))
 		errx(1, "cannot use %s", path);
 
-	for (const ElfW(Phdr) *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
+	for (const Elf64_Phdr *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
 		if (p->p_type != PT_LOAD || !(p->p_flags & PF_X))
 			continue;
 		object->text.vm_start = info->dlpi_addr + p->p_vaddr;
@@ -118,7 +118,7 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *re
 {
 	frame->regs[abi.sp] = regs->sp;
 	frame->regs[abi.fp] = regs->bp;
-	frame->known = UNWIND_MEMO_REGS(abi);
+	frame->known = unwind_memo_regs(&abi);
 	frame->pc = regs->ip;
 	frame->word_size = sizeof(long);
 	frame->exact = true;

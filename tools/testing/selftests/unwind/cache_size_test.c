@@ -64,7 +64,7 @@ static int generate(int nr, int length, bool apart)
 			int words = rand_r(&seed) % ARRAY_SIZE(rows);
 
 			write_func(func_at(chain, i), 8 * words, i == length - 1);
-			rows[words] = (struct sf_row) SF_SP(0, 8 * words + 8);
+			rows[words] = (struct sf_row)SF_SP(0, 8 * words + 8);
 			*func++ = (struct sf_func) {
 				func_at(chain, i) - table, FUNC_SIZE, &rows[words], 1,
 				.word_bytes = 2,
@@ -89,9 +89,7 @@ static __frame bool walk_chains(struct walker *w, int nr, int length)
 {
 	truth_take(&w->truth, length);
 	for (int chain = 0; chain < nr; chain++) {
-		void (*first)(void) = (void *)func_at(chain, 0);
-
-		first();
+		((void (*)(void))func_at(chain, 0))();
 		if (recorder_next_stack(&w->rec, &w->stack))
 			return false;
 		for (int i = 0; i < length; i++)
