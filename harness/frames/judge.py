@@ -101,7 +101,7 @@ def fold(stack: Stack) -> list[str]:
         name = frame.function.removesuffix(".cold")
         if "vdso" in frame.file:
             name = "@vdso"
-        elif name.endswith("@plt") or name == "[unknown]" or re.match(r"(kinds|.*\.so)@", name):
+        elif name == "[unknown]" or re.match(r".*@plt$|\.plt|(kinds|.*\.so)@", name):
             name = "@plt" if frame.file in ("kinds", "library.so") else f"@{frame.file}"
         elif re.fullmatch("_init|_fini|frame_dummy|.*_tm_clones|__do_global_dtors_aux", name):
             name = "@start_files"

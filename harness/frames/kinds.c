@@ -184,7 +184,7 @@ static __frame void jumps_back(void)
 
 static __frame void kind_longjmp(void)
 {
-	for (volatile long i = 0; i <= rounds / 100; i++) {
+	for (volatile long i = 0; i <= rounds / 10; i++) {
 		if (!setjmp(way_back))
 			jumps_back();
 	}
@@ -297,7 +297,7 @@ static __frame void *run_plugin(const char *name)
 
 	if (!run)
 		abort();
-	for (long i = 0; i <= rounds / 2000; i++)
+	for (long i = 0; i <= rounds / 100; i++)
 		run(spin);
 	dlclose(plugin);
 	return run;
