@@ -60,7 +60,7 @@ SEEN = {
     "plt": ["kind_plt;"],
     "realigned": [";realigned;spin"],
     "last_call": ["never_returns;spin"],
-    "longjmp": ["kind_longjmp;.*@"],
+    "longjmp": ["kind_longjmp;.*@|;@_*longjmp;$"],
     "cold": ["unlikely_work;spin"],
     "vfork": ["kind_vfork;spin"],
     "thread": ["thread_main;spin"],
