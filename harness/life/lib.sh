@@ -16,10 +16,13 @@ enter() {
 }
 
 # frames PERF FILE: a line for each sample, with its time and the program's own frames.
+# Versions of perf differ in their names for the PLT, so a frame there goes by its page offset.
 frames() {
 	"$1" script --force -i "$2" --no-inline --ns -F time,ip,sym,dso 2>/dev/null | awk '
 		/^ *[0-9.]+: *$/ { printf "%s%s", separator, $1; separator = "\n" }
-		/^\t.*\/waiting\)$/ { printf " %s", $2 }
+		/^\t.*\/waiting\)$/ {
+			printf " %s", $2 ~ /[.@]plt|^_init$|unknown/ ? substr($1, length($1) - 2) : $2
+		}
 		END { print "" }' | sort
 }
 
