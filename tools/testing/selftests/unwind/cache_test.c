@@ -254,10 +254,10 @@ TEST_F(registered, caller_that_is_no_longer_code)
 /* Takes a sample with the complement of its pc as its return address, if @forge. */
 void sample_with_forged_return(long forge, int nr);
 asm(".pushsection .text; sample_with_forged_return: .cfi_startproc;"
-    "mov (%rsp), %r8; test %rdi, %rdi; jz 1f;"
-    "lea 2f(%rip), %rax; not %rax; mov %rax, (%rsp);"
-    "1: mov %esi, %eax; syscall;"
-    "2: mov %r8, (%rsp); ret; .cfi_endproc; .popsection");
+	"mov (%rsp), %r8; test %rdi, %rdi; jz 1f;"
+	"lea 2f(%rip), %rax; not %rax; mov %rax, (%rsp);"
+	"1: mov %esi, %eax; syscall;"
+	"2: mov %r8, (%rsp); ret; .cfi_endproc; .popsection");
 
 static bool sample_honestly(void *unused)
 {
