@@ -9,6 +9,14 @@ export BUILD
 DEBIAN_LINUX := /usr/src/linux-source-6.12.tar.xz
 LINUX ?= $(or $(file <$(BUILD)/stamp/source-path),$(DEBIAN_LINUX))
 
+# In the environment it would be the kernel's, which has other names.
+ifneq ($(origin ARCH),command line)
+ARCH := x86_64
+endif
+ifeq ($(filter x86_64 arm64 s390x,$(ARCH)),)
+$(error ARCH must be x86_64, arm64 or s390x)
+endif
+
 STAMP := $(BUILD)/stamp
 files = $(shell find $(wildcard $1) /dev/null -type f)
 PATCHES := $(wildcard patches/linux/*.patch)
@@ -20,12 +28,13 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SILENT:
 .PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series clean FORCE
 
-all: kernel-x86_64 perf  ## build the x86-64 kernel and perf
+all: kernel-$(ARCH) perf  ## build the kernel and perf
 
 help:  ## list the targets
 	sed -n 's/^\([a-z-]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 22
 	echo
 	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
+	echo '  ARCH=<arm64 or s390x>    for that, not for x86-64'
 	echo '  CMD=<shell command>      with demo: profile that'
 	echo '  T=<pattern>              with test or bench: only those whose names match'
 	echo '  BUILD=<directory>        in the environment: build there, not in build/'
@@ -88,12 +97,21 @@ $(STAMP)/built-kernel-%: $(STAMP)/kernel-source harness/build-kernel \
 
 $(STAMP)/built-kernel-x86_64-debug: | deps-btf
 
-perf: $(STAMP)/built-perf
-$(STAMP)/built-perf: $(STAMP)/perf-source harness/build-perf $(call files,tools/perf)
-	$(call build,harness/build-perf)
+# What a build for another architecture needs first
+FOREIGN := arm64 s390x
+$(FOREIGN:%=$(STAMP)/built-kernel-%): $(STAMP)/built-kernel-%: | deps-%
+$(FOREIGN:%=$(STAMP)/built-perf-%): $(STAMP)/built-perf-%: $(STAMP)/built-root-%
+$(FOREIGN:%=$(STAMP)/built-selftests-%): $(STAMP)/built-selftests-%: $(STAMP)/built-root-%
+$(STAMP)/built-root-%: harness/build-root | deps-% $(STAMP)/source
+	$(call build,harness/build-root $*)
 
-selftests: $(STAMP)/built-selftests
-$(STAMP)/built-selftests: $(STAMP)/selftests-source $(STAMP)/kernel-source \
-			  harness/build-selftests \
-			  $(call files,samples tools/testing include kernel/unwind/sframe*)
-	$(call build,harness/build-selftests)
+perf: $(STAMP)/built-perf-$(ARCH)
+$(STAMP)/built-perf-%: $(STAMP)/perf-source harness/build-perf kernel/unwind/sframe.c \
+		       $(call files,tools/perf)
+	$(call build,harness/build-perf $*)
+
+selftests: $(STAMP)/built-selftests-$(ARCH)
+$(STAMP)/built-selftests-%: $(STAMP)/selftests-source $(STAMP)/kernel-source \
+			    harness/build-selftests \
+			    $(call files,samples tools/testing include kernel/unwind/sframe*)
+	$(call build,harness/build-selftests $*)

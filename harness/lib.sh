@@ -11,6 +11,8 @@ BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 PRISTINE=$BUILD/pristine
 TREE=$BUILD/linux
 JOBS=${JOBS:-$(nproc)}
+# Downloads, which every clone shares
+STORE=${XDG_CACHE_HOME:-$HOME/.cache}/linux-sframe
 
 # The top-level directories whose files are laid over the kernel's.
 OVERLAY_DIRS=(Documentation arch include kernel samples tools)
@@ -101,10 +103,49 @@ kill_tree() {
 	die "the kernel cannot be built under '$BUILD', which has a space or colon in it;" \
 	    "export BUILD=<another directory> and try again"
 
+# use_arch x86_64|arm64|s390x: sets the variables that differ by architecture.
+use_arch() {
+	GUEST_ARCH=$1 ARCH_BUILD=$BUILD/$1
+	case $1 in
+	x86_64)	KARCH=x86 KIMAGE=bzImage CROSS='' ARCH_BUILD=$BUILD ;;
+	arm64)	KARCH=arm64 KIMAGE=Image CROSS=aarch64-linux-gnu- ;;
+	s390x)	KARCH=s390 KIMAGE=bzImage CROSS=s390x-linux-gnu- ;;
+	*)	die "'$1' is none of x86_64, arm64 and s390x" ;;
+	esac
+	SYSROOT=${CROSS:+$ARCH_BUILD/root}
+	# Debian 12's binutils have no SFrame for s390x, whose vDSO cannot do without.
+	BINUTILS=''
+	[ "$1" != s390x ] || BINUTILS=$ARCH_BUILD/toolchains/binutils-forky/
+}
+use_arch x86_64
+
+# The compiler for the guest's programs
+cross_cc() {
+	echo "${CROSS}gcc${SYSROOT:+ --sysroot=$SYSROOT}"
+}
+
 # kmake KERNEL ARGUMENT...: the kernel's make, for build/kernel/KERNEL.
 kmake() {
-	make -C "$TREE" O="$BUILD/kernel/$1" ARCH=x86_64 -j"$JOBS" \
-		CC='ccache gcc' HOSTCC='ccache gcc' "${@:2}"
+	make -C "$TREE" O="$BUILD/kernel/$1" ARCH="${KARCH/x86/x86_64}" CROSS_COMPILE="$CROSS" \
+		-j"$JOBS" CC="ccache ${CROSS}gcc${BINUTILS:+ -B$BINUTILS}" HOSTCC='ccache gcc' \
+		LD="${BINUTILS:-$CROSS}ld" "${@:2}"
+}
+
+# debian_apt DIRECTORY SUITE ARCH ARGUMENT...: apt-get for a release of Debian on which
+# nothing is installed, with the host's mirror and its state in DIRECTORY.
+debian_apt() {
+	local mirror
+
+	# shellcheck disable=SC2016 # for apt-get
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
+	[ -n "$mirror" ] || die "apt knows no mirror of Debian 12; run 'apt-get update'"
+	mkdir -p "$1"/{lists,archives}/partial
+	echo "deb $mirror $2 main" >"$1/sources.list"
+	apt-get -y --no-install-recommends -o Dir::Etc::sourcelist="$1/sources.list" \
+		-o Dir::Etc::sourceparts=- -o Dir::State::lists="$1/lists" -o Dir::Cache="$1" \
+		-o Dir::State::status=/dev/null -o Dir::State::extended_states="$1/states" \
+		-o APT::Architecture="$3" -o APT::Architectures::="$3" -o Debug::NoLocking=1 \
+		-o APT::Sandbox::User="$(id -un)" "${@:4}"
 }
 
 # expect TITLE COMMAND...: a TAP line for whether the command succeeds.

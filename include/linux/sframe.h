@@ -13,15 +13,35 @@
  * struct sframe_abi - what the format leaves to an architecture
  * @id: The ABI identifier in the header.
  * @sp: The DWARF number of the stack pointer.
- * @fp: The DWARF number of the frame pointer.
+ * @fp: That of the frame pointer.
+ * @link: That of the register in which a call leaves the return address, or
+ *	%UNWIND_NO_REG if it goes on the stack.
+ * @cfa_bias: How far a table's CFA is above the caller's stack pointer.  A callee
+ *	may save registers in between.
+ * @cfa_shift: A table has the offset of a CFA less @cfa_bias, and shifted right by this.
+ * @parks: In a plain row 0 is no offset, and in version 2 an odd one is a register.
+ * @big_endian: The byte order.
  */
 struct sframe_abi {
 	u8	id;
 	u8	sp;
 	u8	fp;
+	u8	link;
+	u8	cfa_bias;
+	u8	cfa_shift;
+	bool	parks;
+	bool	big_endian;
 };
 
-#define SFRAME_ABI_X86_64	{ .id = 3, .sp = 7, .fp = 6 }
+#define SFRAME_ABI_ARM64	{ .id = 2, .sp = 31, .fp = 29, .link = 30 }
+#define SFRAME_ABI_X86_64	{ .id = 3, .sp = 7, .fp = 6, .link = UNWIND_NO_REG }
+#define SFRAME_ABI_S390X	{ .id = 4, .sp = 15, .fp = 11, .link = 14, .cfa_bias = 160, \
+				  .cfa_shift = 3, .parks = true, .big_endian = true }
+
+static inline bool sframe_abi_has_link(const struct sframe_abi *abi)
+{
+	return abi->link != UNWIND_NO_REG;
+}
 
 /* The most rows in one function; version 3 has 16 bits for the count. */
 #define SFRAME_MAX_ROWS		0xffff

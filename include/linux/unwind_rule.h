@@ -9,7 +9,7 @@
 #include <linux/types.h>
 
 /* Rules can name the registers below this number. */
-#define UNWIND_NR_REGS		32
+#define UNWIND_NR_REGS		33
 /* The last of them is never known. */
 #define UNWIND_NO_REG		(UNWIND_NR_REGS - 1)
 /* As a base: the canonical frame address. */
@@ -38,10 +38,12 @@ struct unwind_expr {
 #define UNWIND_RULE_SIGNAL	0x2
 /* Eight times a register is added to the CFA's base, before the dereference. */
 #define UNWIND_RULE_INDEXED	0x4
+/* The caller's stack pointer is not known, but is at or above the CFA. */
+#define UNWIND_RULE_FLOOR	0x8
 
 /**
  * struct unwind_rule - how to unwind the frame at one pc
- * @cfa: The canonical frame address, which gives the caller's stack pointer.
+ * @cfa: The caller's stack pointer, also where DWARF's canonical frame address is above that.
  * @ra: The return address.
  * @saved: The caller's values of the registers in @saved_reg.
  * @saved_reg: The frame pointer comes first, or else is unchanged.  The others that

@@ -64,7 +64,8 @@ void unwind_reader_init_current(struct unwind_reader *reader, bool may_sleep);
 /**
  * struct unwind_frame - what a walk knows of one frame
  * @regs: By DWARF number.
- * @known: A bit for each of @regs that has a value.
+ * @known: A bit for each of @regs that has a value.  Without it, the stack pointer's
+ *	entry is at or below the real one.
  * @pc: Where the frame's function is at.
  * @word_size: The size of a saved register or return address, in bytes.
  * @exact: @pc is the next instruction to run, not a return address.
@@ -113,6 +114,11 @@ struct unwind_code {
 	u8	bytes_around[2 * UNWIND_CODE_REACH];
 };
 
+static inline const u8 *unwind_code_at(const struct unwind_code *code, int offset)
+{
+	return code->bytes_around + UNWIND_CODE_REACH + offset;
+}
+
 /**
  * struct unwind_uretprobe - how far a task has come in the uretprobe trampoline
  * @popped: The bytes that the probed function's return took off the stack.
@@ -130,11 +136,13 @@ struct unwind_uretprobe {
 /**
  * arch_unwind_user_start - describe the innermost user frame
  * @frame: Set, except for the registers that are not known.
- * @regs: A task's user registers.
+ * @task: Current, or a task that is off its CPU.
+ * @regs: Its user registers.
  *
  * Context: Any.
  */
-void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *regs);
+void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+			    const struct pt_regs *regs);
 
 /**
  * arch_unwind_user_guess - the rule for a frame that no table covers
@@ -143,7 +151,7 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *re
  * @rule: Set on success.  It is cached, so must not depend on the registers' values.
  *
  * Context: Any.
- * Return: False on an architecture that has no chain of frame pointers to follow.
+ * Return: False if there is no chain of frame pointers to follow.
  */
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
 			    struct unwind_rule *rule);
@@ -185,7 +193,7 @@ bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
  * @code: As for that function.
  *
  * Context: That of @reader.
- * Return: 0, or the error of @reader.
+ * Return: 0, the error of @reader, or -ENOENT if the context cannot be found.
  */
 int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame *frame,
 			       const struct unwind_code *code);

@@ -28,50 +28,65 @@ static_assert(MAX_REGIONS - 1 <= UNWIND_MEMO_REGION);
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
-static struct unwind_expr word_below(int words)
+static struct unwind_expr saved_at(long offset)
 {
-	return (struct unwind_expr) {
-		.base = UNWIND_BASE_CFA, .offset = -words * (int)sizeof(long), .deref = true,
-	};
+	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
 }
 
-static bool is_word_below(const struct unwind_expr *expr, int words)
+static struct unwind_expr ra_of(u64 memo)
 {
-	const struct unwind_expr wanted = word_below(words);
+	return unwind_memo_ra(memo) ? saved_at(unwind_memo_ra(memo)) :
+				      (struct unwind_expr) { .base = abi.link };
+}
 
+static bool is_same(const struct unwind_expr *expr, struct unwind_expr wanted)
+{
 	return !memcmp(expr, &wanted, sizeof(wanted));
 }
 
-/* Returns 0 for a rule that a memo cannot hold.  Drops the rules for other registers. */
+/*
+ * Returns 0 for a rule that a memo cannot hold.  Drops the rules for other registers.
+ * @flags must have UNWIND_MEMO_NO_RETURN for a pc that is exact.
+ */
 u64 unwind_memo_from_rule(const struct unwind_rule *rule, u64 flags)
 {
+	bool may_be_leaf = UNWIND_USER_HAS_LINK && flags & UNWIND_MEMO_NO_RETURN;
 	const struct unwind_expr *cfa = &rule->cfa;
-	u8 fp = 0;
+	u64 memo = flags;
+	u8 fp;
 
 	if (rule->flags == UNWIND_RULE_OUTERMOST)
-		return flags | UNWIND_MEMO_OUTERMOST;
-	if (rule->flags || cfa->deref || cfa->offset <= 0 || !is_word_below(&rule->ra, 1) ||
+		return memo | UNWIND_MEMO_OUTERMOST;
+	if (rule->flags & ~UNWIND_RULE_FLOOR || cfa->deref || cfa->offset < !may_be_leaf ||
+	    cfa->offset > FIELD_MAX(UNWIND_MEMO_CFA) ||
 	    (cfa->base != abi.sp && cfa->base != abi.fp))
 		return 0;
+	memo |= FIELD_PREP(UNWIND_MEMO_CFA, cfa->offset) |
+		(cfa->base == abi.fp ? UNWIND_MEMO_ON_FP : 0) |
+		(rule->flags ? UNWIND_MEMO_FLOOR : 0);
 
-	if (rule->nr_saved && rule->saved_reg[0] == abi.fp) {
-		fp = -(s64)rule->saved[0].offset / sizeof(long);
-		if (!fp || !is_word_below(&rule->saved[0], fp))
-			return 0;
-	}
-	return flags | FIELD_PREP(UNWIND_MEMO_CFA, cfa->offset) | FIELD_PREP(UNWIND_MEMO_FP, fp) |
-	       (cfa->base == abi.fp ? UNWIND_MEMO_ON_FP : 0);
+	if (UNWIND_USER_HAS_LINK)
+		memo |= ((s64)rule->ra.offset / sizeof(long) % BIT(UNWIND_MEMO_RA_BITS)) << 32;
+	if (!is_same(&rule->ra, ra_of(memo)) || (!rule->ra.deref && !may_be_leaf))
+		return 0;
+
+	if (!rule->nr_saved || rule->saved_reg[0] != abi.fp)
+		return memo;
+	fp = (unwind_memo_ra(memo) - rule->saved[0].offset) / sizeof(long) + 1;
+	memo |= FIELD_PREP(UNWIND_MEMO_FP, fp);
+	return fp && is_same(&rule->saved[0], saved_at(unwind_memo_fp(memo))) ? memo : 0;
 }
 
 void unwind_memo_to_rule(u64 memo, struct unwind_rule *rule)
 {
-	rule->flags = memo & UNWIND_MEMO_OUTERMOST ? UNWIND_RULE_OUTERMOST : 0;
+	rule->flags = (memo & UNWIND_MEMO_OUTERMOST ? UNWIND_RULE_OUTERMOST : 0) |
+		      (memo & UNWIND_MEMO_FLOOR ? UNWIND_RULE_FLOOR : 0);
 	rule->cfa = (struct unwind_expr) {
 		.base = memo & UNWIND_MEMO_ON_FP ? abi.fp : abi.sp,
 		.offset = FIELD_GET(UNWIND_MEMO_CFA, memo),
 	};
-	rule->ra = word_below(1);
-	rule->saved[0] = word_below(FIELD_GET(UNWIND_MEMO_FP, memo));
+	rule->ra = ra_of(memo);
+	rule->saved[0] = saved_at(unwind_memo_fp(memo));
 	rule->saved_reg[0] = abi.fp;
 	rule->nr_saved = !!(memo & UNWIND_MEMO_FP);
 }

@@ -4,6 +4,7 @@
  *
  * Only a user task can ask for its stack, so each case starts one.  Its pc is in
  * a loop that counts, under NR_FRAMES frames that are linked by frame pointers.
+ * Where the walk does not follow those of itself, a table tells it to.
  * The case's body runs in that task, before it has ever been to user mode.
  */
 #include <kunit/test.h>
@@ -19,18 +20,26 @@
 #include <linux/task_work.h>
 #include <linux/uaccess.h>
 #include <linux/unwind_deferred.h>
+#include <linux/unwind_range.h>
 
 #include <trace/events/sched.h>
 
 #include <asm/unwind_user_test.h>
 
 #include "internal.h"
+#include "sframe_format.h"
 
 #define NR_FRAMES	100
 #define NR_TRACERS	(UNWIND_DEFERRED_SLOTS + 1)
 /* A task takes 1024 cookies at a time. */
 #define NR_COOKIES	2500
 #define NR_NMIS		2000
+
+/* What a frame pointer points at */
+struct test_frame {
+	unsigned long	fp;
+	unsigned long	ra;
+};
 
 struct test_tracer {
 	struct unwind_tracer	tracer;
@@ -50,6 +59,7 @@ static struct {
 	struct test_tracer	tracers[NR_TRACERS];
 	unsigned long		text;
 	unsigned long		stack;
+	unsigned int		end;
 	unsigned int		cpus[2];
 	struct task_struct	*task;
 	bool			go_to_user;
@@ -132,7 +142,7 @@ static void expect_stack(const struct test_tracer *tracer, unsigned int deliveri
 	KUNIT_EXPECT_EQ(fix.test, tracer->cookie, cookie);
 	KUNIT_EXPECT_EQ(fix.test, tracer->nr, nr);
 	KUNIT_EXPECT_EQ(fix.test, tracer->end,
-			nr < NR_FRAMES ? UNWIND_USER_END_DEPTH : UNWIND_USER_END_NO_TABLE);
+			nr < NR_FRAMES ? UNWIND_USER_END_DEPTH : fix.end);
 	KUNIT_EXPECT_TRUE(fix.test, tracer->frames_right);
 }
 
@@ -601,10 +611,45 @@ static void nmi_in_user_mode_gets_the_stack_at_once(struct kunit *test)
 	KUNIT_EXPECT_LT(test, fix.worst_skid, 10000);
 }
 
+/* In the second half of the text's page, for the first.  The return address is a word. */
+static void add_table(struct kunit *test)
+{
+	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
+	const unsigned long start = fix.text + PAGE_SIZE / 2;
+	const struct {
+		struct sframe_header	header;
+		struct sframe_fde_v2	fde;
+		u8			row[2];
+		s16			words[3];
+	} __packed table = {
+		.header = {
+			.magic = SFRAME_MAGIC, .version = 2, .flags = SFRAME_F_SORTED,
+			.abi = abi.id, .nr_fdes = 1, .fre_offset = sizeof(table.fde),
+			.fre_len = sizeof(table.row) + sizeof(table.words),
+		},
+		.fde = { .start = fix.text - start, .size = start - fix.text, .nr_fres = 1 },
+		.row = { 0, FRE_INFO(3, 1) },
+		.words = { 16 >> abi.cfa_shift, -8 - abi.cfa_bias, -16 - abi.cfa_bias },
+	};
+
+	KUNIT_ASSERT_EQ(test, copy_to_user((void __user *)start, &table, sizeof(table)), 0);
+	KUNIT_ASSERT_EQ(test, unwind_range_add(start, start + sizeof(table), fix.text, start), 0);
+	fix.end = UNWIND_USER_END_BAD_FRAME;
+}
+
+static bool follows_frame_pointers(void)
+{
+	const struct unwind_frame frame = { .word_size = sizeof(long) };
+	const struct unwind_code code = {};
+	struct unwind_rule rule;
+
+	return arch_unwind_user_guess(&frame, &code, &rule);
+}
+
 static void build_address_space(struct kunit *test)
 {
-	struct arch_test_frame __user *frames;
-	struct arch_test_frame frame;
+	struct test_frame __user *frames;
+	struct test_frame frame;
 	int i;
 
 	fix.text = kunit_vm_mmap(test, NULL, 0, 2 * PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -613,9 +658,13 @@ static void build_address_space(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, copy_to_user((void __user *)fix.text, arch_test_loop,
 					   sizeof(arch_test_loop)), 0);
 
+	fix.end = UNWIND_USER_END_NO_TABLE;
+	if (!follows_frame_pointers())
+		add_table(test);
+
 	/* The pc is the first frame, and zeros end the chain. */
 	fix.stack = fix.text + PAGE_SIZE;
-	frames = (struct arch_test_frame __user *)fix.stack;
+	frames = (struct test_frame __user *)fix.stack;
 	for (i = 1; i < NR_FRAMES; i++) {
 		frame.fp = (unsigned long)&frames[i];
 		frame.ra = fix.text + i;

@@ -21,6 +21,7 @@
 
 #include <linux/align.h>
 #include <linux/bitfield.h>
+#include <linux/bitops.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/minmax.h>
@@ -42,8 +43,8 @@ struct vm_area_struct;
 /* cache.c */
 
 /*
- * A memo is what the cache knows of one pc, in one word; 0 if nothing.  By its rule the
- * return address is just below the CFA.  The fields lie where they are cheapest to get at.
+ * A memo is what the cache knows of one pc, in one word; 0 if nothing.  The fields lie
+ * where they are cheapest to get at.
  */
 #define UNWIND_MEMO_REGION	GENMASK_ULL(11, 0)	/* the mapping that the pc is in */
 #define UNWIND_MEMO_NO_RETURN	BIT_ULL(12)	/* its key is not a return address */
@@ -52,8 +53,26 @@ struct vm_area_struct;
 #define UNWIND_MEMO_GUESS	BIT_ULL(15)	/* no table covers it, so the rule is a guess */
 #define UNWIND_MEMO_CODE	BIT_ULL(16)	/* the code was read, and is no signal trampoline */
 #define UNWIND_MEMO_CALLED	BIT_ULL(17)	/* and a frame pointer may lead there and on */
-#define UNWIND_MEMO_FP		GENMASK_ULL(31, 24)	/* saved so many words below the CFA */
-#define UNWIND_MEMO_CFA		GENMASK_ULL(63, 32)	/* in bytes from its base */
+#define UNWIND_MEMO_FLOOR	BIT_ULL(18)	/* as UNWIND_RULE_FLOOR */
+#define UNWIND_MEMO_FP		GENMASK_ULL(31, 24)	/* so many words below the end of the RA */
+/* With a link register, bits 32 up have the RA's place: signed, in words from the CFA. */
+#define UNWIND_MEMO_RA_BITS	14
+/* In bytes from its base */
+#define UNWIND_MEMO_CFA		GENMASK_ULL(63, 32 + UNWIND_USER_HAS_LINK * UNWIND_MEMO_RA_BITS)
+
+/* From the CFA to the return address.  0 if that is still in the link register. */
+static __always_inline long unwind_memo_ra(u64 memo)
+{
+	if (!UNWIND_USER_HAS_LINK)
+		return -(long)sizeof(long);
+	return sign_extend64(memo >> 32, UNWIND_MEMO_RA_BITS - 1) * (long)sizeof(long);
+}
+
+/* From the CFA to the saved frame pointer, if there is one. */
+static __always_inline long unwind_memo_fp(u64 memo)
+{
+	return unwind_memo_ra(memo) + (1 - FIELD_GET(UNWIND_MEMO_FP, memo)) * sizeof(long);
+}
 
 /* A memo restores no other registers. */
 static inline unsigned long unwind_memo_regs(const struct sframe_abi *abi)
@@ -272,9 +291,6 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 
 /* start.c */
 
-/* By its first call, start-up code has pushed or popped this much. */
-#define UNWIND_START_STACK	16
-
 /* No frame from @sp up to the result, exclusive, is the task's first. */
 static __always_inline unsigned long unwind_start_above(const struct unwind_reader *reader,
 							unsigned long sp)
@@ -282,8 +298,8 @@ static __always_inline unsigned long unwind_start_above(const struct unwind_read
 	unsigned long thread = reader->task->unwind.start_sp;
 	unsigned long program = READ_ONCE(reader->mm->start_stack);
 
-	return min(thread + UNWIND_START_STACK >= sp ? thread : ULONG_MAX,
-		   program >= sp ? program : ULONG_MAX) - UNWIND_START_STACK;
+	return min(thread + UNWIND_USER_START_STACK >= sp ? thread : ULONG_MAX,
+		   program >= sp ? program : ULONG_MAX) - UNWIND_USER_START_STACK;
 }
 
 bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame);

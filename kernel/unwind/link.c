@@ -18,6 +18,13 @@
 
 static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
+static bool is_code(struct unwind_reader *reader, unsigned long word, unsigned long low,
+		    unsigned long high)
+{
+	word = arch_unwind_user_address(word);
+	return word >= low && word <= high && unwind_peek_code(reader->mm, word, NULL);
+}
+
 /* Whether none of the words from @addr to @end is code from @low to @high. */
 static bool has_no_code(struct unwind_reader *reader, unsigned long addr, unsigned long end,
 			unsigned long low, unsigned long high)
@@ -35,22 +42,29 @@ static bool has_no_code(struct unwind_reader *reader, unsigned long addr, unsign
 			continue;
 		}
 		for (i = 0; i < len / sizeof(*words); i++) {
-			if (words[i] >= low && words[i] <= high &&
-			    unwind_peek_code(reader->mm, words[i], NULL))
+			if (is_code(reader, words[i], low, high))
 				return false;
 		}
 	}
 	return true;
 }
 
-/* The function that owns the frame at @fp, if a call names it.  Else 0. */
-static unsigned long find_owner(struct unwind_reader *reader, unsigned long fp)
+/* The return address in the frame at @fp, or 0. */
+static unsigned long find_return(struct unwind_reader *reader, unsigned long fp)
 {
-	struct unwind_code code = {};
 	unsigned long ra;
 
-	if (reader->read(reader, &ra, fp + sizeof(ra), sizeof(ra), UNWIND_MEMORY_STACK) ||
-	    !unwind_peek_code(reader->mm, ra, NULL) ||
+	if (reader->read(reader, &ra, fp + sizeof(ra), sizeof(ra), UNWIND_MEMORY_STACK))
+		return 0;
+	return arch_unwind_user_address(ra);
+}
+
+/* The function that returns to @ra, if a call names it.  Else 0. */
+static unsigned long find_owner(struct unwind_reader *reader, unsigned long ra)
+{
+	struct unwind_code code = {};
+
+	if (!unwind_peek_code(reader->mm, ra, NULL) ||
 	    reader->read(reader, &code, ra - UNWIND_CODE_REACH, UNWIND_CODE_REACH,
 			 UNWIND_MEMORY_STACK))
 		return 0;
@@ -69,14 +83,25 @@ static unsigned long find_owner(struct unwind_reader *reader, unsigned long fp)
 bool unwind_link_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
 			unsigned int run)
 {
-	unsigned long owner, sp = frame->regs[abi.sp], fp = frame->regs[abi.fp];
+	unsigned long sp = frame->regs[abi.sp], fp = frame->regs[abi.fp];
+	unsigned long ra, owner, low = PAGE_SIZE, high = TASK_SIZE_MAX;
 
 	if (!(frame->known & BIT(abi.fp)) || !unwind_may_be_frame(fp, sp, sizeof(long)))
 		return false;
 
 	/* Stale return addresses are common in a frame, but few are into its own function. */
-	owner = find_owner(reader, fp);
-	if (owner && frame->pc - owner < MAX_FUNCTION)
-		return has_no_code(reader, sp, fp, owner + 1, frame->pc);
-	return run >= TELLING_RUN || has_no_code(reader, sp, fp, PAGE_SIZE, TASK_SIZE_MAX);
+	ra = find_return(reader, fp);
+	owner = find_owner(reader, ra);
+	if (owner && frame->pc - owner < MAX_FUNCTION) {
+		low = owner + 1;
+		high = frame->pc;
+	} else if (run >= TELLING_RUN) {
+		return true;
+	}
+
+	/* A leaf has that return address in a register. */
+	if (frame->known & BIT(abi.link) && arch_unwind_user_address(frame->regs[abi.link]) != ra &&
+	    is_code(reader, frame->regs[abi.link], low, high))
+		return false;
+	return has_no_code(reader, sp, fp, low, high);
 }

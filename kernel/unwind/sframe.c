@@ -31,6 +31,7 @@ struct function {
 };
 
 struct row {
+	const struct sframe_abi *abi;
 	u8	info;
 	u8	words[FRE_MAX_WORDS << FRE_MAX_WIDTH];
 };
@@ -44,7 +45,7 @@ struct cursor {
 	u64	pos;
 	u32	used;
 	u32	filled;
-	u8	window[WINDOW + sizeof(struct row)];
+	u8	window[WINDOW + (FRE_MAX_WORDS << FRE_MAX_WIDTH)];
 };
 
 /**
@@ -57,6 +58,7 @@ struct cursor {
  */
 int sframe_open(struct sframe_table *table)
 {
+	const struct sframe_abi *abi = table->abi;
 	struct sframe_header header;
 	u64 base;
 	int err;
@@ -70,7 +72,7 @@ int sframe_open(struct sframe_table *table)
 	/* The linker leaves zeros if the assembler has skipped every function. */
 	if (!header.magic && !header.version)
 		return -ENOENT;
-	if (header.magic != SFRAME_MAGIC)
+	if (sframe_order(abi, header.magic) != SFRAME_MAGIC)
 		return -EINVAL;
 
 	switch (header.version) {
@@ -95,18 +97,19 @@ int sframe_open(struct sframe_table *table)
 	    !(header.flags & SFRAME_F_SORTED) || (table->pc_relative && header.version == 1))
 		return -EINVAL;
 
-	/* Each ABI that we know has a fixed place for the return address only. */
-	if (header.abi != table->abi->id || !header.ra_offset || header.fp_offset)
+	/* Only the return address can have a fixed place, and has if a call pushes it. */
+	if (header.abi != abi->id || !header.ra_offset != sframe_abi_has_link(abi) ||
+	    header.fp_offset)
 		return -EINVAL;
 	table->ra_offset = header.ra_offset;
 
 	/* Sums of 32-bit values, which cannot overflow. */
 	base = sizeof(header) + header.aux_len;
-	table->nr_fdes = header.nr_fdes;
+	table->nr_fdes = sframe_order(abi, header.nr_fdes);
 	table->nr_marks = 0;
-	table->fde_start = base + header.fde_offset;
-	table->fre_start = base + header.fre_offset;
-	table->fre_end = table->fre_start + header.fre_len;
+	table->fde_start = base + sframe_order(abi, header.fde_offset);
+	table->fre_start = base + sframe_order(abi, header.fre_offset);
+	table->fre_end = table->fre_start + sframe_order(abi, header.fre_len);
 	if (table->fde_start + (u64)table->nr_fdes * table->fde_size > table->size ||
 	    table->fre_end > table->size)
 		return -EINVAL;
@@ -128,16 +131,16 @@ static int read_fde(struct sframe_table *table, u32 index, struct function *func
 
 	if (table->version == 3) {
 		*func = (struct function) {
-			.start = fde.v3.start,
-			.size = fde.v3.size,
-			.rows = table->fre_start + fde.v3.fre_offset,
+			.start = sframe_order(table->abi, fde.v3.start),
+			.size = sframe_order(table->abi, fde.v3.size),
+			.rows = table->fre_start + sframe_order(table->abi, fde.v3.fre_offset),
 		};
 	} else {
 		*func = (struct function) {
-			.start = fde.v2.start,
-			.size = fde.v2.size,
-			.rows = table->fre_start + fde.v2.fre_offset,
-			.nr_rows = fde.v2.nr_fres,
+			.start = sframe_order(table->abi, fde.v2.start),
+			.size = sframe_order(table->abi, fde.v2.size),
+			.rows = table->fre_start + sframe_order(table->abi, fde.v2.fre_offset),
+			.nr_rows = sframe_order(table->abi, fde.v2.nr_fres),
 			.info = fde.v2.info,
 			.repeat = table->version == 1 ? FDE_V1_REPEAT : fde.v2.repeat,
 		};
@@ -156,9 +159,10 @@ static int read_start(struct sframe_table *table, u32 index, s64 *start)
 
 	if (table->version == 3) {
 		err = table->read(table, start, pos, sizeof(*start));
+		*start = sframe_order(table->abi, *start);
 	} else {
 		err = table->read(table, &narrow, pos, sizeof(narrow));
-		*start = narrow;
+		*start = sframe_order(table->abi, narrow);
 	}
 	if (!err && table->pc_relative)
 		*start = (u64)*start + pos;
@@ -272,7 +276,7 @@ static __always_inline int take(struct cursor *cursor, u32 len, const u8 **bytes
 	return 0;
 }
 
-static u32 load_unsigned(const u8 *bytes, unsigned int width)
+static u32 load_unsigned(const struct sframe_abi *abi, const u8 *bytes, unsigned int width)
 {
 	u32 four;
 	u16 two;
@@ -282,10 +286,10 @@ static u32 load_unsigned(const u8 *bytes, unsigned int width)
 		return *bytes;
 	case 1:
 		memcpy(&two, bytes, sizeof(two));
-		return two;
+		return sframe_order(abi, two);
 	default:
 		memcpy(&four, bytes, sizeof(four));
-		return four;
+		return sframe_order(abi, four);
 	}
 }
 
@@ -293,7 +297,7 @@ static u32 unsigned_word(const struct row *row, unsigned int index)
 {
 	unsigned int width = FRE_INFO_WORD_WIDTH(row->info);
 
-	return load_unsigned(row->words + (index << width), width);
+	return load_unsigned(row->abi, row->words + (index << width), width);
 }
 
 static s32 signed_word(const struct row *row, unsigned int index)
@@ -316,7 +320,7 @@ static int read_attributes(struct cursor *cursor, struct function *func)
 	if (FDE_TYPE(attr.type) > FDE_TYPE_FLEXIBLE)
 		return -EINVAL;
 
-	func->nr_rows = attr.nr_fres;
+	func->nr_rows = sframe_order(cursor->table->abi, attr.nr_fres);
 	func->info = attr.info;
 	func->repeat = attr.repeat;
 	func->signal = attr.info & FDE_INFO_SIGNAL;
@@ -345,7 +349,7 @@ static int find_row(struct cursor *cursor, const struct function *func, u32 offs
 		err = take(cursor, (1 << width) + 1, &bytes);
 		if (err)
 			return err;
-		start = load_unsigned(bytes, width);
+		start = load_unsigned(row->abi, bytes, width);
 		if (start > offset)
 			break;
 
@@ -369,17 +373,36 @@ static struct unwind_expr saved_at(s32 offset)
 	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
 }
 
-static int decode_default(const struct sframe_abi *abi, const struct row *row,
+/* Where a plain row's @word says that a register is.  Returns 1, or 0 if it is in place. */
+static int decode_word(const struct sframe_table *table, s32 word, struct unwind_expr *expr)
+{
+	if (table->abi->parks && !word)
+		return 0;
+	if (!table->abi->parks || table->version != 2 || !(word & FRE_V2_REGISTER))
+		*expr = saved_at(word);
+	else if ((u32)word >> 1 < UNWIND_NR_REGS)
+		*expr = (struct unwind_expr) { .base = word >> 1 };
+	else
+		return -EINVAL;
+	return 1;
+}
+
+static int decode_default(const struct sframe_table *table, const struct row *row,
 			  struct unwind_rule *rule)
 {
-	unsigned int nr_words = FRE_INFO_NR_WORDS(row->info);
+	unsigned int index = 1, nr_words = FRE_INFO_NR_WORDS(row->info);
+	int found = 0;
 
-	if (nr_words > 2)
-		return -EINVAL;
-	rule->cfa.base = row->info & FRE_INFO_CFA_ON_SP ? abi->sp : abi->fp;
+	rule->cfa.base = row->info & FRE_INFO_CFA_ON_SP ? table->abi->sp : table->abi->fp;
 	rule->cfa.offset = signed_word(row, 0);
-	if (nr_words == 2)
-		rule->saved[rule->nr_saved++] = saved_at(signed_word(row, 1));
+	if (!table->ra_offset && index < nr_words &&
+	    decode_word(table, signed_word(row, index++), &rule->ra) < 0)
+		return -EINVAL;
+	if (index < nr_words)
+		found = decode_word(table, signed_word(row, index++), &rule->saved[0]);
+	if (found < 0 || index != nr_words)
+		return -EINVAL;
+	rule->nr_saved = found;
 	return 0;
 }
 
@@ -439,7 +462,7 @@ static int move_cfa_past_ra(const struct sframe_table *table, struct unwind_rule
 	s64 saved = rule->saved[0].offset - addend;
 
 	if (!rule->cfa.deref || rule->ra.base != UNWIND_BASE_CFA || !rule->ra.deref ||
-	    rule->ra.offset < 0)
+	    rule->ra.offset < 0 || !table->ra_offset)
 		return 0;
 	if (addend != (s16)addend || saved != (s32)saved)
 		return -EINVAL;
@@ -466,6 +489,28 @@ static int decode_flexible(const struct sframe_table *table, const struct row *r
 	return move_cfa_past_ra(table, rule);
 }
 
+static bool set_offset(struct unwind_expr *expr, s64 offset)
+{
+	expr->offset = offset;
+	return expr->offset == offset;
+}
+
+/* Makes the CFA the caller's stack pointer, so that a walk need not know of a bias. */
+static int remove_bias(const struct sframe_abi *abi, struct unwind_rule *rule)
+{
+	struct unwind_expr *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->saved[0];
+	s64 bias = abi->cfa_bias, offset = (s64)cfa->offset * (1 << abi->cfa_shift);
+
+	if (!bias)
+		return 0;
+	cfa->addend = cfa->deref ? -bias : 0;
+	if (!set_offset(cfa, offset - cfa->addend) ||
+	    (ra->base == UNWIND_BASE_CFA && !set_offset(ra, ra->offset + bias)) ||
+	    (fp->base == UNWIND_BASE_CFA && !set_offset(fp, fp->offset + bias)))
+		return -EINVAL;
+	return 0;
+}
+
 /**
  * sframe_find_rule - look up how to unwind the frame at a pc
  * @table: Opened by sframe_open().
@@ -483,7 +528,7 @@ int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rul
 {
 	struct function func = {};
 	struct cursor cursor;
-	struct row row = {};
+	struct row row = { .abi = table->abi };
 	int err;
 
 	err = find_function(table, pc, &func);
@@ -517,7 +562,9 @@ int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rul
 		.saved_reg = { table->abi->fp },
 		.flags = func.signal ? UNWIND_RULE_SIGNAL : 0,
 	};
-	if (func.flexible)
-		return decode_flexible(table, &row, rule);
-	return decode_default(table->abi, &row, rule);
+	if (!table->ra_offset)
+		rule->ra = (struct unwind_expr) { .base = table->abi->link };
+	err = func.flexible ? decode_flexible(table, &row, rule) :
+			      decode_default(table, &row, rule);
+	return err ?: remove_bias(table->abi, rule);
 }

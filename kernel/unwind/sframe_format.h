@@ -4,7 +4,23 @@
 #define _KERNEL_UNWIND_SFRAME_FORMAT_H
 
 #include <linux/compiler.h>
+#include <linux/sframe.h>
 #include <linux/types.h>
+
+/* Only a tool meets the tables of another machine. */
+static inline bool sframe_is_swapped(const struct sframe_abi *abi)
+{
+#ifdef __KERNEL__
+	return false;
+#else
+	return abi->big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+#endif
+}
+
+/* Turns an integer from the byte order of @abi to ours, or back. */
+#define sframe_order(abi, x)								\
+	((typeof(x))(sframe_is_swapped(abi) ?						\
+		     __builtin_bswap64(x) >> (64 - 8 * sizeof(x)) : (u64)(x)))
 
 #define SFRAME_MAGIC		0xdee2
 
@@ -65,6 +81,7 @@ struct sframe_attr_v3 {
 #define FRE_INFO(nr_words, width)	((nr_words) << 1 | (width) << 5)
 #define FRE_MAX_WIDTH			2			/* log2 */
 #define FRE_MAX_WORDS			6
+#define FRE_V2_REGISTER			0x1			/* in a word */
 
 /* The control word of a flexible row */
 #define FLEX_REGISTER			0x1

@@ -56,7 +56,8 @@ static bool is_valid(const struct unwind_side_answer *answer)
 	if (!answer->extra_size)
 		return !answer->extra_reg;
 	return answer->table_size && answer->extra_reg < UNWIND_NO_REG &&
-	       answer->extra_reg != abi.sp && answer->extra_reg != abi.fp;
+	       answer->extra_reg != abi.sp && answer->extra_reg != abi.fp &&
+	       answer->extra_reg != abi.link;
 }
 
 static int read_main(struct sframe_table *table, void *dst, u64 offset, size_t len)

@@ -32,6 +32,7 @@ static_assert((UNWIND_MEMO_REGION | UNWIND_MEMO_NO_RETURN | NOT_PLAIN) == U16_MA
  * @sp: The frame's stack pointer.
  * @fp: Its frame pointer, unless there is a @saved_fp.
  * @saved_fp: Where that is.  Most frames only pass it on, so it is loaded on demand.
+ * @floor: The real stack pointer may be above @sp.
  */
 struct lane {
 	const struct unwind_reader	*reader;
@@ -45,6 +46,7 @@ struct lane {
 	unsigned long			sp;
 	unsigned long			fp;
 	unsigned long			saved_fp;
+	bool				floor;
 };
 
 /* What is not a user address becomes one that faults, even in speculation. */
@@ -70,7 +72,7 @@ static __always_inline bool load_fp(struct lane *lane)
 
 	if (lane->saved_fp) {
 		unsafe_get_user(fp, words_at(lane->saved_fp), fault);
-		lane->fp = fp;
+		lane->fp = arch_unwind_user_address(fp);
 		lane->saved_fp = 0;
 	}
 	return true;
@@ -90,9 +92,10 @@ static __always_inline bool is_link(u64 memo)
 {
 	const u64 rule = UNWIND_MEMO_ON_FP | FIELD_PREP(UNWIND_MEMO_CFA, 2 * sizeof(long)) |
 			 FIELD_PREP(UNWIND_MEMO_FP, 2);
+	const u64 fields = UNWIND_MEMO_NO_RETURN | UNWIND_MEMO_ON_FP | UNWIND_MEMO_OUTERMOST |
+			   UNWIND_MEMO_FP | UNWIND_MEMO_CFA;
 
-	return (memo & ~(UNWIND_MEMO_REGION | UNWIND_MEMO_GUESS | UNWIND_MEMO_CODE |
-			 UNWIND_MEMO_CALLED)) == rule;
+	return (memo & fields) == rule && unwind_memo_ra(memo) == -(long)sizeof(long);
 }
 
 /* In a file that is built with frame pointers, all return addresses have the same memo. */
@@ -105,10 +108,11 @@ static __always_inline void follow_links(struct lane *lane)
 		link = words_at(lane->fp);
 		unsafe_get_user(fp, link, out);
 		unsafe_get_user(pc, link + 1, out);
+		pc = arch_unwind_user_address(pc);
 		if (unlikely(unwind_cache_probe(lane->slots, lane->mask, pc) != lane->memo))
 			break;
 		lane->sp = lane->fp + 2 * sizeof(long);
-		lane->fp = fp;
+		lane->fp = arch_unwind_user_address(fp);
 		*lane->ip++ = pc;
 		if (unlikely(lane->ip == lane->full))
 			break;
@@ -146,7 +150,8 @@ static __always_inline bool may_be_caller(const struct lane *lane, u64 next)
 static __always_inline void move(struct lane *lane, unsigned long cfa, unsigned long pc, u64 next)
 {
 	if (lane->memo & UNWIND_MEMO_FP)
-		lane->saved_fp = cfa - sizeof(long) * FIELD_GET(UNWIND_MEMO_FP, lane->memo);
+		lane->saved_fp = cfa + unwind_memo_fp(lane->memo);
+	lane->floor = UNWIND_USER_HAS_LINK && lane->memo & UNWIND_MEMO_FLOOR;
 	*lane->ip++ = pc;
 	lane->sp = cfa;
 	lane->memo = next;
@@ -158,16 +163,20 @@ static __always_inline bool advance(struct lane *lane)
 	unsigned long cfa, pc;
 	u64 next;
 
+	if (lane->floor && !(lane->memo & UNWIND_MEMO_ON_FP))
+		return false;
 	if (lane->memo & NOT_PLAIN) {
 		cfa = find_cfa(lane);
 		if (!cfa)
 			return false;
-		unsafe_get_user(pc, words_at(cfa - sizeof(long)), fault);
+		unsafe_get_user(pc, words_at(cfa + unwind_memo_ra(lane->memo)), fault);
+		pc = arch_unwind_user_address(pc);
 		next = unwind_cache_probe(lane->slots, lane->mask, pc);
 	} else {
 		for (;;) {
 			cfa = lane->sp + FIELD_GET(UNWIND_MEMO_CFA, lane->memo);
-			unsafe_get_user(pc, words_at(cfa - sizeof(long)), fault);
+			unsafe_get_user(pc, words_at(cfa + unwind_memo_ra(lane->memo)), fault);
+			pc = arch_unwind_user_address(pc);
 			next = unwind_cache_probe(lane->slots, lane->mask, pc);
 			if (unlikely((u16)next != (u16)lane->memo))
 				break;
@@ -193,6 +202,25 @@ fault:
 	return false;
 }
 
+/* The first step, if the return address is not on the stack.  Returns whether to go on. */
+static __always_inline bool leave_leaf(struct lane *lane, const struct unwind_frame *frame)
+{
+	unsigned long pc;
+	u64 next;
+
+	if (unwind_memo_ra(lane->memo))
+		return true;
+	if (lane->memo & NOT_PLAIN || lane->floor || !(frame->known & BIT(abi.link)))
+		return false;
+
+	pc = arch_unwind_user_address(frame->regs[abi.link]);
+	next = unwind_cache_probe(lane->slots, lane->mask, pc);
+	if (!may_be_caller(lane, next))
+		return false;
+	move(lane, lane->sp + FIELD_GET(UNWIND_MEMO_CFA, lane->memo), pc, next);
+	return lane->ip != lane->full;
+}
+
 /* Needs rcu_read_lock(), and page faults off. */
 static u64 run(const struct unwind_reader *reader, const struct unwind_cache *cache,
 	       struct unwind_frame *frame, struct unwind_trace *trace)
@@ -207,6 +235,7 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 		.full = trace->ips + trace->room,
 		.sp = frame->regs[abi.sp],
 		.fp = frame->regs[abi.fp],
+		.floor = UNWIND_USER_HAS_LINK && !(frame->known & BIT(abi.sp)),
 	};
 
 	lane.memo = unwind_cache_probe(lane.slots, lane.mask, unwind_cache_key(frame));
@@ -219,8 +248,10 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 
 	/* Else a word on the stack that equals the key of a pc would pass for its like. */
 	lane.memo &= ~UNWIND_MEMO_NO_RETURN;
-	while (advance(&lane))
-		;
+	if (leave_leaf(&lane, frame)) {
+		while (advance(&lane))
+			;
+	}
 	load_fp(&lane);
 	user_read_access_end();
 
@@ -230,7 +261,7 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 		frame->exact = false;
 		frame->regs[abi.sp] = lane.sp;
 		frame->regs[abi.fp] = lane.fp;
-		frame->known = lane.saved_fp ? BIT(abi.sp) : unwind_memo_regs(&abi);
+		frame->known = (lane.floor ? 0 : BIT(abi.sp)) | (lane.saved_fp ? 0 : BIT(abi.fp));
 	}
 	return lane.memo;
 }
@@ -247,7 +278,7 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 		struct unwind_trace *trace)
 {
-	const unsigned long needed = unwind_memo_regs(&abi);
+	const unsigned long needed = UNWIND_USER_HAS_LINK ? BIT(abi.fp) : unwind_memo_regs(&abi);
 	const struct unwind_cache *cache;
 	u64 memo;
 

@@ -30,7 +30,7 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 void unwind_deferred_new_stack(struct task_struct *child)
 {
 	child->unwind.start_pc = instruction_pointer(task_pt_regs(child));
-	child->unwind.start_sp = user_stack_pointer(task_pt_regs(child));
+	child->unwind.start_sp = arch_unwind_user_address(user_stack_pointer(task_pt_regs(child)));
 }
 
 /* Whether @frame has just come out of clone(), where a table speaks of the parent. */
@@ -58,23 +58,29 @@ static unsigned long program_entry(const struct mm_struct *mm, unsigned int word
 	return 0;
 }
 
+/* Whether start-up code that began with the stack pointer @start can have made @frame. */
+static bool is_near(const struct unwind_frame *frame, unsigned long start)
+{
+	if (frame->known & BIT(abi.sp))
+		return abs_diff(frame->regs[abi.sp], start) <= UNWIND_USER_START_STACK;
+	/* It ends the chain of frame records. */
+	return frame->regs[abi.sp] <= start && frame->known & BIT(abi.fp) && !frame->regs[abi.fp];
+}
+
 /* Whether @frame, from which no rule leads on, is the one that the task started in. */
 bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwind_frame *frame)
 {
 	unsigned long sp = frame->regs[abi.sp], start_stack = READ_ONCE(reader->mm->start_stack);
 	const struct unwind_task *info = &reader->task->unwind;
 
-	if (!(frame->known & BIT(abi.sp)))
-		return false;
 	/* There is only argc above it. */
-	if (sp == start_stack)
+	if (sp == start_stack && (frame->known & BIT(abi.sp) || !frame->exact))
 		return true;
 	if (frame->exact)
 		return false;
 
-	if (abs_diff(sp, info->start_sp) <= UNWIND_START_STACK &&
-	    frame->pc - info->start_pc < START_CODE)
+	if (is_near(frame, info->start_sp) && frame->pc - info->start_pc < START_CODE)
 		return true;
-	return start_stack - sp <= UNWIND_START_STACK &&
+	return sp <= start_stack && is_near(frame, start_stack) &&
 	       frame->pc - program_entry(reader->mm, frame->word_size) < START_CODE;
 }

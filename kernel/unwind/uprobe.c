@@ -13,10 +13,12 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 /**
  * struct lookup - a question to a task's uprobe state
  * @key: The address of a single-step slot, or the stack pointer of a call.
+ * @floor: That stack pointer may be above @key.
  * @pc: The real address, or 0.
  */
 struct lookup {
 	unsigned long	key;
+	bool		floor;
 	unsigned long	pc;
 };
 
@@ -35,16 +37,18 @@ static void find_call(struct task_struct *task, void *data)
 	struct return_instance *call = task->utask ? task->utask->return_instances : NULL;
 	struct lookup *lookup = data;
 
-	while (call && call->stack != lookup->key)
-		call = call->next;
-	if (call)
-		lookup->pc = call->orig_ret_vaddr;
+	for (; call && !lookup->pc; call = call->next) {
+		unsigned long sp = arch_unwind_user_address(call->stack);
+
+		if (lookup->floor ? sp >= lookup->key : sp == lookup->key)
+			lookup->pc = arch_unwind_user_address(call->orig_ret_vaddr);
+	}
 }
 
-static unsigned long look_up(struct unwind_reader *reader,
+static unsigned long look_up(struct unwind_reader *reader, const struct unwind_frame *frame,
 			     void (*find)(struct task_struct *task, void *data), unsigned long key)
 {
-	struct lookup lookup = { .key = key };
+	struct lookup lookup = { .key = key, .floor = !(frame->known & BIT(abi.sp)) };
 
 	/* The task frees that state without a thought for others. */
 	if (reader->outside)
@@ -64,7 +68,7 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 	unsigned long sp, pc, trampoline = uprobe_mm_trampoline_vaddr(reader->mm);
 	struct unwind_uretprobe state;
 
-	pc = frame->exact ? look_up(reader, find_stepped, frame->pc) : 0;
+	pc = frame->exact ? look_up(reader, frame, find_stepped, frame->pc) : 0;
 	if (pc) {
 		frame->pc = pc;
 		return 0;
@@ -75,7 +79,7 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 
 	sp = frame->regs[abi.sp] + state.pushed;
 	if (state.pending)
-		pc = look_up(reader, find_call, sp - state.popped);
+		pc = look_up(reader, frame, find_call, sp - state.popped);
 	if (pc)
 		frame->pc = pc;
 	else if (!state.on_stack || reader->read(reader, &frame->pc, sp - sizeof(frame->pc),

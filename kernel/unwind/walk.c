@@ -203,8 +203,8 @@ static bool read_code(struct walk *walk)
 /* C libraries differ in what their tables say there, and none restores every register. */
 static bool is_sigreturn(struct walk *walk)
 {
-	return !(walk->memo & UNWIND_MEMO_CODE) && walk->frame.known & BIT(abi.sp) &&
-	       read_code(walk) && arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
+	return !(walk->memo & UNWIND_MEMO_CODE) && read_code(walk) &&
+	       arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
 }
 
 /* Whether no call is seen to have left this return address. */
@@ -287,8 +287,9 @@ static bool advances(const struct walk *walk, unsigned long cfa)
 	/* A signal handler can run on another stack. */
 	if (walk->rule.flags & UNWIND_RULE_SIGNAL || is_on_lower_stack(walk, cfa))
 		return true;
-	/* With its return address in a register, a leaf may have no frame. */
-	return cfa > sp || (cfa == sp && walk->frame.exact && !walk->rule.ra.deref);
+	/* Unless its return address was pushed, a leaf may have no frame. */
+	return cfa > sp ||
+	       (cfa == sp && walk->frame.exact && (UNWIND_USER_HAS_LINK || !walk->rule.ra.deref));
 }
 
 /*
@@ -299,22 +300,24 @@ static unsigned long kept_regs(const struct walk *walk, unsigned long cfa)
 {
 	if (walk->memo)
 		return unwind_memo_regs(&abi);
-	/* It has had no room to save any. */
-	if (!walk->guessed && cfa - walk->frame.regs[abi.sp] <= walk->frame.word_size)
-		return ~0UL;
+	/* It has had no room to save any.  The call itself took the link register. */
+	if (!walk->guessed &&
+	    cfa + abi.cfa_bias - walk->frame.regs[abi.sp] <= walk->frame.word_size)
+		return ~BIT(abi.link);
 	return BIT(abi.fp) | UNWIND_USER_SCRATCH_REGS;
 }
 
 /* Makes the frame its caller's.  -ENOENT if the rule leads nowhere. */
 static int apply_rule(struct walk *walk)
 {
-	unsigned long cfa, pc, saved[UNWIND_RULE_MAX_SAVED], lost = 0;
+	unsigned long cfa = 0, pc, saved[UNWIND_RULE_MAX_SAVED], lost = 0;
 	const struct unwind_rule *rule = &walk->rule;
 	struct unwind_frame *frame = &walk->frame;
 	unsigned int i;
 	int err;
 
 	err = find_cfa(walk, &cfa);
+	cfa = arch_unwind_user_address(cfa);
 	if (!err && !advances(walk, cfa))
 		return -ENOENT;
 	err = err ?: evaluate(walk, &rule->ra, cfa, 0, &pc);
@@ -337,9 +340,10 @@ static int apply_rule(struct walk *walk)
 		frame->regs[rule->saved_reg[i]] = saved[i];
 		frame->known |= BIT(rule->saved_reg[i]);
 	}
+	frame->regs[abi.fp] = arch_unwind_user_address(frame->regs[abi.fp]);
 	frame->regs[abi.sp] = cfa;
-	frame->known |= BIT(abi.sp);
-	frame->pc = pc;
+	__assign_bit(abi.sp, &frame->known, !(rule->flags & UNWIND_RULE_FLOOR));
+	frame->pc = arch_unwind_user_address(pc);
 	frame->exact = rule->flags & UNWIND_RULE_SIGNAL;
 	return 0;
 }
@@ -355,14 +359,38 @@ static int step_by_sigreturn(struct walk *walk)
 	return arch_unwind_user_sigreturn(walk->reader, &walk->frame, &walk->code) ?: arrive(walk);
 }
 
+/*
+ * A frame record does not tell the caller's stack pointer.  But a function that saves one
+ * has pointed the frame pointer at it, and its rule says how far that is from the CFA.
+ */
+static void do_without_sp(struct walk *walk)
+{
+	const struct unwind_frame *frame = &walk->frame;
+	struct unwind_rule *rule = &walk->rule;
+	const struct unwind_expr *ra = &rule->ra, *fp = &rule->saved[0];
+
+	if (frame->known & BIT(abi.sp) || rule->cfa.base != abi.sp)
+		return;
+	walk->guessed = true;
+	if (rule->cfa.deref || !rule->nr_saved || rule->saved_reg[0] != abi.fp ||
+	    fp->base != UNWIND_BASE_CFA || ra->base != UNWIND_BASE_CFA || fp->offset >= 0 ||
+	    fp->offset == S32_MIN || ra->offset != fp->offset + (int)frame->word_size ||
+	    frame->regs[abi.fp] - fp->offset - rule->cfa.offset < frame->regs[abi.sp])
+		return;
+
+	rule->cfa = (struct unwind_expr) { .base = abi.fp, .offset = -fp->offset };
+	walk->rule_addr = 0;
+}
+
 static int step_by_rule(struct walk *walk)
 {
 	const struct unwind_rule *rule = &walk->rule;
 	struct unwind_frame *frame = &walk->frame;
 	unsigned long pc = frame->pc, sp = frame->regs[abi.sp];
-	bool exact = frame->exact;
+	bool exact = frame->exact, had_sp = frame->known & BIT(abi.sp);
 	int err;
 
+	do_without_sp(walk);
 	if (rule->flags & UNWIND_RULE_SIGNAL) {
 		if (is_sigreturn(walk))
 			return step_by_sigreturn(walk);
@@ -377,6 +405,7 @@ static int step_by_rule(struct walk *walk)
 	/* The rule may have taken a signal's context for an ordinary frame. */
 	frame->pc = pc;
 	frame->regs[abi.sp] = sp;
+	__assign_bit(abi.sp, &frame->known, had_sp);
 	frame->exact = exact;
 	return !recognize(walk) && is_sigreturn(walk) ? step_by_sigreturn(walk) : err;
 }
@@ -384,6 +413,8 @@ static int step_by_rule(struct walk *walk)
 /* Notes the frame's rule, for step() to cache if it proves good. */
 static void note_rule(struct walk *walk, u64 flags)
 {
+	if (walk->frame.exact)
+		flags |= UNWIND_MEMO_NO_RETURN;
 	if (walk->lasting)
 		walk->lesson = unwind_memo_from_rule(&walk->rule, flags | judge_code(walk));
 }
@@ -446,6 +477,9 @@ static int find_caller(struct walk *walk)
 	if (err && err != -ENOENT && unwind_is_atomic(walk->reader)) {
 		walk->reader->gave_up |= err != -EINVAL;
 		err = step_without_table(walk, run);
+	} else if (!walk->memo && walk->mapping.image && is_sigreturn(walk)) {
+		/* A vDSO's table can have it for a plain leaf. */
+		err = step_by_sigreturn(walk);
 	} else if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
 		note_rule(walk, 0);
 		err = step_by_rule(walk);
@@ -525,7 +559,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 	walk->guessed = false;
 
 	/* sigreturn and ptrace can put anything in the pc. */
-	arch_unwind_user_start(&walk->frame, regs);
+	arch_unwind_user_start(&walk->frame, reader->task, regs);
 	if (unwind_uprobe_fix(reader, &walk->frame) || walk->frame.pc >= TASK_SIZE_MAX)
 		return UNWIND_USER_END_BAD_FRAME;
 

@@ -27,11 +27,6 @@
 	t[12] = f->r12;	t[13] = f->r13;	t[14] = f->r14;	t[15] = f->r15;		\
 } while (0)
 
-static const u8 *code_at(const struct unwind_code *code, int offset)
-{
-	return code->bytes_around + UNWIND_CODE_REACH + offset;
-}
-
 static void set_frame_64(struct unwind_frame *frame, unsigned long pc)
 {
 	frame->exact = true;
@@ -51,7 +46,8 @@ static void set_frame_32(struct unwind_frame *frame, u32 pc, u32 sp, u32 bp, u16
 	frame->known = cs == __USER32_CS && ss == __USER_DS ? BIT(DWARF_SP) | BIT(DWARF_BP) : 0;
 }
 
-void arch_unwind_user_start(struct unwind_frame *frame, const struct pt_regs *regs)
+void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+			    const struct pt_regs *regs)
 {
 	if (!user_64bit_mode((struct pt_regs *)regs)) {
 		set_frame_32(frame, regs->ip, regs->sp, regs->bp, regs->cs, regs->ss);
@@ -101,7 +97,7 @@ static const struct trampoline *find_trampoline(const struct unwind_frame *frame
 			continue;
 		starts = frame->exact ? t->starts : t->starts & BIT(0);
 		for_each_set_bit(start, &starts, t->size + 1) {
-			if (!memcmp(code_at(code, -start), t->code, t->size))
+			if (!memcmp(unwind_code_at(code, -start), t->code, t->size))
 				return t;
 		}
 	}
@@ -111,7 +107,7 @@ static const struct trampoline *find_trampoline(const struct unwind_frame *frame
 bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
 				   const struct unwind_code *code)
 {
-	return find_trampoline(frame, code);
+	return frame->known & BIT(DWARF_SP) && find_trampoline(frame, code);
 }
 
 static int restore_32(struct unwind_reader *reader, struct unwind_frame *frame, unsigned long addr)
@@ -176,15 +172,17 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 	int size;
 
 	for (size = 2; size <= 7; size++) {
-		if (indirect_call_size(code_at(code, -size)) == size)
+		if (indirect_call_size(unwind_code_at(code, -size)) == size)
 			return true;
 	}
-	return *code_at(code, -5) == 0xe8;
+	return *unwind_code_at(code, -5) == 0xe8;
 }
 
 unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc)
 {
-	return *code_at(code, -5) == 0xe8 ? pc + (s32)get_unaligned_le32(code_at(code, -4)) : 0;
+	const u8 *insn = unwind_code_at(code, -5);
+
+	return *insn == 0xe8 ? pc + (s32)get_unaligned_le32(insn + 1) : 0;
 }
 
 /* mov %rsp, %rbp, in either of its encodings */
@@ -213,7 +211,7 @@ static int pushed_without_frame(const struct unwind_frame *frame, const u8 *insn
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
 			    struct unwind_rule *rule)
 {
-	int pushed = frame->exact ? pushed_without_frame(frame, code_at(code, 0)) : -1;
+	int pushed = frame->exact ? pushed_without_frame(frame, unwind_code_at(code, 0)) : -1;
 	int word = frame->word_size;
 
 	*rule = (struct unwind_rule) {

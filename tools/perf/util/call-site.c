@@ -10,7 +10,9 @@
 #include "call-site.h"
 #include "callchain.h"
 #include "dso.h"
+#include "env.h"
 #include "event.h"
+#include "machine.h"
 #include "map.h"
 #include "maps.h"
 #include "srcline.h"
@@ -35,7 +37,7 @@ static bool is_past_function(struct thread *thread, u64 ip)
 	return past;
 }
 
-/* Whether x86 has the string @code at @ip. */
+/* Whether the string @code is at @ip. */
 #define has_code(thread, ip, code)	__has_code(thread, ip, code, sizeof(code) - 1)
 
 static bool __has_code(struct thread *thread, u64 ip, const char *code, size_t size)
@@ -46,10 +48,32 @@ static bool __has_code(struct thread *thread, u64 ip, const char *code, size_t s
 	       (int)size && !memcmp(found, code, size);
 }
 
+static bool is_arch(struct thread *thread, const char *name)
+{
+	return !strcmp(perf_env__arch(maps__machine(thread__maps(thread))->env), name);
+}
+
 static bool is_sigreturn(struct thread *thread, u64 ip)
 {
+	if (is_arch(thread, "arm64"))
+		return has_code(thread, ip, "\x68\x11\x80\xd2\x01\0\0\xd4");
+	if (is_arch(thread, "s390"))
+		return has_code(thread, ip, "\x0a\xad") || has_code(thread, ip, "\x0a\x77");
 	return has_code(thread, ip, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
 	       has_code(thread, ip, "\xb8\x0f\0\0\0\x0f\x05");
+}
+
+static bool follows_call(struct thread *thread, u64 ip)
+{
+	/* The last byte of bl, or the last two of blr */
+	if (is_arch(thread, "arm64"))
+		return has_code(thread, ip - 1, "\x94") || has_code(thread, ip - 1, "\x95") ||
+		       has_code(thread, ip - 1, "\x96") || has_code(thread, ip - 1, "\x97") ||
+		       has_code(thread, ip - 2, "\x3f\xd6");
+	if (is_arch(thread, "s390"))
+		return has_code(thread, ip - 6, "\xc0\xe5") || has_code(thread, ip - 2, "\x0d");
+	return has_code(thread, ip - 5, "\xe8") || has_code(thread, ip - 6, "\xff\x15") ||
+	       has_code(thread, ip - 2, "\xff") || has_code(thread, ip - 3, "\xff");
 }
 
 /* The address by which to name the user frame at @ip, whose callee is at @callee. */
@@ -59,10 +83,7 @@ static u64 name_by(struct thread *thread, u64 ip, u64 callee)
 		return ip;
 
 	/* A signal can interrupt a function at its first instruction. */
-	if (is_sigreturn(thread, callee))
-		return ip;
-	return has_code(thread, ip - 5, "\xe8") || has_code(thread, ip - 6, "\xff\x15") ||
-	       has_code(thread, ip - 2, "\xff") || has_code(thread, ip - 3, "\xff") ? ip - 1 : ip;
+	return !is_sigreturn(thread, callee) && follows_call(thread, ip) ? ip - 1 : ip;
 }
 
 /* Sets the fields of @site for @ip, if its file has a line for that. */

@@ -16,12 +16,6 @@ static inline unsigned long arch_test_loop_count(const struct pt_regs *regs)
 	return regs->ax;
 }
 
-/* What a frame pointer points at. */
-struct arch_test_frame {
-	unsigned long	fp;
-	unsigned long	ra;
-};
-
 static inline void arch_test_set_regs(struct pt_regs *regs, unsigned long pc, unsigned long fp)
 {
 	start_thread(regs, pc, fp);

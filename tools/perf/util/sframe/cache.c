@@ -27,7 +27,7 @@
 #include "internal.h"
 
 /* Raise this when the converter gives other rules, so that entries are made again. */
-#define CONVERTER_VERSION	2
+#define CONVERTER_VERSION	3
 
 /* For an entry's name, only the start of the CFI counts. */
 #define NAME_CFI_BYTES		4096
@@ -39,6 +39,7 @@ static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], s
 		source->eh_frame_hdr_addr, source->has_ifuncs, source->ident[EI_OSABI],
 		source->entry, source->go_table.addr, source->go_table.size,
 		source->go_text.addr, source->go_text.size,
+		source->arch->machine, source->plt.addr, source->plt.size,
 	};
 	u64 parts[5 + 2 * NR_CFI_KINDS] = {
 		CONVERTER_VERSION,

@@ -34,9 +34,10 @@ static bool set_base(struct unwind_expr *expr, u8 base, u64 offset)
 	return add_offset(expr, offset);
 }
 
-static bool set_register(struct unwind_expr *expr, u64 reg, u64 offset)
+static bool set_register(const struct sframe_arch *arch, struct unwind_expr *expr, u64 reg,
+			 u64 offset)
 {
-	return reg < NR_GENERAL_REGS && set_base(expr, reg, offset);
+	return reg < arch->nr_regs && set_base(expr, reg, offset);
 }
 
 static bool dereference(struct unwind_expr *expr)
@@ -48,15 +49,15 @@ static bool dereference(struct unwind_expr *expr)
 }
 
 /* For an operation that pushes a value. */
-static bool push(struct unwind_expr *expr, const Dwarf_Op *op)
+static bool push(const struct sframe_arch *arch, struct unwind_expr *expr, const Dwarf_Op *op)
 {
 	switch (op->atom) {
 	case DW_OP_call_frame_cfa:
 		return set_base(expr, UNWIND_BASE_CFA, 0);
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return set_register(expr, op->atom - DW_OP_breg0, op->number);
+		return set_register(arch, expr, op->atom - DW_OP_breg0, op->number);
 	case DW_OP_bregx:
-		return set_register(expr, op->number, op->number2);
+		return set_register(arch, expr, op->number, op->number2);
 	case DW_OP_lit0 ... DW_OP_lit31:
 		return set_base(expr, BASE_CONSTANT, op->atom - DW_OP_lit0);
 	case DW_OP_const1u ... DW_OP_consts:
@@ -67,7 +68,8 @@ static bool push(struct unwind_expr *expr, const Dwarf_Op *op)
 }
 
 /* Whether the operations come to base + offset, or to the word there plus an addend. */
-static bool evaluate(const Dwarf_Op *ops, size_t nr, struct unwind_expr *result)
+static bool evaluate(const struct sframe_arch *arch, const Dwarf_Op *ops, size_t nr,
+		     struct unwind_expr *result)
 {
 	struct unwind_expr stack[4], *top = NULL;
 	size_t depth = 0;
@@ -95,7 +97,7 @@ static bool evaluate(const Dwarf_Op *ops, size_t nr, struct unwind_expr *result)
 			if (depth == ARRAY_SIZE(stack))
 				return false;
 			top = &stack[depth++];
-			ok = push(top, op);
+			ok = push(arch, top, op);
 		}
 		if (!ok)
 			return false;
@@ -108,7 +110,8 @@ static bool evaluate(const Dwarf_Op *ops, size_t nr, struct unwind_expr *result)
 }
 
 /* How to get the caller's value of @reg. */
-static enum found find_register(Dwarf_Frame *frame, int reg, struct unwind_expr *expr)
+static enum found find_register(const struct sframe_arch *arch, Dwarf_Frame *frame, int reg,
+				struct unwind_expr *expr)
 {
 	Dwarf_Op room[3], *ops;
 	size_t nr;
@@ -120,11 +123,11 @@ static enum found find_register(Dwarf_Frame *frame, int reg, struct unwind_expr 
 		return ops ? FOUND_UNDEFINED : FOUND_UNCHANGED;
 
 	if (nr == 1 && ops->atom == DW_OP_regx)
-		ok = set_register(expr, ops->number, 0);
+		ok = set_register(arch, expr, ops->number, 0);
 	else if (ops[nr - 1].atom == DW_OP_stack_value)
-		ok = evaluate(ops, nr - 1, expr);
+		ok = evaluate(arch, ops, nr - 1, expr);
 	else
-		ok = evaluate(ops, nr, expr) && dereference(expr);
+		ok = evaluate(arch, ops, nr, expr) && dereference(expr);
 	return ok && !expr->addend ? FOUND_EXPR : FOUND_OTHER;
 }
 
@@ -143,10 +146,12 @@ static u8 match_plt(const Dwarf_Op *ops, size_t nr)
 /* OpenSSL's rule past an array: *(base + offset + index * 8) + addend */
 static bool match_indexed(struct unwind_rule *rule, const Dwarf_Op *ops, size_t nr)
 {
+	const struct sframe_arch *arch = &sframe_x86_64;
 	struct unwind_expr index;
 	Dwarf_Op rest[3];
 
-	if (nr != 7 || !push(&index, &ops[1]) || index.base >= NR_GENERAL_REGS || index.offset ||
+	if (nr != 7 || !push(arch, &index, &ops[1]) || index.base >= arch->nr_regs ||
+	    index.offset ||
 	    ops[2].atom != DW_OP_lit8 || ops[3].atom != DW_OP_mul || ops[4].atom != DW_OP_plus ||
 	    ops[5].atom != DW_OP_deref)
 		return false;
@@ -156,21 +161,24 @@ static bool match_indexed(struct unwind_rule *rule, const Dwarf_Op *ops, size_t 
 	rest[2] = ops[6];
 	rule->flags |= UNWIND_RULE_INDEXED;
 	rule->cfa_index = index.base;
-	return evaluate(rest, ARRAY_SIZE(rest), &rule->cfa);
+	return evaluate(arch, rest, ARRAY_SIZE(rest), &rule->cfa);
 }
 
-static bool find_cfa(struct sframe_row *row, Dwarf_Frame *frame, u64 addr)
+static bool find_cfa(struct sframe_row *row, const struct sframe_arch *arch, Dwarf_Frame *frame,
+		     u64 addr)
 {
+	bool x86 = arch == &sframe_x86_64;
 	Dwarf_Op *ops;
 	size_t nr;
 
 	if (dwarf_frame_cfa(frame, &ops, &nr))
 		return false;
-	row->plt_push = match_plt(ops, nr);
+	row->plt_push = x86 ? match_plt(ops, nr) : 0;
 	/* SFrame counts from the range's start, and the expression from address 0. */
 	if (row->plt_push)
 		return addr % PLT_ENTRY_SIZE == 0;
-	return (evaluate(ops, nr, &row->rule.cfa) || match_indexed(&row->rule, ops, nr)) &&
+	return (evaluate(arch, ops, nr, &row->rule.cfa) ||
+		(x86 && match_indexed(&row->rule, ops, nr))) &&
 	       row->rule.cfa.base != UNWIND_BASE_CFA;
 }
 
@@ -188,13 +196,29 @@ static bool substitute_cfa(struct unwind_expr *expr, const struct unwind_expr *c
 	return true;
 }
 
-/* In SFrame the CFA is the caller's stack pointer.  In longjmp() it is something else. */
-static bool make_cfa_the_stack_pointer(struct sframe_row *row, Dwarf_Frame *frame)
+/* The ABI fixes the caller's stack pointer, whatever the CFI says of that register. */
+static bool remove_bias(struct unwind_rule *rule, const struct sframe_abi *abi)
+{
+	return add_offset(&rule->cfa, -(s64)abi->cfa_bias) &&
+	       rule->cfa.addend == (rule->cfa.deref ? -abi->cfa_bias : 0) &&
+	       rule->cfa.offset % (1 << abi->cfa_shift) == 0 &&
+	       rule->cfa.offset > INT32_MIN + abi->cfa_bias &&
+	       (rule->ra.base != UNWIND_BASE_CFA ||
+		!__builtin_add_overflow(rule->ra.offset, abi->cfa_bias, &rule->ra.offset)) &&
+	       (rule->saved->base != UNWIND_BASE_CFA ||
+		!__builtin_add_overflow(rule->saved->offset, abi->cfa_bias, &rule->saved->offset));
+}
+
+/* In a rule the CFA is the caller's stack pointer.  In longjmp() it is something else. */
+static bool make_cfa_the_stack_pointer(struct sframe_row *row, const struct sframe_arch *arch,
+				       Dwarf_Frame *frame)
 {
 	struct unwind_rule *rule = &row->rule;
 	struct unwind_expr sp;
 
-	if (find_register(frame, REG_SP_NR, &sp) != FOUND_EXPR)
+	if (arch->abi.cfa_bias)
+		return remove_bias(rule, &arch->abi);
+	if (find_register(arch, frame, arch->abi.sp, &sp) != FOUND_EXPR)
 		return false;
 	if (sp.base == UNWIND_BASE_CFA && !sp.offset && !sp.deref)
 		return true;
@@ -218,10 +242,12 @@ static bool avoid_plain_cfa(struct unwind_expr *expr, const struct sframe_row *r
 }
 
 /* See fold_addend().  It needs the return address in its usual place, or clearly elsewhere. */
-static bool can_encode_cfa(const struct unwind_rule *rule)
+static bool can_encode_cfa(const struct unwind_rule *rule, const struct sframe_arch *arch)
 {
 	bool ra_at_cfa = rule->ra.base == UNWIND_BASE_CFA;
 
+	if (!arch->ra_offset)
+		return !rule->cfa.deref || rule->cfa.addend == -arch->abi.cfa_bias;
 	if (!rule->cfa.addend)
 		return !(rule->cfa.deref && ra_at_cfa && rule->ra.offset >= 0);
 	return rule->cfa.addend >= -RA_OFFSET && ra_at_cfa && rule->ra.offset == RA_OFFSET &&
@@ -229,20 +255,25 @@ static bool can_encode_cfa(const struct unwind_rule *rule)
 }
 
 /* Sets the rules of @row, whose code is at @addr.  Returns whether SFrame can say them. */
-bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr)
+bool sframe_row__from_frame(struct sframe_row *row, const struct sframe_arch *arch,
+			    Dwarf_Frame *frame, u64 addr)
 {
 	struct unwind_rule *rule = &row->rule;
 	enum found ra, fp, rbx;
 	bool signal;
 	int ra_reg;
 
-	*rule = sframe_plain_rule(8);
+	*rule = sframe_arch__entry_rule(arch);
 	row->rbx_rule = *rule;
 	row->has_rbx_rule = false;
 	row->plt_push = 0;
 
 	ra_reg = dwarf_frame_info(frame, NULL, NULL, &signal);
-	ra = ra_reg < 0 ? FOUND_OTHER : find_register(frame, ra_reg, &rule->ra);
+	ra = ra_reg < 0 ? FOUND_OTHER : find_register(arch, frame, ra_reg, &rule->ra);
+	/* libdw has any register undefined that a callee need not preserve. */
+	if (!arch->ra_offset &&
+	    (ra == FOUND_UNCHANGED || (ra == FOUND_UNDEFINED && ra_reg != arch->abi.link)))
+		ra = set_register(arch, &rule->ra, ra_reg, 0) ? FOUND_EXPR : FOUND_OTHER;
 	if (ra == FOUND_UNDEFINED) {
 		*rule = (struct unwind_rule) { .flags = UNWIND_RULE_OUTERMOST };
 		return true;
@@ -251,23 +282,25 @@ bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr
 	if (ra != FOUND_EXPR)
 		return false;
 
-	fp = find_register(frame, REG_FP_NR, rule->saved);
+	fp = find_register(arch, frame, arch->abi.fp, rule->saved);
 	if (fp == FOUND_UNDEFINED || fp == FOUND_OTHER)
 		rule->saved[0] = sframe_lost();
 	rule->nr_saved = fp != FOUND_UNCHANGED;
 	rule->flags = signal ? UNWIND_RULE_SIGNAL : 0;
 
 	/* Some releases of libdw have rbx undefined until it is saved. */
-	rbx = find_register(frame, REG_RBX_NR, row->rbx_rule.saved);
+	rbx = arch != &sframe_x86_64 ? FOUND_OTHER :
+	      find_register(arch, frame, REG_RBX_NR, row->rbx_rule.saved);
 	row->rbx_rule.nr_saved = rbx == FOUND_EXPR;
 	row->has_rbx_rule = rbx != FOUND_OTHER;
 
-	if (!find_cfa(row, frame, addr) || !make_cfa_the_stack_pointer(row, frame))
+	if (!find_cfa(row, arch, frame, addr) || !make_cfa_the_stack_pointer(row, arch, frame))
 		return false;
 	if (row->rbx_rule.nr_saved && !avoid_plain_cfa(row->rbx_rule.saved, row))
 		row->has_rbx_rule = false;
 	return avoid_plain_cfa(&rule->ra, row) &&
-	       (!rule->nr_saved || avoid_plain_cfa(rule->saved, row)) && can_encode_cfa(rule);
+	       (!rule->nr_saved || avoid_plain_cfa(rule->saved, row)) &&
+	       can_encode_cfa(rule, arch);
 }
 
 /* Only a function that enters exception handlers does. */
@@ -275,5 +308,5 @@ bool sframe_frame__saves_rax(Dwarf_Frame *frame)
 {
 	struct unwind_expr expr;
 
-	return find_register(frame, 0, &expr) == FOUND_EXPR;
+	return find_register(&sframe_x86_64, frame, 0, &expr) == FOUND_EXPR;
 }

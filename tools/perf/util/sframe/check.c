@@ -112,11 +112,12 @@ static int mark_code(struct coverage *coverage)
 	return 0;
 }
 
-/* Whether it has only the bytes of which zeroes, int3 and the nops are made. */
+/* Whether it has only the bytes of which zeroes, int3 and any machine's nops are made. */
 static bool is_padding(const struct coverage *coverage, u64 pos, u64 size)
 {
 	static const u8 filler[] = {
-		0x00, 0x0f, 0x1f, 0x2e, 0x40, 0x44, 0x66, 0x80, 0x84, 0x90, 0xcc,
+		0x00, 0x03, 0x07, 0x0f, 0x1f, 0x20, 0x2e, 0x40, 0x44, 0x66, 0x80, 0x84, 0x90, 0xcc,
+		0xd5,
 	};
 	u8 code[MAX_PADDING];
 

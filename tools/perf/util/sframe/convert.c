@@ -63,12 +63,13 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 		    dwarf_frame_info(frame, NULL, &next, NULL) < 0 || next <= addr) {
 			row.origin = GAP_BAD_CFI;
 			next = end;
-		} else if (sframe_row__from_frame(&row, frame, addr)) {
+		} else if (sframe_row__from_frame(&row, pass->source->arch, frame, addr)) {
 			row.origin = function->origin;
 		} else {
 			row.origin = GAP_INEXPRESSIBLE;
 		}
 		if (!may_land && !sframe_row__is_gap(&row) &&
+		    pass->source->arch == &sframe_x86_64 &&
 		    (addr == pass->swapcontext ||
 		     (row.rule.cfa.base == REG_FP_NR && sframe_frame__saves_rax(frame)))) {
 			may_land = true;
@@ -160,9 +161,14 @@ static void encode_row(const struct sframe_row *row, void *data)
 int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables)
 {
 	/* The lazy resolver keeps its frame in rbx, and calls IFUNC resolvers. */
-	struct conversion conversion = { .needs_rbx = source->has_ifuncs };
+	struct conversion conversion = {
+		.main.arch = source->arch,
+		.rbx.arch = source->arch,
+		.needs_rbx = source->has_ifuncs,
+	};
 	int err, main_err, rbx_err;
 
+	tables->arch = source->arch;
 	err = sframe_source__visit_rows(source, encode_row, &conversion);
 	main_err = sframe_encoder__finish(&conversion.main, &tables->main);
 	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);

@@ -17,13 +17,13 @@ static int read_view(struct sframe_table *table, void *dst, u64 offset, size_t l
 }
 
 /* -ENODATA if the kernel would take it for no table, and -EBADMSG if for a bad one. */
-int sframe_view__open(struct sframe_view *view, const void *data, size_t size, u64 addr)
+int sframe_view__open(struct sframe_view *view, const struct sframe_arch *arch, const void *data,
+		      size_t size, u64 addr)
 {
-	static const struct sframe_abi abi = SFRAME_ABI_X86_64;
 	int err;
 
 	*view = (struct sframe_view) {
-		.table = { .read = read_view, .size = size, .abi = &abi },
+		.table = { .read = read_view, .size = size, .abi = &arch->abi },
 		.data = data,
 		.addr = addr,
 	};
@@ -40,7 +40,9 @@ int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *
 	if (!phdr || !phdr->p_filesz)
 		return -ENODATA;
 	data = elf_getdata_rawchunk(source->elf, phdr->p_offset, phdr->p_filesz, ELF_T_BYTE);
-	return data ? sframe_view__open(view, data->d_buf, data->d_size, phdr->p_vaddr) : -EBADMSG;
+	if (!data)
+		return -EBADMSG;
+	return sframe_view__open(view, source->arch, data->d_buf, data->d_size, phdr->p_vaddr);
 }
 
 /* Takes a row, and gives only its start. */
@@ -52,7 +54,7 @@ static int skip_row(struct cursor *cursor, const struct function *func, u32 *sta
 
 	if (width > FRE_MAX_WIDTH || take(cursor, (1 << width) + 1, &bytes))
 		return -EINVAL;
-	*start = load_unsigned(bytes, width);
+	*start = load_unsigned(cursor->table->abi, bytes, width);
 	info = bytes[1 << width];
 	return take(cursor, FRE_INFO_NR_WORDS(info) << FRE_INFO_WORD_WIDTH(info), &bytes);
 }

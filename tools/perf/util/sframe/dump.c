@@ -9,40 +9,39 @@
 #include "internal.h"
 
 struct dump {
+	const struct sframe_arch *arch;
 	FILE	*fp;
 	bool	rbx;
 	bool	started;
 	u64	function;
 };
 
-static void print_base(u8 base, FILE *fp)
+static void print_base(const struct dump *dump, u8 base)
 {
-	static const char * const regs[] = {
-		"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
-	};
-
 	if (base == UNWIND_BASE_CFA)
-		fputs("cfa", fp);
-	else if (base < ARRAY_SIZE(regs))
-		fputs(regs[base], fp);
+		fputs("cfa", dump->fp);
+	else if (dump->arch->names[base])
+		fputs(dump->arch->names[base], dump->fp);
 	else
-		fprintf(fp, "r%u", base);
+		fprintf(dump->fp, "%c%u", dump->arch->prefix, base);
 }
 
 /* @index is NULL but for a CFA that has one. */
-static void print_expr(const char *name, const struct unwind_expr *expr, const u8 *index, FILE *fp)
+static void print_expr(const struct dump *dump, const struct unwind_expr *expr, const u8 *index)
 {
-	if (expr->base == REG_LOST_NR) {
-		fprintf(fp, " %s=lost", name);
+	FILE *fp = dump->fp;
+
+	if (expr->base != UNWIND_BASE_CFA && expr->base >= dump->arch->nr_regs) {
+		fputs("=lost", fp);
 		return;
 	}
 
-	fprintf(fp, " %s=%s", name, expr->deref ? "*(" : "");
-	print_base(expr->base, fp);
+	fputs(expr->deref ? "=*(" : "=", fp);
+	print_base(dump, expr->base);
 	fprintf(fp, "%+d", expr->offset);
 	if (index) {
 		fputs("+8*", fp);
-		print_base(*index, fp);
+		print_base(dump, *index);
 	}
 	fputs(expr->deref ? ")" : "", fp);
 	if (expr->addend)
@@ -66,12 +65,17 @@ static void print_rule(u64 function, u64 start, u64 end, u8 repeat,
 	if (rule->flags & UNWIND_RULE_OUTERMOST) {
 		fputs(" outermost", fp);
 	} else if (!dump->rbx) {
-		print_expr("cfa", &rule->cfa,
-			   rule->flags & UNWIND_RULE_INDEXED ? &rule->cfa_index : NULL, fp);
-		print_expr("ra", &rule->ra, NULL, fp);
+		fputs(" cfa", fp);
+		print_expr(dump, &rule->cfa,
+			   rule->flags & UNWIND_RULE_INDEXED ? &rule->cfa_index : NULL);
+		fputs(" ra", fp);
+		print_expr(dump, &rule->ra, NULL);
 	}
-	if (rule->nr_saved)
-		print_expr(dump->rbx ? "rbx" : "rbp", rule->saved, NULL, fp);
+	if (rule->nr_saved) {
+		fputc(' ', fp);
+		print_base(dump, dump->rbx ? REG_RBX_NR : rule->saved_reg[0]);
+		print_expr(dump, rule->saved, NULL);
+	}
 	if (rule->flags & UNWIND_RULE_SIGNAL)
 		fputs(" signal", fp);
 	if (repeat)
@@ -94,7 +98,8 @@ static int dump_own(int fd, const char *path, FILE *fp)
 	int err;
 
 	err = sframe_source__open(&source, fd, path) ?: sframe_view__open_own(&view, &source) ?:
-	      print_table(&view, path, "own table, by address", (struct dump) { .fp = fp });
+	      print_table(&view, path, "own table, by address",
+			  (struct dump) { .arch = source.arch, .fp = fp });
 	sframe_source__close(&source);
 	return err;
 }
@@ -113,14 +118,15 @@ int sframe__dump_file(int fd, const char *path, bool own, FILE *fp)
 	err = sframe_tables__read(&tables, &stamp, fd);
 	if (err == -ENOEXEC)
 		err = sframe_cache__get(fd, path, &tables, &save_err);
-	err = err ?: sframe_view__open(&view, tables.main.data, tables.main.size, 0) ?:
-	      print_table(&view, path, "side table, by file offset", (struct dump) { .fp = fp });
+	err = err ?: sframe_view__open(&view, tables.arch, tables.main.data, tables.main.size, 0) ?:
+	      print_table(&view, path, "side table, by file offset",
+			  (struct dump) { .arch = tables.arch, .fp = fp });
 
 	if (!err && tables.rbx.size) {
 		fputc('\n', fp);
-		err = sframe_view__open(&view, tables.rbx.data, tables.rbx.size, 0) ?:
+		err = sframe_view__open(&view, tables.arch, tables.rbx.data, tables.rbx.size, 0) ?:
 		      print_table(&view, path, "where rbx is saved",
-				  (struct dump) { .fp = fp, .rbx = true });
+				  (struct dump) { .arch = tables.arch, .fp = fp, .rbx = true });
 	}
 	sframe_tables__exit(&tables);
 	return err;

@@ -46,20 +46,44 @@ static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 	       a->nr_saved == b->nr_saved && (!a->nr_saved || same_expr(a->saved, b->saved));
 }
 
-static bool has_usual_ra(const struct unwind_rule *rule)
+static void put_number(struct sframe_bytes *bytes, const struct sframe_arch *arch, u32 value,
+		       int width)
 {
-	const struct unwind_expr usual = sframe_saved_at(RA_OFFSET);
+	u8 ordered[sizeof(value)];
+	int size = 1 << width;
 
-	return same_expr(&rule->ra, &usual);
+	for (int i = 0; i < size; i++)
+		ordered[arch->abi.big_endian ? size - 1 - i : i] = value >> 8 * i;
+	sframe_bytes__put(bytes, ordered, size);
 }
 
-static bool needs_flexible(const struct unwind_rule *rule)
+static bool has_usual_ra(const struct sframe_arch *arch, const struct unwind_rule *rule)
 {
+	const struct unwind_rule usual = sframe_arch__entry_rule(arch);
+
+	return same_expr(&rule->ra, &usual.ra);
+}
+
+/* Whether a plain row has a word for it. */
+static bool is_slot(const struct sframe_abi *abi, const struct unwind_expr *expr)
+{
+	return expr->base == UNWIND_BASE_CFA && expr->deref &&
+	       !(abi->parks && expr->offset == abi->cfa_bias);
+}
+
+static bool needs_flexible(const struct sframe_arch *arch, const struct unwind_rule *rule)
+{
+	const struct sframe_abi *abi = &arch->abi;
+
 	if (rule->flags & UNWIND_RULE_OUTERMOST)
 		return false;
-	return rule->cfa.deref || (rule->cfa.base != REG_SP_NR && rule->cfa.base != REG_FP_NR) ||
-	       !has_usual_ra(rule) ||
-	       (rule->nr_saved && (rule->saved->base != UNWIND_BASE_CFA || !rule->saved->deref));
+	if (rule->cfa.deref || (rule->cfa.base != abi->sp && rule->cfa.base != abi->fp) ||
+	    (rule->nr_saved && !is_slot(abi, rule->saved)))
+		return true;
+	if (!has_usual_ra(arch, rule))
+		return arch->ra_offset || !is_slot(abi, &rule->ra);
+	/* The frame pointer's word comes after that of the return address. */
+	return !arch->ra_offset && rule->nr_saved && !abi->parks;
 }
 
 static int put_pair(s32 *words, const struct unwind_expr *expr)
@@ -70,32 +94,42 @@ static int put_pair(s32 *words, const struct unwind_expr *expr)
 	return 2;
 }
 
-/* The decoder takes a CFA's addend from where the return address is, and undoes this. */
-static struct unwind_rule fold_addend(struct unwind_rule rule)
+/*
+ * With a bias, the addend is that.  Else the decoder takes it from where the return
+ * address is.  Either way it undoes this.
+ */
+static struct unwind_rule fold_addend(const struct sframe_abi *abi, struct unwind_rule rule)
 {
-	rule.ra.offset += rule.cfa.addend;
+	s32 addend = abi->cfa_bias ? -abi->cfa_bias : rule.cfa.addend;
+
+	if (abi->cfa_bias)
+		rule.cfa.offset = (rule.cfa.offset + rule.cfa.addend) / (1 << abi->cfa_shift);
+	if (rule.ra.base == UNWIND_BASE_CFA)
+		rule.ra.offset += addend;
 	if (rule.saved->base == UNWIND_BASE_CFA)
-		rule.saved->offset += rule.cfa.addend;
+		rule.saved->offset += addend;
 	return rule;
 }
 
-static int rule_words(const struct unwind_rule *given, s32 *words)
+static int rule_words(const struct sframe_arch *arch, const struct unwind_rule *given, s32 *words)
 {
-	const struct unwind_rule folded = fold_addend(*given), *rule = &folded;
+	const struct unwind_rule folded = fold_addend(&arch->abi, *given), *rule = &folded;
 	int nr = 0;
 
 	if (rule->flags & UNWIND_RULE_OUTERMOST)
 		return 0;
-	if (!needs_flexible(rule)) {
-		words[0] = rule->cfa.offset;
-		words[1] = rule->saved->offset;
-		return 1 + rule->nr_saved;
+	if (!needs_flexible(arch, given)) {
+		words[nr++] = rule->cfa.offset;
+		if (!arch->ra_offset && (rule->ra.deref || rule->nr_saved))
+			words[nr++] = rule->ra.offset;
+		words[nr] = rule->saved->offset;
+		return nr + rule->nr_saved;
 	}
 
 	nr += put_pair(words, &rule->cfa);
 	if (rule->flags & UNWIND_RULE_INDEXED)
 		words[0] |= FLEX_INDEXED | rule->cfa_index << FLEX_INDEX_SHIFT;
-	if (!has_usual_ra(rule))
+	if (!has_usual_ra(arch, rule))
 		nr += put_pair(words + nr, &rule->ra);
 	else if (rule->nr_saved)
 		words[nr++] = 0;
@@ -104,41 +138,44 @@ static int rule_words(const struct unwind_rule *given, s32 *words)
 	return nr;
 }
 
-static void put_row(struct sframe_bytes *bytes, u32 start, int start_width,
+static void put_row(struct sframe_encoder *encoder, u32 start, int start_width,
 		    const struct unwind_rule *rule)
 {
+	const struct sframe_arch *arch = encoder->arch;
 	s32 words[FRE_MAX_WORDS];
-	int nr = rule_words(rule, words), width = 0;
+	int nr = rule_words(arch, rule, words), width = 0;
 	u8 info;
 
 	for (int i = 0; i < nr; i++) {
 		if (words[i] != (s8)words[i])
 			width = max(width, words[i] == (s16)words[i] ? 1 : 2);
 	}
-	info = FRE_INFO(nr, width) | (rule->cfa.base == REG_SP_NR ? FRE_INFO_CFA_ON_SP : 0);
+	info = FRE_INFO(nr, width) | (rule->cfa.base == arch->abi.sp ? FRE_INFO_CFA_ON_SP : 0);
 
-	sframe_bytes__put(bytes, &start, 1 << start_width);
-	sframe_bytes__put(bytes, &info, sizeof(info));
+	put_number(&encoder->fres, arch, start, start_width);
+	put_number(&encoder->fres, arch, info, 0);
 	for (int i = 0; i < nr; i++)
-		sframe_bytes__put(bytes, &words[i], 1 << width);
+		put_number(&encoder->fres, arch, words[i], width);
 }
 
 static void write_piece(struct sframe_encoder *encoder, u8 repeat)
 {
+	const struct sframe_abi *abi = &encoder->arch->abi;
 	const struct unwind_rule *rules = encoder->rules;
 	u64 start = encoder->starts[0], size = encoder->end - start;
 	int start_width = size <= UINT8_MAX ? 0 : size <= UINT16_MAX ? 1 : 2;
 	/* The index will follow the header, and an address counts from its own field. */
 	const struct sframe_fde_v3 fde = {
-		.start = start - sizeof(struct sframe_header) - encoder->fdes.size,
-		.size = size,
-		.fre_offset = encoder->fres.size,
+		.start = sframe_order(abi, start - sizeof(struct sframe_header) -
+					   encoder->fdes.size),
+		.size = sframe_order(abi, (u32)size),
+		.fre_offset = sframe_order(abi, (u32)encoder->fres.size),
 	};
 	const struct sframe_attr_v3 attr = {
-		.nr_fres = encoder->nr_held,
+		.nr_fres = sframe_order(abi, (u16)encoder->nr_held),
 		.info = start_width | (repeat ? FDE_INFO_REPEATS : 0) |
 			(rules->flags & UNWIND_RULE_SIGNAL ? FDE_INFO_SIGNAL : 0),
-		.type = needs_flexible(rules) ? FDE_TYPE_FLEXIBLE : 0,
+		.type = needs_flexible(encoder->arch, rules) ? FDE_TYPE_FLEXIBLE : 0,
 		.repeat = repeat,
 	};
 
@@ -147,7 +184,7 @@ static void write_piece(struct sframe_encoder *encoder, u8 repeat)
 	sframe_bytes__put(&encoder->fdes, &fde, sizeof(fde));
 	sframe_bytes__put(&encoder->fres, &attr, sizeof(attr));
 	for (unsigned int i = 0; i < encoder->nr_held; i++)
-		put_row(&encoder->fres, encoder->starts[i] - start, start_width, &rules[i]);
+		put_row(encoder, encoder->starts[i] - start, start_width, &rules[i]);
 	encoder->nr_rows += encoder->nr_held;
 	encoder->nr_held = 0;
 }
@@ -163,7 +200,8 @@ static bool continues_piece(const struct sframe_encoder *encoder, const struct s
 {
 	return encoder->nr_held && !row->first && !row->plt_push && row->start == encoder->end &&
 	       row->end - encoder->starts[0] <= UINT32_MAX &&
-	       needs_flexible(rule) == needs_flexible(encoder->rules) &&
+	       needs_flexible(encoder->arch, rule) ==
+	       needs_flexible(encoder->arch, encoder->rules) &&
 	       !((rule->flags ^ encoder->rules->flags) & UNWIND_RULE_SIGNAL);
 }
 
@@ -192,20 +230,21 @@ void sframe_encoder__add(struct sframe_encoder *encoder, const struct sframe_row
 /* Frees what @encoder holds.  @table starts empty, and stays so if there were no rows. */
 int sframe_encoder__finish(struct sframe_encoder *encoder, struct sframe_bytes *table)
 {
-	static const struct sframe_abi abi = SFRAME_ABI_X86_64;
+	const struct sframe_abi *abi = &encoder->arch->abi;
 	struct sframe_header header = {
-		.magic = SFRAME_MAGIC,
+		.magic = sframe_order(abi, (u16)SFRAME_MAGIC),
 		.version = 3,
 		.flags = SFRAME_F_SORTED | SFRAME_F_PC_RELATIVE,
-		.abi = abi.id,
-		.ra_offset = RA_OFFSET,
+		.abi = abi->id,
+		.ra_offset = encoder->arch->ra_offset,
 	};
 
 	write_piece(encoder, 0);
-	header.nr_fdes = encoder->fdes.size / sizeof(struct sframe_fde_v3);
-	header.nr_fres = encoder->nr_rows;
-	header.fre_len = encoder->fres.size;
-	header.fre_offset = encoder->fdes.size;
+	header.nr_fdes = sframe_order(abi, (u32)(encoder->fdes.size /
+						 sizeof(struct sframe_fde_v3)));
+	header.nr_fres = sframe_order(abi, encoder->nr_rows);
+	header.fre_len = sframe_order(abi, (u32)encoder->fres.size);
+	header.fre_offset = sframe_order(abi, (u32)encoder->fdes.size);
 	if (header.nr_fdes) {
 		sframe_bytes__put(table, &header, sizeof(header));
 		sframe_bytes__put(table, encoder->fdes.data, encoder->fdes.size);

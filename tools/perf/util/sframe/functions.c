@@ -32,7 +32,8 @@ struct list {
 };
 
 /* Takes a DW_EH_PE_* value from *@pos, which is loaded at @addr. */
-bool sframe_read_pointer(const u8 **pos, const u8 *end, u8 encoding, u64 addr, u64 *value)
+bool sframe_read_pointer(const struct sframe_arch *arch, const u8 **pos, const u8 *end,
+			 u8 encoding, u64 addr, u64 *value)
 {
 	static const u8 sizes[ENCODING_FORMAT + 1] = {
 		[DW_EH_PE_absptr] = 8,
@@ -44,8 +45,7 @@ bool sframe_read_pointer(const u8 **pos, const u8 *end, u8 encoding, u64 addr, u
 	if (!size || end - *pos < size || encoding & ~(ENCODING_FORMAT | DW_EH_PE_pcrel))
 		return false;
 
-	*value = 0;
-	memcpy(value, *pos, size);
+	*value = sframe_arch__load(arch, *pos, size);
 	*pos += size;
 	if (encoding & DW_EH_PE_signed)
 		*value = (s64)(*value << unused) >> unused;
@@ -55,7 +55,7 @@ bool sframe_read_pointer(const u8 **pos, const u8 *end, u8 encoding, u64 addr, u
 }
 
 /* How the entries of @cie encode their addresses; DW_EH_PE_omit if that is unknown. */
-static u8 address_encoding(const Dwarf_CIE *cie)
+static u8 address_encoding(const struct sframe_arch *arch, const Dwarf_CIE *cie)
 {
 	const u8 *pos = cie->augmentation_data, *end = pos + cie->augmentation_data_size;
 	u64 skipped;
@@ -63,7 +63,8 @@ static u8 address_encoding(const Dwarf_CIE *cie)
 	if (strlen(cie->augmentation) > MAX_AUGMENTATION)
 		return DW_EH_PE_omit;
 	for (const char *letter = cie->augmentation; *letter; letter++) {
-		if (*letter == 'z' || *letter == 'S')
+		/* A signal frame, and on arm64 the key B and tags on the stack */
+		if (strchr("zSBG", *letter))
 			continue;
 		if (!strchr("LPR", *letter) || pos == end)
 			return DW_EH_PE_omit;
@@ -72,7 +73,7 @@ static u8 address_encoding(const Dwarf_CIE *cie)
 
 		pos++;
 		if (*letter == 'P' &&
-		    !sframe_read_pointer(&pos, end, pos[-1] & ENCODING_FORMAT, 0, &skipped))
+		    !sframe_read_pointer(arch, &pos, end, pos[-1] & ENCODING_FORMAT, 0, &skipped))
 			return DW_EH_PE_omit;
 	}
 	return DW_EH_PE_absptr;
@@ -131,7 +132,7 @@ static int add_entries(struct list *list, const struct sframe_source *source,
 			status = cie_offset >= section->data->d_size ||
 				 dwarf_next_cfi(source->ident, section->data, eh, cie_offset,
 						&unused, &cie) || !dwarf_cfi_cie_p(&cie);
-			encoding = status ? DW_EH_PE_omit : address_encoding(&cie.cie);
+			encoding = status ? DW_EH_PE_omit : address_encoding(source->arch, &cie.cie);
 			if (encoding == DW_EH_PE_omit && ++nr_bad == MAX_BAD_CIES)
 				break;
 		}
@@ -139,9 +140,9 @@ static int add_entries(struct list *list, const struct sframe_source *source,
 		pos = entry.fde.start;
 		end = entry.fde.end;
 		addr = section->addr + (pos - (u8 *)section->data->d_buf);
-		if (!sframe_read_pointer(&pos, end, encoding, addr, &addr) ||
-		    !sframe_read_pointer(&pos, end, encoding & ENCODING_FORMAT, 0, &size) ||
-		    size > UINT32_MAX)
+		if (!sframe_read_pointer(source->arch, &pos, end, encoding, addr, &addr) ||
+		    !sframe_read_pointer(source->arch, &pos, end, encoding & ENCODING_FORMAT, 0,
+					 &size) || size > UINT32_MAX)
 			continue;
 
 		err = add(list, source, (struct sframe_function) {

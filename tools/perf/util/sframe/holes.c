@@ -14,6 +14,8 @@
 /* An instruction takes 48 bytes here.  This many are some 30 MB of code. */
 #define MAX_INSNS		(8 << 20)
 #define MAX_HOLE		(64 << 20)
+/* Enough for a PLT of 100,000 entries */
+#define MAX_STUB_ROWS		(2 << 20)
 #define FUNCTION_ALIGNMENT	16
 
 /* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi: glibc's __start_context */
@@ -30,6 +32,7 @@ struct sframe_holes {
 	const struct sframe_function	*functions;
 	size_t				nr_functions;
 	struct sframe_bytes		code;
+	struct sframe_bytes		stubs;
 	u32				nr_visited;
 };
 
@@ -46,17 +49,30 @@ static bool is_clone_child(const u8 *code, size_t offset, size_t size)
 	       !memcmp(code + offset - sizeof(CLONE_CHILD), CLONE_CHILD, strlen(CLONE_CHILD));
 }
 
+/* An instruction has two bytes at least. */
+static u64 stub_room(const struct sframe_holes *holes)
+{
+	return 2 * (MAX_STUB_ROWS - holes->stubs.size / sizeof(struct sframe_row));
+}
+
 static int add_hole(struct sframe_holes *holes, const struct sframe_range *range, u64 pos, u64 size)
 {
 	u64 addr = range->addr + pos - range->pos;
 	struct code_insn code;
 	u8 *bytes, last = INSN_PLAIN;
 
-	size = min_t(u64, size, MAX_HOLE);
+	size = min_t(u64, size, holes->source->arch->decode_stub ? stub_room(holes) : MAX_HOLE);
+	if (!size)
+		return 0;
 	bytes = malloc(size);
 	if (!bytes)
 		return -ENOMEM;
 	size = sframe_source__read(holes->source, addr, bytes, size);
+	if (holes->source->arch->decode_stub) {
+		sframe_stubs__add(holes->source, &(struct sframe_range) { pos, addr, size }, bytes,
+				  &holes->stubs);
+		size = 0;
+	}
 
 	for (size_t i = 0; i < size && nr_insns(holes) < MAX_INSNS; i += code.insn.size) {
 		code = (struct code_insn) {
@@ -80,7 +96,7 @@ bool sframe_source__is_fiber_exit(const struct sframe_source *source,
 {
 	u8 code[FIBER_EXIT_MIN];
 
-	return source->ident[EI_OSABI] == ELFOSABI_GNU &&
+	return source->arch == &sframe_x86_64 && source->ident[EI_OSABI] == ELFOSABI_GNU &&
 	       function->size >= FIBER_EXIT_MIN && function->size <= FIBER_EXIT_MAX &&
 	       sframe_source__read(source, function->addr, code, sizeof(code)) == sizeof(code) &&
 	       memmem(code, sizeof(code), FIBER_EXIT, strlen(FIBER_EXIT));
@@ -125,7 +141,7 @@ static int add_holes(struct sframe_holes *holes)
 			err = add_hole(holes, range, pos, end - pos);
 		pos = max(pos, end);
 	}
-	return err ?: holes->code.failed ? -ENOMEM : 0;
+	return err ?: holes->code.failed || holes->stubs.failed ? -ENOMEM : 0;
 }
 
 /* Both kinds of element start with their position. */
@@ -173,7 +189,9 @@ int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *s
 	*holes = malloc(sizeof(**holes));
 	if (!*holes)
 		return -ENOMEM;
-	**holes = (struct sframe_holes) { source, functions, nr, {}, 0 };
+	**holes = (struct sframe_holes) {
+		.source = source, .functions = functions, .nr_functions = nr,
+	};
 
 	err = add_holes(*holes);
 	if (err)
@@ -184,8 +202,10 @@ int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *s
 
 void sframe_holes__delete(struct sframe_holes *holes)
 {
-	if (holes)
+	if (holes) {
 		free(holes->code.data);
+		free(holes->stubs.data);
+	}
 	free(holes);
 }
 
@@ -230,8 +250,13 @@ static bool make_row(struct sframe_row *row, const struct code_insn *code)
 void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, void *data)
 {
 	const struct code_insn *insns = (void *)holes->code.data;
+	const struct sframe_row *stubs = (void *)holes->stubs.data;
 	struct sframe_row row;
 
+	/* A file has only one of the two kinds. */
+	while (holes->nr_visited < holes->stubs.size / sizeof(*stubs) &&
+	       stubs[holes->nr_visited].start < end)
+		fn(&stubs[holes->nr_visited++], data);
 	while (holes->nr_visited < nr_insns(holes) && insns[holes->nr_visited].pos < end) {
 		if (make_row(&row, &insns[holes->nr_visited++]))
 			fn(&row, data);

@@ -5,6 +5,7 @@
  *   source.c, debug-frame.c   find the file's code and its CFI
  *   functions.c               lists the ranges that the CFI describes
  *   cfi.c, go.c, holes.c      give the rules: from the CFI, Go's table or the code
+ *   follow.c, stubs.c         read such code
  *   convert.c                 puts them in order, as rows
  *   encode.c                  writes those as SFrame
  *   table-file.c, cache.c     keep the result
@@ -29,14 +30,40 @@ enum {
 	REG_RBX_NR	= 3,
 	REG_FP_NR	= 6,
 	REG_SP_NR	= 7,
-	NR_GENERAL_REGS	= 16,
 	REG_RA_NR	= 16,
-	/* A walk never knows this one, so what is computed from it is lost. */
-	REG_LOST_NR	= UNWIND_NR_REGS - 1,
 };
 
 #define RA_OFFSET	-8
 #define PLT_ENTRY_SIZE	16
+
+struct stub_state;
+
+/**
+ * struct sframe_arch - what differs by architecture
+ * @abi: For the decoder.
+ * @machine: In an ELF header.
+ * @nr_regs: A walk can know those below this number.
+ * @ra_offset: Where a call leaves the return address, or 0 for the link register.
+ * @names: Of the registers.  The others have @prefix and their number.
+ * @prefix: See there.
+ * @decode_stub: With a link register: applies the instruction at *@at, and moves past it.
+ */
+struct sframe_arch {
+	struct sframe_abi	abi;
+	u16			machine;
+	u8			nr_regs;
+	s8			ra_offset;
+	const char * const	*names;
+	char			prefix;
+	int	(*decode_stub)(const u8 *code, size_t size, size_t *at, struct stub_state *state);
+};
+
+/* arch.c */
+extern const struct sframe_arch sframe_x86_64;
+
+const struct sframe_arch *sframe_arch__find(const unsigned char *ident, unsigned int machine);
+u64 sframe_arch__load(const struct sframe_arch *arch, const u8 *bytes, size_t size);
+struct unwind_rule sframe_arch__entry_rule(const struct sframe_arch *arch);
 
 /* Where a range's rule is from, or why it has none.  The first that has one wins. */
 enum sframe_origin {
@@ -89,6 +116,7 @@ struct sframe_read {
  * @path: Its name, for messages and for finding its debug file.
  * @elf: Read with pread(), since the file may be cut short at any time.
  * @ident: Its e_ident.
+ * @arch: What it is for.
  * @build_id: Of size 0 if it has none.
  * @phdrs: Its program headers.
  * @nr_phdrs: How many.
@@ -102,6 +130,7 @@ struct sframe_read {
  * @entry: The address of its entry point.
  * @code: Its executable sections or else segments, by position.
  * @nr_code: How many.
+ * @plt: Its .plt; of size 0 if it has none.
  * @go_table: Its .gopclntab; of size 0 if it has none.
  * @go_text: The code that it describes.
  * @reads: If not NULL, gets a &struct sframe_read for each read.
@@ -112,6 +141,7 @@ struct sframe_source {
 	const char		*path;
 	Elf			*elf;
 	unsigned char		ident[EI_NIDENT];
+	const struct sframe_arch *arch;
 	struct build_id		build_id;
 	Elf64_Phdr		*phdrs;
 	size_t			nr_phdrs;
@@ -125,6 +155,7 @@ struct sframe_source {
 	u64			entry;
 	struct sframe_range	*code;
 	size_t			nr_code;
+	struct sframe_range	plt;
 	struct sframe_range	go_table;
 	struct sframe_range	go_text;
 	struct sframe_bytes	*reads;
@@ -156,7 +187,8 @@ struct sframe_function {
 	u32	origin;
 };
 
-bool sframe_read_pointer(const u8 **pos, const u8 *end, u8 encoding, u64 addr, u64 *value);
+bool sframe_read_pointer(const struct sframe_arch *arch, const u8 **pos, const u8 *end,
+			 u8 encoding, u64 addr, u64 *value);
 ssize_t sframe_source__functions(const struct sframe_source *source,
 				 struct sframe_function **functions);
 
@@ -197,21 +229,21 @@ static inline struct unwind_expr sframe_saved_at(s32 offset)
 
 static inline struct unwind_expr sframe_lost(void)
 {
-	return (struct unwind_expr) { .base = REG_LOST_NR };
+	return (struct unwind_expr) { .base = UNWIND_NO_REG };
 }
 
-/* The rule where the CFA is @offset above the stack pointer and nothing is saved. */
+/* For x86-64: the rule where the CFA is @offset above the stack pointer and nothing is saved. */
 static inline struct unwind_rule sframe_plain_rule(s32 offset)
 {
-	return (struct unwind_rule) {
-		.cfa = { .base = REG_SP_NR, .offset = offset },
-		.ra = sframe_saved_at(RA_OFFSET),
-		.saved_reg = { REG_FP_NR },
-	};
+	struct unwind_rule rule = sframe_arch__entry_rule(&sframe_x86_64);
+
+	rule.cfa.offset = offset;
+	return rule;
 }
 
 /* cfi.c */
-bool sframe_row__from_frame(struct sframe_row *row, Dwarf_Frame *frame, u64 addr);
+bool sframe_row__from_frame(struct sframe_row *row, const struct sframe_arch *arch,
+			    Dwarf_Frame *frame, u64 addr);
 bool sframe_frame__saves_rax(Dwarf_Frame *frame);
 
 /* go.c */
@@ -233,13 +265,20 @@ int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *s
 void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, void *data);
 void sframe_holes__delete(struct sframe_holes *holes);
 
+/* stubs.c */
+int sframe_stub__decode_arm64(const u8 *code, size_t size, size_t *at, struct stub_state *state);
+int sframe_stub__decode_s390x(const u8 *code, size_t size, size_t *at, struct stub_state *state);
+void sframe_stubs__add(const struct sframe_source *source, const struct sframe_range *hole,
+		       const u8 *code, struct sframe_bytes *rows);
+
 /* encode.c */
 
 /* The kernel scans a function's rows one by one, so long functions are split. */
 #define MAX_PIECE_ROWS	64
 
 /**
- * struct sframe_encoder - a table in the making; starts as all zeroes
+ * struct sframe_encoder - a table in the making; starts as all zeroes, but for @arch
+ * @arch: What it is for.
  * @fdes: The index of its functions.
  * @fres: Their rows.
  * @nr_rows: How many in all.
@@ -249,6 +288,7 @@ void sframe_holes__delete(struct sframe_holes *holes);
  * @end: The position after the last of them.
  */
 struct sframe_encoder {
+	const struct sframe_arch *arch;
 	struct sframe_bytes	fdes;
 	struct sframe_bytes	fres;
 	u32			nr_rows;
@@ -269,6 +309,7 @@ int sframe_encoder__finish(struct sframe_encoder *encoder, struct sframe_bytes *
  * @reads is for the cache: the code that they were made from.
  */
 struct sframe_tables {
+	const struct sframe_arch *arch;
 	struct sframe_bytes	main;
 	struct sframe_bytes	rbx;
 	struct sframe_bytes	reads;
@@ -307,7 +348,8 @@ struct sframe_view {
 typedef void (*sframe_rule_fn)(u64 function, u64 start, u64 end, u8 repeat,
 			       const struct unwind_rule *rule, void *data);
 
-int sframe_view__open(struct sframe_view *view, const void *data, size_t size, u64 addr);
+int sframe_view__open(struct sframe_view *view, const struct sframe_arch *arch, const void *data,
+		      size_t size, u64 addr);
 int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *source);
 int sframe_view__visit_rules(struct sframe_view *view, sframe_rule_fn fn, void *data);
 

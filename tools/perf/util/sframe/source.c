@@ -21,7 +21,7 @@ const char *sframe_strerror(int err)
 	case ENOEXEC:
 		return "not an ELF program or library";
 	case EOPNOTSUPP:
-		return "not for x86-64";
+		return "not for x86-64, arm64 or s390x";
 	case ENODATA:
 		return "no code for which there is a rule";
 	case EBADMSG:
@@ -151,8 +151,8 @@ static void find_eh_frame_by_index(struct sframe_source *source, struct cfi_sect
 
 	start = index->d_buf;
 	pos = start + 4;
-	if (start[0] != 1 || !sframe_read_pointer(&pos, start + index->d_size, start[1],
-						  phdr->p_vaddr + 4, &section->addr))
+	if (start[0] != 1 || !sframe_read_pointer(source->arch, &pos, start + index->d_size,
+						  start[1], phdr->p_vaddr + 4, &section->addr))
 		return;
 	segment = sframe_source__segment(source, section->addr, 0);
 	if (!segment)
@@ -246,6 +246,7 @@ static int find_code(struct sframe_source *source)
 int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 {
 	GElf_Ehdr ehdr;
+	GElf_Shdr shdr;
 
 	memset(source, 0, sizeof(*source));
 	source->fd = fd;
@@ -257,8 +258,8 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 	if (!source->elf || !gelf_getehdr(source->elf, &ehdr) ||
 	    (ehdr.e_type != ET_EXEC && ehdr.e_type != ET_DYN))
 		return -ENOEXEC;
-	if (ehdr.e_machine != EM_X86_64 || ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    ehdr.e_ident[EI_DATA] != ELFDATA2LSB || host_is_bigendian())
+	source->arch = sframe_arch__find(ehdr.e_ident, ehdr.e_machine);
+	if (!source->arch)
 		return -EOPNOTSUPP;
 
 	if (elf_getphdrnum(source->elf, &source->nr_phdrs) || source->nr_phdrs > MAX_PHDRS)
@@ -273,7 +274,10 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 	source->has_ifuncs = has_ifuncs(source);
 	find_eh_frame(source);
 	sframe_source__find_debug_frame(source);
-	sframe_source__find_go(source);
+	if (sframe_section(source->elf, ".plt", &shdr))
+		sframe_source__range(source, shdr.sh_addr, shdr.sh_size, &source->plt);
+	if (source->arch == &sframe_x86_64 && !host_is_bigendian())
+		sframe_source__find_go(source);
 	return find_code(source);
 }
 

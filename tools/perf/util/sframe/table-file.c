@@ -14,6 +14,7 @@
 
 #include <internal/lib.h>
 
+#include "../../../../kernel/unwind/sframe_format.h"
 #include "internal.h"
 
 enum { SECTION_NONE, SECTION_MAIN, SECTION_RBX, SECTION_STAMP, SECTION_NAMES, NR_SECTIONS };
@@ -25,9 +26,10 @@ struct header {
 	struct sframe_stamp	stamp;
 };
 
-static void make_header(struct header *header, size_t main_size, size_t rbx_size,
-			const struct sframe_stamp *stamp)
+static void make_header(struct header *header, const struct sframe_arch *arch, size_t main_size,
+			size_t rbx_size, const struct sframe_stamp *stamp)
 {
+	const struct sframe_abi *abi = &arch->abi;
 	const size_t places[NR_SECTIONS][2] = {
 		[SECTION_MAIN]	= { sizeof(*header), main_size },
 		[SECTION_RBX]	= { sizeof(*header) + main_size, rbx_size },
@@ -37,27 +39,29 @@ static void make_header(struct header *header, size_t main_size, size_t rbx_size
 
 	*header = (struct header) {
 		.ehdr = {
-			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-				     EV_CURRENT },
+			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+				     abi->big_endian ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT },
 			.e_type = ET_NONE,
-			.e_machine = EM_X86_64,
-			.e_version = EV_CURRENT,
-			.e_shoff = offsetof(struct header, shdrs),
-			.e_ehsize = sizeof(Elf64_Ehdr),
-			.e_shentsize = sizeof(Elf64_Shdr),
-			.e_shnum = NR_SECTIONS,
-			.e_shstrndx = SECTION_NAMES,
+			.e_machine = sframe_order(abi, (u16)arch->machine),
+			.e_version = sframe_order(abi, (u32)EV_CURRENT),
+			.e_shoff = sframe_order(abi, (u64)offsetof(struct header, shdrs)),
+			.e_ehsize = sframe_order(abi, (u16)sizeof(Elf64_Ehdr)),
+			.e_shentsize = sframe_order(abi, (u16)sizeof(Elf64_Shdr)),
+			.e_shnum = sframe_order(abi, (u16)NR_SECTIONS),
+			.e_shstrndx = sframe_order(abi, (u16)SECTION_NAMES),
 		},
 		.names = { "", ".sframe", ".sframe.rbx", ".perf.stamp", ".shstrtab" },
 		.stamp = *stamp,
 	};
 	for (int i = SECTION_MAIN; i < NR_SECTIONS; i++) {
+		u32 type = i == SECTION_NAMES ? SHT_STRTAB : SHT_PROGBITS;
+
 		header->shdrs[i] = (Elf64_Shdr) {
-			.sh_name = i * sizeof(*header->names),
-			.sh_type = i == SECTION_NAMES ? SHT_STRTAB : SHT_PROGBITS,
-			.sh_offset = places[i][0],
-			.sh_size = places[i][1],
-			.sh_addralign = 1,
+			.sh_name = sframe_order(abi, (u32)(i * sizeof(*header->names))),
+			.sh_type = sframe_order(abi, (u32)type),
+			.sh_offset = sframe_order(abi, (u64)places[i][0]),
+			.sh_size = sframe_order(abi, (u64)places[i][1]),
+			.sh_addralign = sframe_order(abi, (u64)1),
 		};
 	}
 }
@@ -67,7 +71,7 @@ int sframe_tables__write(const struct sframe_tables *tables, const struct sframe
 {
 	struct header header;
 
-	make_header(&header, tables->main.size, tables->rbx.size, stamp);
+	make_header(&header, tables->arch, tables->main.size, tables->rbx.size, stamp);
 	if (writen(fd, &header, sizeof(header)) < 0 ||
 	    writen(fd, tables->main.data, tables->main.size) < 0 ||
 	    writen(fd, tables->rbx.data, tables->rbx.size) < 0 ||
@@ -76,42 +80,45 @@ int sframe_tables__write(const struct sframe_tables *tables, const struct sframe
 	return 0;
 }
 
-static int read_table(struct sframe_bytes *bytes, const Elf64_Shdr *shdr, int fd)
+static int read_table(struct sframe_bytes *bytes, u64 pos, u64 size, int fd)
 {
-	bytes->data = malloc(shdr->sh_size + 1);
+	bytes->data = malloc(size + 1);
 	if (!bytes->data)
 		return -ENOMEM;
-	bytes->size = shdr->sh_size;
+	bytes->size = size;
 	bytes->room = bytes->size;
-	return preadn(fd, bytes->data, bytes->size, shdr->sh_offset) == (ssize_t)bytes->size ?
-	       0 : -EBADMSG;
+	return preadn(fd, bytes->data, size, pos) == (ssize_t)size ? 0 : -EBADMSG;
 }
 
 /* -ENOEXEC if it is no such file.  @tables are to be freed even if this fails. */
 int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp, int fd)
 {
 	struct header header, expected;
-	u64 main_size, rbx_size;
-	Elf64_Shdr reads;
+	u64 main_size, rbx_size, reads_size;
+	const struct sframe_arch *arch;
 	struct stat st;
 
 	*tables = (struct sframe_tables) {};
 	if (fstat(fd, &st) || preadn(fd, &header, sizeof(header), 0) != sizeof(header))
 		return -ENOEXEC;
 
-	main_size = header.shdrs[SECTION_MAIN].sh_size;
-	rbx_size = header.shdrs[SECTION_RBX].sh_size;
-	make_header(&expected, main_size, rbx_size, &header.stamp);
+	arch = sframe_arch__find(header.ehdr.e_ident, header.ehdr.e_machine) ?:
+	       sframe_arch__find(header.ehdr.e_ident, __builtin_bswap16(header.ehdr.e_machine));
+	if (!arch)
+		return -ENOEXEC;
+	main_size = sframe_order(&arch->abi, header.shdrs[SECTION_MAIN].sh_size);
+	rbx_size = sframe_order(&arch->abi, header.shdrs[SECTION_RBX].sh_size);
+	make_header(&expected, arch, main_size, rbx_size, &header.stamp);
 	if (memcmp(&header, &expected, sizeof(header)))
 		return -ENOEXEC;
-	reads.sh_offset = sizeof(header) + main_size + rbx_size;
-	reads.sh_size = st.st_size - reads.sh_offset;
-	if (main_size > UINT32_MAX || rbx_size > UINT32_MAX || reads.sh_size > UINT32_MAX ||
-	    reads.sh_size % sizeof(struct sframe_read))
+	reads_size = st.st_size - sizeof(header) - main_size - rbx_size;
+	if (main_size > UINT32_MAX || rbx_size > UINT32_MAX || reads_size > UINT32_MAX ||
+	    reads_size % sizeof(struct sframe_read))
 		return -EBADMSG;
 
 	*stamp = header.stamp;
-	return read_table(&tables->main, &header.shdrs[SECTION_MAIN], fd) ?:
-	       read_table(&tables->rbx, &header.shdrs[SECTION_RBX], fd) ?:
-	       read_table(&tables->reads, &reads, fd);
+	tables->arch = arch;
+	return read_table(&tables->main, sizeof(header), main_size, fd) ?:
+	       read_table(&tables->rbx, sizeof(header) + main_size, rbx_size, fd) ?:
+	       read_table(&tables->reads, st.st_size - reads_size, reads_size, fd);
 }

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __ASM_UNWIND_USER_H
+#define __ASM_UNWIND_USER_H
+
+#include <linux/bits.h>
+#include <linux/sframe.h>
+
+#include <asm/memory.h>
+
+#define UNWIND_USER_SFRAME_ABI		SFRAME_ABI_ARM64
+#define UNWIND_USER_HAS_LINK		1
+#define UNWIND_USER_START_STACK		16
+#define UNWIND_USER_SCRATCH_REGS	GENMASK(18, 0)
+
+/*
+ * Drops a tag and a signature.  Bit 55 stays, so a kernel address does not become a
+ * user's.  A table need not be asked: a signed address outlives the row that says so.
+ */
+static __always_inline unsigned long arch_unwind_user_address(unsigned long word)
+{
+	return word & (BIT(55) | (BIT(vabits_actual) - 1));
+}
+
+#endif /* __ASM_UNWIND_USER_H */

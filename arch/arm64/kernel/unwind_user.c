@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the walk of a user stack must know of arm64.  See <linux/unwind_user.h>. */
+#include <linux/bitops.h>
+#include <linux/signal.h>
+#include <linux/string.h>
+#include <linux/unaligned.h>
+#include <linux/unwind_user.h>
+
+#include <asm/insn.h>
+#include <asm/ptrace.h>
+#include <asm/ucontext.h>
+#include <asm/unistd.h>
+#include <asm/unwind_user.h>
+
+#define DWARF_FP	29
+#define DWARF_LR	30
+#define DWARF_SP	31
+
+#define INSN_MOV_X8(imm)	(0xd2800008 | (imm) << 5)
+#define INSN_SVC_0		0xd4000001
+#define INSN_MOV_FP_SP		0x910003fd
+#define INSN_BR_X17		0xd61f0220
+#define INSN_PUSH_X16_LR	0xa9bf7bf0
+#define INSN_PACIASP		0xd503233f
+#define INSN_AUTIASP		0xd50323bf
+#define INSN_KEY_B		0x40
+#define INSN_BTI_C		0xd503245f
+
+/* In struct rt_sigframe, and its size unless there is an extra context. */
+#define SIGFRAME_CONTEXT	(sizeof(siginfo_t) + offsetof(struct ucontext, uc_mcontext))
+#define SIGFRAME_SIZE		(sizeof(siginfo_t) + sizeof(struct ucontext))
+
+/* The instruction that is @index after the frame's. */
+static u32 insn_at(const struct unwind_code *code, int index)
+{
+	return get_unaligned_le32(unwind_code_at(code, index * AARCH64_INSN_SIZE));
+}
+
+/* @frame has all of its registers. */
+static void set_frame(struct unwind_frame *frame, unsigned long pc)
+{
+	frame->exact = true;
+	frame->word_size = 8;
+	frame->pc = pc;
+	frame->known = GENMASK(DWARF_SP, 0);
+	frame->regs[DWARF_FP] = arch_unwind_user_address(frame->regs[DWARF_FP]);
+	frame->regs[DWARF_SP] = arch_unwind_user_address(frame->regs[DWARF_SP]);
+}
+
+void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+			    const struct pt_regs *regs)
+{
+	memcpy(frame->regs, regs->regs, sizeof(regs->regs));
+	frame->regs[DWARF_SP] = regs->sp;
+	set_frame(frame, regs->pc);
+
+	/* 32-bit code has neither tables nor one layout of frames. */
+	if (compat_user_mode(regs)) {
+		frame->word_size = 4;
+		frame->known = 0;
+	}
+}
+
+bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
+				   const struct unwind_code *code)
+{
+	int i;
+
+	if (!(frame->known & (BIT(DWARF_SP) | BIT(DWARF_FP))))
+		return false;
+	for (i = frame->exact ? -2 : 0; i <= 0; i++) {
+		if (insn_at(code, i) == INSN_MOV_X8(__NR_rt_sigreturn) &&
+		    insn_at(code, i + 1) == INSN_SVC_0)
+			return true;
+	}
+	return false;
+}
+
+int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame *frame,
+			       const struct unwind_code *code)
+{
+	unsigned long sp = frame->regs[DWARF_SP], fp = frame->regs[DWARF_FP], record[2];
+	bool has_sp = frame->known & BIT(DWARF_SP);
+	struct user_pt_regs saved;
+	int err = 0;
+
+	/* A handler starts with a frame record just above the signal's frame. */
+	if (!has_sp) {
+		sp = fp - SIGFRAME_SIZE;
+		err = reader->read(reader, record, fp, sizeof(record), UNWIND_MEMORY_STACK);
+	}
+	err = err ?: reader->read(reader, &saved,
+				  sp + SIGFRAME_CONTEXT + offsetof(struct sigcontext, regs),
+				  sizeof(saved), UNWIND_MEMORY_STACK);
+	if (err)
+		return err;
+	if (!has_sp && memcmp(record, &saved.regs[DWARF_FP], sizeof(record)))
+		return -ENOENT;
+
+	memcpy(frame->regs, saved.regs, sizeof(saved.regs));
+	frame->regs[DWARF_SP] = saved.sp;
+	set_frame(frame, saved.pc);
+	return 0;
+}
+
+bool arch_unwind_user_follows_call(const struct unwind_code *code)
+{
+	u32 insn = insn_at(code, -1);
+
+	return aarch64_insn_is_bl(insn) || aarch64_insn_is_blr(insn) ||
+	       aarch64_insn_is_blr_auth(insn);
+}
+
+unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc)
+{
+	u32 insn = insn_at(code, -1);
+
+	if (!aarch64_insn_is_bl(insn))
+		return 0;
+	return pc + (sign_extend64(insn, 25) - 1) * AARCH64_INSN_SIZE;
+}
+
+/* adrp x16; ldr x17, [x16]; add x16, x16; br x17 */
+static bool is_in_plt(const struct unwind_code *code)
+{
+	int i;
+
+	for (i = 0; i <= 2; i++) {
+		if (insn_at(code, i) == INSN_BR_X17)
+			return true;
+	}
+	return (insn_at(code, 0) & 0x9f00001f) == 0x90000010 &&
+	       (insn_at(code, 1) & 0xffc003ff) == 0xf9400211;
+}
+
+/* The first entry of a PLT pushes two words, and has padding after it. */
+static bool may_be_plt_header(const struct unwind_code *code)
+{
+	int i;
+
+	for (i = -3; i < 0; i++) {
+		if (insn_at(code, i) == INSN_PUSH_X16_LR)
+			return true;
+	}
+	return insn_at(code, 1) == aarch64_insn_gen_nop();
+}
+
+/* stp or ldp x29, x30, with any offset from the stack pointer */
+static bool moves_record(u32 insn, bool load)
+{
+	return (insn & 0xfe407fff) == (0xa8007bfd | load << 22);
+}
+
+/* Whether the stack and the link register are as the call left them. */
+static bool is_at_edge(const struct unwind_code *code)
+{
+	u32 insn = insn_at(code, 0);
+
+	return aarch64_insn_is_ret(insn) || aarch64_insn_is_ret_auth(insn) ||
+	       (insn & ~INSN_KEY_B) == INSN_PACIASP || (insn & ~INSN_KEY_B) == INSN_AUTIASP ||
+	       insn == INSN_BTI_C || insn == INSN_PUSH_X16_LR ||
+	       (is_in_plt(code) && !may_be_plt_header(code));
+}
+
+/* Whether the function has yet to point x29 at its frame record, or is done with that. */
+static bool lacks_record(const struct unwind_code *code)
+{
+	return is_at_edge(code) || is_in_plt(code) || insn_at(code, 0) == INSN_MOV_FP_SP ||
+	       moves_record(insn_at(code, 0), false) || moves_record(insn_at(code, -1), true);
+}
+
+bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
+			    struct unwind_rule *rule)
+{
+	/* The record can be anywhere in the frame, and gcc puts it at the bottom. */
+	*rule = (struct unwind_rule) {
+		.cfa = { .base = DWARF_FP, .offset = 16 },
+		.ra = { .base = UNWIND_BASE_CFA, .offset = -8, .deref = true },
+		.saved = { { .base = UNWIND_BASE_CFA, .offset = -16, .deref = true } },
+		.saved_reg = { DWARF_FP },
+		.nr_saved = 1,
+		.flags = UNWIND_RULE_FLOOR,
+	};
+	if (frame->exact && lacks_record(code)) {
+		rule->cfa = (struct unwind_expr) { .base = DWARF_SP };
+		rule->ra = (struct unwind_expr) { .base = DWARF_LR };
+		rule->nr_saved = 0;
+		rule->flags = is_at_edge(code) ? 0 : UNWIND_RULE_FLOOR;
+	}
+	return frame->word_size == 8;
+}
+
+/* It is one breakpoint. */
+bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
+				struct unwind_uretprobe *state)
+{
+	*state = (struct unwind_uretprobe) { .pending = true };
+	return !offset;
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the walk of a user stack must know of s390.  See <linux/unwind_user.h>. */
+#include <linux/sched.h>
+#include <linux/signal.h>
+#include <linux/string.h>
+#include <linux/unaligned.h>
+#include <linux/unwind_user.h>
+
+#include <asm/fpu.h>
+#include <asm/ptrace.h>
+#include <asm/ucontext.h>
+#include <asm/unistd.h>
+
+#define DWARF_SP	15
+#define DWARF_F0	16
+/* A leaf parks general registers in f0 to f7, which it need not preserve. */
+#define NR_FPRS		8
+
+#define INSN_SVC(nr)	(0x0a00 | (nr))
+
+/* In struct sigframe and struct rt_sigframe, which has a u16 first */
+#define CONTEXT		(__SIGNAL_FRAMESIZE + sizeof(struct sigcontext))
+#define RT_CONTEXT	(__SIGNAL_FRAMESIZE + sizeof(long) + sizeof(siginfo_t) + \
+			 offsetof(struct ucontext_extended, uc_mcontext))
+
+static void set_frame(struct unwind_frame *frame, unsigned long psw_mask, unsigned long pc,
+		      const unsigned long *gprs, const freg_t *fprs)
+{
+	bool wide = psw_mask & PSW_MASK_EA;
+	int i;
+
+	frame->exact = true;
+	frame->word_size = wide ? 8 : 4;
+	frame->pc = pc;
+	frame->known = wide ? GENMASK(DWARF_F0 + NR_FPRS - 1, 0) : 0;
+	memcpy(frame->regs, gprs, NUM_GPRS * sizeof(*gprs));
+	/* DWARF has the even ones first. */
+	for (i = 0; i < NR_FPRS; i++)
+		frame->regs[DWARF_F0 + i / 2 + i % 2 * NR_FPRS / 2] = fprs[i].ui;
+}
+
+static void read_fprs(const struct task_struct *task, freg_t *fprs)
+{
+	int i;
+
+	if (task == current) {
+		fpu_std(0, &fprs[0]);
+		fpu_std(1, &fprs[1]);
+		fpu_std(2, &fprs[2]);
+		fpu_std(3, &fprs[3]);
+		fpu_std(4, &fprs[4]);
+		fpu_std(5, &fprs[5]);
+		fpu_std(6, &fprs[6]);
+		fpu_std(7, &fprs[7]);
+		/* Whatever takes them over saves them first, until the return to user space. */
+		if (!(READ_ONCE(task->thread.ufpu_flags) & KERNEL_VXR_V0V7))
+			return;
+	}
+	for (i = 0; i < NR_FPRS; i++)
+		fprs[i].ui = task->thread.ufpu.vxrs[i].high;
+}
+
+void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+			    const struct pt_regs *regs)
+{
+	unsigned long resume = READ_ONCE(task->restart_block.arch_data);
+	freg_t fprs[NR_FPRS];
+
+	read_fprs(task, fprs);
+	/* To restart a system call, the task takes a detour through the vDSO. */
+	set_frame(frame, regs->psw.mask, resume && !(resume & 1) ? resume : regs->psw.addr,
+		  regs->gprs, fprs);
+}
+
+/* From the stack pointer to the saved registers, or 0 if the frame is no trampoline. */
+static unsigned long find_context(const struct unwind_frame *frame, const struct unwind_code *code)
+{
+	int offset;
+
+	for (offset = frame->exact ? -2 : 0; offset <= 0; offset += 2) {
+		u16 insn = get_unaligned_be16(unwind_code_at(code, offset));
+
+		/*
+		 * These bytes can also end a longer instruction.  But a handler has returned
+		 * through r14.
+		 */
+		if (frame->exact && frame->regs[14] != frame->pc + offset)
+			continue;
+		if (insn == INSN_SVC(__NR_rt_sigreturn))
+			return RT_CONTEXT;
+		if (insn == INSN_SVC(__NR_sigreturn))
+			return CONTEXT;
+	}
+	return 0;
+}
+
+bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
+				   const struct unwind_code *code)
+{
+	return frame->known & BIT(DWARF_SP) && find_context(frame, code);
+}
+
+int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame *frame,
+			       const struct unwind_code *code)
+{
+	_sigregs saved;
+	int err;
+
+	err = reader->read(reader, &saved, frame->regs[DWARF_SP] + find_context(frame, code),
+			   sizeof(saved), UNWIND_MEMORY_STACK);
+	if (!err)
+		set_frame(frame, saved.regs.psw.mask, saved.regs.psw.addr, saved.regs.gprs,
+			  (const freg_t *)saved.fpregs.fprs);
+	return err;
+}
+
+static bool follows_brasl(const struct unwind_code *code)
+{
+	return (get_unaligned_be16(unwind_code_at(code, -6)) & 0xff0f) == 0xc005;
+}
+
+bool arch_unwind_user_follows_call(const struct unwind_code *code)
+{
+	/* brasl, basr, bas or bras */
+	return follows_brasl(code) || *unwind_code_at(code, -2) == 0x0d ||
+	       *unwind_code_at(code, -4) == 0x4d ||
+	       (get_unaligned_be16(unwind_code_at(code, -4)) & 0xff0f) == 0xa705;
+}
+
+unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc)
+{
+	s32 halfwords = get_unaligned_be32(unwind_code_at(code, -4));
+
+	return follows_brasl(code) ? pc - 6 + 2L * halfwords : 0;
+}
+
+/* A back chain is optional, and a frame that has none looks no different. */
+bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
+			    struct unwind_rule *rule)
+{
+	return false;
+}
+
+/* It is one breakpoint. */
+bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
+				struct unwind_uretprobe *state)
+{
+	*state = (struct unwind_uretprobe) { .pending = true };
+	return !offset;
+}
