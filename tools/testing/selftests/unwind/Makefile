@@ -16,7 +16,9 @@ EXTRA_CLEAN += $(OUTPUT)/*.o
 
 all:
 
-ifneq ($(filter x86 x86_64,$(ARCH)),)
+TEST_ARCH := $(patsubst x86,x86_64,$(patsubst aarch64,arm64,$(patsubst s390,s390x,$(ARCH))))
+
+ifneq ($(filter x86_64 arm64 s390x,$(TEST_ARCH)),)
 TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
 include $(wildcard *_test.mk)
 endif
@@ -27,6 +29,10 @@ $(TEST_GEN_PROGS): $(OUTPUT)/common.o
 
 $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)
+	$(Q)$(CC) $(CFLAGS) -c $< -o $@
+
+$(OUTPUT)/%.o: %.S $(LOCAL_HDRS)
+	$(call msg,AS,,$@)
 	$(Q)$(CC) $(CFLAGS) -c $< -o $@
 
 # The kernel's own decoder, for a program that lists it as a prerequisite.

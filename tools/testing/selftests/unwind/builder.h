@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Writes x86-64 SFrame tables, as an assembler and linker would.  It shares no
+ * Writes SFrame tables, as an assembler and linker would.  It shares no
  * definition with the decoder, so that a wrong constant there shows.
+ *
+ * Unless the format names an ABI, rows are given as for x86-64, and are written for
+ * this machine and the frame that arch.h describes.
  */
 #ifndef SELFTESTS_UNWIND_BUILDER_H
 #define SELFTESTS_UNWIND_BUILDER_H
@@ -31,6 +34,7 @@ struct sf_format {
 	bool		pc_relative;
 	unsigned int	aux_len;
 	unsigned int	padding;	/* between the header and the FDEs */
+	unsigned int	abi;
 };
 
 struct sf_row {

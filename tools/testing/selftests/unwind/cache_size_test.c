@@ -18,34 +18,15 @@
 #define MAX_MAPPINGS	4096
 #define MAX_MEMORY	(5 << 18)
 
-#define FUNC_SIZE	32
 /* A chain takes one page, and leaves the next unused. */
-#define CHAIN		(PAGE / FUNC_SIZE)
+#define CHAIN		(PAGE / CODE_SLOT)
 #define MAX_CHAINS	(MAX_MAPPINGS + 100)
-#define AFTER_CALL	11
 
 static __u8 *text;
 
 static __u8 *func_at(int chain, int index)
 {
-	return text + 2 * PAGE * chain + FUNC_SIZE * index;
-}
-
-static void write_func(__u8 *func, __u8 frame, bool last)
-{
-	const __u8 code[] = {
-		0x48, 0x83, 0xec, frame,			/* sub $frame,%rsp */
-		0x66, 0x90,					/* nop */
-		0xe8, FUNC_SIZE - AFTER_CALL, 0, 0, 0,		/* call the next */
-		0x48, 0x83, 0xc4, frame,			/* add $frame,%rsp */
-		0xc3,						/* ret */
-	};
-	/* mov $SYS_getppid,%eax; syscall */
-	static const __u8 sample[] = { 0xb8, SYS_getppid, 0, 0, 0, 0x0f, 0x05 };
-
-	memcpy(func, code, sizeof(code));
-	if (last)
-		memcpy(func + AFTER_CALL - sizeof(sample), sample, sizeof(sample));
+	return text + 2 * PAGE * chain + CODE_SLOT * index;
 }
 
 /* Makes and registers @nr chains of @length functions.  With @apart each is a mapping. */
@@ -53,7 +34,7 @@ static int generate(int nr, int length, bool apart)
 {
 	size_t size = 2 * PAGE * nr, room = ((32 * nr * length) | (PAGE - 1)) + 1;
 	struct sf_func *funcs = calloc(nr * length, sizeof(*funcs)), *func = funcs;
-	static struct sf_row rows[16];
+	static struct sf_row rows[CHAIN_KINDS];
 	unsigned int seed = 1;
 	__u8 *table;
 
@@ -61,12 +42,12 @@ static int generate(int nr, int length, bool apart)
 	table = text + size;
 	for (int chain = 0; chain < nr; chain++) {
 		for (int i = 0; i < length; i++) {
-			int words = rand_r(&seed) % ARRAY_SIZE(rows);
+			int kind = rand_r(&seed) % ARRAY_SIZE(rows);
 
-			write_func(func_at(chain, i), 8 * words, i == length - 1);
-			rows[words] = (struct sf_row)SF_SP(0, 8 * words + 8);
+			copy_code(func_at(chain, i), chain_code[kind][i == length - 1]);
+			rows[kind] = (struct sf_row)SF_SP(0, CODE_FRAME + 16 * kind);
 			*func++ = (struct sf_func) {
-				func_at(chain, i) - table, FUNC_SIZE, &rows[words], 1,
+				func_at(chain, i) - table, CODE_SLOT, &rows[kind], 1,
 				.word_bytes = 2,
 			};
 		}
@@ -93,7 +74,8 @@ static __frame bool walk_chains(struct walker *w, int nr, int length)
 		if (recorder_next_stack(&w->rec, &w->stack))
 			return false;
 		for (int i = 0; i < length; i++)
-			w->truth.ips[i] = func_at(chain, length - 1 - i) + AFTER_CALL;
+			w->truth.ips[i] = func_at(chain, length - 1 - i) +
+					  (i ? chain_after_call : chain_after_syscall);
 		w->truth.ips[length] = (void *)w->stack.ips[length];
 		if (!is_whole(&w->stack, &w->truth))
 			return false;

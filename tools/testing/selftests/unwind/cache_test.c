@@ -237,38 +237,28 @@ static bool call_through(void *func)
 
 TEST_F(registered, caller_that_is_no_longer_code)
 {
-	/* push %rbp; mov %rsp,%rbp; call *%rsi; pop %rbp; ret */
-	static const __u8 code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3 };
 	__u8 *caller = mmap(NULL, PAGE, RW, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	memcpy(caller, code, sizeof(code));
+	copy_code(caller, caller_code);
 	ASSERT_EQ(0, mprotect(caller, PAGE, RX));
 	ASSERT_TRUE(warm_up(call_through, caller));
-	ASSERT_EQ((__u64)caller + 6, stack.ips[1]);
+	ASSERT_EQ((__u64)caller + caller_after_call, stack.ips[1]);
 
 	caller_prot = PROT_READ;
 	ASSERT_TRUE(call_through(caller));
 	EXPECT_EQ(1, stack.nr);
 }
 
-/* Takes a sample with the complement of its pc as its return address, if @forge. */
-void sample_with_forged_return(long forge, int nr);
-asm(".pushsection .text; sample_with_forged_return: .cfi_startproc;"
-	"mov (%rsp), %r8; test %rdi, %rdi; jz 1f;"
-	"lea 2f(%rip), %rax; not %rax; mov %rax, (%rsp);"
-	"1: mov %esi, %eax; syscall;"
-	"2: mov %r8, (%rsp); ret; .cfi_endproc; .popsection");
-
 static bool sample_honestly(void *unused)
 {
-	sample_with_forged_return(0, SYS_getppid);
+	sample_with_forged_return(0);
 	return !recorder_next_stack(&rec, &stack) && stack.nr > 1;
 }
 
 TEST_F(registered, word_that_equals_the_key_of_a_pc)
 {
 	ASSERT_TRUE(warm_up(sample_honestly, NULL));
-	sample_with_forged_return(1, SYS_getppid);
+	sample_with_forged_return(1);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_EQ(1, stack.nr);
 }

@@ -144,9 +144,12 @@ TEST_F_TIMEOUT(asleep, several_readers, 240)
 
 static __frame void spin(bool *ready)
 {
+	void *word;
+
 	truth_take(truth, 0);
-	asm volatile("lea 1f(%%rip), %%rax; mov %%rax, %0; movb $1, %1; 1: jmp 1b"
-		     : "=m" (truth->ips[0]), "=m" (*ready) : : "rax", "memory");
+	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") ASM_SET_BYTE "1:" ASM_JUMP("1b")
+		     : [word] "=&r" (word), [pc] "=m" (truth->ips[0]), [byte] BYTE_OPERAND (*ready)
+		     : [one] "r" (1) : "memory");
 }
 
 TEST(running_in_user_space)

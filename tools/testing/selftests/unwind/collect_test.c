@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <time.h>
 
 #include "../kselftest_harness.h"
@@ -188,7 +187,7 @@ TEST_F(collect, needs_a_deferring_event)
 static void *deep_sleeper(void *arg)
 {
 	/* 8 KiB a stack. */
-	truth_syscall(truth_new(), 1000, SYS_pause, 0, 0, 0, 0);
+	truth_syscall(truth_new(), 1000, SYS_ppoll, 0, 0, 0, 0);
 	return NULL;
 }
 
@@ -199,7 +198,7 @@ TEST_F_TIMEOUT(collect, more_than_the_buffer_holds, TIMEOUT)
 	pthread_t thread;
 
 	ASSERT_EQ(0, move_to_cpu(cpu));
-	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_enter_pause"));
+	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_enter_ppoll"));
 	attr.inherit = 1;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, cpu));
 	for (int i = 0; i < 70; i++)
@@ -279,7 +278,7 @@ TEST_F_TIMEOUT(collect, task_wakes_during_the_walk, TIMEOUT)
 
 TEST_F(collect, ptracer_has_changed_the_registers)
 {
-	struct user_regs_struct regs;
+	struct regs regs;
 	pid_t child = fork_stopped();
 
 	if (!child)
@@ -290,18 +289,17 @@ TEST_F(collect, ptracer_has_changed_the_registers)
 	kill(child, SIGCONT);
 	for (;;) {
 		ASSERT_TRUE(WIFSTOPPED(wait_status(child)));
-		/* This waits until the child is off its CPU. */
-		ASSERT_EQ(0, ptrace(PTRACE_GETREGS, child, 0, &regs));
-		if (regs.orig_rax == SYS_getppid)
+		ASSERT_EQ(0, get_regs(child, &regs));
+		if (regs.word[REGS_SYSCALL] == SYS_getppid)
 			break;
 		while (recorder_next(&rec))
 			;
 		ASSERT_EQ(0, ptrace(PTRACE_SYSCALL, child, 0, 0));
 	}
 
-	regs.rip = (unsigned long)wipe_stack;
-	regs.rsp -= 256;
-	ASSERT_EQ(0, ptrace(PTRACE_SETREGS, child, 0, &regs));
+	regs.word[REGS_PC] = (unsigned long)wipe_stack;
+	regs.word[REGS_SP] -= 256;
+	ASSERT_EQ(0, set_regs(child, &regs));
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	seen.nr_stacks = 0;
 	ASSERT_EQ(0, flush(&rec));
@@ -332,15 +330,15 @@ TEST_F(collect, below_a_uretprobe)
 	for (int i = 0; !child; i++) {
 		/* Not two call sites. */
 		asm volatile("" : "+r" (i));
-		truth_syscall(i ? ignored : truth, 5, i ? SYS_pause : SYS_tkill, gettid(), SIGSTOP,
+		truth_syscall(i ? ignored : truth, 5, i ? SYS_ppoll : SYS_tkill, gettid(), SIGSTOP,
 			      0, 0);
 	}
 	kill(child, SIGCONT);
 	ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
 	ASSERT_GE(open_uretprobe(truth_syscall, child), 0);
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_pause", child, -1));
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_ppoll", child, -1));
 	kill(child, SIGCONT);
-	ASSERT_TRUE(falls_asleep_in(child, SYS_pause));
+	ASSERT_TRUE(falls_asleep_in(child, SYS_ppoll));
 
 	ASSERT_EQ(0, flush(&rec));
 	ASSERT_EQ(0, history_read(&seen, &rec));
@@ -350,8 +348,7 @@ TEST_F(collect, below_a_uretprobe)
 static __frame void touch(char *page)
 {
 	truth_take(truth, 0);
-	asm volatile("lea 1f(%%rip), %%rax; mov %%rax, %0; 1: movb $1, %1"
-		     : "=m" (truth->ips[0]), "=m" (*page) : : "rax");
+	store_at(&truth->ips[0], page);
 }
 
 static void *touch_in_thread(void *page)
@@ -479,10 +476,10 @@ TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
 	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
 	child = fork_stopped();
 	if (!child)
-		truth_syscall(truth, 5, SYS_pause, 0, 0, 0, 0);
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_pause", child, -1));
+		truth_syscall(truth, 5, SYS_ppoll, 0, 0, 0, 0);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_ppoll", child, -1));
 	kill(child, SIGCONT);
-	ASSERT_TRUE(falls_asleep_in(child, SYS_pause));
+	ASSERT_TRUE(falls_asleep_in(child, SYS_ppoll));
 
 	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
 	kill(server, SIGSTOP);

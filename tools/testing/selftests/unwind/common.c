@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* See common.h. */
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -8,6 +9,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -273,4 +276,21 @@ bool falls_asleep_in(pid_t tid, long nr)
 		usleep(10000);
 	}
 	return false;
+}
+
+static int transfer_regs(int request, pid_t tid, struct regs *regs)
+{
+	struct iovec iov = { regs, sizeof(*regs) };
+
+	return ptrace(request, tid, NT_PRSTATUS, &iov) ? -errno : 0;
+}
+
+int get_regs(pid_t tid, struct regs *regs)
+{
+	return transfer_regs(PTRACE_GETREGSET, tid, regs);
+}
+
+int set_regs(pid_t tid, struct regs *regs)
+{
+	return transfer_regs(PTRACE_SETREGSET, tid, regs);
 }

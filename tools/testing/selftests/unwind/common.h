@@ -16,9 +16,12 @@
 
 #include <linux/perf_event.h>
 #include <linux/unwind_user.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
+
+#include "arch.h"
 
 /* The most that one record holds. */
 #define MAX_DEPTH	8181
@@ -102,11 +105,10 @@ int recorder_next_stack(struct recorder *rec, struct stack *stack);
  */
 static __always_inline unsigned long trigger(void)
 {
-	unsigned long nr = SYS_getppid, pc;
+	void *pc;
 
-	/* The instruction leaves the address after it in rcx. */
-	asm volatile("syscall" : "+a" (nr), "=c" (pc) : : "r11", "memory");
-	return pc;
+	syscall_at(&pc, SYS_getppid, 0, 0, 0, 0);
+	return (unsigned long)pc;
 }
 
 /* The calling function's stack, now.  @rec is from recorder_open_trigger(). */
@@ -139,6 +141,22 @@ int write_file(const char *path, const char *text);
 
 /* Returns once @tid is asleep in system call @nr, or -1 for none; false after a minute. */
 bool falls_asleep_in(pid_t tid, long nr);
+
+/* A stopped tracee's registers, by REGS_*.  These wait until it is off its CPU. */
+struct regs {
+	unsigned long word[REGS_WORDS];
+};
+
+int get_regs(pid_t tid, struct regs *regs);
+int set_regs(pid_t tid, struct regs *regs);
+
+/* Sends the caller a SIGTRAP, which interrupts the calling function. */
+static __always_inline void trap(void)
+{
+	void *pc;
+
+	syscall_at(&pc, SYS_tkill, syscall_at(&pc, SYS_gettid, 0, 0, 0, 0), SIGTRAP, 0, 0);
+}
 
 /* The path of a file in this program's directory.  Lasts until the next call. */
 const char *beside_program(const char *name);

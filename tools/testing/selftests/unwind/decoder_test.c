@@ -63,9 +63,15 @@ static void load(size_t size)
 	input.size = size;
 }
 
+/* On any machine, unless a test says otherwise. */
+static struct sframe_abi abi = SFRAME_ABI_X86_64;
+
 static void build(const struct sf_format *format, const struct sf_func *funcs, unsigned int nr)
 {
-	built_size = sf_build(built, ROOM, format, funcs, nr);
+	struct sf_format with_abi = *format;
+
+	with_abi.abi = abi.id;
+	built_size = sf_build(built, ROOM, &with_abi, funcs, nr);
 	load(built_size);
 }
 
@@ -74,12 +80,12 @@ static void build(const struct sf_format *format, const struct sf_func *funcs, u
 
 static void set_u32(size_t offset, __u32 value)
 {
+	value = htole32(value);
 	memcpy(input.bytes + offset, &value, sizeof(value));
 }
 
 static int find(__s64 pc, struct unwind_rule *rule)
 {
-	static const struct sframe_abi abi = SFRAME_ABI_X86_64;
 	struct sframe_table table = { .read = read_input, .size = input.size, .abi = &abi };
 	static s64 marks[1024];
 	int err;

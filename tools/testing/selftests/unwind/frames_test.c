@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/time.h>
 #include <time.h>
 
 #include "../kselftest_harness.h"
@@ -15,7 +15,7 @@
 #define STACK_SIZE	(64 * 1024)
 #define SA_RESTORER	0x04000000
 
-/* From frames_x86_64.S */
+/* From frames_ARCH.S */
 void call_with_fp(void (*callee)(void), const void *fp);
 void enter_fiber(void (*callee)(void), const void *fp);
 void framed(void);
@@ -77,12 +77,12 @@ FIXTURE_TEARDOWN(signal) {}
 static __frame void interrupted(void)
 {
 	enter();
-	asm volatile("int3" : : : "memory");
+	trap();
 }
 
 static __frame void handler(int sig, siginfo_t *info, ucontext_t *context)
 {
-	path[depth++] = context->uc_mcontext.gregs[REG_RIP];
+	path[depth++] = context_pc(context);
 	enter();
 	if (depth < 6)
 		interrupted();
@@ -114,30 +114,30 @@ TEST_F(signal, nested_handlers)
 }
 
 /* Stops @child at its next instruction, and takes the stack of the one before. */
-static bool step(pid_t child, struct user_regs_struct *before)
+static bool step(pid_t child, struct regs *before)
 {
 	const struct perf_event_header *header;
 	bool found = false;
 
-	if (ptrace(PTRACE_GETREGS, child, 0, before) || ptrace(PTRACE_SINGLESTEP, child, 0, 0) ||
+	if (get_regs(child, before) || ptrace(PTRACE_SINGLESTEP, child, 0, 0) ||
 	    waitpid(child, NULL, 0) != child)
 		return false;
 	/* Not by way of the samples: a child that is preempted often has some after its stack. */
 	while (!found && (header = recorder_next(&rec)))
-		found = !parse_stack(header, &stack) && stack.nr && stack.ips[0] == before->rip;
+		found = !parse_stack(header, &stack) && stack.nr && stack.ips[0] == before->word[REGS_PC];
 	return found;
 }
 
 /* The child calls @fn, and is stopped at its first instruction.  Its caller is the path. */
 static pid_t start_stepping(void *fn, long a, void *b)
 {
-	struct user_regs_struct regs = {};
+	struct regs regs = {};
 	struct perf_event_attr attr;
 	pid_t child = fork();
 
 	if (!child) {
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
-		asm volatile("int3");
+		trap();
 		((void (*)(long, void *))fn)(a, b);
 		_exit(0);
 	}
@@ -148,43 +148,48 @@ static pid_t start_stepping(void *fn, long a, void *b)
 	if (waitpid(child, NULL, 0) != child || recorder_open(&rec, &attr, child, -1) ||
 	    ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_EXITKILL))
 		return -1;
-	while (regs.rip != (__u64)fn) {
+	while (regs.word[REGS_PC] != (__u64)fn) {
 		if (ptrace(PTRACE_SINGLESTEP, child, 0, 0) || waitpid(child, NULL, 0) != child ||
-		    ptrace(PTRACE_GETREGS, child, 0, &regs))
+		    get_regs(child, &regs))
 			return -1;
 	}
-	path[depth++] = ptrace(PTRACE_PEEKDATA, child, regs.rsp, 0);
+#if HAS_LINK_REGISTER
+	path[depth++] = regs.word[REGS_LINK];
+#else
+	path[depth++] = ptrace(PTRACE_PEEKDATA, child, regs.word[REGS_SP], 0);
+#endif
 	return child;
 }
 
 TEST(vdso_has_a_table)
 {
-	void *vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
-	struct user_regs_struct regs;
+	void *vdso = dlopen(VDSO_NAME, RTLD_NOW | RTLD_NOLOAD);
+	struct regs regs;
 	struct timespec now;
 	int steps, i;
 	pid_t child;
 
 	ASSERT_NE(NULL, vdso);
 	/* Most other clocks are read again and again until no tick comes in between. */
-	child = start_stepping(dlsym(vdso, "__vdso_clock_gettime"), CLOCK_THREAD_CPUTIME_ID, &now);
+	child = start_stepping(dlsym(vdso, VDSO_CLOCK_GETTIME), CLOCK_THREAD_CPUTIME_ID, &now);
 	ASSERT_LT(0, child);
 
-	for (steps = 0; step(child, &regs) && regs.rip != path[0]; steps++) {
+	for (steps = 0; step(child, &regs) && regs.word[REGS_PC] != path[0]; steps++) {
 		for (i = 1; i < stack.nr && stack.ips[i] != path[0]; i++)
 			ASSERT_GT(2 * 4096, stack.ips[i] - getauxval(AT_SYSINFO_EHDR));
 		ASSERT_TRUE(follows_path(i, 0));
 		ASSERT_FALSE(stack_guessed(&stack));
 	}
-	EXPECT_EQ(path[0], regs.rip);
+	EXPECT_EQ(path[0], regs.word[REGS_PC]);
 	EXPECT_LT(10, steps);
 }
 
+#if HAS_FRAME_POINTERS
 TEST(guess_knows_prologue_and_return)
 {
 	const void *places[] = { framed, framed_push, framed_set, framed_body, framed_ret };
 	pid_t child = start_stepping(framed, 0, NULL);
-	struct user_regs_struct regs;
+	struct regs regs;
 	int i;
 
 	ASSERT_LT(0, child);
@@ -225,6 +230,92 @@ TEST(no_guess_past_a_fibers_entry)
 	EXPECT_EQ((__u64)fiber_exit, stack.ips[1]);
 	EXPECT_EQ(UNWIND_USER_END_NO_TABLE, stack.status);
 }
+#endif /* HAS_FRAME_POINTERS */
+
+#ifdef __aarch64__
+void call_without_table(int sig);
+void call_tagged(void (*callee)(void));
+extern char call_tagged_return[];
+void (*callee_without_table)(void) = leaf;
+
+/* The stack pointer is not known there, so the signal's frame is found from the record. */
+TEST(handler_without_table)
+{
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	signal(SIGTRAP, call_without_table);
+	interrupted();
+
+	/* leaf(), the handler, the trampoline, interrupted() and this */
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	ASSERT_LE(5, stack.nr);
+	EXPECT_EQ(path[1], stack.ips[1]);
+	EXPECT_EQ(path[0], stack.ips[4]);
+}
+
+TEST(tags_are_dropped)
+{
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	enter();
+	/* The second walk is from the cache. */
+	for (int i = 0; i < 2; i++) {
+		depth = 1;
+		call_tagged(leaf);
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+		EXPECT_EQ((__u64)call_tagged_return, stack.ips[1]);
+		EXPECT_EQ(path[0], stack.ips[3]);
+	}
+}
+#endif
+
+#ifdef __s390x__
+void call_kernel_parked(long nr);
+extern char call_kernel_parked_pc[];
+
+/* Its frame is found through r11. */
+static __frame void above_parked(long nr)
+{
+	volatile char *array = __builtin_alloca(nr);
+
+	enter();
+	call_kernel_parked(nr);
+	array[0] = 0;
+}
+
+TEST(parked_registers_are_live)
+{
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	above_parked(SYS_getppid);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_TRUE(follows_path(2, (__u64)call_kernel_parked_pc));
+}
+
+static void wake(int sig)
+{
+	trigger();
+}
+
+/* While the task sleeps the kernel has them, and then the frame of an old-style signal. */
+TEST(parked_registers_are_saved)
+{
+	struct itimerval soon = { { .tv_usec = 50000 }, { .tv_usec = 50000 } };
+
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_ppoll", 0, -1));
+	signal(SIGALRM, wake);
+	ASSERT_EQ(0, setitimer(ITIMER_REAL, &soon, NULL));
+	above_parked(SYS_ppoll);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_TRUE(follows_path(2, (__u64)call_kernel_parked_pc));
+
+	recorder_close(&rec);
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	depth = 0;
+	above_parked(SYS_ppoll);
+	do {
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	} while (stack.ips[2] != (__u64)call_kernel_parked_pc);
+	EXPECT_TRUE(follows_path(4, 0));
+}
+#endif
 
 /* The table there is for the parent, and would find a caller on the new stack. */
 TEST(new_thread_has_no_caller)
@@ -305,7 +396,11 @@ static __frame void calls_probed(void (*fn)(void))
 
 TEST(uprobe_shows_the_caller)
 {
+#if HAS_FRAME_POINTERS
 	void (*functions[])(void) = { nothing, framed };
+#else
+	void (*functions[])(void) = { nothing };
+#endif
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(functions); i++) {
@@ -334,6 +429,7 @@ TEST(uretprobe_is_in_the_caller)
 	EXPECT_TRUE(follows_path(1, leaf_pc));
 }
 
+#if !HAS_LINK_REGISTER
 /* The callee returns with the stack pointer that the caller was entered with. */
 TEST(uretprobe_under_a_frameless_caller)
 {
@@ -344,6 +440,7 @@ TEST(uretprobe_under_a_frameless_caller)
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_EQ((__u64)call_frameless_return, stack.ips[0]);
 }
+#endif
 
 TEST(uretprobes_change_no_stack)
 {
@@ -374,7 +471,7 @@ TEST(uretprobes_change_no_stack)
 
 TEST(each_step_of_the_trampoline_is_in_the_caller)
 {
-	struct user_regs_struct regs;
+	struct regs regs;
 	pid_t child = start_stepping(calls_probed, (long)nothing, NULL);
 	int seen = 0;
 	__u64 caller;
@@ -385,16 +482,16 @@ TEST(each_step_of_the_trampoline_is_in_the_caller)
 	depth = 1;
 	ASSERT_EQ(0, add_probe(NULL, nothing, true, child));
 
-	for (regs.rip = 0; regs.rip != caller;) {
+	for (regs.word[REGS_PC] = 0; regs.word[REGS_PC] != caller;) {
 		step(child, &regs);
-		ASSERT_NE(0, regs.rip);
+		ASSERT_NE(0, regs.word[REGS_PC]);
 		/* It is mapped far above the program. */
-		if (regs.rip - (__u64)nothing + (1 << 20) < 2 << 20)
+		if (regs.word[REGS_PC] - (__u64)nothing + (1 << 20) < 2 << 20)
 			continue;
 		EXPECT_TRUE(follows_path(1, real_return));
 		seen++;
 	}
-	EXPECT_LE(7, seen);
+	EXPECT_LE(HAS_LINK_REGISTER ? 1 : 7, seen);
 }
 
 TEST_HARNESS_MAIN

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/frames_test: frames_x86_64.S $(OUTPUT)/session.o
+$(OUTPUT)/frames_test: frames_$(TEST_ARCH).S $(OUTPUT)/session.o

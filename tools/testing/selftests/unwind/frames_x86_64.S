@@ -2,12 +2,7 @@
 /* The frames of frames_test that a compiler does not make.  Most have no table. */
 #include <asm/unistd.h>
 
-.macro label name
-	.globl	\name
-\name:
-.endm
-
-	.text
+#include "arch.h"
 
 /* Calls *%rdi with %rsi in %rbp. */
 label call_with_fp
@@ -77,5 +72,3 @@ label start_thread_trigger
 	syscall
 1:	ret
 	.cfi_endproc
-
-	.section .note.GNU-stack, "", @progbits

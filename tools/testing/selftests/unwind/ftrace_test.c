@@ -48,15 +48,8 @@ static bool in_program(const void *ip)
 /* Makes the call itself, since the C library may have no table. */
 static __frame long call(long nr, long a, long b, long c)
 {
-	void *pc;
-
 	expected->nr = backtrace(expected->ips, MAX_DEPTH);
-	asm volatile("lea 1f(%%rip), %[pc]\n\t"
-		     "mov %[pc], %[first]\n\t"
-		     "syscall\n1:"
-		     : "+a" (nr), [pc] "=&c" (pc), [first] "=m" (expected->ips[0])
-		     : "D" (a), "S" (b), "d" (c) : "r11", "memory");
-	return nr;
+	return syscall_at(expected->ips, nr, a, b, c, 0);
 }
 
 static __frame void call_getppid(int depth)

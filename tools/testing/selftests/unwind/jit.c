@@ -9,23 +9,13 @@
 /* How much of the table is in its first page */
 #define TABLE_HEAD	37
 
-static const __u8 code[] = {
-	0x55,					/*  0: push %rbp */
-	0x31, 0xed,				/*  1: xor %ebp,%ebp */
-	0x48, 0x83, 0xec, 0x20,			/*  3: sub $32,%rsp */
-	0xb8, SYS_getppid, 0, 0, 0,		/*  7: mov $SYS_getppid,%eax */
-	0x0f, 0x05,				/* 12: syscall */
-	0x48, 0x83, 0xc4, 0x20,			/* 14: add $32,%rsp */
-	0x5d,					/* 18: pop %rbp */
-	0x48, 0x8b, 0x04, 0x24,			/* 19: mov (%rsp),%rax */
-	0xc3,					/* 23: ret */
-};
+static const struct sf_row rows[] = { SF_SP(0, 8), SF_SP(1, 16, -16), SF_SP(4, CODE_FRAME, -16) };
 
-#define AFTER_SYSCALL	14
-
-static const struct sf_row rows[] = {
-	SF_SP(0, 8), SF_SP(1, 16, -16), SF_SP(7, 48, -16), SF_SP(18, 16, -16), SF_SP(19, 8),
-};
+void copy_code(void *to, const char *slot)
+{
+	memcpy(to, slot, CODE_SLOT);
+	__builtin___clear_cache(to, to + CODE_SLOT);
+}
 
 int jit_map_func(void *func)
 {
@@ -36,7 +26,7 @@ int jit_map_func(void *func)
 	if (mprotect(func, PAGE, prot) &&
 	    mmap(func, PAGE, prot, flags, -1, 0) != func)
 		return -errno;
-	memcpy(func, code, sizeof(code));
+	copy_code(func, jit_code);
 	return mprotect(func, PAGE, PROT_READ | PROT_EXEC) ? -errno : 0;
 }
 
@@ -48,7 +38,7 @@ void jit_write_table(struct jit *jit, const struct sf_format *format)
 	for (i = 0; i < JIT_FUNCS; i++) {
 		funcs[i] = (struct sf_func) {
 			.start = jit_func(jit, i) - jit->table,
-			.size = sizeof(code),
+			.size = CODE_SLOT,
 			.rows = rows,
 			.nr_rows = sizeof(rows) / sizeof(*rows),
 		};
@@ -82,7 +72,7 @@ __frame void jit_call(void *func, struct truth *truth)
 	void *(*return_address)(void) = func;
 
 	truth_take(truth, 1);
-	truth->ips[0] = func + AFTER_SYSCALL;
+	truth->ips[0] = func + jit_after_syscall;
 	truth->ips[1] = return_address();
 }
 

@@ -13,6 +13,7 @@
 #include <linux/prctl.h>
 
 #include "builder.h"
+#include "code.h"
 #include "truth.h"
 
 #define PAGE		4096
@@ -34,6 +35,8 @@ static inline __u8 *jit_table_pages(const struct jit *jit)
 {
 	return jit->text + JIT_TEXT_SIZE + PAGE;
 }
+
+void copy_code(void *to, const char *slot);
 
 /* Maps it all, with a version 2 table.  Nothing is registered yet. */
 int jit_init(struct jit *jit);

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/rseq.h>
-#include <sys/user.h>
 #include <time.h>
 
 #include "../kselftest_harness.h"
@@ -111,7 +110,7 @@ TEST_F(cookie, exit)
 TEST_F(cookie, sample_during_exit)
 {
 	pid_t child = fork_stopped();
-	struct user_regs_struct regs;
+	struct regs regs;
 
 	if (!child)
 		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
@@ -122,8 +121,7 @@ TEST_F(cookie, sample_during_exit)
 	while (wait_status(child) >> 16 != PTRACE_EVENT_EXIT)
 		ASSERT_EQ(0, ptrace(PTRACE_CONT, child, 0, 0));
 
-	/* This waits until the child is off its CPU. */
-	ASSERT_EQ(0, ptrace(PTRACE_GETREGS, child, 0, &regs));
+	ASSERT_EQ(0, get_regs(child, &regs));
 	ASSERT_EQ(0, keep_last_sample());
 	ASSERT_EQ(0, ptrace(PTRACE_DETACH, child, 0, 0));
 	ASSERT_EQ(0, wait_status(child));
@@ -249,34 +247,33 @@ TEST_F(cookie, sigreturn)
 	EXPECT_TRUE(is_whole(stack_of(&seen, 1), truth));
 }
 
-/* The trap's signal aborts the critical section. */
+#define QUOTE(text)	#text
+#define STRING(macro)	QUOTE(macro)
+
+/* The fault's signal aborts the critical section. */
 static __frame void trap_in_rseq(void)
 {
 	struct rseq *area = __builtin_thread_pointer() + __rseq_offset;
-	static struct rseq_cs section;
+	static struct rseq_cs section = { .post_commit_offset = 1 };
+	char *volatile nowhere = NULL;
+	void *word;
 
 	truth_take(truth, 0);
-	asm volatile("lea 1f(%%rip), %%rax; mov %%rax, %[start]\n\t"
-		     "lea 2f(%%rip), %%rax; mov %%rax, %[pc]\n\t"
-		     "lea 3f(%%rip), %%rax; mov %%rax, %[abort]\n\t"
-		     "movq $3f - 1f, %[size]\n\t"
-		     "mov %[section], %[current]\n"
-		     "1:	int3\n"
-		     "2:	ud2\n\t"
-		     ".long %c[signature]\n"
-		     "3:"
-		     : [start] "=m" (section.start_ip), [abort] "=m" (section.abort_ip),
-		       [size] "=m" (section.post_commit_offset), [pc] "=m" (truth->ips[0]),
-		       [current] "=m" (area->rseq_cs)
-		     : [section] "r" (&section), [signature] "i" (RSEQ_SIG)
-		     : "rax", "memory");
+	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[start]") ASM_STORE("%[pc]")
+		     ASM_ADDRESS("2f") ASM_STORE("%[abort]")
+		     : [word] "=&r" (word), [start] "=m" (section.start_ip),
+		       [abort] "=m" (section.abort_ip), [pc] "=m" (truth->ips[0]));
+	asm volatile(ASM_STORE("%[current]") "1:" ASM_SET_BYTE
+		     ".long " STRING(RSEQ_SIG) "\n2:"
+		     : [current] "=m" (area->rseq_cs), [byte] BYTE_OPERAND (*nowhere)
+		     : [word] "r" (&section), [one] "r" (1) : "memory");
 }
 
 TEST_F(cookie, rseq_abort)
 {
 	if (!__rseq_size)
 		SKIP(return, "the C library has not registered rseq");
-	signal(SIGTRAP, handler);
+	signal(SIGSEGV, handler);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "rseq/rseq_ip_fixup", 0, -1));
 
 	/* Preemption can abort it too, before the trap. */
@@ -290,8 +287,11 @@ TEST_F(cookie, rseq_abort)
 /* The kernel cannot emulate the instruction, and so steps a copy of it elsewhere. */
 static __frame void probed(void)
 {
+	void *word;
+
 	truth_take(truth, 0);
-	asm volatile("1:	lea 1b(%%rip), %0" : "=r" (truth->ips[0]));
+	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") "1:" ASM_STEPPED
+		     : [word] "=&r" (word), [pc] "=m" (truth->ips[0]) : : "cc");
 }
 
 /* From the linker */
@@ -311,9 +311,11 @@ TEST_F(cookie, uprobe_single_step)
 	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
 }
 
-static void __attribute__((__force_align_arg_pointer__)) landing(void)
+static void landing(void)
 {
-	_exit(0);
+	void *pc;
+
+	syscall_at(&pc, SYS_exit_group, 0, 0, 0, 0);
 }
 
 /*
@@ -322,7 +324,7 @@ static void __attribute__((__force_align_arg_pointer__)) landing(void)
  */
 static void stop_in_syscall(struct __test_metadata *_metadata, void (*new_pc)(void))
 {
-	struct user_regs_struct regs;
+	struct regs regs;
 	pid_t child = fork_stopped();
 	int switches;
 
@@ -337,9 +339,8 @@ static void stop_in_syscall(struct __test_metadata *_metadata, void (*new_pc)(vo
 	kill(child, SIGCONT);
 	for (;;) {
 		ASSERT_TRUE(WIFSTOPPED(wait_status(child)));
-		/* This waits until the child is off its CPU. */
-		ASSERT_EQ(0, ptrace(PTRACE_GETREGS, child, 0, &regs));
-		if (regs.orig_rax == SYS_getppid)
+		ASSERT_EQ(0, get_regs(child, &regs));
+		if (regs.word[REGS_SYSCALL] == SYS_getppid)
 			break;
 		ASSERT_EQ(0, ptrace(PTRACE_SYSCALL, child, 0, 0));
 	}
@@ -347,8 +348,8 @@ static void stop_in_syscall(struct __test_metadata *_metadata, void (*new_pc)(vo
 	ASSERT_EQ(0, keep_last_sample());
 
 	if (new_pc)
-		regs.rip = (unsigned long)new_pc;
-	ASSERT_EQ(0, ptrace(PTRACE_SETREGS, child, 0, &regs));
+		regs.word[REGS_PC] = (unsigned long)new_pc;
+	ASSERT_EQ(0, set_regs(child, &regs));
 	ASSERT_EQ(0, ptrace(PTRACE_DETACH, child, 0, 0));
 	ASSERT_EQ(0, wait_status(child));
 

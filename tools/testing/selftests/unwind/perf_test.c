@@ -176,9 +176,8 @@ TEST(sample_in_user_mode)
 	truth_take(&truth, 0);
 
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_ENABLE, 0));
-	asm volatile("lea 1f(%%rip), %0\n1:\tmovb $1, %1" : "=&r" (pc), "=m" (*page) : : "memory");
+	store_at(&truth.ips[0], page);
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
-	truth.ips[0] = (void *)pc;
 
 	/* This program's own code may have faulted too. */
 	ASSERT_EQ(0, history_read(&seen, &rec));

@@ -67,7 +67,7 @@ TEST_F(args, bad_header)
 		{ SF_VERSION, 0 },
 		{ SF_VERSION, 4 },
 		{ SF_FLAGS, 0 },	/* not sorted */
-		{ SF_ABI, 2 },		/* arm64 */
+		{ SF_ABI, 1 },		/* big-endian arm64 */
 		{ SF_NR_FDES, 200 },
 	};
 	struct jit *jit = &self->jit;
@@ -176,6 +176,7 @@ TEST_F(args, remove)
 	EXPECT_EQ(0, remove_table(jit->table));
 }
 
+#ifdef __x86_64__
 #define IA32_NR_PRCTL	172
 
 /* This is how a 32-bit task enters the kernel. */
@@ -195,6 +196,7 @@ TEST(compat_caller)
 	EXPECT_EQ(-EOPNOTSUPP, compat_prctl(PR_ADD_SFRAME));
 	EXPECT_EQ(-EOPNOTSUPP, compat_prctl(PR_REMOVE_SFRAME));
 }
+#endif
 
 /* Room for one more than the most ranges, at a byte each */
 static __u8 many_texts[MAX_RANGES + 1];

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/prctl_walk_test: $(addprefix $(OUTPUT)/,builder.o jit.o truth.o)
+$(OUTPUT)/prctl_walk_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o truth.o)

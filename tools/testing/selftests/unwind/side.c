@@ -20,8 +20,6 @@
 #include "side.h"
 
 #define CODE_SIZE	256
-#define FRAME		40
-#define RBX		3
 /* Where a subject leaves its callers, for a parent that may not read its memory. */
 #define TRUTH_FD	99
 #define TRUTH_SIZE	2
@@ -120,9 +118,10 @@ struct unwind_side_answer answer_for(struct unwind_side_claim file, size_t paddi
 {
 	static const struct sf_format format = { .version = 3, .pc_relative = true };
 	const struct sf_func functions[] = {
-		{ ENTRY_PLAIN, 64, SF_ROWS(SF_SP(0, FRAME, -16)) },
-		{ ENTRY_FRAME_IN_RBX, 64, SF_ROWS(SF_FLEX(0, RBX << 3 | 1, 16)), .flexible = true },
-		{ ENTRY_EXIT, 128, SF_ROWS(SF_SP(0, FRAME, -16)) },
+		{ ENTRY_PLAIN, 64, SF_ROWS(SF_SP(0, CODE_FRAME, -16)) },
+		{ ENTRY_FRAME_IN_RBX, 64, SF_ROWS(SF_FLEX(0, DWARF_EXTRA << 3 | 1, CODE_FRAME)),
+		  .flexible = true },
+		{ ENTRY_EXIT, 128, SF_ROWS(SF_SP(0, CODE_FRAME, -16)) },
 	};
 	const struct sf_func rbx = { ENTRY_PLAIN, 64, SF_ROWS(SF_SP(0, 8, -24)) };
 	static char table[1 << 26], extra[256];
@@ -133,7 +132,7 @@ struct unwind_side_answer answer_for(struct unwind_side_claim file, size_t paddi
 		.table_size = sf_build(table, 256, &format, functions, 3) + padding,
 		.extra = (long)extra,
 		.extra_size = sf_build(extra, sizeof(extra), &format, &rbx, 1),
-		.extra_reg = RBX,
+		.extra_reg = DWARF_EXTRA,
 	};
 }
 

@@ -11,6 +11,7 @@
 
 #include <linux/unwind_side.h>
 
+#include "code.h"
 #include "session.h"
 
 /* A tmpfs of the test's own, which honours set-user-ID programs. */
@@ -25,8 +26,6 @@ enum outcome { WHOLE = 1, CUT_SHORT, WRONG };
 
 /* Where the functions are in a file of code. */
 enum entry { ENTRY_PLAIN = 0, ENTRY_FRAME_IN_RBX = 64, ENTRY_EXIT = 128, ENTRY_EXEC = 192 };
-
-extern const char side_code[];
 
 /* Mounts SCRATCH in a new namespace, and writes CODE. */
 int side_setup(void);

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/side_scope_test: side_x86_64.S $(addprefix $(OUTPUT)/,builder.o session.o side.o)
+$(OUTPUT)/side_scope_test: $(addprefix $(OUTPUT)/,builder.o code.o session.o side.o)

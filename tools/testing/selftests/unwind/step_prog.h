@@ -7,7 +7,7 @@
 long step_lib_call(long (*callback)(long), long n);
 long step_lib_leaf(long n);
 
-/* step_x86_64.S */
+/* step_ARCH.S */
 void step_breakpoint(void);
 _Noreturn void step_exit(long status);
 void step_handwritten(long (*callback)(long));

@@ -13,6 +13,7 @@
 #include <sys/ptrace.h>
 
 #include "../kselftest_harness.h"
+#include "attach.h"
 #include "common.h"
 
 #ifndef PT_GNU_SFRAME
@@ -22,7 +23,6 @@
 #define MAX_REGIONS	64
 #define MAX_FRAMES	64
 #define MIN_STEPS	700
-#define SYSCALL_SIZE	2
 
 /* What each release of binutils writes: the version, then the flags. */
 #if BINUTILS <= 240
@@ -48,6 +48,7 @@ static const struct fault {
 	const char *reason;
 	unsigned int tail;	/* if not 0, only so many bytes at the end */
 } faults[] = {
+#if defined(__x86_64__)
 	{ "step_aligned_variable_array", NULL, INT_MAX,
 	  "gcc's rule for rbp outlasts the frame, in .eh_frame too", 5 },
 	{ "step_aligned_variable_array", NULL, 245, "as skips a CFA that is loaded from memory" },
@@ -59,6 +60,14 @@ static const struct fault {
 	{ ".plt.got", NULL, INT_MAX, "ld writes no rows, or from 2.44 a CFA of rsp+16" },
 	{ ".plt", "ibt", 243, "ld puts the push where it is without IBT" },
 	{ ".plt.sec", "ibt", 243, "ld gives it the rows of the PLT's header" },
+#elif defined(__aarch64__)
+	{ "step_cfa_in_register", NULL, INT_MAX, "as skips it, or takes the register for sp" },
+	{ "step_ra_in_register", NULL, INT_MAX, "as skips it, or ignores the register" },
+	{ "step_outermost", NULL, 245, "as skips it, or writes an ordinary row" },
+	{ ".plt", NULL, INT_MAX, "ld writes no rows, and no CFI for libdw" },
+#else
+	{ ".plt", NULL, INT_MAX, "ld writes no rows, and no CFI for libdw" },
+#endif
 };
 
 /* A function of the program, or a PLT. */
@@ -103,7 +112,11 @@ FIXTURE_VARIANT(step) {
 };
 
 FIXTURE_VARIANT_ADD(step, pie) {
+#ifdef __x86_64__
 	"pie", 2, { ".plt", ".plt.got", "step_split.cold" }
+#else
+	"pie", 2, { ".plt" }
+#endif
 };
 
 FIXTURE_VARIANT_ADD(step, no_pie) {
@@ -122,9 +135,23 @@ FIXTURE_VARIANT_ADD(step, frame_pointer) {
 	"frame_pointer", 2, { ".plt" }
 };
 
+#if defined(__x86_64__)
 FIXTURE_VARIANT_ADD(step, ibt) {
 	"ibt", 2, { ".plt", ".plt.sec" }
 };
+#elif defined(__aarch64__)
+FIXTURE_VARIANT_ADD(step, protected) {
+	"protected", 2, { ".plt" }
+};
+
+FIXTURE_VARIANT_ADD(step, signed_leaves) {
+	"signed_leaves", 2, { ".plt" }
+};
+#else
+FIXTURE_VARIANT_ADD(step, back_chain) {
+	"back_chain", 2, { ".plt" }
+};
+#endif
 
 static bool starts_with(const char *string, const char *prefix)
 {
@@ -384,7 +411,7 @@ FIXTURE_SETUP(step)
 	ASSERT_NE(NULL, tracee->dwfl);
 	ASSERT_EQ(0, dwfl_linux_proc_report(tracee->dwfl, tracee->pid));
 	ASSERT_EQ(0, dwfl_report_end(tracee->dwfl, NULL, NULL));
-	ASSERT_EQ(0, dwfl_linux_proc_attach(tracee->dwfl, tracee->pid, true));
+	ASSERT_EQ(0, attach_libdw(tracee->dwfl, tracee->pid));
 	ASSERT_EQ(0, dwfl_getmodules(tracee->dwfl, add_module, tracee, 0));
 }
 

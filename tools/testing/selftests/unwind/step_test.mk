@@ -17,8 +17,15 @@ STEP_static := -static step_lib.c
 STEP_unoptimized := $(STEP_pie) -O0 -fno-omit-frame-pointer
 STEP_frame_pointer := $(STEP_pie) -fno-omit-frame-pointer
 STEP_ibt := $(STEP_pie) -fcf-protection=branch -Wl,-z,ibtplt
+STEP_protected := $(STEP_pie) -mbranch-protection=standard
+STEP_signed_leaves := $(STEP_pie) -mbranch-protection=pac-ret+leaf+b-key
+STEP_back_chain := $(STEP_pie) -mbackchain -mpacked-stack -msoft-float
 
-STEP_PROGS := $(addprefix step_prog-,pie no_pie static unoptimized frame_pointer ibt)
+STEP_BUILDS_x86_64 := ibt
+STEP_BUILDS_arm64 := protected signed_leaves
+STEP_BUILDS_s390x := back_chain
+STEP_PROGS := $(addprefix step_prog-,pie no_pie static unoptimized frame_pointer \
+				     $(STEP_BUILDS_$(TEST_ARCH)))
 TEST_GEN_FILES += step_lib.so $(STEP_PROGS)
 
 $(OUTPUT)/step_test: | $(addprefix $(OUTPUT)/,$(STEP_PROGS))
@@ -27,6 +34,6 @@ $(OUTPUT)/step_lib.so: step_lib.c step_prog.h step_test.mk
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(STEP_CFLAGS) -fPIC -shared $< -o $@
 
-$(OUTPUT)/step_prog-%: step_prog.c step_x86_64.S $(OUTPUT)/step_lib.so
+$(OUTPUT)/step_prog-%: step_prog.c step_$(TEST_ARCH).S $(OUTPUT)/step_lib.so $(LOCAL_HDRS)
 	$(call msg,CC,,$@)
-	$(Q)$(CC) $(STEP_CFLAGS) $(filter-out %.so,$^) $(STEP_$*) -o $@
+	$(Q)$(CC) $(STEP_CFLAGS) $(filter %.c %.S,$^) $(STEP_$*) -o $@

@@ -2,24 +2,12 @@
 /* The frames of step_prog that a compiler does not make. */
 #include <asm/unistd.h>
 
-.macro function name
-	.globl	\name
-	.type	\name, @function
-\name:
-	.cfi_startproc
-.endm
-
-.macro end_function name
-	.cfi_endproc
-	.size	\name, . - \name
-.endm
+#include "arch.h"
 
 .macro grow bytes
 	sub	$\bytes, %rsp
 	.cfi_adjust_cfa_offset \bytes
 .endm
-
-	.text
 
 function step_breakpoint
 	int3
@@ -130,5 +118,3 @@ function step_handwritten
 	.cfi_restore %rbp
 	ret
 end_function step_handwritten
-
-	.section .note.GNU-stack, "", @progbits

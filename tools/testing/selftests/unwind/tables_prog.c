@@ -9,8 +9,9 @@ static unsigned long frames[3];
 
 static void system_call(long nr, long first, void *buffer, long size)
 {
-	asm volatile("syscall" : "+a" (nr) : "D" (first), "S" (buffer), "d" (size)
-		     : "rcx", "r11", "memory");
+	void *pc;
+
+	syscall_at(&pc, nr, first, (long)buffer, size, 0);
 }
 
 static __frame void inner(void)

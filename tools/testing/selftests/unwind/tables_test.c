@@ -287,6 +287,7 @@ TEST_F(loaded, fork_outlives_dlclose)
 	EXPECT_EQ(0, status);
 }
 
+#if HAS_FRAME_POINTERS
 TEST_F(loaded, frame_pointer_is_a_guess)
 {
 	void *handle;
@@ -298,6 +299,7 @@ TEST_F(loaded, frame_pointer_is_a_guess)
 	/* The tables take over again after the one frame. */
 	EXPECT_TRUE(verdict(got_frames(want.nr) && stack_guessed(&got)));
 }
+#endif
 
 TEST_F(loaded, discovery_off)
 {
@@ -841,7 +843,7 @@ FIXTURE_VARIANT_ADD(corrupt, unsorted) {
 };
 
 FIXTURE_VARIANT_ADD(corrupt, other_abi) {
-	SET(headers.table.abi, 2, BAD_TABLE)
+	SET(headers.table.abi, 1, BAD_TABLE)
 };
 
 FIXTURE_VARIANT_ADD(corrupt, no_functions) {
@@ -860,9 +862,13 @@ FIXTURE_VARIANT_ADD(corrupt, no_rows) {
 	SET(headers.table.fre_len, 0, BAD_TABLE)
 };
 
-/* This makes a return address of half the real one and half a register. */
+/* Where one can be fixed, this makes a return address of half the real one and half a register. */
 FIXTURE_VARIANT_ADD(corrupt, ra_offset) {
+#if HAS_LINK_REGISTER
+	SET(headers.table.ra_offset, -12, BAD_TABLE)
+#else
 	SET(headers.table.ra_offset, -12, BAD_FRAME)
+#endif
 };
 
 FIXTURE_VARIANT_ADD(corrupt, zeros) {
@@ -889,15 +895,18 @@ static void write_headers(void)
 
 TEST_F(corrupt, ends_the_walk_until_repaired)
 {
+	const char *value = (const char *)&variant->value;
 	__u64 saved;
 
+	if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+		value += sizeof(variant->value) - variant->size;
 	headers.ehdr = *image.ehdr;
 	headers.text = *image.text_phdr;
 	headers.segment = *image.table_phdr;
 	headers.table = *image.table;
 
 	memcpy(&saved, variant->field, variant->size);
-	memcpy(variant->field, &variant->value, variant->size);
+	memcpy(variant->field, value, variant->size);
 	write_headers();
 	ASSERT_EQ(0, sample_image(&image));
 	EXPECT_TRUE(ended(2, variant->end));
@@ -919,7 +928,7 @@ FIXTURE(wild) {};
 /* The function in which the sample is taken. */
 struct site {
 	void (*trigger)(unsigned long sp, unsigned long fp);
-	void (*pc)(void);
+	void (*pc)(void), (*ra)(void);
 	bool guessed;
 };
 
@@ -929,9 +938,13 @@ FIXTURE_VARIANT(wild) {
 	struct site site;
 };
 
-FIXTURE_VARIANT_ADD(wild, rule_on_sp) { { frame_at_sp, frame_at_sp_pc } };
-FIXTURE_VARIANT_ADD(wild, rule_on_fp) { { frame_at_fp, frame_at_fp_pc } };
-FIXTURE_VARIANT_ADD(wild, no_rule) { { frame_without_rule, frame_without_rule_pc, true } };
+FIXTURE_VARIANT_ADD(wild, rule_on_sp) { { frame_at_sp, frame_at_sp_pc, frame_at_sp_return } };
+FIXTURE_VARIANT_ADD(wild, rule_on_fp) { { frame_at_fp, frame_at_fp_pc, frame_at_fp_return } };
+#if HAS_FRAME_POINTERS
+FIXTURE_VARIANT_ADD(wild, no_rule) {
+	{ frame_without_rule, frame_without_rule_pc, frame_without_rule_return, true }
+};
+#endif
 
 FIXTURE_SETUP(wild)
 {
@@ -941,7 +954,7 @@ FIXTURE_SETUP(wild)
 	site = &variant->site;
 	/* Every frame is the one function's. */
 	for (i = 0; i < MAX_DEPTH; i++)
-		want.ips[i] = (unsigned long)site->pc;
+		want.ips[i] = (unsigned long)(i ? site->ra : site->pc);
 }
 
 FIXTURE_TEARDOWN(wild)
@@ -980,7 +993,7 @@ static void make_frames(struct frame *frames, unsigned int nr)
 	unsigned int i;
 
 	for (i = 0; i < nr; i++)
-		frames[i] = (struct frame) { (unsigned long)&frames[i + 1], want.ips[0] };
+		frames[i] = (struct frame) { (unsigned long)&frames[i + 1], want.ips[1] };
 }
 
 TEST_F(wild, outside_user_space)

@@ -20,14 +20,14 @@ TABLES_PROGS := $(addprefix tables_prog-,pie no_pie static stripped interpreter 
 
 TEST_GEN_FILES += $(TABLES_LIBS) $(TABLES_PROGS)
 
-$(OUTPUT)/tables_test: tables_x86_64.S | $(addprefix $(OUTPUT)/,$(TABLES_LIBS) $(TABLES_PROGS))
+$(OUTPUT)/tables_test: tables.S | $(addprefix $(OUTPUT)/,$(TABLES_LIBS) $(TABLES_PROGS))
 $(OUTPUT)/tables_test: private LDLIBS += -ldl -L$(OUTPUT) -l:tables_lib-linked.so \
 					  -Wl,-rpath,'$$ORIGIN'
 
 $(OUTPUT)/tables_lib-%.so: tables_lib.c tables.h tables_test.mk
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(TABLES_CFLAGS) $(TABLES_LIB_$*) -fPIC -shared -nostdlib \
-		-Wl,-z,separate-code,--entry=tables_call $< -o $@
+		-Wl,-z,separate-code,-z,max-page-size=4096,--entry=tables_call $< -o $@
 
 $(OUTPUT)/tables_prog-%: tables_prog.c common.h tables_test.mk
 	$(call msg,CC,,$@)

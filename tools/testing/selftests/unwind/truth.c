@@ -43,18 +43,8 @@ void truth_trim(struct truth *truth, int first)
 
 static __frame long make_call(const struct call *call)
 {
-	long ret = call->nr;
-
 	truth_take(call->truth, 0);
-	asm volatile("mov %[d], %%r10\n\t"
-		     "lea 1f(%%rip), %%rcx\n\t"
-		     "mov %%rcx, %[pc]\n\t"
-		     "syscall\n"
-		     "1:"
-		     : "+a" (ret), [pc] "=m" (call->truth->ips[0])
-		     : "D" (call->a), "S" (call->b), "d" (call->c), [d] "r" (call->d)
-		     : "rcx", "r10", "r11", "memory");
-	return ret;
+	return syscall_at(call->truth->ips, call->nr, call->a, call->b, call->c, call->d);
 }
 
 static __frame long descend(const struct call *call, int depth)
@@ -66,7 +56,7 @@ static __frame long descend(const struct call *call, int depth)
 		return make_call(call);
 	if (depth % 3) {
 		ret = descend(call, depth - 1);
-		asm volatile("nop");
+		asm volatile(ASM_NOP);
 	} else {
 		ret = descend(call, depth - 1);
 		no_tail_call();

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the tests need of an architecture, in C and in assembly.
+ *
+ * The macro "enter SIZE" makes the same frame on each: the caller's stack pointer is SIZE
+ * above, with the return address just below that, and then the frame pointer.  It has no
+ * room for what a C callee saves.  The "extra" register is one that a callee preserves.
+ */
+#ifndef SELFTESTS_UNWIND_ARCH_H
+#define SELFTESTS_UNWIND_ARCH_H
+
+#if defined(__x86_64__)
+#include "arch_x86_64.h"
+#elif defined(__aarch64__)
+#include "arch_arm64.h"
+#elif defined(__s390x__)
+#include "arch_s390x.h"
+#endif
+
+#ifdef __ASSEMBLER__
+
+.macro label name
+	.globl	\name
+\name:
+.endm
+
+.macro function name
+	.globl	\name
+	.type	\name, @function
+\name:
+	.cfi_startproc
+.endm
+
+.macro end_function name
+	.cfi_endproc
+	.size	\name, . - \name
+.endm
+
+/* The rule for such a frame, @size above the register @base */
+.macro describe_frame base, size
+	.cfi_def_cfa \base, \size + CFA_BIAS
+	.cfi_offset DWARF_RA, -8 - CFA_BIAS
+	.cfi_offset DWARF_FP, -16 - CFA_BIAS
+.endm
+
+	.section .note.GNU-stack, "", @progbits
+	.text
+
+#else /* !__ASSEMBLER__ */
+
+/* Makes a system call in line.  Sets *@pc first, to the address after it. */
+static inline __attribute__((__always_inline__))
+long syscall_at(void **pc, long nr, long a, long b, long c, long d)
+{
+	register long result asm(REG_SYSCALL_RESULT), number asm(REG_SYSCALL_NR) = nr;
+	register long first asm(REG_SYSCALL_A) = a, second asm(REG_SYSCALL_B) = b;
+	register long third asm(REG_SYSCALL_C) = c, fourth asm(REG_SYSCALL_D) = d;
+	void *word;
+
+	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") ASM_SYSCALL "1:"
+		     : "=r" (result), [word] "=&r" (word), [pc] "=m" (*pc)
+		     : "r" (number), "r" (first), "r" (second), "r" (third), "r" (fourth)
+		     : SYSCALL_CLOBBERS);
+	return result;
+}
+
+/* Sets *@byte to 1, and before that *@pc to the instruction that does. */
+static inline __attribute__((__always_inline__)) void store_at(void **pc, char *byte)
+{
+	void *word;
+
+	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") "1:" ASM_SET_BYTE
+		     : [word] "=&r" (word), [pc] "=m" (*pc), [byte] BYTE_OPERAND (*byte)
+		     : [one] "r" (1) : "memory");
+}
+
+#endif /* __ASSEMBLER__ */
+#endif /* SELFTESTS_UNWIND_ARCH_H */

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* See arch.h, and arch_x86_64.h for comments. */
+#define SFRAME_ABI		4
+#define DWARF_FP		11
+#define DWARF_EXTRA		12
+#define DWARF_RA		14
+#define DWARF_SP		15
+#define CFA_BIAS		160
+#define CFA_SCALE		8
+#define HAS_LINK_REGISTER	1
+#define HAS_FRAME_POINTERS	0
+#define SYSCALL_SIZE		2
+
+#ifdef __ASSEMBLER__
+
+.macro enter size
+	aghi	%r15, -(\size)
+	stg	%r11, (\size) - 16(%r15)
+	stg	%r14, (\size) - 8(%r15)
+.endm
+
+.macro leave_and_return size
+	lg	%r11, (\size) - 16(%r15)
+	lg	%r14, (\size) - 8(%r15)
+	aghi	%r15, \size
+	br	%r14
+.endm
+
+.macro return
+	br	%r14
+.endm
+
+.macro save_extra offset
+	stg	%r12, \offset(%r15)
+.endm
+
+.macro load_extra offset
+	lg	%r12, \offset(%r15)
+.endm
+
+.macro clear_fp
+	lghi	%r11, 0
+.endm
+
+.macro clear_extra
+	lghi	%r12, 0
+.endm
+
+.macro point_fp offset
+	la	%r11, \offset(%r15)
+.endm
+
+.macro hide_sp_in_extra
+	lgr	%r12, %r15
+	aghi	%r15, -64
+.endm
+
+.macro take_sp_from_extra
+	lgr	%r15, %r12
+.endm
+
+.macro system_call nr
+	svc	\nr
+.endm
+
+.macro system_call_keeping_arguments nr
+	lgr	%r0, %r2
+	svc	\nr
+.endm
+
+.macro take_back_arguments
+	lgr	%r2, %r0
+.endm
+
+.macro call_label target
+	bras	%r14, \target
+.endm
+
+.macro call_second_argument
+	basr	%r14, %r3
+.endm
+
+.macro load_result offset
+	lg	%r2, \offset(%r15)
+.endm
+
+.macro forge offset, address
+	ltgr	%r2, %r2
+	jz	9f
+	larl	%r2, \address
+	lcgr	%r2, %r2
+	aghi	%r2, -1
+	stg	%r2, \offset(%r15)
+9:
+.endm
+
+.macro swap_sp_and_fp_with_arguments
+	lgr	%r1, %r15
+	lgr	%r15, %r2
+	lgr	%r2, %r1
+	lgr	%r1, %r11
+	lgr	%r11, %r3
+	lgr	%r3, %r1
+.endm
+
+#else /* !__ASSEMBLER__ */
+
+#define REG_FP			"r11"
+#define REG_SYSCALL_NR		"r1"
+#define REG_SYSCALL_RESULT	"r2"
+#define REG_SYSCALL_A		"r2"
+#define REG_SYSCALL_B		"r3"
+#define REG_SYSCALL_C		"r4"
+#define REG_SYSCALL_D		"r5"
+#define SYSCALL_CLOBBERS	"memory"
+#define BYTE_OPERAND		"=Q"
+
+#define ASM_ADDRESS(label)	"larl %[word], " label "\n"
+#define ASM_STORE(to)		"stg %[word], " to "\n"
+#define ASM_SET_BYTE		"stc %[one], %[byte]\n"
+#define ASM_JUMP(label)		"j " label "\n"
+#define ASM_SYSCALL		"svc 0\n"
+#define ASM_NOP			"nopr\n"
+#define ASM_STEPPED		"aghi %[word], 1\n"
+
+#define VDSO_NAME		"linux-vdso64.so.1"
+#define VDSO_CLOCK_GETTIME	"__kernel_clock_gettime"
+
+#define REGS_WORDS		27
+#define REGS_PC			1
+#define REGS_LINK		16
+#define REGS_SP			17
+/* At the entry to a system call, r2 has its number. */
+#define REGS_SYSCALL		4
+
+#define context_pc(context)	((context)->uc_mcontext.psw.addr)
+
+#endif /* __ASSEMBLER__ */

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* As frames_x86_64.S. */
+#include <asm/unistd.h>
+
+#include "arch.h"
+
+label call_with_fp
+	stp	x29, x30, [sp, #-16]!
+	mov	x29, x1
+	blr	x0
+label call_with_fp_return
+	ldp	x29, x30, [sp], #16
+	ret
+
+label framed
+	hint	#34			/* bti c */
+label framed_push
+	stp	x29, x30, [sp, #-32]!
+label framed_set
+	mov	x29, sp
+label framed_body
+	ldp	x29, x30, [sp], #32
+label framed_ret
+	ret
+
+label enter_fiber
+	stp	x29, x30, [sp, #-16]!
+	mov	x29, x1
+	adr	x30, fiber_exit
+	br	x0
+	nop
+label fiber_exit
+	ldp	x29, x30, [sp], #16
+	ret
+
+	.cfi_startproc
+	describe_frame DWARF_SP, 16
+	ret
+	.cfi_endproc
+label bare_restorer
+	system_call __NR_rt_sigreturn
+
+function start_thread
+	mov	x1, x0
+	mov	x0, #0x4900
+	mov	x9, #__NR_getppid
+	system_call __NR_clone
+	cbnz	x0, 1f
+	mov	x8, x9
+	svc	#0
+label start_thread_trigger
+	system_call __NR_exit
+1:	ret
+end_function start_thread
+
+/* A handler with no table, and with more of a frame than its record. */
+label call_without_table
+	stp	x29, x30, [sp, #-96]!
+	mov	x29, sp
+	adrp	x9, callee_without_table
+	ldr	x9, [x9, :lo12:callee_without_table]
+	blr	x9
+	ldp	x29, x30, [sp], #96
+	ret
+
+/* Calls *x0 with a tag in its stack pointer, its frame pointer and its return address. */
+function call_tagged
+	stp	x29, x30, [sp, #-16]!
+	mov	x9, #0x2a << 56
+	add	x29, sp, x9
+	describe_frame DWARF_FP, 16
+	add	sp, sp, x9
+	adr	x30, 1f
+	orr	x30, x30, x9
+	br	x0
+label call_tagged_return
+1:	mov	x9, #0x2a << 56
+	sub	sp, sp, x9
+	ldp	x29, x30, [sp], #16
+	ret
+end_function call_tagged
