@@ -42,8 +42,8 @@ help:  ## list the targets
 # The command is the shell's to expand, not make's.
 unexport CMD
 demo: export DEMO_COMMAND := $(value CMD)
-demo: all deps-vm deps-demo  ## profile programs that have no frame pointers
-	harness/demo/run "$$DEMO_COMMAND"
+demo: all $(STAMP)/built-perf-x86_64 deps-vm deps-demo  ## profile programs that have no frame pointers
+	harness/demo/run $(ARCH) "$$DEMO_COMMAND"
 
 TEST_NEEDS := all selftests deps-vm deps-demo deps-test
 run-tests = harness/test $(if $T,--only '$T') $(if $(MINUTES),--minutes $(MINUTES)) $1

@@ -119,6 +119,19 @@ use_arch() {
 }
 use_arch x86_64
 
+# Has harness/demo/stacks.py, and the perf that it runs, find the guest's files.
+use_guest_files() {
+	local dir
+
+	[ -n "$SYSROOT" ] || return 0
+	export SYMFS=$ARCH_BUILD/symfs
+	mkdir -p "$SYMFS"
+	for dir in /*; do
+		[ ! -e "$SYSROOT/usr$dir" ] && [ "$dir" != /usr ] || dir=$SYSROOT$dir
+		ln -sfn "$dir" "$SYMFS/${dir##*/}"
+	done
+}
+
 # The compiler for the guest's programs
 cross_cc() {
 	echo "${CROSS}gcc${SYSROOT:+ --sysroot=$SYSROOT}"
@@ -170,6 +183,6 @@ guest_tests() {
 		shift
 	done
 	cd "$BUILD"
-	"$ROOT/harness/vm" "${options[@]}" -- \
+	"$ROOT/harness/vm" --arch "$GUEST_ARCH" "${options[@]}" -- \
 		"$ROOT/harness/guest/run-tests" "$BUILD" "${ONLY:-}" "${@:2}"
 }

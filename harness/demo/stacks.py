@@ -19,6 +19,9 @@ from typing import NamedTuple
 
 FRAME = re.compile(r"\s+([0-9a-f]+) (.*?) \((/.*?|\[.*?\]|unknown)(?:\+(0x\w+))?\)$")
 SEGMENT = re.compile(r"^ *LOAD +(0x\S+) (0x\S+) \S+ (0x\S+)", re.MULTILINE)
+# Where the files of another architecture's guest are
+SYMFS = os.environ.get("SYMFS", "")
+RETURN_COLUMNS = {"X86-64": 16, "AArch64": 30, "S/390": 14}
 # The dynamic loader's entry code has no CFI, and is shorter than this.
 ENTRY_CODE = 0x48
 # Samples in here are left out: the program's memory has gone, or is not mapped yet.
@@ -38,7 +41,7 @@ class Frame(NamedTuple):
 
     @property
     def in_kernel(self) -> bool:
-        return self.offset >= 1 << 63
+        return self.offset >= 1 << 63 or self.path == "[kernel.kallsyms]"
 
 
 Stack = tuple[Frame, ...]
@@ -53,7 +56,7 @@ def read_stacks(perf: str, data: str, *options: str, every: bool = False) -> lis
     """Each sample's frames, innermost first.  The directory has the guest's kallsyms."""
     kallsyms = os.path.join(os.path.dirname(data), "kallsyms")
     text = output(perf, "script", "-i", data, "--force", "--kallsyms", kallsyms, "--no-inline",
-                  "-F", "tid,ip,sym,dso,dsoff", *options)
+                  "-F", "tid,ip,sym,dso,dsoff", *(["--symfs", SYMFS] if SYMFS else []), *options)
     stacks = [tuple(Frame(m[2], m[3], int(m[4] or m[1], 16))
                     for m in map(FRAME.match, sample.split("\n")) if m)
               for sample in text.split("\n\n") if sample.strip()]
@@ -74,18 +77,21 @@ def data_size(data: str) -> int:
 @functools.cache
 def beginnings(path: str) -> list[range]:
     """The offsets of the file's entry point, and of its functions that have no caller."""
-    if not path.startswith("/") or not os.path.isfile(path):
+    if not path.startswith("/") or not os.path.isfile(SYMFS + path):
         return []
+    path = SYMFS + path
     headers = output("readelf", "-hlW", path)
     entry = re.search(r"Entry point address: *(0x\S+)", headers)
     found = []
-    if entry and (re.search("INTERP|EXEC \\(|Position-Ind", headers) or re.search("/ld-|musl", path)):
+    if entry and (re.search("INTERP|EXEC \\(|Position-Ind", headers) or
+                  re.search("/ld(-|64)|musl", path)):
         found.append(range(int(entry[1], 16), int(entry[1], 16) + ENTRY_CODE))
 
+    column = next((nr for name, nr in RETURN_COLUMNS.items() if name in headers), None)
     no_caller = set()
     for record in output("readelf", "--debug-dump=frames,no-follow-links", path).split("\n\n"):
         function = re.search(r"FDE cie=(\S+) pc=(\w+)\.\.(\w+)", record)
-        undefined = "DW_CFA_undefined: r16" in record
+        undefined = f"DW_CFA_undefined: r{column}" in record
         if function and (undefined or function[1] in no_caller):
             found.append(range(int(function[2], 16), int(function[3], 16) + 1))
         elif undefined:

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 	.text
 
+#ifdef __x86_64__
 /* Only its last row has a frame. */
 	.type	before_trap, @function
 before_trap:
@@ -35,5 +36,20 @@ overwrite_fp:
 	pop	%rbx
 	ret
 	.size	overwrite_fp, . - overwrite_fp
+#else
+	.globl	trap_at_entry
+	.type	trap_at_entry, @function
+trap_at_entry:
+	.cfi_startproc
+#ifdef __aarch64__
+	udf	#0
+	ret
+#else
+	.short	0
+	br	%r14
+#endif
+	.cfi_endproc
+	.size	trap_at_entry, . - trap_at_entry
+#endif
 
 	.section .note.GNU-stack, "", @progbits

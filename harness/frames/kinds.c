@@ -76,8 +76,12 @@ static __frame void handler(int sig, siginfo_t *info, void *context)
 {
 	spin();
 	raise(SIGUSR1);
-	/* Past the ud2. */
+	/* Past the trap.  On s390x it is already. */
+#if defined(__x86_64__)
 	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 2;
+#elif defined(__aarch64__)
+	((ucontext_t *)context)->uc_mcontext.pc += 4;
+#endif
 }
 
 static __frame void take_signals(void *stack)
@@ -244,6 +248,7 @@ static __frame void kind_thread(void)
 		abort();
 }
 
+#ifdef __x86_64__
 /* rbp is made to point at what looks like a frame, with a function for its caller. */
 static __frame void kind_no_cfi(void)
 {
@@ -252,6 +257,7 @@ static __frame void kind_no_cfi(void)
 	overwrite_fp(spin, junk);
 	use(junk);
 }
+#endif
 
 #if defined(__GLIBC__) && !defined(NO_CXX)
 void throw_and_catch(long times, void (*in_destructor)(void));
@@ -324,7 +330,10 @@ static const struct kind {
 } kinds[] = {
 	KIND(deep), KIND(large), KIND(signal), KIND(stack_above), KIND(stack_below), KIND(vdso),
 	KIND(plt), KIND(realigned), KIND(last_call), KIND(longjmp), KIND(cold), KIND(vfork),
-	KIND(thread), KIND(no_cfi),
+	KIND(thread),
+#ifdef __x86_64__
+	KIND(no_cfi),
+#endif
 #if defined(__GLIBC__) && !defined(NO_CXX)
 	KIND(throw), KIND(fiber),
 #endif

@@ -19,10 +19,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "attach.h"
 #include "common.h"
 
 #define MAX_FRAMES	128
@@ -64,25 +64,66 @@ static void push(__u64 ip, __u64 slot)
 	shadow.slots[shadow.nr++] = slot;
 }
 
-static void follow(const struct user_regs_struct *was, const struct user_regs_struct *now,
-		   bool in_handler)
+#define PC(regs)	((regs)->word[REGS_PC])
+#define SP(regs)	((regs)->word[REGS_SP])
+#define SAVED_PC	((__u64)&context_pc((ucontext_t *)NULL))
+
+#if HAS_LINK_REGISTER
+static bool is_call(__u64 pc)
 {
+	__u64 code = peek(pc);
+
+#ifdef __aarch64__
+	return (code & 0xfc000000) == 0x94000000 || (code & 0xfffffc1f) == 0xd63f0000;
+#else
+	return code >> 48 == 0xc0e5 || code >> 52 == 0x0de;
+#endif
+}
+
+/* Here a slot is the stack pointer at the call. */
+static void follow(const struct regs *was, const struct regs *now, bool in_handler)
+{
+	int top = shadow.nr - 1;
+
 	if (in_handler) {
-		push(now->rdx + offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]), 0);
-		push(peek(now->rsp), now->rsp);
-	} else if (was->rax == SYS_rt_sigreturn && (__u16)peek(was->rip) == SYSCALL_INSN) {
+		push(now->word[REGS_THIRD] + SAVED_PC, 0);
+		push(now->word[REGS_LINK], SP(now));
+	} else if (top >= 0 && !shadow.slots[top]) {
+		shadow.nr -= PC(now) == peek(shadow.ips[top]);
+	} else if (is_call(PC(was))) {
+		push(now->word[REGS_LINK], SP(now));
+	} else if (top >= 0 && PC(now) == shadow.ips[top] && SP(now) == shadow.slots[top]) {
 		shadow.nr--;
-	} else if (now->rsp == was->rsp - 8 && now->rip != peek(now->rsp) &&
-		   peek(now->rsp) - was->rip - MIN_CALL_SIZE <= MAX_INSN_SIZE - MIN_CALL_SIZE) {
-		push(peek(now->rsp), now->rsp);
-	} else if (now->rip - was->rip > MAX_INSN_SIZE || peek(was->rsp) == now->rip ||
-		   now->rsp > was->rsp + 8) {
-		/* A return, or a jump out of several frames.  Not vfork()'s pop. */
+	} else if (top >= 0 && SP(now) > shadow.slots[top] && PC(now) - PC(was) > 6) {
+		/* A jump out of several frames */
 		while (shadow.nr && shadow.slots[shadow.nr - 1] &&
-		       now->rsp > shadow.slots[shadow.nr - 1])
+		       SP(now) >= shadow.slots[shadow.nr - 1])
 			shadow.nr--;
 	}
 }
+#else
+#define REGS_RAX	10
+
+static void follow(const struct regs *was, const struct regs *now, bool in_handler)
+{
+	if (in_handler) {
+		push(now->word[REGS_THIRD] + SAVED_PC, 0);
+		push(peek(SP(now)), SP(now));
+	} else if (was->word[REGS_RAX] == SYS_rt_sigreturn &&
+		   (__u16)peek(PC(was)) == SYSCALL_INSN) {
+		shadow.nr--;
+	} else if (SP(now) == SP(was) - 8 && PC(now) != peek(SP(now)) &&
+		   peek(SP(now)) - PC(was) - MIN_CALL_SIZE <= MAX_INSN_SIZE - MIN_CALL_SIZE) {
+		push(peek(SP(now)), SP(now));
+	} else if (PC(now) - PC(was) > MAX_INSN_SIZE || peek(SP(was)) == PC(now) ||
+		   SP(now) > SP(was) + 8) {
+		/* A return, or a jump out of several frames.  Not vfork()'s pop. */
+		while (shadow.nr && shadow.slots[shadow.nr - 1] &&
+		       SP(now) > shadow.slots[shadow.nr - 1])
+			shadow.nr--;
+	}
+}
+#endif
 
 static void ask_shadow(__u64 pc, struct frames *frames)
 {
@@ -135,7 +176,7 @@ static void find_modules(void)
 	dwfl_end(dwfl);
 	dwfl = dwfl_begin(&callbacks);
 	if (dwfl_linux_proc_report(dwfl, pid) || dwfl_report_end(dwfl, NULL, NULL) ||
-	    dwfl_linux_proc_attach(dwfl, pid, true))
+	    attach_libdw(dwfl, pid))
 		errx(1, "libdw: %s", dwfl_errmsg(-1));
 }
 
@@ -229,16 +270,18 @@ static __u64 find_entry(void)
 static void skip_loader(void)
 {
 	__u64 addr = find_entry();
-	struct user_regs_struct regs;
-	long code = peek(addr);
+	static const unsigned char breakpoint[] = BREAKPOINT;
+	long code = peek(addr), patched = code;
+	struct regs regs;
 
-	ptrace(PTRACE_POKETEXT, pid, addr, (code & ~0xffL) | 0xcc);
+	memcpy(&patched, breakpoint, sizeof(breakpoint));
+	ptrace(PTRACE_POKETEXT, pid, addr, patched);
 	if (resume(PTRACE_CONT, 0) != W_STOPCODE(SIGTRAP))
 		errx(1, "the program never started");
 	ptrace(PTRACE_POKETEXT, pid, addr, code);
-	ptrace(PTRACE_GETREGS, pid, 0, &regs);
-	regs.rip--;
-	ptrace(PTRACE_SETREGS, pid, 0, &regs);
+	get_regs(pid, &regs);
+	PC(&regs) = addr;
+	set_regs(pid, &regs);
 
 	find_modules();
 	while (recorder_next(&rec))
@@ -285,10 +328,20 @@ static bool find_stack(__u64 pc, struct stack *stack)
 	return found;
 }
 
+static bool may_have_mapped_code(const struct regs *was, const struct regs *now)
+{
+#ifdef __s390x__
+	return (__u64)peek(PC(was)) >> 48 == (0x0a00 | SYS_mmap);
+#else
+	return now->word[REGS_SYSCALL] == SYS_mmap && now->word[REGS_THIRD] & PROT_EXEC &&
+	       (!HAS_LINK_REGISTER || (__u32)peek(PC(was)) == 0xd4000001);
+#endif
+}
+
 int main(int argc, char **argv)
 {
 	bool skip = argc > 2 && !strcmp(argv[1], "--skip-loader");
-	struct user_regs_struct was, now;
+	struct regs was, now;
 	struct frames seen, libdw;
 	static struct stack stack;
 	int status, sig = 0;
@@ -297,25 +350,25 @@ int main(int argc, char **argv)
 	if (skip)
 		skip_loader();
 
-	ptrace(PTRACE_GETREGS, pid, 0, &was);
+	get_regs(pid, &was);
 	for (bool first = true;; first = false, was = now) {
-		ask_shadow(was.rip, &seen);
+		ask_shadow(PC(&was), &seen);
 		ask_libdw(&libdw);
 		status = resume(PTRACE_SINGLESTEP, sig);
 
 		/* There is none if skip_loader() has moved the pc, or a signal came at once. */
-		if (find_stack(was.rip, &stack))
+		if (find_stack(PC(&was), &stack))
 			judge(&stack, &seen, &libdw);
 		else if ((!skip || !first) && status == W_STOPCODE(SIGTRAP))
-			errx(1, "no stack at %llx, after %ld steps", was.rip, steps);
+			errx(1, "no stack at %llx, after %ld steps", PC(&was), steps);
 		if (!WIFSTOPPED(status))
 			break;
 
-		ptrace(PTRACE_GETREGS, pid, 0, &now);
+		get_regs(pid, &now);
 		follow(&was, &now, sig);
 		sig = WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGCHLD ? 0 :
 										   WSTOPSIG(status);
-		if (now.orig_rax == SYS_mmap && now.rdx & PROT_EXEC)
+		if (may_have_mapped_code(&was, &now))
 			find_modules();
 	}
 

@@ -6,6 +6,7 @@
  * that.  A frame costs one hash lookup and one or two user loads.  All is within one
  * user-access window, in which objtool allows no call.
  */
+#include <linux/mm.h>
 #include <linux/uaccess.h>
 
 #include <asm/tlb.h>

@@ -321,7 +321,7 @@ static int apply_rule(struct walk *walk)
 	if (!err && !advances(walk, cfa))
 		return -ENOENT;
 	err = err ?: evaluate(walk, &rule->ra, cfa, 0, &pc);
-	walk->lacked |= err == -ENOENT;
+	walk->lacked |= err == -ENOENT && frame->known & BIT(abi.sp);
 	if (err)
 		return err;
 

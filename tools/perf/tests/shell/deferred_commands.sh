@@ -76,7 +76,7 @@ perf script -i deep.data --kallsyms /dev/null -s "$scripts/flamegraph.py" -- -f 
 same "$(grep -o '"recurse"' out | wc -l)" 2000
 
 echo "perf trace"
-perf trace --call-graph sframe -e kill,pause -o out -- "$program" lives 2>err
+perf trace --call-graph sframe -e kill,ppoll -o out -- "$program" lives 2>err
 in_order kill inner outer main
 perf trace record -q -N -B --call-graph sframe -o trace.data -- "$program" lives
 perf trace -i trace.data --call-graph sframe -o out 2>err
@@ -84,7 +84,7 @@ in_order kill inner outer main
 
 echo "perf trace shows a sleeper before it wakes"
 on_terminal '' 'sleep_for_ever.*inner.*outer' \
-	perf trace --call-graph sframe -e syscalls:sys_enter_pause -- "$program" sleep 1
+	perf trace --call-graph sframe -e syscalls:sys_enter_ppoll -- "$program" sleep 1
 
 echo "perf sched timehist"
 perf sched record -q -N -B --call-graph sframe --table-wait -o sched.data -- "$program" queue

@@ -6,8 +6,8 @@
 . "$(dirname "$0")/lib/deferred.sh"
 
 record=(perf record -q -N -B --no-bpf-event --call-graph sframe)
-pause=(-e syscalls:sys_enter_pause)
-sleeper="1 outermost sys_enter_pause main outer inner sleep_for_ever"
+pause=(-e syscalls:sys_enter_ppoll)
+sleeper="1 outermost sys_enter_ppoll main outer inner sleep_for_ever"
 
 # sleepers THREADS OPTION...: records in the background until they are asleep.
 sleepers() {

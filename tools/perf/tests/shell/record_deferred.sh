@@ -4,7 +4,7 @@
 
 set -eE -o pipefail
 
-[ "$(uname -m)" = x86_64 ] && [ -e /proc/sys/kernel/unwind_user_max_depth ] || exit 2
+[ -e /proc/sys/kernel/unwind_user_max_depth ] || exit 2
 
 dir=$(mktemp -d /tmp/__perf_test.deferred.XXXXX)
 trap 'rm -rf "$dir"' EXIT

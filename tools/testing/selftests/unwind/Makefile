@@ -9,6 +9,7 @@ OUTPUT ?= $(CURDIR)
 # With no frame pointers, only a table can give the right stack.
 SFRAME_CFLAGS := -Wa,--gsframe -fasynchronous-unwind-tables -fomit-frame-pointer
 CFLAGS += -O2 -g -Wall $(SFRAME_CFLAGS) $(KHDR_INCLUDES)
+ASFLAGS += $(SFRAME_CFLAGS) $(KHDR_INCLUDES)
 LDLIBS += -pthread
 
 LOCAL_HDRS += $(wildcard *.h)
@@ -26,13 +27,10 @@ endif
 include ../lib.mk
 
 $(TEST_GEN_PROGS): $(OUTPUT)/common.o
+$(OUTPUT)/code.o: $(LOCAL_HDRS)
 
 $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)
-	$(Q)$(CC) $(CFLAGS) -c $< -o $@
-
-$(OUTPUT)/%.o: %.S $(LOCAL_HDRS)
-	$(call msg,AS,,$@)
 	$(Q)$(CC) $(CFLAGS) -c $< -o $@
 
 # The kernel's own decoder, for a program that lists it as a prerequisite.

@@ -55,11 +55,13 @@ long syscall_at(void **pc, long nr, long a, long b, long c, long d)
 	register long result asm(REG_SYSCALL_RESULT), number asm(REG_SYSCALL_NR) = nr;
 	register long first asm(REG_SYSCALL_A) = a, second asm(REG_SYSCALL_B) = b;
 	register long third asm(REG_SYSCALL_C) = c, fourth asm(REG_SYSCALL_D) = d;
+	register long fifth asm(REG_SYSCALL_E) = 0;
 	void *word;
 
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") ASM_SYSCALL "1:"
 		     : "=r" (result), [word] "=&r" (word), [pc] "=m" (*pc)
-		     : "r" (number), "r" (first), "r" (second), "r" (third), "r" (fourth)
+		     : "r" (number), "r" (first), "r" (second), "r" (third), "r" (fourth),
+		       "r" (fifth)
 		     : SYSCALL_CLOBBERS);
 	return result;
 }

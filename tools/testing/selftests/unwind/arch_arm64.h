@@ -109,6 +109,7 @@
 #define REG_SYSCALL_B		"x1"
 #define REG_SYSCALL_C		"x2"
 #define REG_SYSCALL_D		"x3"
+#define REG_SYSCALL_E		"x4"
 #define SYSCALL_CLOBBERS	"memory"
 #define BYTE_OPERAND		"=Q"
 
@@ -120,10 +121,14 @@
 #define ASM_NOP			"nop\n"
 #define ASM_STEPPED		"add %[word], %[word], #1\n"
 
+#define BREAKPOINT		{ 0x00, 0x00, 0x20, 0xd4 }
+#define KERNEL_GETPPID		"__arm64_sys_getppid"
+#define KERNEL_SYSCALL_ENTRY	"do_el0_svc"
 #define VDSO_NAME		"linux-vdso.so.1"
 #define VDSO_CLOCK_GETTIME	"__kernel_clock_gettime"
 
 #define REGS_WORDS		34
+#define REGS_THIRD		2
 #define REGS_PC			32
 #define REGS_SP			31
 #define REGS_LINK		30

@@ -112,6 +112,7 @@
 #define REG_SYSCALL_B		"r3"
 #define REG_SYSCALL_C		"r4"
 #define REG_SYSCALL_D		"r5"
+#define REG_SYSCALL_E		"r6"
 #define SYSCALL_CLOBBERS	"memory"
 #define BYTE_OPERAND		"=Q"
 
@@ -123,10 +124,14 @@
 #define ASM_NOP			"nopr\n"
 #define ASM_STEPPED		"aghi %[word], 1\n"
 
+#define BREAKPOINT		{ 0x00, 0x01 }
+#define KERNEL_GETPPID		"__s390x_sys_getppid"
+#define KERNEL_SYSCALL_ENTRY	"__do_syscall"
 #define VDSO_NAME		"linux-vdso64.so.1"
 #define VDSO_CLOCK_GETTIME	"__kernel_clock_gettime"
 
 #define REGS_WORDS		27
+#define REGS_THIRD		6
 #define REGS_PC			1
 #define REGS_LINK		16
 #define REGS_SP			17

@@ -106,6 +106,7 @@
 #define REG_SYSCALL_B		"rsi"
 #define REG_SYSCALL_C		"rdx"
 #define REG_SYSCALL_D		"r10"
+#define REG_SYSCALL_E		"r8"
 #define SYSCALL_CLOBBERS	"rcx", "r11", "memory"
 #define BYTE_OPERAND		"=m"
 
@@ -118,11 +119,15 @@
 /* One that uprobes cannot emulate */
 #define ASM_STEPPED		"add $1, %[word]\n"
 
+#define BREAKPOINT		{ 0xcc }
+#define KERNEL_GETPPID		"__x64_sys_getppid"
+#define KERNEL_SYSCALL_ENTRY	"do_syscall_64"
 #define VDSO_NAME		"linux-vdso.so.1"
 #define VDSO_CLOCK_GETTIME	"__vdso_clock_gettime"
 
 /* In NT_PRSTATUS */
 #define REGS_WORDS		27
+#define REGS_THIRD		12
 #define REGS_PC			16
 #define REGS_SP			19
 #define REGS_SYSCALL		15

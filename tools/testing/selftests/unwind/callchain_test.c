@@ -72,9 +72,10 @@ FIXTURE_SETUP(asleep)
 		_exit(setresgid(ALICE, ALICE, ALICE) || setresuid(ALICE, ALICE, ALICE) ||
 		      prctl(PR_SET_DUMPABLE, 1) || prctl(PR_SET_PTRACER, getppid()) ||
 		      prctl(PR_SET_PDEATHSIG, SIGKILL) ||
-		      truth_syscall(truth, 300, SYS_epoll_wait, epoll, (long)&event, 1, -1) != 1);
+		      truth_syscall(truth, 300, SYS_epoll_pwait, epoll, (long)&event, 1,
+				    -1) != 1);
 	}
-	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_wait));
+	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_pwait));
 }
 
 FIXTURE_TEARDOWN(asleep)
@@ -88,7 +89,7 @@ TEST_F(asleep, both_halves)
 	for (int i = 0; i < 5; i++) {
 		ASSERT_EQ(0, read_callchain(self->child));
 		EXPECT_TRUE(is_whole(&stack, truth));
-		EXPECT_NE(NULL, strstr(kernel_frames, "sys_epoll_wait+"));
+		EXPECT_NE(NULL, strstr(kernel_frames, "sys_epoll_pwait+"));
 	}
 }
 

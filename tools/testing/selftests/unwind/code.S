@@ -52,10 +52,10 @@ label jit_code
 	offset	jit_after_syscall, 1b - jit_code
 
 label caller_code
-	enter	CODE_FRAME
-	point_fp CODE_FRAME - 16
+	enter	CODE_FRAME + CFA_BIAS
+	point_fp CODE_FRAME + CFA_BIAS - 16
 	call_second_argument
-1:	leave_and_return CODE_FRAME
+1:	leave_and_return CODE_FRAME + CFA_BIAS
 	.balign	CODE_SLOT
 	offset	caller_after_call, 1b - caller_code
 

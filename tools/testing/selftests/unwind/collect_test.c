@@ -76,16 +76,16 @@ FIXTURE_SETUP(watched)
 	self->child = fork_stopped();
 	if (!self->child) {
 		move_to_cpu(self->cpu);
-		_exit(truth_syscall(truth, 20, SYS_epoll_wait, epoll, (long)&event, 1, -1) != 1);
+		_exit(truth_syscall(truth, 20, SYS_epoll_pwait, epoll, (long)&event, 1, -1) != 1);
 	}
 
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_epoll_wait",
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_epoll_pwait",
 					      variant->task ? self->child : -1,
 					      variant->cpu ? self->cpu : -1));
 	/* If there is another CPU, the record has to be written from there. */
 	move_to_cpu(allowed_cpu(1) >= 0 ? allowed_cpu(1) : self->cpu);
 	kill(self->child, SIGCONT);
-	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_wait));
+	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_pwait));
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(1, seen.nr_samples);
 	ASSERT_EQ(0, seen.nr_stacks);
@@ -145,7 +145,7 @@ TEST_F(watched, killed)
 TEST_F(watched, asked_again_afterwards)
 {
 	ASSERT_EQ(0, flush(&rec));
-	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_exit_epoll_wait"));
+	ASSERT_EQ(0, attr_init_tracepoint(&attr, "syscalls/sys_exit_epoll_pwait"));
 	attr.defer_output = 0;
 	ASSERT_GE(event_open(&attr, self->child, -1), 0);
 	WAKE();
@@ -330,8 +330,8 @@ TEST_F(collect, below_a_uretprobe)
 	for (int i = 0; !child; i++) {
 		/* Not two call sites. */
 		asm volatile("" : "+r" (i));
-		truth_syscall(i ? ignored : truth, 5, i ? SYS_ppoll : SYS_tkill, gettid(), SIGSTOP,
-			      0, 0);
+		truth_syscall(i ? ignored : truth, 5, i ? SYS_ppoll : SYS_tkill,
+			      i ? 0 : gettid(), i ? 0 : SIGSTOP, 0, 0);
 	}
 	kill(child, SIGCONT);
 	ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));

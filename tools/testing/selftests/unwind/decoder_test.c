@@ -515,7 +515,7 @@ TEST(v3_unknown_function_type)
 
 TEST(indexed_cfa)
 {
-	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x93f, 8, 0x02, 0), SF_FLEX(1, 0x203f, 8),
+	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x93f, 8, 0x02, 0), SF_FLEX(1, 0x213f, 8),
 				   SF_FLEX(2, 0x93d, 8), SF_FLEX(3, 0x3b, 8, 0x02, 32760)),
 	      .word_bytes = 2, .flexible = true });
 	EXPECT_STREQ("[r7+8]+8 index=r9" RA, rule_at(0));
@@ -566,8 +566,8 @@ TEST(flexible_rows)
 		}
 	}
 
-	/* Registers 32 and 263; the latter would be rsp if it were cut to a byte. */
-	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x101, 8), SF_FLEX(1, 0x839, 8)),
+	/* Registers 33 and 263; the latter would be rsp if it were cut to a byte. */
+	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x109, 8), SF_FLEX(1, 0x839, 8)),
 	      .word_bytes = 2, .flexible = true }, { 8, 8, .flexible = true });
 	EXPECT_STREQ(MALFORMED, rule_at(0));
 	EXPECT_STREQ(MALFORMED, rule_at(1));

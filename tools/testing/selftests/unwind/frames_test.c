@@ -469,6 +469,8 @@ TEST(uretprobes_change_no_stack)
 	}
 }
 
+/* Elsewhere it is one breakpoint. */
+#ifdef __x86_64__
 TEST(each_step_of_the_trampoline_is_in_the_caller)
 {
 	struct regs regs;
@@ -491,7 +493,8 @@ TEST(each_step_of_the_trampoline_is_in_the_caller)
 		EXPECT_TRUE(follows_path(1, real_return));
 		seen++;
 	}
-	EXPECT_LE(HAS_LINK_REGISTER ? 1 : 7, seen);
+	EXPECT_LE(7, seen);
 }
+#endif
 
 TEST_HARNESS_MAIN

@@ -209,7 +209,7 @@ FIXTURE_SETUP(source)
 		self->args[0] = PR_SET_NAME;
 		self->args[1] = (long)"renamed";
 	} else if (strstr(variant->event, "kprobe")) {
-		PUT(TRACEFS, "dynamic_events", "p:unwind/kprobe __x64_sys_getppid");
+		PUT(TRACEFS, "dynamic_events", "p:unwind/kprobe " KERNEL_GETPPID);
 	} else if (strstr(variant->event, "uprobe")) {
 		PUT(TRACEFS, "dynamic_events", "p:unwind/uprobe %s:%#lx",
 		    beside_program("ftrace_test"), file_offset(call));
@@ -330,7 +330,7 @@ static void check_both_halves(struct __test_metadata *_metadata)
 	call_getppid(0);
 	EXPECT_STACK(dirs[0], 1);
 	ASSERT_EQ(2, trace_count(&trace, "<stack trace>"));
-	EXPECT_NE(NULL, strstr(kernel_frames(1), "do_syscall_64"));
+	EXPECT_NE(NULL, strstr(kernel_frames(1), KERNEL_SYSCALL_ENTRY));
 	EXPECT_STREQ(kernel_frames(1), kernel_frames(2));
 }
 

@@ -444,7 +444,8 @@ TEST_F(cookie, sleep_is_not_interrupted)
 		const char	*tracepoint;
 		long		result, nr, a, b, c, d;
 	} calls[] = {
-		{ "syscalls/sys_enter_epoll_wait", 0, SYS_epoll_wait, epoll, (long)&event, 1, 20 },
+		{ "syscalls/sys_enter_epoll_pwait", 0, SYS_epoll_pwait,
+		  epoll, (long)&event, 1, 20 },
 		{ "syscalls/sys_enter_rt_sigtimedwait", -EAGAIN, SYS_rt_sigtimedwait,
 		  (long)&none, 0, (long)&time, 8 },
 	};
@@ -476,7 +477,11 @@ TEST_F(cookie, faults_of_the_walk_do_not_loop)
 	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
 
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+#ifdef __x86_64__
 	faults[0] = recorder_add_tracepoint(&rec, "exceptions/page_fault_kernel", NULL, 0);
+#else
+	faults[0] = recorder_add_tracepoint(&rec, "mmap_lock/mmap_lock_start_locking", NULL, 0);
+#endif
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
 	faults[1] = recorder_add(&rec, &attr, 0);
 	jit_call(jit.text, truth);

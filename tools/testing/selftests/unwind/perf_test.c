@@ -167,7 +167,6 @@ TEST(sample_in_user_mode)
 {
 	char *page = fresh_pages(1);
 	const struct sample *last;
-	unsigned long pc;
 
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
 	attr.exclude_kernel = 1;
@@ -184,7 +183,7 @@ TEST(sample_in_user_mode)
 	for (last = seen.samples + seen.nr_samples - 1; last >= seen.samples; last--) {
 		ASSERT_EQ(2, last->nr);
 		ASSERT_EQ(1, history_count(&seen, last));
-		if (history_stack(&seen, last)->ips[0] == pc)
+		if (history_stack(&seen, last)->ips[0] == (unsigned long)truth.ips[0])
 			break;
 	}
 	ASSERT_GE(last, &seen.samples[0]);

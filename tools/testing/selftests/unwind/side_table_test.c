@@ -403,8 +403,8 @@ TEST_F(table, bad_arguments)
 	EXPECT_TRUE(REFUSED(E2BIG, table_size = (1 << 30) + 1));
 	EXPECT_TRUE(REFUSED(E2BIG, extra_size = -1));
 	EXPECT_TRUE(REFUSED(EINVAL, extra_size--));
-	EXPECT_TRUE(REFUSED(EINVAL, extra_reg = 7));
-	EXPECT_TRUE(REFUSED(EINVAL, extra_reg = 31));
+	EXPECT_TRUE(REFUSED(EINVAL, extra_reg = DWARF_SP));
+	EXPECT_TRUE(REFUSED(EINVAL, extra_reg = 32));
 
 	/* None of that has used up the claim. */
 	EXPECT_EQ(0, IOCTL(ANSWER, &good));

@@ -117,6 +117,8 @@ static __frame int sample_through(call_t call)
 	if (want.nr == 3)
 		return -ENOTSUP;
 
+	/* On arm64, only a frame record here gives the stack pointer back after a guess. */
+	asm volatile("" : : "r" (__builtin_frame_address(0)));
 	call(callback);
 	return recorder_next_stack(&rec, &got);
 }
@@ -603,13 +605,33 @@ TEST_F(mapped, too_many_waits)
 	EXPECT_TRUE(whole());
 }
 
+static char *last_cfa;
+static unsigned long last_return;
+
+static __frame void note_frame(void *unused)
+{
+	last_cfa = __builtin_dwarf_cfa();
+	last_return = (unsigned long)__builtin_return_address(0);
+}
+
+/* The words in the frame of @call.  Leaves where it calls from in last_return. */
+static __frame size_t frame_words(call_t call)
+{
+	char *top;
+
+	note_frame(NULL);
+	top = last_cfa;
+	call(note_frame);
+	return (top - last_cfa) / sizeof(long);
+}
+
 /* Each frame is in the other of two mappings, whose headers are read anew. */
 TEST_F(mapped, too_much_work)
 {
 	const size_t size = MAX_PHDRS * sizeof(Elf64_Phdr);
-	unsigned long stack[DEFAULT_DEPTH];
+	size_t i, words = frame_words((call_t)(image.text + image.entry));
+	unsigned long *stack = calloc(DEFAULT_DEPTH, words * sizeof(long));
 	struct image other;
-	unsigned int i;
 	char *phdrs;
 
 	ASSERT_EQ(0, image_map(&other, image.fd, PROT_READ, NULL));
@@ -617,12 +639,13 @@ TEST_F(mapped, too_much_work)
 	phdrs = mmap(NULL, size, PROT_RW, MAP_SHARED | MAP_POPULATE, image.fd, image.ehdr->e_phoff);
 	ASSERT_NE(MAP_FAILED, phdrs);
 
-	/* At its first instruction, a function's frame is just the return address. */
 	want.ips[0] = (unsigned long)frame_at_sp_pc;
-	for (i = 1; i < ARRAY_SIZE(stack); i++) {
-		stack[i] = (unsigned long)(i % 2 ? image.text : other.text) + image.entry + 1;
-		want.ips[i] = stack[i];
-	}
+	for (i = 1; i <= DEFAULT_DEPTH; i++)
+		want.ips[i] = last_return + (i % 2 ? 0 : other.text - image.text);
+	/* Each word of a frame will do.  With a bias, the return address is in the caller's. */
+	stack[1] = want.ips[1];
+	for (i = 0; i < (DEFAULT_DEPTH - 1) * words; i++)
+		stack[2 + i] = want.ips[i / words + (CFA_BIAS ? 1 : 2)];
 	frame_at_sp((unsigned long)stack, 0);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &got));
 	EXPECT_TRUE(ended(got.nr, UNWIND_USER_END_RESOURCES));

@@ -6,7 +6,7 @@
 
 set -eE -o pipefail
 
-[ "$(uname -m)" = x86_64 ] && [ -e /proc/self/callchain ] && [ "$(id -u)" = 0 ] || exit 2
+[ -e /proc/self/callchain ] && [ "$(id -u)" = 0 ] || exit 2
 
 lib=$(realpath "$(dirname "$0")/lib")
 dir=$(mktemp -d /tmp/__perf_test.deferred.XXXXX)

@@ -47,7 +47,7 @@ static void start(void *(*func)(void *arg))
 
 static __frame void *sleep_for_ever(void *arg)
 {
-	pause();
+	syscall(SYS_ppoll, NULL, 0, NULL, NULL);
 	return arg;
 }
 
@@ -64,13 +64,13 @@ static int is_paused(pid_t pid)
 	if (fscanf(file, "%d", &nr) != 1)
 		nr = -1;
 	fclose(file);
-	return nr == SYS_pause;
+	return nr == SYS_ppoll;
 }
 
 static inline __attribute__((__always_inline__)) void inlined_loop(void)
 {
 	for (int i = 0; i < 1000000; i++)
-		asm volatile("nop");
+		asm volatile("" : : "r" (i));
 }
 
 static __frame void spin(int milliseconds)
