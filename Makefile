@@ -60,7 +60,7 @@ test-extra: $(TEST_NEEDS)  ## only what test-all adds; MINUTES=<n> sets a time l
 test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 and its perf
 	harness/mainline
 
-lint: all deps-lint series  ## run checkpatch, W=1, sparse, shellcheck and mypy
+lint: all deps-lint deps-arm64 deps-s390x series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint
 
 bench: all selftests deps-vm deps-bench deps-bpf  ## measure costs beside those of fp, dwarf and other unwinders
@@ -95,11 +95,12 @@ $(STAMP)/built-kernel-%: $(STAMP)/kernel-source harness/build-kernel \
 			 $(call files,arch include kernel harness/config)
 	$(call build,harness/build-kernel $*)
 
-$(STAMP)/built-kernel-x86_64-debug: | deps-btf
+$(patsubst %,$(STAMP)/built-kernel-%-debug,x86_64 arm64 s390x): | deps-btf
 
 # What a build for another architecture needs first
 FOREIGN := arm64 s390x
 $(FOREIGN:%=$(STAMP)/built-kernel-%): $(STAMP)/built-kernel-%: | deps-%
+$(FOREIGN:%=$(STAMP)/built-kernel-%-debug): $(STAMP)/built-kernel-%-debug: | deps-%
 $(FOREIGN:%=$(STAMP)/built-perf-%): $(STAMP)/built-perf-%: $(STAMP)/built-root-%
 $(FOREIGN:%=$(STAMP)/built-selftests-%): $(STAMP)/built-selftests-%: $(STAMP)/built-root-%
 $(STAMP)/built-root-%: harness/build-root | deps-% $(STAMP)/source

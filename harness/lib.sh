@@ -113,6 +113,7 @@ use_arch() {
 	*)	die "'$1' is none of x86_64, arm64 and s390x" ;;
 	esac
 	SYSROOT=${CROSS:+$ARCH_BUILD/root}
+	HEADERS=headers${CROSS:+-$GUEST_ARCH}
 	# Debian 12's binutils have no SFrame for s390x, whose vDSO cannot do without.
 	BINUTILS=''
 	[ "$1" != s390x ] || BINUTILS=$ARCH_BUILD/toolchains/binutils-forky/
@@ -135,6 +136,11 @@ use_guest_files() {
 # The compiler for the guest's programs
 cross_cc() {
 	echo "${CROSS}gcc${SYSROOT:+ --sysroot=$SYSROOT}"
+}
+
+# The same, with an assembler that writes SFrame
+sframe_cc() {
+	echo "$(cross_cc)${BINUTILS:+ -B$BINUTILS}"
 }
 
 # kmake KERNEL ARGUMENT...: the kernel's make, for build/kernel/KERNEL.

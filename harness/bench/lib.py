@@ -10,6 +10,7 @@ GOAL, which may be empty, is the most that OURS may be as a multiple of the firs
 import os
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -17,14 +18,16 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 BUILD = (ROOT / os.environ.get("BUILD", "build")).resolve()
 PERF = BUILD / "bin/perf"
-OUT = BUILD / "bench"
+# A benchmark that is linked to NAME-ARCH measures that architecture.
+FOREIGN = next((arch for arch in ("arm64", "s390x") if sys.argv[0].endswith(arch)), "")
+OUT = BUILD / FOREIGN / "bench"
 
 os.environ["PATH"] = f"/usr/sbin:/usr/bin:/sbin:/bin:{os.environ.get('PATH', '')}"
 os.environ.update(CCACHE_BASEDIR=str(BUILD), CCACHE_NOHASHDIR="1")
 
 # How the programs are built for each way to unwind them
 CFLAGS = {
-    "fp": ["-fno-omit-frame-pointer"],
+    "fp": ["-mbackchain" if FOREIGN == "s390x" else "-fno-omit-frame-pointer"],
     "own": ["-fomit-frame-pointer", "-Wa,--gsframe"],
     "side": ["-fomit-frame-pointer"],
 }
@@ -73,8 +76,8 @@ def run(*command: object, env: dict[str, str] | None = None) -> str:
 
 def guest(script: str, *options: str, icount: bool = True) -> dict[str, list[float]]:
     """Runs a script in a guest.  Each line of its output is a name and numbers."""
-    output = run(ROOT / "harness/vm", *options, *(["--icount"] if icount else []), "--",
-                 "bash", "-ec", script)
+    output = run(ROOT / "harness/vm", "--arch", FOREIGN or "x86_64", *options,
+                 *(["--icount"] if icount else []), "--", "bash", "-ec", script)
     return {name: [float(number) for number in numbers]
             for name, *numbers in map(str.split, output.splitlines())}
 
@@ -91,8 +94,10 @@ def prepare(*files: str) -> str:
 
 
 def compile_c(output: str, source: Path, *options: object) -> None:
-    run("ccache", "gcc", "-O2", "-Wall", *options, "-c", source, "-o", f"{output}.o")
-    run("gcc", f"{output}.o", *options, "-o", output)
+    cc = run("bash", "-c", '. "$0"; use_arch "$1"; sframe_cc', ROOT / "harness/lib.sh",
+             FOREIGN or "x86_64").split()
+    run("ccache", *cc, "-O2", "-Wall", *options, "-c", source, "-o", f"{output}.o")
+    run(*cc, f"{output}.o", *options, "-o", output)
 
 
 def build_library(way: str, functions: int, copies: int = 1) -> str:

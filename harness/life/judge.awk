@@ -34,7 +34,7 @@ function finish(	expected, i) {
 		expected = " leaf"
 		for (i = 13; i > 7; i--)
 			expected = expected " digit" substr(mark, i, 1)
-		if (index(frames, expected " marked ") != 1 || frames !~ / (_start|_*clone3)$/)
+		if (index(frames, expected " marked ") != 1 || frames !~ / (_start|_*clone3|thread_start)$/)
 			if (wrong++ < 5)
 				print "# " mark ":" frames >"/dev/stderr"
 	}

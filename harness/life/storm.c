@@ -17,6 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../tools/testing/selftests/unwind/arch.h"
+
 #define __frame		__attribute__((__noipa__))
 #define DIGITS		6
 #define WORKERS		8
@@ -38,14 +40,17 @@ static __thread unsigned int seed;
 static __frame long leaf(const struct call *call)
 {
 	unsigned long mark = (call->kind << 12 | call->nr) << 4 * DIGITS | call->path;
-	long ret = call->nr;
+	long ret;
+	void *pc;
 
 	if (call->kind == COUNTED)
 		__atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
+	ret = syscall6_at(&pc, call->nr, call->a, call->b, call->c, 0, 0, mark);
+
 	/* No later call of the C library's may find the mark still there. */
-	asm volatile("xor %%r10d, %%r10d; mov %[mark], %%r9; syscall; xor %%r9d, %%r9d"
-		     : "+a" (ret) : "D" (call->a), "S" (call->b), "d" (call->c), [mark] "m" (mark)
-		     : "rcx", "r9", "r10", "r11", "memory");
+	register long sixth asm(REG_SYSCALL_F) = 0;
+
+	asm volatile("" : : "r" (sixth));
 	return ret;
 }
 
@@ -112,7 +117,7 @@ static void be_child(int dice)
 		exec_thread((void *)(long)seed);
 	if (dice == 1 && !pthread_create(&thread, NULL, exec_thread, (void *)(long)seed)) {
 		/* The exec may kill this thread before it gets to make the call. */
-		marked(UNCOUNTED, SYS_pause, 0, 0, 0);
+		marked(UNCOUNTED, SYS_ppoll, 0, 0, 0);
 		abort();
 	}
 	marked(COUNTED, SYS_exit_group, 0, 0, 0);

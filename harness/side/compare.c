@@ -27,7 +27,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RBX = 3, RBP = 6, RSP = 7, RIP = 16, LOST = 31 };
+enum { RBX = 3, RIP = 16 };
 enum verdict { SAME, ONLY_LIBDW, ONLY_TABLE, DIFFERENT, NEITHER };
 
 struct table {
@@ -41,6 +41,7 @@ struct caller {
 	bool	outermost, signal, on_fp;
 };
 
+static struct sframe_abi abi;
 static struct table main_table, rbx_table;
 static bool followed;
 static const char *file;
@@ -81,7 +82,7 @@ static u64 run(const Dwarf_Op *ops, size_t nr, u64 pc, u64 cfa)
 			*++top = atom - DW_OP_lit0;
 		else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
 			*++top = op->number;
-		else if (atom == DW_OP_breg0 + RIP)
+		else if (atom == DW_OP_breg0 + RIP && !sframe_abi_has_link(&abi))
 			*++top = pc + op->number;
 		else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
 			*++top = reg(atom - DW_OP_breg0) + op->number;
@@ -107,7 +108,7 @@ static u64 libdw_register(Dwarf_Frame *frame, int nr, u64 pc, u64 cfa)
 		return 0;
 	/* libdw 0.188 does not know that rbx is kept across a call. */
 	if (!nr_ops)
-		return !ops || nr == RBX ? reg(nr) : 0;
+		return !ops || (nr == RBX && !sframe_abi_has_link(&abi)) ? reg(nr) : 0;
 	if (ops[0].atom == DW_OP_regx)
 		return reg(ops[0].number);
 	value = run(ops, nr_ops, pc, cfa);
@@ -123,12 +124,13 @@ static struct caller ask_libdw(Dwarf_Frame *frame, u64 pc)
 	u64 cfa;
 
 	cfa = dwarf_frame_cfa(frame, &ops, &nr) ? 0 : run(ops, nr, pc, 0);
-	caller.on_fp = nr && ops->number == RBP;
+	caller.on_fp = nr && ops->number == abi.fp;
 	caller.pc = libdw_register(frame, ra, pc, cfa);
 	if (!caller.pc)
 		return (struct caller) { .outermost = true };
-	caller.sp = libdw_register(frame, RSP, pc, cfa);
-	caller.fp = libdw_register(frame, RBP, pc, cfa);
+	/* On s390x it is saved too, but noise does not know that to be the same. */
+	caller.sp = abi.cfa_bias ? cfa - abi.cfa_bias : libdw_register(frame, abi.sp, pc, cfa);
+	caller.fp = libdw_register(frame, abi.fp, pc, cfa);
 	caller.rbx = libdw_register(frame, RBX, pc, cfa);
 	return caller;
 }
@@ -137,7 +139,7 @@ static u64 evaluate(const struct unwind_expr *expr, u64 cfa, u64 index)
 {
 	u64 value = (expr->base == UNWIND_BASE_CFA ? cfa : reg(expr->base)) + expr->offset;
 
-	if (expr->base == LOST)
+	if (expr->base == UNWIND_NO_REG)
 		return 0;
 	return expr->deref ? memory(value + 8 * index) + expr->addend : value;
 }
@@ -158,9 +160,9 @@ static bool ask_table(u64 pos, struct caller *caller)
 	caller->signal = rule.flags & UNWIND_RULE_SIGNAL;
 	caller->sp = evaluate(&rule.cfa, 0,
 			      rule.flags & UNWIND_RULE_INDEXED ? reg(rule.cfa_index) : 0);
-	caller->on_fp = rule.cfa.base == RBP;
+	caller->on_fp = rule.cfa.base == abi.fp;
 	caller->pc = evaluate(&rule.ra, caller->sp, 0);
-	caller->fp = rule.nr_saved ? evaluate(rule.saved, caller->sp, 0) : reg(RBP);
+	caller->fp = rule.nr_saved ? evaluate(rule.saved, caller->sp, 0) : reg(abi.fp);
 	if (rbx_table.bytes && !sframe_find_rule(&rbx_table.table, pos, &rule))
 		caller->rbx = rule.nr_saved ? evaluate(rule.saved, caller->sp, 0) : reg(RBX);
 	return true;
@@ -177,7 +179,8 @@ static bool may_agree(const struct caller *ours, const struct caller *theirs)
 		return ours->outermost == theirs->outermost;
 	return ours->on_fp != theirs->on_fp ||
 	       (ours->sp == theirs->sp && ours->pc == theirs->pc &&
-		may_be_same(ours->fp, theirs->fp, RBP) && may_be_same(ours->rbx, theirs->rbx, RBX));
+		may_be_same(ours->fp, theirs->fp, abi.fp) &&
+		may_be_same(ours->rbx, theirs->rbx, RBX));
 }
 
 /* glibc's __start_context has no caller, whatever its CFI says. */
@@ -288,7 +291,6 @@ static Elf_Scn *find_section(Elf *elf, const char *name)
 
 static void open_table(struct table *table, Elf *elf, const char *name)
 {
-	static const struct sframe_abi abi = SFRAME_ABI_X86_64;
 	Elf_Data *data = elf_getdata(find_section(elf, name), NULL);
 
 	if (!data || !data->d_size)
@@ -299,6 +301,16 @@ static void open_table(struct table *table, Elf *elf, const char *name)
 	};
 	if (sframe_open(&table->table))
 		errx(1, "%s has a bad header", name);
+}
+
+static struct sframe_abi abi_of(Elf *elf)
+{
+	GElf_Ehdr ehdr = {};
+
+	gelf_getehdr(elf, &ehdr);
+	return ehdr.e_machine == EM_AARCH64 ? (struct sframe_abi)SFRAME_ABI_ARM64 :
+	       ehdr.e_machine == EM_S390 ? (struct sframe_abi)SFRAME_ABI_S390X :
+					   (struct sframe_abi)SFRAME_ABI_X86_64;
 }
 
 int main(int argc, char **argv)
@@ -315,6 +327,7 @@ int main(int argc, char **argv)
 	elf_version(EV_CURRENT);
 	elf = open_elf(argv[1 + every]);
 	file = elf_rawfile(elf, NULL);
+	abi = abi_of(elf);
 	tables = open_elf(argv[2 + every]);
 	open_table(&main_table, tables, ".sframe");
 	open_table(&rbx_table, tables, ".sframe.rbx");

@@ -16,3 +16,13 @@ build_compare() {
 	gcc -O2 -Wall -I"$TREE/tools/include" -idirafter "$TREE/include" -o "$OUT/compare" \
 		"$HERE/compare.c" "$TREE/kernel/unwind/sframe.c" -ldw -lelf
 }
+
+# agrees FILE [MISSING [ORIGINAL]]: at each address, but for so many bytes that have no rule.
+agrees() {
+	local same missing
+
+	perf sframe convert -o table "$1" &&
+		read -r same missing _ wrong < <("$OUT/compare" --every "${3:-$1}" table) &&
+		echo "# $1: $same bytes have libdw's rule, and $missing none" &&
+		[ "$same" -gt 50 ] && [ "$wrong" = 0 ] && [ "$missing" -le "${2:-0}" ]
+}

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
+#include "../../../tools/testing/selftests/unwind/arch.h"
 #include "chain.h"
 #include "clock.h"
 
@@ -31,12 +32,13 @@ void bench_sample(void) __attribute__((__weak__));
 /* The C library may have no table, and has no frame pointers. */
 static __attribute__((__noipa__)) long leaf(const struct path *path)
 {
-	long nr = SYS_getppid, start = now();
+	long start = now();
+	void *pc;
 
 	if (bench_sample)
 		bench_sample();
 	else
-		asm volatile("syscall" : "+a" (nr) : : "rcx", "r11", "memory");
+		syscall_at(&pc, SYS_getppid, 0, 0, 0, 0);
 	spent += now() - start;
 	return 0;
 }

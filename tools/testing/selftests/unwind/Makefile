@@ -27,11 +27,14 @@ endif
 include ../lib.mk
 
 $(TEST_GEN_PROGS): $(OUTPUT)/common.o
-$(OUTPUT)/code.o: $(LOCAL_HDRS)
 
 $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(CFLAGS) -c $< -o $@
+
+$(OUTPUT)/code.o: code.S $(LOCAL_HDRS)
+	$(call msg,CC,,$@)
+	$(Q)$(CC) $(ASFLAGS) -c $< -o $@
 
 # The kernel's own decoder, for a program that lists it as a prerequisite.
 SFRAME_INCLUDES = -I$(top_srcdir)/tools/include -idirafter $(top_srcdir)/include

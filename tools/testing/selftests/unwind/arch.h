@@ -50,21 +50,23 @@
 
 /* Makes a system call in line.  Sets *@pc first, to the address after it. */
 static inline __attribute__((__always_inline__))
-long syscall_at(void **pc, long nr, long a, long b, long c, long d)
+long syscall6_at(void **pc, long nr, long a, long b, long c, long d, long e, long f)
 {
 	register long result asm(REG_SYSCALL_RESULT), number asm(REG_SYSCALL_NR) = nr;
 	register long first asm(REG_SYSCALL_A) = a, second asm(REG_SYSCALL_B) = b;
 	register long third asm(REG_SYSCALL_C) = c, fourth asm(REG_SYSCALL_D) = d;
-	register long fifth asm(REG_SYSCALL_E) = 0;
+	register long fifth asm(REG_SYSCALL_E) = e, sixth asm(REG_SYSCALL_F) = f;
 	void *word;
 
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") ASM_SYSCALL "1:"
 		     : "=r" (result), [word] "=&r" (word), [pc] "=m" (*pc)
 		     : "r" (number), "r" (first), "r" (second), "r" (third), "r" (fourth),
-		       "r" (fifth)
+		       "r" (fifth), "r" (sixth)
 		     : SYSCALL_CLOBBERS);
 	return result;
 }
+
+#define syscall_at(pc, nr, a, b, c, d)	syscall6_at(pc, nr, a, b, c, d, 0, 0)
 
 /* Sets *@byte to 1, and before that *@pc to the instruction that does. */
 static inline __attribute__((__always_inline__)) void store_at(void **pc, char *byte)

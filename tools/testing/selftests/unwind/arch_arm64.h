@@ -110,6 +110,7 @@
 #define REG_SYSCALL_C		"x2"
 #define REG_SYSCALL_D		"x3"
 #define REG_SYSCALL_E		"x4"
+#define REG_SYSCALL_F		"x5"
 #define SYSCALL_CLOBBERS	"memory"
 #define BYTE_OPERAND		"=Q"
 

@@ -113,6 +113,7 @@
 #define REG_SYSCALL_C		"r4"
 #define REG_SYSCALL_D		"r5"
 #define REG_SYSCALL_E		"r6"
+#define REG_SYSCALL_F		"r7"
 #define SYSCALL_CLOBBERS	"memory"
 #define BYTE_OPERAND		"=Q"
 

@@ -107,6 +107,7 @@
 #define REG_SYSCALL_C		"rdx"
 #define REG_SYSCALL_D		"r10"
 #define REG_SYSCALL_E		"r8"
+#define REG_SYSCALL_F		"r9"
 #define SYSCALL_CLOBBERS	"rcx", "r11", "memory"
 #define BYTE_OPERAND		"=m"
 

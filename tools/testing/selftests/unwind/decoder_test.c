@@ -525,12 +525,14 @@ TEST(indexed_cfa)
 	EXPECT_STREQ(MALFORMED, rule_at(3));
 }
 
+struct row_case {
+	struct sf_row	row;
+	const char	*rule;
+};
+
 TEST(flexible_rows)
 {
-	static const struct {
-		struct sf_row	row;
-		const char	*rule;
-	} cases[] = {
+	static const struct row_case cases[] = {
 		/* What gas makes of gcc's stack realignment, and of vfork() */
 		{ SF_FLEX(0, 0x39, 8), "r7+8" RA },
 		{ SF_FLEX(0, 0x51, 0), "r10+0" RA },
@@ -572,6 +574,93 @@ TEST(flexible_rows)
 	EXPECT_STREQ(MALFORMED, rule_at(0));
 	EXPECT_STREQ(MALFORMED, rule_at(1));
 	EXPECT_STREQ(NO_RULE, rule_at(8));
+}
+
+static void expect_rules(struct __test_metadata *_metadata, const struct sf_format *format,
+			 bool flexible, const struct row_case *cases)
+{
+	for (int i = 0; cases[i].rule; i++) {
+		for (unsigned int bytes = 2; bytes <= 4; bytes *= 2) {
+			BUILD(format, { 0, 8, &cases[i].row, 1, bytes, bytes, .flexible = flexible });
+			EXPECT_STREQ(cases[i].rule, rule_at(0))
+				TH_LOG("case %d, %u-byte words", i, bytes);
+		}
+	}
+}
+
+#define EXPECT_RULES(format, flexible, ...) \
+	expect_rules(_metadata, format, flexible, (struct row_case[]) { __VA_ARGS__, {} })
+
+TEST_F(format, arm64)
+{
+	abi = (struct sframe_abi)SFRAME_ABI_ARM64;
+	EXPECT_RULES(&variant->is, false,
+		     { SF_SP(0, 0), "r31+0 ra=r30+0" },
+		     { SF_SP(0, 16, -16), "r31+16 ra=[cfa-16]" },
+		     { SF_FP(0, 48, -40, -48), "r29+48 ra=[cfa-40] r29=[cfa-48]" },
+		     { SF_SP(0, 16, -8, -16, -24), MALFORMED });
+
+	/* The row says that the return address is signed. */
+	BUILD(&variant->is, { 0, 8, SF_ROWS(SF_SP(0, 0)) });
+	input.bytes[input.size - 2] |= 0x80;
+	EXPECT_STREQ("r31+0 ra=r30+0", rule_at(0));
+	input.bytes[SF_RA_OFFSET] = -8;
+	EXPECT_STREQ(MALFORMED, rule_at(0));
+}
+
+/* A rule's CFA is the caller's stack pointer, 160 below the table's. */
+TEST_F(format, s390x)
+{
+	abi = (struct sframe_abi)SFRAME_ABI_S390X;
+	EXPECT_RULES(&variant->is, false,
+		     { SF_SP(0, 0), "r15+0 ra=r14+0" },
+		     { SF_SP(0, 20, -48), "r15+160 ra=[cfa+112]" },
+		     { SF_FP(0, 300, -48, -72), "r11+2400 ra=[cfa+112] r11=[cfa+88]" },
+		     { SF_SP(0, 0, 0, -72), "r15+0 ra=r14+0 r11=[cfa+88]" });
+
+	BUILD(&variant->is, { 0, 8, SF_ROWS(SF_SP(0, 1 << 28), SF_SP(1, 0, INT32_MAX - 1)),
+	      .word_bytes = 4 });
+	EXPECT_STREQ(MALFORMED, rule_at(0));
+	EXPECT_STREQ(MALFORMED, rule_at(1));
+}
+
+/* Registers 16 and 17 are f0 and f2. */
+TEST(s390x_parks_in_version_2)
+{
+	static const struct sf_format format = { 2, true };
+
+	abi = (struct sframe_abi)SFRAME_ABI_S390X;
+	EXPECT_RULES(&format, false,
+		     { SF_SP(0, 0, 16 << 1 | 1, 17 << 1 | 1), "r15+0 ra=r16+0 r11=r17+0" },
+		     { SF_SP(0, 1, 0, 1 << 1 | 1), "r15+8 ra=r14+0 r11=r1+0" },
+		     { SF_SP(0, 0, 33 << 1 | 1), MALFORMED },
+		     { SF_SP(0, 0, 0, -1), MALFORMED });
+}
+
+TEST(s390x_parks_in_version_3)
+{
+	abi = (struct sframe_abi)SFRAME_ABI_S390X;
+	EXPECT_RULES(&v3, true,
+		     { SF_FLEX(0, 0x79, 0, 0x81, 0, 0x89, 0), "r15+0 ra=r16+0 r11=r17+0" },
+		     { SF_FLEX(0, 0x79, 2, 0, 0x81, 0), "r15+16 ra=r14+0 r11=r16+0" },
+		     { SF_FLEX(0, 0x09, 2, 0x02, -48), "r1+16 ra=[cfa+112]" });
+}
+
+TEST_F(format, table_of_another_architecture)
+{
+	static const struct sframe_abi abis[] = {
+		SFRAME_ABI_X86_64, SFRAME_ABI_ARM64, SFRAME_ABI_S390X
+	};
+	struct unwind_rule rule;
+
+	for (int i = 0; i < ARRAY_SIZE(abis); i++) {
+		abi = abis[i];
+		BUILD(&variant->is, { 0, 8, SF_ROWS(SF_SP(0, 8)) });
+		for (int j = 0; j < ARRAY_SIZE(abis); j++) {
+			abi = abis[j];
+			EXPECT_EQ(i == j ? 0 : -EINVAL, find(0, &rule));
+		}
+	}
 }
 
 /* Some of everything, to be damaged.  It covers 0 to SAMPLE_END, with a hole. */
@@ -657,6 +746,7 @@ TEST_F(format, every_truncation_of_the_rows)
 		stpcpy(whole[pc], rule_at(pc));
 
 	memcpy(&len, built + SF_FRE_LEN, sizeof(len));
+	len = le32toh(len);
 	for (cut = 1; cut <= len; cut++) {
 		load(built_size - cut);
 		set_u32(SF_FRE_LEN, len - cut);

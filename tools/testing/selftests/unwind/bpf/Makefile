@@ -5,6 +5,7 @@
 
 CLANG ?= clang
 BPFTOOL ?= bpftool
+BPF_TARGET := $(if $(filter s390%,$(ARCH)),bpfeb,bpf)
 
 SFRAME_CFLAGS := -Wa,--gsframe -fasynchronous-unwind-tables -fomit-frame-pointer
 CFLAGS += -O2 -g -Wall $(SFRAME_CFLAGS) $(KHDR_INCLUDES) -I$(OUTPUT)
@@ -27,7 +28,7 @@ $(TEST_GEN_FILES): chain.c
 	$(CC) $(CFLAGS) -fPIC -shared -o $@ $<
 
 $(OUTPUT)/%.bpf.o: %.bpf.c programs.h
-	$(CLANG) --target=bpf -O2 -g -Wall $(KHDR_INCLUDES) -c -o $@ $<
+	$(CLANG) --target=$(BPF_TARGET) -O2 -g -Wall $(KHDR_INCLUDES) -c -o $@ $<
 
 $(OUTPUT)/%.skel.h: $(OUTPUT)/%.bpf.o
 	$(BPFTOOL) gen skeleton $< name $* >$@

@@ -117,11 +117,7 @@ TEST_F(helper, under_mmap_lock)
 
 static bool break_in_getcpu(struct bpf_program *program, __u64 sample_type)
 {
-	static unsigned int cpu;
-
-	event.nr = SYS_getcpu;
-	event.args[0] = (long)&cpu;
-	return bpf_program__attach_perf_event(program, open_breakpoint(&cpu, sample_type));
+	return bpf_program__attach_perf_event(program, open_event_in_getcpu(&event, sample_type));
 }
 
 TEST_F(helper, in_nmi_context)
@@ -140,6 +136,7 @@ TEST_F(helper, samples_own_callchain_is_left_alone)
 			    sizeof(skel->bss->kernel_ips[0])));
 }
 
+#ifdef __x86_64__
 /* The first asks for a deferred walk by irq_work.  Until then, each locks a VMA. */
 TEST_F(helper, a_walk_does_not_cause_the_next)
 {
@@ -150,6 +147,7 @@ TEST_F(helper, a_walk_does_not_cause_the_next)
 	EXPECT_LT(0, skel->bss->irq_works);
 	EXPECT_GT(100, skel->bss->irq_works);
 }
+#endif
 
 static bool uprobe_has_all(struct bpf_program *program)
 {
@@ -185,6 +183,7 @@ TEST_F(helper, evicted_table_cuts_one_stack_short)
 	EXPECT_TRUE(both_helpers_have_all());
 }
 
+#if HAS_FRAME_POINTERS
 TEST_F(helper, evicted_table_of_code_with_frame_pointers)
 {
 	ASSERT_TRUE(load_library("chain-fp.so"));
@@ -192,6 +191,7 @@ TEST_F(helper, evicted_table_of_code_with_frame_pointers)
 	event.evict = true;
 	EXPECT_TRUE(both_helpers_have_all());
 }
+#endif
 
 TEST_F(helper, switched_off)
 {
@@ -201,9 +201,12 @@ TEST_F(helper, switched_off)
 	ASSERT_EQ(0, write_sysctl("unwind_user_bpf", 0));
 	ASSERT_TRUE(cause(&event));
 	EXPECT_EQ(walks, read_counter("immediate"));
+	EXPECT_EQ((__u64)event.ips[0], skel->bss->ips[0]);
+#if HAS_FRAME_POINTERS
 	/* Frame pointers skip the two functions that have none. */
 	EXPECT_EQ((__u64)event.ips[1], skel->bss->ips[1]);
 	EXPECT_EQ((__u64)event.ips[4], skel->bss->ips[2]);
+#endif
 }
 
 static atomic_bool race_over;

@@ -158,11 +158,8 @@ TEST_F_TIMEOUT(kfunc, full_ring_buffer_is_counted, TIMEOUT)
 
 static bool cause_nmi(struct bpf_program *program)
 {
-	static unsigned int cpu;
-
-	event->nr = SYS_getcpu;
-	event->args[0] = (long)&cpu;
-	return bpf_program__attach_perf_event(program, open_breakpoint(&cpu, 0)) && cause(event);
+	return bpf_program__attach_perf_event(program, open_event_in_getcpu(event, 0)) &&
+	       cause(event);
 }
 
 TEST_F_TIMEOUT(kfunc, in_nmi_context, TIMEOUT)

@@ -96,20 +96,8 @@ static __frame __attribute__((__optimize__("no-omit-frame-pointer"))) int make_c
 	if (event->arm)
 		*event->arm = 1;
 	probed();
-
-	register long r10 asm("r10") = event->args[3];
-	register long r8 asm("r8") = event->args[4];
-	register long r9 asm("r9") = event->args[5];
-	long result = event->nr;
-	void *pc;
-
-	asm volatile("lea 1f(%%rip), %[pc]\n\t"
-		     "mov %[pc], %[first]\n\t"
-		     "syscall\n1:"
-		     : "+a" (result), [pc] "=&c" (pc), [first] "=m" (event->ips[0])
-		     : "D" (event->args[0]), "S" (event->args[1]), "d" (event->args[2]),
-		       "r" (r10), "r" (r8), "r" (r9)
-		     : "r11", "memory");
+	syscall6_at(event->ips, event->nr, event->args[0], event->args[1], event->args[2],
+		    event->args[3], event->args[4], event->args[5]);
 	return 0;
 }
 
@@ -146,19 +134,27 @@ bool has_only_some(const struct event *event, const __u64 *ips, long nr)
 	return (nr < event->depth && begins_with(event, ips, nr)) || differs(event, ips, nr);
 }
 
-/* x86 takes a debug exception in the kernel as it does an NMI. */
-int open_breakpoint(void *word, __u64 sample_type)
+int open_event_in_getcpu(struct event *event, __u64 sample_type)
 {
+	void *word = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct perf_event_attr attr = {
+#ifdef __x86_64__
+		/* x86 takes a debug exception in the kernel as it does an NMI. */
 		.type = PERF_TYPE_BREAKPOINT,
-		.size = sizeof(attr),
 		.bp_type = HW_BREAKPOINT_W,
 		.bp_addr = (unsigned long)word,
 		.bp_len = HW_BREAKPOINT_LEN_4,
+#else
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_PAGE_FAULTS,
+#endif
+		.size = sizeof(attr),
 		.sample_period = 1,
 		.sample_type = sample_type,
 		.exclude_user = 1,
 	};
 
+	event->nr = SYS_getcpu;
+	event->args[0] = (long)word;
 	return event_open(&attr, 0, -1);
 }

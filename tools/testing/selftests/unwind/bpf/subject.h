@@ -37,7 +37,7 @@ void probed(void);
 bool has_all(const struct event *event, const __u64 *ips, long nr);
 bool has_only_some(const struct event *event, const __u64 *ips, long nr);
 
-/* A perf event, which fires in NMI context when the kernel writes to @word. */
-int open_breakpoint(void *word, __u64 sample_type);
+/* Makes @event one in which a perf event fires: in NMI context on x86, else in a page fault. */
+int open_event_in_getcpu(struct event *event, __u64 sample_type);
 
 #endif /* SELFTESTS_UNWIND_BPF_SUBJECT_H */
