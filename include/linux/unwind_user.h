@@ -136,12 +136,12 @@ struct unwind_uretprobe {
 /**
  * arch_unwind_user_start - describe the innermost user frame
  * @frame: Set, except for the registers that are not known.
- * @task: Current, or a task that is off its CPU.
+ * @reader: Has the task.  Unless that is current it can be running, in the kernel.
  * @regs: Its user registers.
  *
  * Context: Any.
  */
-void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs);
 
 /**

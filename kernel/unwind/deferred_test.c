@@ -655,8 +655,10 @@ static void build_address_space(struct kunit *test)
 	fix.text = kunit_vm_mmap(test, NULL, 0, 2 * PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 				 MAP_PRIVATE | MAP_ANONYMOUS, 0);
 	KUNIT_ASSERT_TRUE(test, fix.text && !IS_ERR_VALUE(fix.text));
-	KUNIT_ASSERT_EQ(test, copy_to_user((void __user *)fix.text, arch_test_loop,
-					   sizeof(arch_test_loop)), 0);
+	/* Unlike copy_to_user(), this flushes the instruction cache. */
+	KUNIT_ASSERT_EQ(test, access_remote_vm(current->mm, fix.text, (void *)arch_test_loop,
+					       sizeof(arch_test_loop), FOLL_WRITE),
+			sizeof(arch_test_loop));
 
 	fix.end = UNWIND_USER_END_NO_TABLE;
 	if (!follows_frame_pointers())

@@ -120,6 +120,15 @@ static int fault_in(struct unwind_reader *reader, unsigned long addr, enum unwin
 	return err;
 }
 
+static long copy_resident(void *dst, unsigned long addr, size_t len)
+{
+	bool checked = arch_unwind_user_stop_tag_checks();
+	long err = copy_from_user_nofault(dst, (const void __user *)addr, len);
+
+	arch_unwind_user_resume_tag_checks(checked);
+	return err;
+}
+
 static int read_current(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
 			enum unwind_memory what)
 {
@@ -133,7 +142,7 @@ static int read_current(struct unwind_reader *reader, void *dst, unsigned long a
 		size_t part = min(len, PAGE_SIZE - offset_in_page(addr));
 
 		/* A page that reclaim takes back at once costs another wait. */
-		while (copy_from_user_nofault(dst, (const void __user *)addr, part)) {
+		while (copy_resident(dst, addr, part)) {
 			err = fault_in(reader, addr, what);
 			if (err)
 				return err;
@@ -251,6 +260,11 @@ void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct
 	reader->mm = mm;
 	reader->outside = true;
 	reader->patience = patience;
+}
+
+const void * __weak arch_unwind_user_vdso(const struct vm_area_struct *vma, size_t *size)
+{
+	return NULL;
 }
 
 static int copy_mapping(const struct unwind_reader *reader, struct vm_area_struct *vma,

@@ -281,6 +281,7 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 {
 	const unsigned long needed = UNWIND_USER_HAS_LINK ? BIT(abi.fp) : unwind_memo_regs(&abi);
 	const struct unwind_cache *cache;
+	bool checked;
 	u64 memo;
 
 	if (reader->outside || (frame->known & needed) != needed || !nmi_uaccess_okay())
@@ -291,7 +292,9 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 	if (!cache)
 		return 0;
 	pagefault_disable();
+	checked = arch_unwind_user_stop_tag_checks();
 	memo = run(reader, cache, frame, trace);
+	arch_unwind_user_resume_tag_checks(checked);
 	pagefault_enable();
 	return memo;
 }

@@ -12,7 +12,7 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 
 /**
  * struct lookup - a question to a task's uprobe state
- * @key: The address of a single-step slot, or the stack pointer of a call.
+ * @key: An address in a single-step slot, or the stack pointer of a call.
  * @floor: That stack pointer may be above @key.
  * @pc: The real address, or 0.
  */
@@ -27,8 +27,10 @@ static void find_stepped(struct task_struct *task, void *data)
 	struct uprobe_task *utask = task->utask;
 	struct lookup *lookup = data;
 
-	if (utask && utask->active_uprobe && utask->xol_vaddr == lookup->key)
-		lookup->pc = utask->vaddr;
+	/* After the step the pc is past the instruction, as is the return address of a call. */
+	if (utask && utask->active_uprobe &&
+	    lookup->key - utask->xol_vaddr <= UPROBE_XOL_SLOT_BYTES)
+		lookup->pc = utask->vaddr + (lookup->key - utask->xol_vaddr);
 }
 
 /* By its stack pointer, since longjmp() leaves dead calls in the list. */
@@ -68,13 +70,15 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 	unsigned long sp, pc, trampoline = uprobe_mm_trampoline_vaddr(reader->mm);
 	struct unwind_uretprobe state;
 
-	pc = frame->exact ? look_up(reader, frame, find_stepped, frame->pc) : 0;
+	/* The slots follow the trampoline, in one page. */
+	if (frame->pc < trampoline || frame->pc - trampoline > PAGE_SIZE)
+		return 0;
+	pc = look_up(reader, frame, find_stepped, frame->pc);
 	if (pc) {
 		frame->pc = pc;
 		return 0;
 	}
-	if (frame->pc < trampoline ||
-	    !arch_unwind_user_uretprobe(frame, frame->pc - trampoline, &state))
+	if (!arch_unwind_user_uretprobe(frame, frame->pc - trampoline, &state))
 		return 0;
 
 	sp = frame->regs[abi.sp] + state.pushed;
@@ -86,5 +90,7 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 						 sizeof(frame->pc), UNWIND_MEMORY_STACK))
 		return -ENOENT;
 	frame->regs[abi.sp] = sp;
+	if (UNWIND_USER_HAS_LINK)
+		frame->regs[abi.link] = frame->pc;
 	return 0;
 }

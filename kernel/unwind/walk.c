@@ -467,6 +467,18 @@ static int step_without_table(struct walk *walk, unsigned int run)
 	return step_by_guess(walk);
 }
 
+/* Whether a table could have a signal trampoline here for a plain leaf. */
+static bool may_be_restorer(const struct walk *walk)
+{
+	const struct unwind_frame *frame = &walk->frame;
+
+	if (walk->mapping.image)
+		return true;
+	/* The handler's return has left the link register at its start. */
+	return UNWIND_USER_HAS_LINK && frame->exact &&
+	       frame->pc - arch_unwind_user_address(frame->regs[abi.link]) < UNWIND_CODE_REACH;
+}
+
 /* Moves to the caller.  Returns 0, or why there is none to be had. */
 static int find_caller(struct walk *walk)
 {
@@ -477,8 +489,7 @@ static int find_caller(struct walk *walk)
 	if (err && err != -ENOENT && unwind_is_atomic(walk->reader)) {
 		walk->reader->gave_up |= err != -EINVAL;
 		err = step_without_table(walk, run);
-	} else if (!walk->memo && walk->mapping.image && is_sigreturn(walk)) {
-		/* A vDSO's table can have it for a plain leaf. */
+	} else if (!walk->memo && may_be_restorer(walk) && is_sigreturn(walk)) {
 		err = step_by_sigreturn(walk);
 	} else if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
 		note_rule(walk, 0);
@@ -559,7 +570,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 	walk->guessed = false;
 
 	/* sigreturn and ptrace can put anything in the pc. */
-	arch_unwind_user_start(&walk->frame, reader->task, regs);
+	arch_unwind_user_start(&walk->frame, reader, regs);
 	if (unwind_uprobe_fix(reader, &walk->frame) || walk->frame.pc >= TASK_SIZE_MAX)
 		return UNWIND_USER_END_BAD_FRAME;
 

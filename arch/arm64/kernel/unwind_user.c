@@ -47,7 +47,7 @@ static void set_frame(struct unwind_frame *frame, unsigned long pc)
 	frame->regs[DWARF_SP] = arch_unwind_user_address(frame->regs[DWARF_SP]);
 }
 
-void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs)
 {
 	memcpy(frame->regs, regs->regs, sizeof(regs->regs));

@@ -10,6 +10,7 @@
 #include <asm/ptrace.h>
 #include <asm/ucontext.h>
 #include <asm/unistd.h>
+#include <asm/vdso-symbols.h>
 
 #define DWARF_SP	15
 #define DWARF_F0	16
@@ -39,7 +40,8 @@ static void set_frame(struct unwind_frame *frame, unsigned long psw_mask, unsign
 		frame->regs[DWARF_F0 + i / 2 + i % 2 * NR_FPRS / 2] = fprs[i].ui;
 }
 
-static void read_fprs(const struct task_struct *task, freg_t *fprs)
+/* False if they are in the registers of another CPU. */
+static bool read_fprs(const struct task_struct *task, freg_t *fprs)
 {
 	int i;
 
@@ -52,24 +54,30 @@ static void read_fprs(const struct task_struct *task, freg_t *fprs)
 		fpu_std(5, &fprs[5]);
 		fpu_std(6, &fprs[6]);
 		fpu_std(7, &fprs[7]);
-		/* Whatever takes them over saves them first, until the return to user space. */
-		if (!(READ_ONCE(task->thread.ufpu_flags) & KERNEL_VXR_V0V7))
-			return;
 	}
+	/* Whatever takes them over saves them, and then sets this until the task returns. */
+	if (!(smp_load_acquire(&task->thread.ufpu_flags) & KERNEL_VXR_V0V7))
+		return task == current;
 	for (i = 0; i < NR_FPRS; i++)
 		fprs[i].ui = task->thread.ufpu.vxrs[i].high;
+	return true;
 }
 
-void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs)
 {
-	unsigned long resume = READ_ONCE(task->restart_block.arch_data);
-	freg_t fprs[NR_FPRS];
+	unsigned long detour = reader->mm->context.vdso_base + vdso64_offset_restart_syscall;
+	unsigned long resume = READ_ONCE(reader->task->restart_block.arch_data);
+	unsigned long pc = regs->psw.addr;
+	freg_t fprs[NR_FPRS] = {};
+	bool has_fprs = read_fprs(reader->task, fprs);
 
-	read_fprs(task, fprs);
-	/* To restart a system call, the task takes a detour through the vDSO. */
-	set_frame(frame, regs->psw.mask, resume && !(resume & 1) ? resume : regs->psw.addr,
-		  regs->gprs, fprs);
+	/* To restart a system call, the task goes by way of an svc in the vDSO. */
+	if (pc - detour <= 2 && !(resume & 1))
+		pc = resume;
+	set_frame(frame, regs->psw.mask, pc, regs->gprs, fprs);
+	if (!has_fprs)
+		frame->known &= GENMASK(DWARF_SP, 0);
 }
 
 /* From the stack pointer to the saved registers, or 0 if the frame is no trampoline. */
@@ -81,10 +89,11 @@ static unsigned long find_context(const struct unwind_frame *frame, const struct
 		u16 insn = get_unaligned_be16(unwind_code_at(code, offset));
 
 		/*
-		 * These bytes can also end a longer instruction.  But a handler has returned
-		 * through r14.
+		 * The bytes before a pc can also end a longer instruction.  But the vDSO has
+		 * zeros after its svc, and any other restorer was entered through r14.
 		 */
-		if (frame->exact && frame->regs[14] != frame->pc + offset)
+		if (offset && get_unaligned_be16(unwind_code_at(code, 0)) &&
+		    frame->regs[14] != frame->pc + offset)
 			continue;
 		if (insn == INSN_SVC(__NR_rt_sigreturn))
 			return RT_CONTEXT;

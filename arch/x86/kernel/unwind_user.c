@@ -46,7 +46,7 @@ static void set_frame_32(struct unwind_frame *frame, u32 pc, u32 sp, u32 bp, u16
 	frame->known = cs == __USER32_CS && ss == __USER_DS ? BIT(DWARF_SP) | BIT(DWARF_BP) : 0;
 }
 
-void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs)
 {
 	if (!user_64bit_mode((struct pt_regs *)regs)) {

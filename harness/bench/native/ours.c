@@ -114,7 +114,7 @@ int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mappin
 	return read_memory(reader, dst, addr, len, UNWIND_MEMORY_STACK);
 }
 
-void arch_unwind_user_start(struct unwind_frame *frame, const struct task_struct *task,
+void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs)
 {
 	frame->regs[abi.sp] = regs->sp;

@@ -5,7 +5,9 @@
 #include <linux/bits.h>
 #include <linux/sframe.h>
 
+#include <asm/cpufeature.h>
 #include <asm/memory.h>
+#include <asm/sysreg.h>
 
 #define UNWIND_USER_SFRAME_ABI		SFRAME_ABI_ARM64
 #define UNWIND_USER_HAS_LINK		1
@@ -19,6 +21,22 @@
 static __always_inline unsigned long arch_unwind_user_address(unsigned long word)
 {
 	return word & (BIT(55) | (BIT(vabits_actual) - 1));
+}
+
+#define UNWIND_SYS_TCO			sys_reg(3, 3, 4, 2, 7)
+
+static __always_inline bool arch_unwind_user_stop_tag_checks(void)
+{
+	if (!system_supports_mte() || read_sysreg_s(UNWIND_SYS_TCO))
+		return false;
+	asm volatile(SET_PSTATE_TCO(1) : : : "memory");
+	return true;
+}
+
+static __always_inline void arch_unwind_user_resume_tag_checks(bool checked)
+{
+	if (checked)
+		asm volatile(SET_PSTATE_TCO(0) : : : "memory");
 }
 
 #endif /* __ASM_UNWIND_USER_H */

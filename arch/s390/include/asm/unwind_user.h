@@ -5,15 +5,12 @@
 #include <linux/bits.h>
 #include <linux/sframe.h>
 
+#include <asm-generic/unwind_user_untagged.h>
+
 #define UNWIND_USER_SFRAME_ABI		SFRAME_ABI_S390X
 #define UNWIND_USER_HAS_LINK		1
 /* A register save area, and a few arguments */
 #define UNWIND_USER_START_STACK		192
 #define UNWIND_USER_SCRATCH_REGS	GENMASK(5, 0)
-
-static __always_inline unsigned long arch_unwind_user_address(unsigned long word)
-{
-	return word;
-}
 
 #endif /* _ASM_S390_UNWIND_USER_H */

@@ -5,16 +5,13 @@
 #include <linux/bits.h>
 #include <linux/sframe.h>
 
+#include <asm-generic/unwind_user_untagged.h>
+
 #define UNWIND_USER_SFRAME_ABI		SFRAME_ABI_X86_64
 #define UNWIND_USER_HAS_LINK		0
 #define UNWIND_USER_START_STACK		16
 
 /* By DWARF number: rax, rdx, rcx, rsi, rdi and r8 to r11. */
 #define UNWIND_USER_SCRATCH_REGS	(GENMASK(2, 0) | GENMASK(5, 4) | GENMASK(11, 8))
-
-static __always_inline unsigned long arch_unwind_user_address(unsigned long word)
-{
-	return word;
-}
 
 #endif /* _ASM_X86_UNWIND_USER_H */

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/time.h>
 #include <time.h>
@@ -91,26 +92,51 @@ static __frame void handler(int sig, siginfo_t *info, ucontext_t *context)
 	no_tail_call();
 }
 
-TEST_F(signal, nested_handlers)
+/* @above is a stack in the caller's frame. */
+static int install(const FIXTURE_VARIANT(signal) *variant, void *fn, char *above)
 {
 	static char below[STACK_SIZE];
-	char above[STACK_SIZE];
 	stack_t alternate = { variant->stack_side > 0 ? above : below, 0, STACK_SIZE };
 	struct sigaction action = {
-		.sa_sigaction = (void *)handler,
+		.sa_sigaction = fn,
 		.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK,
 	};
-	const long bare[4] = { (long)handler, action.sa_flags | SA_RESTORER, (long)bare_restorer };
+	const long bare[4] = { (long)fn, action.sa_flags | SA_RESTORER, (long)bare_restorer };
 
-	if (variant->stack_side)
-		ASSERT_EQ(0, sigaltstack(&alternate, NULL));
-	ASSERT_EQ(0, variant->bare ? syscall(SYS_rt_sigaction, SIGTRAP, bare, NULL, 8) :
-				     sigaction(SIGTRAP, &action, NULL));
+	if (variant->stack_side && sigaltstack(&alternate, NULL))
+		return -1;
+	return variant->bare ? syscall(SYS_rt_sigaction, SIGTRAP, bare, NULL, 8) :
+			       sigaction(SIGTRAP, &action, NULL);
+}
+
+TEST_F(signal, nested_handlers)
+{
+	char above[STACK_SIZE];
+
+	ASSERT_EQ(0, install(variant, handler, above));
 	interrupted();
 
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_EQ(7, depth);
 	EXPECT_TRUE(follows_path(1, leaf_pc));
+}
+
+static __frame void note_context(int sig, siginfo_t *info, ucontext_t *context)
+{
+	path[depth++] = context_pc(context);
+}
+
+TEST_F(signal, in_sigreturn)
+{
+	char above[STACK_SIZE];
+
+	recorder_close(&rec);
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_rt_sigreturn", 0, -1));
+	ASSERT_EQ(0, install(variant, note_context, above));
+	interrupted();
+
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_TRUE(follows_path(1, 0));
 }
 
 /* Stops @child at its next instruction, and takes the stack of the one before. */
@@ -263,6 +289,34 @@ TEST(tags_are_dropped)
 		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 		EXPECT_EQ((__u64)call_tagged_return, stack.ips[1]);
 		EXPECT_EQ(path[0], stack.ips[3]);
+	}
+}
+
+/* As a malloc() that tags its memory would give to sigaltstack() */
+TEST(stack_with_memory_tags)
+{
+	char *memory = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE | PROT_MTE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	stack_t alternate = { memory + (5UL << 56), 0, STACK_SIZE };
+	struct sigaction action = {
+		.sa_sigaction = (void *)handler,
+		.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK,
+	};
+
+	if (prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE | PR_MTE_TCF_SYNC, 0, 0, 0))
+		SKIP(return, "no MTE");
+	ASSERT_NE(MAP_FAILED, memory);
+	for (char *at = alternate.ss_sp; at < (char *)alternate.ss_sp + STACK_SIZE; at += 16)
+		asm volatile(".arch armv8.5-a+memtag; stg %0, [%0]" : : "r" (at) : "memory");
+	ASSERT_EQ(0, sigaltstack(&alternate, NULL));
+	ASSERT_EQ(0, sigaction(SIGTRAP, &action, NULL));
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+
+	for (int i = 0; i < 2; i++) {
+		depth = 0;
+		interrupted();
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+		EXPECT_TRUE(follows_path(1, leaf_pc));
 	}
 }
 #endif
@@ -427,6 +481,42 @@ TEST(uretprobe_is_in_the_caller)
 	ASSERT_NE(leaf_pc, real_return);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_TRUE(follows_path(1, leaf_pc));
+}
+
+TEST(uretprobe_on_a_signal_handler)
+{
+	static const FIXTURE_VARIANT(signal) plain;
+
+	ASSERT_EQ(0, install(&plain, note_context, NULL));
+	ASSERT_EQ(0, add_probe(&rec, note_context, true, 0));
+	interrupted();
+
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	EXPECT_TRUE(follows_path(1, 0));
+}
+
+/* Nearly all the time goes to the probe's two traps. */
+TEST(samples_under_a_hot_uprobe)
+{
+	const struct perf_event_header *header;
+	struct perf_event_attr attr;
+	int seen = 0;
+
+	ASSERT_EQ(0, add_probe(NULL, nothing, false, 0));
+	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	attr.sample_period = 1000000;
+	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
+
+	while (seen < 300) {
+		for (int i = 0; i < 100; i++)
+			nothing();
+		while ((header = recorder_next(&rec))) {
+			if (parse_stack(header, &stack))
+				continue;
+			seen++;
+			ASSERT_LT(1, stack.nr);
+		}
+	}
 }
 
 #if !HAS_LINK_REGISTER
