@@ -177,7 +177,13 @@ expect() {
 		echo "ok $nr_results $title"
 	else
 		echo "not ok $nr_results $title"
+		nr_failures=$((${nr_failures:-0} + 1))
 	fi
+}
+
+# For a script whose status counts: whether there were results, and all good.
+all_passed() {
+	[ -n "${nr_results:-}" ] && [ -z "${nr_failures:-}" ]
 }
 
 # guest_tests [VM-OPTION...] -- SUITE...: see harness/guest/run-tests.

@@ -3,8 +3,8 @@
  * As much of the kernel as its walk, cache and decoder need, for one thread in user space.
  * This comes first in each file.  The headers that they ask for are empty, or from tools/.
  */
-#ifndef BENCH_KERNEL_H
-#define BENCH_KERNEL_H
+#ifndef NATIVE_KERNEL_H
+#define NATIVE_KERNEL_H
 
 #include <assert.h>
 #include <errno.h>
@@ -19,6 +19,7 @@
 
 #define CONFIG_UNWIND_USER		1
 #define IS_ENABLED(option)		0
+#define SZ_64K				(1 << 16)
 #define SZ_1M				(1 << 20)
 #define PAGE_SIZE			4096UL
 #define TASK_SIZE_MAX			((1UL << 47) - PAGE_SIZE)
@@ -26,14 +27,24 @@
 #define TICK_NSEC			0
 #define NSEC_PER_SEC			1000000000L
 #define U16_MAX				0xffff
+#define S32_MIN				INT32_MIN
+#define U64_MAX				UINT64_MAX
+#define AT_VECTOR_SIZE			4
 
 #define __counted_by(member)
+#define __init
 #define __rcu
 #define __uninitialized
 #define DECLARE_PER_CPU(type, name)	extern type name
 #define array_index_nospec(index, size)	(index)
 #define data_race(expression)		(expression)
 #define struct_size(p, member, count)	(sizeof(*(p)) + sizeof(*(p)->member) * (count))
+#define abs_diff(a, b)			((a) > (b) ? (a) - (b) : (b) - (a))
+#define sign_extend64(value, bit)	((s64)((u64)(value) << (63 - (bit))) >> (63 - (bit)))
+#define __assign_bit(nr, p, value)	((value) ? __set_bit(nr, p) : __clear_bit(nr, p))
+#undef for_each_set_bit
+#define for_each_set_bit(bit, p, size)	for ((bit) = 0; (bit) < (size); (bit)++) \
+						if (*(p) & BIT(bit))
 
 /* x86 orders these by itself, apart from the full barrier. */
 #define smp_load_acquire(p)		READ_ONCE(*(p))
@@ -80,6 +91,17 @@
 #define AS_UNWIND_WRITTEN		1
 #undef set_bit
 #define set_bit				__set_bit
+#define task_pt_regs(task)		((struct pt_regs *)NULL)
+
+#define elf_check_arch(ehdr)		((ehdr)->e_machine == EM_X86_64)
+#define elfhdr				elf64_hdr
+#define elf_phdr			elf64_phdr
+#define ELF_CLASS			ELFCLASS64
+#define PT_GNU_SFRAME			0x6474e554
+
+#define proc_dobool(...)		0
+#define register_sysctl_init(path, t)	((void)(t))
+#define subsys_initcall(func)		int (*initcall)(void) = func
 
 /* The kernel also has two instructions for SMAP, which user space cannot run. */
 #define can_do_masked_user_access()	true
@@ -91,6 +113,14 @@
 #define pagefault_disable		barrier
 #define pagefault_enable		barrier
 
+#ifdef NATIVE_MADE_UP_MEMORY
+bool made_up_word(unsigned long addr, unsigned long *word);
+
+#define unsafe_get_user(x, p, label) do {					\
+	if (!made_up_word((unsigned long)(p), &(x)))				\
+		goto label;							\
+} while (0)
+#else
 /* As the kernel has it for gcc 12.2, which miscompiles the outputs of an asm goto. */
 #define unsafe_get_user(x, p, label) do {					\
 	int faulted = 0;							\
@@ -99,6 +129,7 @@
 	if (unlikely(faulted))							\
 		goto label;							\
 } while (0)
+#endif
 
 typedef long time64_t;
 typedef unsigned long pgoff_t;
@@ -139,16 +170,36 @@ struct vm_area_struct {
 struct mm_struct {
 	struct unwind_cache	*unwind_cache;
 	unsigned long		start_stack;
+	unsigned long		saved_auxv[AT_VECTOR_SIZE];
+	struct {
+		unsigned long	vdso_base;
+	} context;
+};
+
+struct unwind_task {
+	unsigned long		start_pc;
+	unsigned long		start_sp;
 };
 
 struct task_struct {
+	struct unwind_task	unwind;
 	struct {
-		unsigned long	start_sp;
-	} unwind;
+		unsigned long	arch_data;
+	} restart_block;
+	struct {
+		int		ufpu_flags;
+		struct {
+			struct {
+				u64 high;
+			} vxrs[8];
+		} ufpu;
+	} thread;
 };
 
-struct pt_regs {
-	unsigned long		ip, sp, bp;
+struct ctl_table {
+	const char		*procname;
+	void			*data, *proc_handler;
+	int			maxlen, mode;
 };
 
-#endif /* BENCH_KERNEL_H */
+#endif /* NATIVE_KERNEL_H */
