@@ -26,7 +26,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
 .SECONDARY:
 .SILENT:
-.PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series clean FORCE
+.PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series \
+	stress kcsan fuzz coverage deb test-deb clean FORCE
 
 all: kernel-$(ARCH) perf  ## build the kernel and perf
 
@@ -36,7 +37,9 @@ help:  ## list the targets
 	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
 	echo '  ARCH=<arm64 or s390x>    for that, not for x86-64'
 	echo '  CMD=<shell command>      with demo: profile that'
-	echo '  T=<pattern>              with test or bench: only those whose names match'
+	echo '  T=<pattern>              with test, bench or fuzz: only those whose names match'
+	echo '  MINUTES=<n>, SEED=<n>    with stress or kcsan; the first also with fuzz'
+	echo '  CONFIG=<file>            with deb: your own kernel configuration'
 	echo '  BUILD=<directory>        in the environment: build there, not in build/'
 
 # The command is the shell's to expand, not make's.
@@ -59,6 +62,24 @@ test-extra: $(TEST_NEEDS)  ## only what test-all adds; MINUTES=<n> sets a time l
 
 test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 and its perf
 	harness/mainline
+
+stress: $(TEST_NEEDS)  ## stress the debug kernel on four CPUs for 30 minutes
+	SEED='$(SEED)' harness/checks/stress $(or $(MINUTES),30)
+
+kcsan: $(TEST_NEEDS) deps-btf  ## the same under KCSAN, for 10 minutes
+	SEED='$(SEED)' harness/kcsan $(MINUTES)
+
+fuzz: perf  ## run each fuzzer for 15 minutes
+	harness/fuzz/run '$T' -max_total_time=$$((60 * $(or $(MINUTES),15)))
+
+coverage: $(TEST_NEEDS) deps-btf  ## count the lines of our kernel code that the tests run
+	harness/coverage
+
+deb: tree deps-deb deps-btf  ## build Debian packages of the kernel and perf in build/deb
+	harness/deb/build '$(CONFIG)'
+
+test-deb: deb deps-vm deps-image  ## install them in a Debian 12 disk image, and profile a service
+	harness/deb/try
 
 lint: all deps-lint deps-arm64 deps-s390x series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint

@@ -49,6 +49,17 @@ overlay_files() {
 	done | LC_ALL=C sort
 }
 
+# Our own C files that the kernel for $KARCH can have
+kernel_sources() {
+	overlay_files | grep -E "^(arch/$KARCH|kernel)/.*\.c\$"
+}
+
+# kernel_functions DIRECTORY: the names of the functions in those, as they were built there.
+kernel_functions() {
+	kernel_sources | sed '/_test\.c$/d; s/c$/o/' | (cd "$1" && xargs nm) |
+		awk '$2 ~ /^[tT]$/ && $3 !~ /^(__pfx|_sub_[DI])_/ { print $3 }' | sort -u
+}
+
 # step NAME TITLE COMMAND...: run a long command with its output in
 # build/log/NAME.log.  Shows progress meanwhile, and the cause if it fails.
 step() {
@@ -150,14 +161,18 @@ kmake() {
 		LD="${BINUTILS:-$CROSS}ld" "${@:2}"
 }
 
+debian_mirror() {
+	# shellcheck disable=SC2016 # for apt-get
+	apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p | grep . ||
+		die "apt knows no mirror of Debian 12; run 'apt-get update'"
+}
+
 # debian_apt DIRECTORY SUITE ARCH ARGUMENT...: apt-get for a release of Debian on which
 # nothing is installed, with the host's mirror and its state in DIRECTORY.
 debian_apt() {
 	local mirror
 
-	# shellcheck disable=SC2016 # for apt-get
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
-	[ -n "$mirror" ] || die "apt knows no mirror of Debian 12; run 'apt-get update'"
+	mirror=$(debian_mirror)
 	mkdir -p "$1"/{lists,archives}/partial
 	echo "deb $mirror $2 main" >"$1/sources.list"
 	apt-get -y --no-install-recommends -o Dir::Etc::sourcelist="$1/sources.list" \

@@ -224,6 +224,7 @@ struct unwind_file {
 
 void unwind_file_init(struct unwind_file *file, struct unwind_reader *reader,
 		      const struct unwind_mapping *mapping);
+bool unwind_is_served(const struct file *file);
 int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len);
 void unwind_file_done(struct unwind_file *file);
 int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,

@@ -94,6 +94,36 @@ static bool may_fault(struct vm_area_struct *vma)
 	       !userfaultfd_missing(vma) && !userfaultfd_minor(vma);
 }
 
+/* The part of @mapping that unwind_mapping_read() needs.  unwind_put_mapping() ends it. */
+static void get_file_mapping(struct vm_area_struct *vma, struct unwind_mapping *mapping)
+{
+	mapping->start = vma->vm_start;
+	mapping->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	mapping->file = get_file(vma->vm_file);
+}
+
+/* A fault cannot always be killed out of a wait for a server, so do that wait first. */
+static int read_from_server(struct unwind_reader *reader, unsigned long addr)
+{
+	struct unwind_mapping mapping = {};
+	struct vm_area_struct *vma;
+	int err;
+	u8 byte;
+
+	err = lock_mm(reader);
+	if (err)
+		return err;
+	vma = vma_lookup(reader->mm, addr);
+	if (may_fault(vma) && unwind_maps_plain_file(vma) && unwind_is_served(vma->vm_file))
+		get_file_mapping(vma, &mapping);
+	mmap_read_unlock(reader->mm);
+
+	if (mapping.file)
+		err = unwind_mapping_read(reader, &mapping, &byte, addr, sizeof(byte));
+	unwind_put_mapping(reader, &mapping);
+	return err == -EINVAL ? -EFAULT : err;
+}
+
 /*
  * Unlike a plain page fault, this never grows a stack or maps a device, and it
  * does not wait for a userfaultfd, which this very thread may have to serve.
@@ -105,7 +135,10 @@ static int fault_in(struct unwind_reader *reader, unsigned long addr, enum unwin
 	bool unlocked = false;
 	int err, locked = 1;
 
-	err = unwind_charge_wait(reader) ?: lock_mm(reader);
+	err = unwind_charge_wait(reader);
+	if (!err && what == UNWIND_MEMORY_TABLE)
+		err = read_from_server(reader, addr);
+	err = err ?: lock_mm(reader);
 	if (err)
 		return err;
 
@@ -212,9 +245,7 @@ static int read_page_outside(struct unwind_reader *reader, void *dst, unsigned l
 	} else if (!may_fault(vma) || !(vma->vm_flags & VM_READ)) {
 		err = -EFAULT;
 	} else if (what == UNWIND_MEMORY_TABLE && unwind_maps_plain_file(vma) && !vma->anon_vma) {
-		mapping.start = vma->vm_start;
-		mapping.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
-		mapping.file = get_file(vma->vm_file);
+		get_file_mapping(vma, &mapping);
 	} else {
 		err = unwind_charge_wait(reader) ?:
 		      stack_page_exists(vma, addr, &locked) ? -EAGAIN : -EFAULT;

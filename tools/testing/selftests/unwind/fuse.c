@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -14,6 +15,8 @@
 #include "fuse.h"
 
 #define MOUNT_POINT	"/tmp/unwind-fuse"
+
+struct fuse_server *fuse_server;
 
 static void reply(int dev, const struct fuse_in_header *in, int err, const void *data, size_t size)
 {
@@ -51,6 +54,8 @@ static void serve(int dev, const char *data, size_t size)
 			reply(dev, &request.in, 0, &opened, sizeof(opened));
 		else if (request.in.opcode == FUSE_FLUSH)
 			reply(dev, &request.in, 0, NULL, 0);
+		else if (request.in.opcode == FUSE_READ && fuse_server->never_answers)
+			fuse_server->unanswered++;
 		else if (request.in.opcode == FUSE_READ && range->offset + range->size <= size)
 			reply(dev, &request.in, 0, data + range->offset, range->size);
 		else
@@ -71,6 +76,10 @@ int fuse_file_open(const void *data, size_t size, pid_t *server)
 	    mount("unwind", MOUNT_POINT, "fuse", MS_RDONLY, options))
 		return -errno;
 
+	fuse_server = mmap(NULL, sizeof(*fuse_server), PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (fuse_server == MAP_FAILED)
+		return -errno;
 	*server = fork();
 	if (!*server) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -3,8 +3,15 @@
 #ifndef SELFTESTS_UNWIND_FUSE_H
 #define SELFTESTS_UNWIND_FUSE_H
 
+#include <stdatomic.h>
 #include <stddef.h>
 #include <sys/types.h>
+
+/* Shared with the last server.  Worse than being stopped, it can take reads and keep them. */
+extern struct fuse_server {
+	atomic_bool	never_answers;
+	atomic_int	unanswered;
+} *fuse_server;
 
 /*
  * Returns a descriptor for a file with @size bytes from @data, or a negative errno.

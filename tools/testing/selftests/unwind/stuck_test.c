@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tables and stacks behind a server that never answers hold up their own thread at most. */
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "../kselftest_harness.h"
+#include "fuse.h"
+#include "jit.h"
+#include "session.h"
+#include "tables.h"
+#include "tracefs.h"
+
+#define TIMEOUT		240
+#define INSTANCE	TRACEFS "/instances/unwind-stuck"
+
+enum hostage { REGISTERED_TABLE, FILES_OWN_TABLE, STACK };
+
+static struct recorder rec, bystander;
+static struct stack stack;
+static struct jit jit;
+static char library[16 * PAGE];
+static void (*library_call)(void (*callback)(void *));
+
+FIXTURE(stuck) {
+	pid_t	child, server;
+	int	fd, commands[2], replies[2];
+};
+
+FIXTURE_VARIANT(stuck) {
+	enum hostage	hostage;
+	bool		fuse;
+	bool		waits;
+};
+
+FIXTURE_VARIANT_ADD(stuck, registered_table_in_fuse) { REGISTERED_TABLE, true, true };
+FIXTURE_VARIANT_ADD(stuck, files_own_table_in_fuse) { FILES_OWN_TABLE, true, true };
+FIXTURE_VARIANT_ADD(stuck, stack_in_fuse) { STACK, true };
+FIXTURE_VARIANT_ADD(stuck, registered_table_in_userfaultfd) { REGISTERED_TABLE };
+FIXTURE_VARIANT_ADD(stuck, stack_in_userfaultfd) { STACK };
+
+FIXTURE_SETUP(stuck)
+{
+	int fd = open(beside_program("tables_lib-small.so"), O_RDONLY);
+	const unsigned long entry_at = offsetof(Elf64_Ehdr, e_entry);
+	unsigned long entry;
+	void *pages;
+
+	ASSERT_LT(PAGE, read(fd, library, sizeof(library)));
+	close(fd);
+	ASSERT_EQ(0, pipe(self->commands) || pipe(self->replies) || jit_init(&jit));
+	pages = jit_table_pages(&jit);
+	if (!variant->fuse)
+		return;
+
+	if (variant->hostage == FILES_OWN_TABLE) {
+		self->fd = fuse_file_open(library, sizeof(library), &self->server);
+		memcpy(&entry, library + entry_at, sizeof(entry));
+		pages = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_POPULATE, self->fd,
+			     entry / PAGE * PAGE);
+		ASSERT_NE(MAP_FAILED, pages);
+		library_call = pages + entry % PAGE;
+	} else {
+		self->fd = fuse_file_open(pages, 2 * PAGE, &self->server);
+		ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED,
+				      self->fd, 0));
+	}
+}
+
+FIXTURE_TEARDOWN(stuck)
+{
+	if (self->server)
+		kill(self->server, SIGKILL);
+	rmdir(INSTANCE);
+}
+
+static bool watch_missing(void *pages)
+{
+	struct uffdio_register watch = {
+		.range = { (unsigned long)pages, 2 * PAGE }, .mode = UFFDIO_REGISTER_MODE_MISSING,
+	};
+	int uffd = syscall(SYS_userfaultfd, 0);
+
+	return !ioctl(uffd, UFFDIO_API, &(struct uffdio_api) { .api = UFFD_API }) &&
+	       !ioctl(uffd, UFFDIO_REGISTER, &watch);
+}
+
+/* Another thread of the process.  What it does for each command takes mmap_lock. */
+static void *map_on_command(void *fixture)
+{
+	FIXTURE_DATA(stuck) *self = fixture;
+	char byte;
+
+	while (read(self->commands[0], &byte, 1) == 1) {
+		munmap(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
+		if (write(self->replies[1], &byte, 1) != 1)
+			break;
+	}
+	return NULL;
+}
+
+static void sample(void *unused)
+{
+	trigger();
+}
+
+static void be_victim(FIXTURE_DATA(stuck) *self, const FIXTURE_VARIANT(stuck) *variant)
+{
+	void *pages = jit_table_pages(&jit);
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, map_on_command, self) ||
+	    (variant->hostage == REGISTERED_TABLE && jit_add(&jit)) ||
+	    madvise(pages, 2 * PAGE, MADV_DONTNEED))
+		_exit(1);
+	if (variant->hostage == FILES_OWN_TABLE)
+		library_call(sample);
+	/* What is mapped stays: the library's text, but not its table. */
+	if (variant->fuse ? posix_fadvise(self->fd, 0, 0, POSIX_FADV_DONTNEED) :
+			    !watch_missing(pages))
+		_exit(1);
+	raise(SIGSTOP);
+
+	if (variant->hostage == REGISTERED_TABLE)
+		((void (*)(void))jit.text)();
+	else if (variant->hostage == FILES_OWN_TABLE)
+		library_call(sample);
+	else
+		frame_at_sp((unsigned long)pages, 0);
+	syscall(SYS_ppoll, 0, 0, 0, 0);
+}
+
+TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
+{
+	struct truth *truth = truth_new();
+	char path[64], byte = 0, *text;
+
+	self->child = fork();
+	if (!self->child)
+		be_victim(self, variant);
+	ASSERT_EQ(self->child, waitpid(self->child, NULL, WUNTRACED));
+	ASSERT_EQ(0, recorder_open_trigger(&rec, self->child));
+	ASSERT_EQ(0, mkdir(INSTANCE, 0700));
+	ASSERT_EQ(0, tracefs_put(INSTANCE, "events/syscalls/sys_enter_getppid/trigger",
+				 "userstacktrace_delay"));
+	if (variant->fuse)
+		fuse_server->never_answers = true;
+	kill(self->child, SIGCONT);
+
+	ASSERT_TRUE(falls_asleep_in(self->child, variant->waits ? SYS_getppid : SYS_ppoll));
+	while (variant->waits && !fuse_server->unanswered)
+		usleep(1000);
+	if (!variant->waits) {
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+		EXPECT_EQ(1, stack.nr);
+		EXPECT_EQ(UNWIND_USER_END_UNREADABLE, stack.status);
+	}
+
+	/* Its other threads, those who look at it, and other traced tasks */
+	ASSERT_EQ(1, write(self->commands[1], &byte, 1));
+	ASSERT_EQ(1, read(self->replies[0], &byte, 1));
+	snprintf(path, sizeof(path), "/proc/%d", self->child);
+	text = tracefs_get(path, "maps");
+	EXPECT_TRUE(text && strstr(text, "[stack]"));
+	ASSERT_EQ(0, recorder_open_trigger(&bystander, 0));
+	truth_trigger(truth, 5);
+	ASSERT_EQ(0, recorder_next_stack(&bystander, &stack));
+	EXPECT_TRUE(is_whole(&stack, truth));
+
+	/* Its tracers, which leave */
+	EXPECT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
+	recorder_close(&rec);
+	EXPECT_EQ(0, tracefs_put(INSTANCE, "tracing_on", "0"));
+	EXPECT_EQ(0, rmdir(INSTANCE));
+
+	kill(self->child, SIGKILL);
+	EXPECT_EQ(SIGKILL, wait_status(self->child));
+}
+
+TEST_HARNESS_MAIN
