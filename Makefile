@@ -26,7 +26,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
 .SECONDARY:
 .SILENT:
-.PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series clean FORCE
+.PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint docs bench series clean FORCE
 
 all: kernel-$(ARCH) perf  ## build the kernel and perf
 
@@ -62,6 +62,9 @@ test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 
 
 lint: all deps-lint deps-arm64 deps-s390x series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint
+
+docs: tree deps-docs  ## build the manual and perf's man pages into build/docs
+	harness/docs
 
 bench: all selftests deps-vm deps-bench deps-bpf  ## measure costs beside those of fp, dwarf and other unwinders
 	harness/bench/run '$T'
