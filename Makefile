@@ -27,7 +27,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SECONDARY:
 .SILENT:
 .PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series \
-	stress kcsan fuzz coverage deb test-deb clean FORCE
+	docs stress kcsan fuzz coverage deb test-deb clean FORCE
 
 all: kernel-$(ARCH) perf  ## build the kernel and perf
 
@@ -83,6 +83,9 @@ test-deb: deb deps-vm deps-image  ## install them in a Debian 12 disk image, and
 
 lint: all deps-lint deps-arm64 deps-s390x series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint
+
+docs: tree deps-docs  ## build the manual and perf's man pages into build/docs
+	harness/docs
 
 bench: all selftests deps-vm deps-bench deps-bpf  ## measure costs beside those of fp, dwarf and other unwinders
 	harness/bench/run '$T'
