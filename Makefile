@@ -27,7 +27,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SECONDARY:
 .SILENT:
 .PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series \
-	docs stress kcsan fuzz coverage deb test-deb clean FORCE
+	series-build docs stress kcsan fuzz coverage deb test-deb clean FORCE
 
 all: kernel-$(ARCH) perf  ## build the kernel and perf
 
@@ -37,7 +37,7 @@ help:  ## list the targets
 	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
 	echo '  ARCH=<arm64 or s390x>    for that, not for x86-64'
 	echo '  CMD=<shell command>      with demo: profile that'
-	echo '  T=<pattern>              with test, bench or fuzz: only those whose names match'
+	echo '  T=<pattern>              with test, bench, fuzz or series-build: only those whose names match'
 	echo '  MINUTES=<n>, SEED=<n>    with stress or kcsan; the first also with fuzz'
 	echo '  CONFIG=<file>            with deb: your own kernel configuration'
 	echo '  BUILD=<directory>        in the environment: build there, not in build/'
@@ -92,6 +92,9 @@ bench: all selftests deps-vm deps-bench deps-bpf  ## measure costs beside those 
 
 series: tree  ## export the patch series to build/series
 	harness/series export
+
+series-build: series  ## build each patch on top of those before it
+	harness/series-build '$T'
 
 clean:  ## remove everything that was built
 	rm -rf $(BUILD)

@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading a mapped file for a walk, from the page cache if at all possible. */
-#include <linux/completion.h>
-#include <linux/cred.h>
-#include <linux/fadvise.h>
 #include <linux/file.h>
 #include <linux/fs.h>
-#include <linux/memcontrol.h>
 #include <linux/nospec.h>
 #include <linux/pagemap.h>
-#include <linux/sched/mm.h>
 #include <linux/shmem_fs.h>
-#include <linux/slab.h>
 #include <linux/swap.h>
-#include <linux/workqueue.h>
 
 #include "internal.h"
 
@@ -87,114 +80,6 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	return folio;
 }
 
-/* Whether its pages come from a server, which may take a request and never answer. */
-bool unwind_is_served(const struct file *file)
-{
-	const struct address_space *mapping = file->f_mapping;
-
-	return mapping->a_ops->read_folio &&
-	       !(mapping->host->i_sb->s_type->fs_flags & FS_REQUIRES_DEV);
-}
-
-static void start_reading(struct file *file, u64 pos, size_t len)
-{
-	struct address_space *mapping = file->f_mapping;
-	struct folio *folio;
-
-	vfs_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
-	if (!unwind_is_served(file))
-		return;
-
-	/* Readahead can be turned off, or fail. */
-	folio = filemap_get_folio(mapping, pos >> PAGE_SHIFT);
-	if (!IS_ERR(folio)) {
-		bool has_failed = !folio_test_locked(folio) && !folio_test_uptodate(folio);
-
-		folio_put(folio);
-		if (!has_failed)
-			return;
-	}
-	folio = read_mapping_folio(mapping, pos >> PAGE_SHIFT, file);
-	if (!IS_ERR(folio))
-		folio_put(folio);
-}
-
-/**
- * struct fetch - a read that a worker starts for a walk
- * @work: Starts it.
- * @started: By then, the folio is in the page cache if it ever will be.
- * @users: The worker, and the walk until it gives up.
- * @file: With a reference, which the worker drops.
- * @memcg: Pays for the pages.  Likewise.
- * @pos: From where.
- * @len: How much.
- */
-struct fetch {
-	struct work_struct	work;
-	struct completion	started;
-	refcount_t		users;
-	struct file		*file;
-	struct mem_cgroup	*memcg;
-	u64			pos;
-	size_t			len;
-};
-
-/* Each may be stuck for good. */
-static atomic_t fetches_left = ATOMIC_INIT(64);
-
-static void put_fetch(struct fetch *fetch)
-{
-	if (refcount_dec_and_test(&fetch->users))
-		kfree(fetch);
-}
-
-static void run_fetch(struct work_struct *work)
-{
-	struct fetch *fetch = container_of(work, struct fetch, work);
-	/* A server in a user namespace does not know the worker's own ids. */
-	const struct cred *cred = override_creds(fetch->file->f_cred);
-	struct mem_cgroup *memcg = set_active_memcg(fetch->memcg);
-
-	start_reading(fetch->file, fetch->pos, fetch->len);
-	set_active_memcg(memcg);
-	revert_creds(cred);
-
-	mem_cgroup_put(fetch->memcg);
-	fput(fetch->file);
-	atomic_inc(&fetches_left);
-	complete(&fetch->started);
-	put_fetch(fetch);
-}
-
-/* Some file systems read ahead synchronously, and not even SIGKILL ends that. */
-static int start_reading_aside(struct unwind_file *file, u64 pos, size_t len)
-{
-	struct fetch *fetch = kmalloc(sizeof(*fetch), GFP_KERNEL_ACCOUNT);
-	struct unwind_reader *reader = file->reader;
-	unsigned long since = jiffies;
-	int err = 0;
-
-	if (!fetch || atomic_dec_if_positive(&fetches_left) < 0) {
-		kfree(fetch);
-		reader->gave_up = true;
-		return -EFAULT;
-	}
-	*fetch = (struct fetch) {
-		.users = REFCOUNT_INIT(2), .file = get_file(file->file), .pos = pos, .len = len,
-		.memcg = get_mem_cgroup_from_mm(current->mm),
-	};
-	INIT_WORK(&fetch->work, run_fetch);
-	init_completion(&fetch->started);
-	queue_work(system_unbound_wq, &fetch->work);
-
-	if (!reader->outside)
-		err = wait_for_completion_killable(&fetch->started);
-	while (reader->outside && !err && !completion_done(&fetch->started))
-		err = unwind_poll(reader, since);
-	put_fetch(fetch);
-	return err;
-}
-
 static int wait_for_read(struct unwind_reader *reader, struct folio *folio)
 {
 	unsigned long since = jiffies;
@@ -219,10 +104,9 @@ static int wait_for_folio(struct unwind_file *file, u64 pos, size_t len)
 	struct folio *folio;
 	int err;
 
-	if (file->reader->outside ? shmem_file(file->file) : !unwind_is_served(file->file))
-		start_reading(file->file, pos, len);
-	else if (start_reading_aside(file, pos, len))
-		return -EFAULT;
+	err = unwind_fetch(file->reader, file->file, pos, len);
+	if (err)
+		return err;
 
 	folio = filemap_get_folio(file->file->f_mapping, pos >> PAGE_SHIFT);
 	if (IS_ERR(folio))

@@ -9,7 +9,7 @@
  *                               |-----> skim.c -> cache.c <-----------------/
  *                                \----> start.c, link.c, uprobe.c -> pin.c
  *
- *   file.c, reader.c, link.c -> hold.c
+ *   file.c, reader.c, link.c -> hold.c    file.c -> fetch.c
  *
  * Below the walk, errors mean:
  *
@@ -198,6 +198,11 @@ bool unwind_peek_code(struct mm_struct *mm, unsigned long addr, struct unwind_ma
 bool unwind_link_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
 			unsigned int run);
 
+/* fetch.c */
+
+bool unwind_is_served(const struct file *file);
+int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_t len);
+
 /* file.c */
 
 /**
@@ -224,7 +229,6 @@ struct unwind_file {
 
 void unwind_file_init(struct unwind_file *file, struct unwind_reader *reader,
 		      const struct unwind_mapping *mapping);
-bool unwind_is_served(const struct file *file);
 int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len);
 void unwind_file_done(struct unwind_file *file);
 int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,

@@ -67,10 +67,11 @@ static void serve(int dev, const char *data, size_t size)
 int fuse_file_open(const void *data, size_t size, pid_t *server)
 {
 	int fd, dev = open("/dev/fuse", O_RDWR);
-	char options[64];
+	char options[80];
 	struct stat st;
 
-	snprintf(options, sizeof(options), "fd=%d,rootmode=100000,user_id=0,group_id=0", dev);
+	snprintf(options, sizeof(options),
+		 "fd=%d,rootmode=100000,user_id=0,group_id=0,allow_other", dev);
 	if (dev < 0 || close(creat(MOUNT_POINT, 0600)) || unshare(CLONE_NEWNS) ||
 	    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
 	    mount("unwind", MOUNT_POINT, "fuse", MS_RDONLY, options))

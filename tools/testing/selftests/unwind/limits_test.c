@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -353,12 +354,23 @@ static bool is_read_from_its_file(pid_t child, int fd)
 	       stack.nr > 1;
 }
 
+static int reopen_as(uid_t user, int fd)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	setfsuid(user);
+	fd = open(path, O_RDONLY);
+	setfsuid(0);
+	return fd;
+}
+
 /* Reads from one file hang, and those from another work for as long as there are workers. */
 TEST_F_TIMEOUT(limit, stuck_readahead, TIMEOUT)
 {
 	const struct sf_func elsewhere = { 0, 1, SF_ROWS(SF_OUTERMOST(0)) };
 	static char tables[64][PAGE];
-	pid_t server, healthy, last;
+	pid_t server, healthy, alices, last;
 	int hung, good;
 
 	for (int i = 0; i < 64; i++)
@@ -369,8 +381,9 @@ TEST_F_TIMEOUT(limit, stuck_readahead, TIMEOUT)
 	ASSERT_LE(0, hung);
 
 	healthy = sleeper_with_table(good, 0);
+	alices = sleeper_with_table(reopen_as(ALICE, good), 0);
 	last = sleeper_with_table(hung, 0);
-	ASSERT_TRUE(fall_asleep(healthy) && fall_asleep(last));
+	ASSERT_TRUE(fall_asleep(healthy) && fall_asleep(alices) && fall_asleep(last));
 	ASSERT_EQ(0, record_sleepers());
 	for (int i = 1; i < 64; i++)
 		ASSERT_TRUE(fall_asleep(sleeper_with_table(hung, i * PAGE)));
@@ -388,6 +401,8 @@ TEST_F_TIMEOUT(limit, stuck_readahead, TIMEOUT)
 	ASSERT_EQ(0, read_callchain(last));
 	EXPECT_EQ(1, stack.nr);
 	EXPECT_FALSE(is_read_from_its_file(healthy, good));
+	while (!is_read_from_its_file(alices, good))
+		usleep(100000);
 
 	kill(server, SIGCONT);
 	while (!is_read_from_its_file(healthy, good))

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Starting the read of a file that a walk needs.  Some file systems read ahead
+ * synchronously, and not even SIGKILL ends that wait, so a worker does it.
+ */
+#include <linux/completion.h>
+#include <linux/cred.h>
+#include <linux/fadvise.h>
+#include <linux/memcontrol.h>
+#include <linux/pagemap.h>
+#include <linux/sched/mm.h>
+#include <linux/shmem_fs.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "internal.h"
+
+/* Each may be stuck for good, and one user's must not use up the others'. */
+#define MAX_FETCHES		512
+#define MAX_FETCHES_OF_USER	64
+
+/**
+ * struct fetch - a read that a worker starts for a walk
+ * @work: Starts it.
+ * @node: In @fetches, until then.
+ * @started: By then, the folio is in the page cache if it ever will be.
+ * @users: The worker, and the walk until it gives up.
+ * @file: With a reference, which the worker drops.
+ * @memcg: Pays for the pages.  Likewise.
+ * @pos: From where.
+ * @len: How much.
+ */
+struct fetch {
+	struct work_struct	work;
+	struct list_head	node;
+	struct completion	started;
+	refcount_t		users;
+	struct file		*file;
+	struct mem_cgroup	*memcg;
+	u64			pos;
+	size_t			len;
+};
+
+static struct workqueue_struct *fetch_wq __ro_after_init;
+static LIST_HEAD(fetches);
+static DEFINE_SPINLOCK(fetches_lock);
+
+/* Whether its pages come from a server, which may take a request and never answer. */
+bool unwind_is_served(const struct file *file)
+{
+	const struct address_space *mapping = file->f_mapping;
+	const struct file_system_type *type = mapping->host->i_sb->s_type;
+
+	/* FUSE has a server even where it has a device. */
+	return mapping->a_ops->read_folio &&
+	       (!(type->fs_flags & FS_REQUIRES_DEV) || type->fs_flags & FS_HAS_SUBTYPE);
+}
+
+static void start_reading(struct file *file, u64 pos, size_t len)
+{
+	struct address_space *mapping = file->f_mapping;
+	struct folio *folio;
+
+	vfs_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
+	if (!unwind_is_served(file))
+		return;
+
+	/* Readahead can be turned off, or fail. */
+	folio = filemap_get_folio(mapping, pos >> PAGE_SHIFT);
+	if (!IS_ERR(folio)) {
+		bool has_failed = !folio_test_locked(folio) && !folio_test_uptodate(folio);
+
+		folio_put(folio);
+		if (!has_failed)
+			return;
+	}
+	folio = read_mapping_folio(mapping, pos >> PAGE_SHIFT, file);
+	if (!IS_ERR(folio))
+		folio_put(folio);
+}
+
+static void put_fetch(struct fetch *fetch)
+{
+	if (refcount_dec_and_test(&fetch->users))
+		kfree(fetch);
+}
+
+static void run_fetch(struct work_struct *work)
+{
+	struct fetch *fetch = container_of(work, struct fetch, work);
+	/* A server in a user namespace does not know the worker's own ids. */
+	const struct cred *cred = override_creds(fetch->file->f_cred);
+	struct mem_cgroup *memcg = set_active_memcg(fetch->memcg);
+
+	start_reading(fetch->file, fetch->pos, fetch->len);
+	set_active_memcg(memcg);
+	revert_creds(cred);
+
+	scoped_guard(spinlock, &fetches_lock)
+		list_del(&fetch->node);
+	mem_cgroup_put(fetch->memcg);
+	fput(fetch->file);
+	complete(&fetch->started);
+	put_fetch(fetch);
+}
+
+/* It counts for whoever opened the file, who need not be the one that is walking. */
+static bool admit(struct fetch *fetch)
+{
+	unsigned int nr = 0, nr_of_user = 0;
+	struct fetch *other;
+
+	guard(spinlock)(&fetches_lock);
+	list_for_each_entry(other, &fetches, node) {
+		nr++;
+		nr_of_user += uid_eq(other->file->f_cred->fsuid, fetch->file->f_cred->fsuid);
+	}
+	if (nr == MAX_FETCHES || nr_of_user == MAX_FETCHES_OF_USER)
+		return false;
+	list_add(&fetch->node, &fetches);
+	return true;
+}
+
+static struct fetch *queue_fetch(struct file *file, u64 pos, size_t len)
+{
+	struct fetch *fetch = kmalloc(sizeof(*fetch),
+				      GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+
+	if (!fetch)
+		return NULL;
+	*fetch = (struct fetch) { .users = REFCOUNT_INIT(2), .file = file, .pos = pos, .len = len };
+	if (!fetch_wq || !admit(fetch)) {
+		kfree(fetch);
+		return NULL;
+	}
+
+	get_file(file);
+	fetch->memcg = get_mem_cgroup_from_mm(current->mm);
+	INIT_WORK(&fetch->work, run_fetch);
+	init_completion(&fetch->started);
+	queue_work(fetch_wq, &fetch->work);
+	return fetch;
+}
+
+/* Returns 0 once the bytes are on their way to the page cache, if they ever will be. */
+int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_t len)
+{
+	unsigned long since = jiffies;
+	struct fetch *fetch;
+	int err = 0;
+
+	/* A task may wait for a disk as its own page faults do, but its tracer may not. */
+	if (reader->outside ? shmem_file(file) : !unwind_is_served(file)) {
+		start_reading(file, pos, len);
+		return 0;
+	}
+
+	fetch = queue_fetch(file, pos, len);
+	if (!fetch) {
+		reader->gave_up = true;
+		return -EFAULT;
+	}
+	if (!reader->outside && wait_for_completion_killable(&fetch->started))
+		err = -EFAULT;
+	while (reader->outside && !err && !completion_done(&fetch->started))
+		err = unwind_poll(reader, since);
+	put_fetch(fetch);
+	return err;
+}
+
+static int __init unwind_fetch_init(void)
+{
+	fetch_wq = alloc_workqueue("unwind_fetch", WQ_UNBOUND, MAX_FETCHES);
+	return fetch_wq ? 0 : -ENOMEM;
+}
+subsys_initcall(unwind_fetch_init);
