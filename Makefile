@@ -27,7 +27,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SECONDARY:
 .SILENT:
 .PHONY: all help tree perf selftests demo test test-all test-extra test-mainline lint bench series \
-	series-build docs stress kcsan fuzz coverage deb test-deb clean FORCE
+	series-build docs stress kcsan fuzz coverage deb test-deb test-readme clean FORCE
 
 all: kernel-$(ARCH) perf  ## build the kernel and perf
 
@@ -80,6 +80,9 @@ deb: tree deps-deb deps-btf  ## build Debian packages of the kernel and perf in 
 
 test-deb: deb deps-vm deps-image  ## install them in a Debian 12 disk image, and profile a service
 	harness/deb/try
+
+test-readme:  ## run the README's commands in a clone, in a minimal Debian 12
+	harness/newcomer
 
 lint: all deps-lint deps-arm64 deps-s390x series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint

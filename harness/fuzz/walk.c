@@ -18,7 +18,6 @@ struct result {
 	unsigned long		ips[MAX_FRAMES];
 };
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 static const struct input *input;
 static struct sframe_table table;
 static int table_error;

@@ -29,6 +29,12 @@ struct unwind_expr {
 	bool	deref;
 };
 
+/* The word at @offset from the CFA */
+static inline struct unwind_expr unwind_saved_at(s32 offset)
+{
+	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
+}
+
 /* The frame pointer, and a few more for code that keeps its frame elsewhere. */
 #define UNWIND_RULE_MAX_SAVED	4
 

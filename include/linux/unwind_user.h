@@ -15,7 +15,7 @@ struct vm_area_struct;
 
 /**
  * enum unwind_memory - what a walk expects to find at an address
- * @UNWIND_MEMORY_STACK: A word that the task has stored, unless the walk is astray.
+ * @UNWIND_MEMORY_STACK: Data or code that the task has stored, unless the walk is astray.
  * @UNWIND_MEMORY_TABLE: A table that the task has named, and may never have touched.
  */
 enum unwind_memory {
@@ -36,7 +36,7 @@ enum unwind_memory {
  *	an address that follows no call.
  * @gave_up: It lacked something that a walk which can wait might have had.
  * @patience: For how many more jiffies it may wait for locks and files.
- * @faults_left: How many more times the walk may wait for a page.
+ * @waits_left: How many more times the walk may wait for a page or a supplier.
  * @work_left: How many more bytes of tables the walk may read.
  * @stamp: Names the side tables that the task had when the walk began.
  * @hold: NULL, or where an @atomic walk leaves what it cannot release.
@@ -53,7 +53,7 @@ struct unwind_reader {
 	bool			lenient;
 	bool			gave_up;
 	unsigned int		patience;
-	unsigned int		faults_left;
+	unsigned int		waits_left;
 	size_t			work_left;
 	u64			stamp;
 	struct unwind_hold	*hold;

@@ -27,43 +27,43 @@ struct unwind_buffer {
 	unsigned long		ips[];
 };
 
-struct collector {
+struct filler {
 	struct unwind_trace	trace;
 	struct unwind_buffer	*buffer;
 	unsigned int		depth;
 	gfp_t			gfp;
 };
 
-static void use_buffer(struct collector *collector, struct unwind_buffer *buffer)
+static void use_buffer(struct filler *filler, struct unwind_buffer *buffer)
 {
 	size_t room = (buffer->size - sizeof(*buffer)) / sizeof(*buffer->ips);
 
-	collector->buffer = buffer;
-	collector->trace.ips = buffer->ips;
-	collector->trace.room = min_t(size_t, room, collector->depth);
+	filler->buffer = buffer;
+	filler->trace.ips = buffer->ips;
+	filler->trace.room = min_t(size_t, room, filler->depth);
 }
 
-static bool resize(struct collector *collector, size_t size)
+static bool resize(struct filler *filler, size_t size)
 {
 	struct unwind_buffer *buffer;
 
-	if (is_vmalloc_addr(collector->buffer) && !gfpflags_allow_blocking(collector->gfp))
+	if (is_vmalloc_addr(filler->buffer) && !gfpflags_allow_blocking(filler->gfp))
 		return false;
-	buffer = kvrealloc(collector->buffer, size, collector->gfp);
+	buffer = kvrealloc(filler->buffer, size, filler->gfp);
 	if (!buffer)
 		return false;
 	buffer->size = size;
-	use_buffer(collector, buffer);
+	use_buffer(filler, buffer);
 	return true;
 }
 
 static int make_room(struct unwind_trace *trace)
 {
-	struct collector *collector = container_of(trace, struct collector, trace);
+	struct filler *filler = container_of(trace, struct filler, trace);
 
-	if (trace->nr == collector->depth)
+	if (trace->nr == filler->depth)
 		return UNWIND_USER_END_DEPTH;
-	return resize(collector, 2 * collector->buffer->size) ? 0 : UNWIND_USER_END_RESOURCES;
+	return resize(filler, 2 * filler->buffer->size) ? 0 : UNWIND_USER_END_RESOURCES;
 }
 
 /*
@@ -73,7 +73,7 @@ static int make_room(struct unwind_trace *trace)
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
 			struct unwind_reader *reader, const struct pt_regs *regs)
 {
-	struct collector collector = {
+	struct filler filler = {
 		.trace.make_room = make_room,
 		.depth = depth,
 		/* Rather a short stack than an OOM kill of the traced program. */
@@ -88,13 +88,13 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 		return;
 
 	if (last)
-		use_buffer(&collector, last);
-	if (last || resize(&collector, FIRST_SIZE)) {
-		end = regs ? unwind_user(reader, regs, &collector.trace) : UNWIND_USER_END_EXEC;
-		last = collector.buffer;
+		use_buffer(&filler, last);
+	if (last || resize(&filler, FIRST_SIZE)) {
+		end = regs ? unwind_user(reader, regs, &filler.trace) : UNWIND_USER_END_EXEC;
+		last = filler.buffer;
 		last->cookie = cookie;
-		last->nr = collector.trace.nr;
-		last->nr_sure = collector.trace.nr_sure;
+		last->nr = filler.trace.nr;
+		last->nr_sure = filler.trace.nr_sure;
 		last->end = end;
 		*buffer = last;
 		if (last->nr_sure < last->nr)

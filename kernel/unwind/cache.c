@@ -17,7 +17,7 @@
 #define MIN_SIZE	BIT(12)
 #define MAX_SIZE	BIT(UNWIND_CACHE_MAX_SHIFT)
 /* The bytes of table for each key.  With half as many, collisions add a tenth to a frame. */
-#define KEY_ROOM	(4 * sizeof(struct unwind_slot))
+#define KEY_ROOM	(4 * sizeof(struct unwind_cache_slot))
 /* munmap() looks at each.  A desktop program has a few hundred libraries. */
 #define MIN_REGIONS	16
 #define MAX_REGIONS	4096U
@@ -26,16 +26,9 @@
 
 static_assert(MAX_REGIONS - 1 <= UNWIND_MEMO_REGION);
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
-static struct unwind_expr saved_at(long offset)
-{
-	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
-}
-
 static struct unwind_expr ra_of(u64 memo)
 {
-	return unwind_memo_ra(memo) ? saved_at(unwind_memo_ra(memo)) :
+	return unwind_memo_ra(memo) ? unwind_saved_at(unwind_memo_ra(memo)) :
 				      (struct unwind_expr) { .base = abi.link };
 }
 
@@ -74,7 +67,7 @@ u64 unwind_memo_from_rule(const struct unwind_rule *rule, u64 flags)
 		return memo;
 	fp = (unwind_memo_ra(memo) - rule->saved[0].offset) / sizeof(long) + 1;
 	memo |= FIELD_PREP(UNWIND_MEMO_FP, fp);
-	return fp && is_same(&rule->saved[0], saved_at(unwind_memo_fp(memo))) ? memo : 0;
+	return fp && is_same(&rule->saved[0], unwind_saved_at(unwind_memo_fp(memo))) ? memo : 0;
 }
 
 void unwind_memo_to_rule(u64 memo, struct unwind_rule *rule)
@@ -86,7 +79,7 @@ void unwind_memo_to_rule(u64 memo, struct unwind_rule *rule)
 		.offset = FIELD_GET(UNWIND_MEMO_CFA, memo),
 	};
 	rule->ra = ra_of(memo);
-	rule->saved[0] = saved_at(unwind_memo_fp(memo));
+	rule->saved[0] = unwind_saved_at(unwind_memo_fp(memo));
 	rule->saved_reg[0] = abi.fp;
 	rule->nr_saved = !!(memo & UNWIND_MEMO_FP);
 }
@@ -113,7 +106,7 @@ static bool is_full(const struct unwind_cache *cache)
 static void put_memo(struct unwind_cache *cache, unsigned long key, u64 memo)
 {
 	u32 probes, mask = unwind_slot_mask(cache), offset = unwind_first_slot(key, mask);
-	struct unwind_slot *slot;
+	struct unwind_cache_slot *slot;
 	unsigned long found;
 
 	/* A word on the stack can be equal to any key. */
@@ -371,7 +364,7 @@ static unsigned int number_heirs(struct unwind_cache *old, u64 stamp)
 /* Returns how many memos have a region with an heir.  Copies them, if there is a @new. */
 static unsigned int pass_on_memos(const struct unwind_cache *old, struct unwind_cache *new)
 {
-	const struct unwind_slot *slot;
+	const struct unwind_cache_slot *slot;
 	unsigned int heir, nr = 0;
 	unsigned long key;
 	u64 memo;
@@ -449,7 +442,7 @@ void unwind_cache_prepare(struct unwind_reader *reader)
 
 	scoped_guard(rcu) {
 		cache = rcu_dereference(mm->unwind_cache);
-		if (reader->atomic) {
+		if (unwind_is_atomic(reader)) {
 			reader->gave_up |= !cache || READ_ONCE(cache->crowded);
 			return;
 		}

@@ -15,11 +15,11 @@
 #define UNWIND_CACHE_PROBES	32
 
 /**
- * struct unwind_slot - one entry of the hash table
+ * struct unwind_cache_slot - one entry of the hash table
  * @key: 0, or what unwind_cache_key() gave.  Set once, by cmpxchg().
  * @memo: Replaced as one word.  0 until it is first set.
  */
-struct unwind_slot {
+struct unwind_cache_slot {
 	unsigned long	key;
 	u64		memo;
 };
@@ -62,7 +62,7 @@ struct unwind_region {
  * @regions: The first is never live, so that a memo of 0 is none.
  */
 struct unwind_cache {
-	struct unwind_slot	*slots;
+	struct unwind_cache_slot	*slots;
 	unsigned int		size;
 	unsigned int		serial;
 	unsigned int		max_regions;
@@ -86,14 +86,14 @@ static __always_inline size_t unwind_first_slot(unsigned long key, size_t mask)
 
 static __always_inline size_t unwind_slot_mask(const struct unwind_cache *cache)
 {
-	return cache->size - sizeof(struct unwind_slot);
+	return cache->size - sizeof(struct unwind_cache_slot);
 }
 
 /* The memo for @key, which may be out of date, or 0. */
 static __always_inline u64 unwind_cache_probe(const void *slots, size_t mask, unsigned long key)
 {
 	size_t offset = unwind_first_slot(key, mask);
-	const struct unwind_slot *slot = slots + offset;
+	const struct unwind_cache_slot *slot = slots + offset;
 	unsigned int probes = UNWIND_CACHE_PROBES;
 
 	/* A key is set only once, and is only compared.  READ_ONCE() would add a tenth. */

@@ -279,21 +279,13 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	atomic_long_andnot(SLOT_OWED, slot);
 }
 
-static enum unwind_wait limit_wait(enum unwind_wait wait)
-{
-	if (wait == UNWIND_WAIT_TABLES && unwind_may_await_tables())
-		return wait;
-	return wait && unwind_may_await_pages() ? UNWIND_WAIT_PAGES : UNWIND_WAIT_NOTHING;
-}
-
 static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enum unwind_wait wait)
 {
 	struct unwind_task *info = &current->unwind;
 	struct unwind_reader reader __uninitialized;
 
-	wait = limit_wait(wait);
-	unwind_reader_init_current(&reader, wait >= UNWIND_WAIT_PAGES);
-	reader.may_await_tables = wait >= UNWIND_WAIT_TABLES;
+	unwind_reader_init_current(&reader, wait >= UNWIND_WAIT_PAGES && unwind_may_await_pages());
+	reader.may_await_tables = wait >= UNWIND_WAIT_TABLES && unwind_may_await_tables();
 	unwind_buffer_fill(&info->buffer, cookie, depth, &reader, IS_ERR(info->regs) ? NULL : regs);
 }
 

@@ -497,6 +497,12 @@ USER_TASK_CASE(any_context_can_ask)
 	u64 cookie;
 	int i;
 
+	/* First, so that it is the one to queue the work, under the runqueue lock. */
+	KUNIT_EXPECT_EQ(test, register_trace_sched_switch(ask_in_scheduler, current), 0);
+	msleep(20);
+	unregister_trace_sched_switch(ask_in_scheduler, current);
+	tracepoint_synchronize_unregister();
+
 	/* An interrupt finds another task if this one has just been preempted. */
 	become_nmi_target(ask_in_nmi);
 	for (i = 0; i < 10; i++) {
@@ -504,11 +510,6 @@ USER_TASK_CASE(any_context_can_ask)
 		irq_work_queue(&work);
 		irq_work_sync(&work);
 	}
-
-	KUNIT_EXPECT_EQ(test, register_trace_sched_switch(ask_in_scheduler, current), 0);
-	msleep(20);
-	unregister_trace_sched_switch(ask_in_scheduler, current);
-	tracepoint_synchronize_unregister();
 
 	cookie = ask(&t[0]);
 	leave_kernel();
@@ -614,7 +615,6 @@ static void nmi_in_user_mode_gets_the_stack_at_once(struct kunit *test)
 /* In the second half of the text's page, for the first.  The return address is a word. */
 static void add_table(struct kunit *test)
 {
-	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 	const unsigned long start = fix.text + PAGE_SIZE / 2;
 	const struct {
 		struct sframe_header	header;

@@ -68,7 +68,6 @@ static int find_segments(struct unwind_file *file, u64 pos, struct elf_phdr *tex
 /* Learns what there is to know for the code at @pos. */
 static int load(struct unwind_elf *elf, u64 pos)
 {
-	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 	struct elf_phdr text = {}, table = {};
 	int err;
 

@@ -15,9 +15,10 @@
 
 #include "internal.h"
 
-/* Each may be stuck for good, and one user's must not use up the others'. */
-#define MAX_FETCHES		512
+/* Each may be stuck for good, and neither one mount nor one user may use them all up. */
+#define MAX_FETCHES		256
 #define MAX_FETCHES_OF_USER	64
+#define MAX_FETCHES_OF_FS	32
 
 /**
  * struct fetch - a read that a worker starts for a walk
@@ -45,8 +46,8 @@ static struct workqueue_struct *fetch_wq __ro_after_init;
 static LIST_HEAD(fetches);
 static DEFINE_SPINLOCK(fetches_lock);
 
-/* Whether its pages come from a server, which may take a request and never answer. */
-bool unwind_is_served(const struct file *file)
+/* Whether its pages may come from a server, which can take a request and never answer. */
+bool unwind_is_remote(const struct file *file)
 {
 	const struct address_space *mapping = file->f_mapping;
 	const struct file_system_type *type = mapping->host->i_sb->s_type;
@@ -62,7 +63,7 @@ static void start_reading(struct file *file, u64 pos, size_t len)
 	struct folio *folio;
 
 	vfs_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
-	if (!unwind_is_served(file))
+	if (!unwind_is_remote(file))
 		return;
 
 	/* Readahead can be turned off, or fail. */
@@ -74,7 +75,9 @@ static void start_reading(struct file *file, u64 pos, size_t len)
 		if (!has_failed)
 			return;
 	}
+	filemap_invalidate_lock_shared(mapping);
 	folio = read_mapping_folio(mapping, pos >> PAGE_SHIFT, file);
+	filemap_invalidate_unlock_shared(mapping);
 	if (!IS_ERR(folio))
 		folio_put(folio);
 }
@@ -104,18 +107,20 @@ static void run_fetch(struct work_struct *work)
 	put_fetch(fetch);
 }
 
-/* It counts for whoever opened the file, who need not be the one that is walking. */
+/* It counts for whoever opened the file, or mounted the overlay that it is in. */
 static bool admit(struct fetch *fetch)
 {
-	unsigned int nr = 0, nr_of_user = 0;
+	unsigned int nr = 0, nr_of_user = 0, nr_of_fs = 0;
+	const struct file *file = fetch->file;
 	struct fetch *other;
 
 	guard(spinlock)(&fetches_lock);
 	list_for_each_entry(other, &fetches, node) {
 		nr++;
-		nr_of_user += uid_eq(other->file->f_cred->fsuid, fetch->file->f_cred->fsuid);
+		nr_of_user += uid_eq(other->file->f_cred->fsuid, file->f_cred->fsuid);
+		nr_of_fs += file_inode(other->file)->i_sb == file_inode(file)->i_sb;
 	}
-	if (nr == MAX_FETCHES || nr_of_user == MAX_FETCHES_OF_USER)
+	if (nr == MAX_FETCHES || nr_of_user == MAX_FETCHES_OF_USER || nr_of_fs == MAX_FETCHES_OF_FS)
 		return false;
 	list_add(&fetch->node, &fetches);
 	return true;
@@ -150,7 +155,7 @@ int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_
 	int err = 0;
 
 	/* A task may wait for a disk as its own page faults do, but its tracer may not. */
-	if (reader->outside ? shmem_file(file) : !unwind_is_served(file)) {
+	if (reader->outside ? shmem_file(file) : !unwind_is_remote(file)) {
 		start_reading(file, pos, len);
 		return 0;
 	}
@@ -160,7 +165,9 @@ int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_
 		reader->gave_up = true;
 		return -EFAULT;
 	}
-	if (!reader->outside && wait_for_completion_killable(&fetch->started))
+	/* In an exec the task holds cred_guard_mutex. */
+	if (!reader->outside &&
+	    wait_for_completion_state(&fetch->started, TASK_KILLABLE | TASK_FREEZABLE_UNSAFE))
 		err = -EFAULT;
 	while (reader->outside && !err && !completion_done(&fetch->started))
 		err = unwind_poll(reader, since);
@@ -168,9 +175,26 @@ int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_
 	return err;
 }
 
+/* Keeps a fault on the page at @pos from starting to read those after it. */
+void unwind_stop_readahead(struct file *file, u64 pos)
+{
+	struct folio *folio = filemap_get_folio(file->f_mapping, pos >> PAGE_SHIFT);
+
+	if (IS_ERR(folio))
+		return;
+	/* Under writeback the flag has another meaning, and a fault ignores it. */
+	if (!folio_test_writeback(folio))
+		folio_clear_readahead(folio);
+	folio_put(folio);
+}
+
 static int __init unwind_fetch_init(void)
 {
 	fetch_wq = alloc_workqueue("unwind_fetch", WQ_UNBOUND, MAX_FETCHES);
-	return fetch_wq ? 0 : -ENOMEM;
+	if (!fetch_wq)
+		return -ENOMEM;
+	/* Or else each NUMA node would have only a share. */
+	workqueue_set_min_active(fetch_wq, MAX_FETCHES);
+	return 0;
 }
 subsys_initcall(unwind_fetch_init);

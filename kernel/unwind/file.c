@@ -95,9 +95,9 @@ static int wait_for_read(struct unwind_reader *reader, struct folio *folio)
 }
 
 /*
- * Reads ahead, and waits for that.  Unlike read(), this can be killed on any file
- * system and leaves no trace in atime or inotify.  Returns -ENOENT if the file
- * does not work that way.
+ * Reads ahead, and waits for that.  Unlike read(), this can be killed whatever a server
+ * does, and leaves no trace in atime or inotify.  Returns -ENOENT if the file does not
+ * work that way, and 0 also if the folio was replaced meanwhile.
  */
 static int wait_for_folio(struct unwind_file *file, u64 pos, size_t len)
 {
@@ -114,8 +114,8 @@ static int wait_for_folio(struct unwind_file *file, u64 pos, size_t len)
 
 	if (wait_for_read(file->reader, folio) || folio_contain_hwpoisoned_page(folio))
 		err = -EFAULT;
-	else
-		err = folio_test_uptodate(folio) ? 0 : -ENOENT;
+	else if (!folio_test_uptodate(folio) && READ_ONCE(folio->mapping))
+		err = -ENOENT;
 	folio_put(folio);
 	return err;
 }
@@ -125,7 +125,7 @@ static int find_folio(struct unwind_file *file, u64 pos, size_t len)
 {
 	int err = 0;
 
-	/* Such a file is in memory already, so reading it is no wait. */
+	/* Such a file has no page cache. */
 	if (IS_DAX(file->file->f_mapping->host))
 		return file->reader->may_sleep ? -ENOENT : -EFAULT;
 
@@ -136,9 +136,11 @@ static int find_folio(struct unwind_file *file, u64 pos, size_t len)
 
 static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t len)
 {
+	const struct inode *inode = file->file->f_mapping->host;
+	bool in_memory = shmem_file(file->file) || (IS_DAX(inode) && inode->i_sb->s_bdev);
+
 	/* There is no giving up on a read() from a disk or a server. */
-	if ((file->reader->outside || unwind_is_served(file->file)) &&
-	    !shmem_file(file->file) && !IS_DAX(file_inode(file->file)))
+	if (!in_memory && (file->reader->outside || unwind_is_remote(file->file)))
 		return -EFAULT;
 	return __kernel_read(file->file, dst, len, &pos) == len ? 0 : -EFAULT;
 }
@@ -193,7 +195,7 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,
 			void *dst, unsigned long addr, size_t len)
 {
-	u64 size, pos = addr - mapping->start + mapping->offset;
+	u64 size, pos = unwind_mapping_pos(mapping, addr);
 	struct unwind_file file;
 	int err;
 

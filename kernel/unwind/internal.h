@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Dependencies point one way:
+ * Each layer calls only those below it:
  *
- *   proc.c -> outside.c    now.c -> deferred.c, walk.c
- *      /---------/
- *   deferred.c -> buffer.c -> walk.c -> range.c, side.c, elf.c -> sframe.c
- *                               |  \-------\--------\-------\---> file.c, reader.c
- *                               |-----> skim.c -> cache.c <-----------------/
- *                                \----> start.c, link.c, uprobe.c -> pin.c
- *
- *   file.c, reader.c, link.c -> hold.c    file.c -> fetch.c
+ *   requests   proc.c, outside.c, now.c, deferred.c, buffer.c
+ *   the walk   walk.c, skim.c, start.c, own_fp.c, uprobe.c
+ *   tables     range.c, side*.c, elf.c, sframe.c
+ *   access     reader.c, mapping.c, file.c, fetch.c
+ *   the rest   cache.c, hold.c, wait.c, pin.c, stats.c
  *
  * Below the walk, errors mean:
  *
@@ -39,6 +36,9 @@ struct unwind_buffer;
 struct unwind_stack;
 struct unwind_tracer;
 struct vm_area_struct;
+
+/* Each file has its own copy, whose fields the compiler can see. */
+static const struct sframe_abi abi __maybe_unused = UNWIND_USER_SFRAME_ABI;
 
 /* cache.c */
 
@@ -75,10 +75,7 @@ static __always_inline long unwind_memo_fp(u64 memo)
 }
 
 /* A memo restores no other registers. */
-static inline unsigned long unwind_memo_regs(const struct sframe_abi *abi)
-{
-	return BIT(abi->sp) | BIT(abi->fp);
-}
+#define UNWIND_MEMO_REGS	(BIT(abi.sp) | BIT(abi.fp))
 
 /**
  * struct unwind_region_ref - a mapping's name in the cache
@@ -122,7 +119,34 @@ static __always_inline bool unwind_may_be_frame(unsigned long fp, unsigned long 
 u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 		struct unwind_trace *trace);
 
+/* wait.c */
+
+bool unwind_may_await_pages(void);
+bool unwind_may_await_tables(void);
+int unwind_charge_wait(struct unwind_reader *reader);
+int unwind_poll(struct unwind_reader *reader, unsigned long since);
+int unwind_lock_mm(struct unwind_reader *reader);
+
 /* reader.c */
+
+void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
+				struct mm_struct *mm, unsigned int patience);
+
+static inline bool unwind_is_atomic(const struct unwind_reader *reader)
+{
+	return IS_ENABLED(CONFIG_UNWIND_USER_NOW) && reader->atomic;
+}
+
+/* Returns 0 if the walk may read @len more bytes of tables. */
+static inline int unwind_charge_work(struct unwind_reader *reader, size_t len)
+{
+	if (len > reader->work_left)
+		return -E2BIG;
+	reader->work_left -= len;
+	return 0;
+}
+
+/* mapping.c */
 
 /**
  * struct unwind_mapping - a copy of an executable VMA's bounds
@@ -153,40 +177,25 @@ bool unwind_maps_plain_file(const struct vm_area_struct *vma);
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
 void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping);
-bool unwind_may_await_pages(void);
-bool unwind_may_await_tables(void);
-int unwind_charge_wait(struct unwind_reader *reader);
-int unwind_poll(struct unwind_reader *reader, unsigned long since);
-void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct *task,
-				struct mm_struct *mm, unsigned int patience);
+
+static inline u64 unwind_mapping_pos(const struct unwind_mapping *mapping, unsigned long addr)
+{
+	return addr - mapping->start + mapping->offset;
+}
 
 /* An atomic walk could not put the last reference.  A VMA lock keeps its file. */
 static inline struct file *unwind_get_file(const struct unwind_reader *reader, struct file *file)
 {
-	return reader->atomic ? file : get_file(file);
+	return unwind_is_atomic(reader) ? file : get_file(file);
 }
 
 static inline void unwind_put_file(const struct unwind_reader *reader, struct file *file)
 {
-	if (file && !reader->atomic)
+	if (file && !unwind_is_atomic(reader))
 		fput(file);
 }
 
-/* Returns 0 if the walk may read @len more bytes of tables. */
-static inline int unwind_charge_work(struct unwind_reader *reader, size_t len)
-{
-	if (len > reader->work_left)
-		return -E2BIG;
-	reader->work_left -= len;
-	return 0;
-}
-
-/* hold.c and link.c */
-
-static inline bool unwind_is_atomic(const struct unwind_reader *reader)
-{
-	return IS_ENABLED(CONFIG_UNWIND_USER_NOW) && reader->atomic;
-}
+/* hold.c and own_fp.c */
 
 struct vm_area_struct *unwind_hold_vma(struct unwind_reader *reader, unsigned long addr);
 void unwind_hold_put_vma(struct unwind_reader *reader, struct vm_area_struct *vma);
@@ -195,13 +204,14 @@ struct folio *unwind_hold_folio(struct unwind_reader *reader, struct address_spa
 void unwind_hold_put_folio(struct unwind_reader *reader, struct folio *folio);
 void unwind_hold_end(struct unwind_hold *hold);
 bool unwind_peek_code(struct mm_struct *mm, unsigned long addr, struct unwind_mapping *mapping);
-bool unwind_link_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
-			unsigned int run);
+bool unwind_fp_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
+		      unsigned int run);
 
 /* fetch.c */
 
-bool unwind_is_served(const struct file *file);
+bool unwind_is_remote(const struct file *file);
 int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_t len);
+void unwind_stop_readahead(struct file *file, u64 pos);
 
 /* file.c */
 
@@ -260,7 +270,7 @@ void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader,
 		     const struct unwind_mapping *mapping);
 int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *rule);
 
-/* side.c */
+/* side*.c */
 
 /**
  * struct unwind_side - the side table of the file that a walk is in

@@ -179,8 +179,6 @@ static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t 
 
 static int open_table(struct user_table *user, struct unwind_reader *reader, struct span table)
 {
-	static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
 	*user = (struct user_table) {
 		.table = { .read = read_table, .size = table.end - table.start, .abi = &abi },
 		.reader = reader,

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A walk's view of an address space: its bytes and its executable mappings. */
+/* A walk's access to the bytes of an address space. */
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/highmem.h>
 #include <linux/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 #include <linux/userfaultfd_k.h>
@@ -15,66 +14,6 @@
 #define MAX_WORK	SZ_32M
 /* An 8 MiB stack, swapped out and read ahead eight pages at a time, takes 256. */
 #define MAX_WAITS	1024
-/* After a wait this long, whatever a task is stuck on holds up its tracer no more. */
-#define MAX_POLL	HZ
-
-/*
- * A task that is already dying cannot be killed out of a wait.  One that has set
- * PR_SET_IO_FLUSHER serves I/O, perhaps the very I/O that we would wait for.
- */
-bool unwind_may_await_pages(void)
-{
-	return !(current->flags & (PF_EXITING | PF_MEMALLOC_NOIO)) &&
-	       !fatal_signal_pending(current) &&
-	       !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT) &&
-	       !READ_ONCE(current->signal->group_exec_task);
-}
-
-/* ptrace's stops run the task's work in the middle of an exec or an exit. */
-bool unwind_may_await_tables(void)
-{
-	return unwind_may_await_pages() && !current->in_execve &&
-	       !(current->flags & PF_POSTCOREDUMP);
-}
-
-/* Returns 0 if the walk may wait for one more page. */
-int unwind_charge_wait(struct unwind_reader *reader)
-{
-	if (!reader->may_sleep || fatal_signal_pending(current))
-		return -EFAULT;
-	if (!reader->faults_left)
-		return -E2BIG;
-	reader->faults_left--;
-	return 0;
-}
-
-/* For a walk from outside.  Returns 0 after a pause, unless it has waited too long. */
-int unwind_poll(struct unwind_reader *reader, unsigned long since)
-{
-	if (time_after(jiffies, since + MAX_POLL))
-		reader->patience = 0;
-	if (!reader->patience || fatal_signal_pending(current)) {
-		reader->gave_up = true;
-		return -EFAULT;
-	}
-	reader->patience--;
-	schedule_timeout_killable(1);
-	return 0;
-}
-
-static int lock_mm(struct unwind_reader *reader)
-{
-	unsigned long since = jiffies;
-
-	if (reader->may_sleep && !reader->outside)
-		return mmap_read_lock_killable(reader->mm) ? -EFAULT : 0;
-
-	while (!mmap_read_trylock(reader->mm)) {
-		if (!reader->outside || unwind_poll(reader, since))
-			return -EFAULT;
-	}
-	return 0;
-}
 
 /*
  * A guess can point anywhere, and filling a hole is not harmless: it takes memory,
@@ -90,11 +29,11 @@ static bool stack_page_exists(struct vm_area_struct *vma, unsigned long addr, in
 
 static bool may_fault(struct vm_area_struct *vma)
 {
-	return vma && !(vma->vm_flags & (VM_IO | VM_PFNMAP)) &&
+	return vma && (vma->vm_flags & (VM_READ | VM_IO | VM_PFNMAP)) == VM_READ &&
 	       !userfaultfd_missing(vma) && !userfaultfd_minor(vma);
 }
 
-/* The part of @mapping that unwind_mapping_read() needs.  unwind_put_mapping() ends it. */
+/* The part of a mapping that read_mapped_file() needs. */
 static void get_file_mapping(struct vm_area_struct *vma, struct unwind_mapping *mapping)
 {
 	mapping->start = vma->vm_start;
@@ -102,26 +41,39 @@ static void get_file_mapping(struct vm_area_struct *vma, struct unwind_mapping *
 	mapping->file = get_file(vma->vm_file);
 }
 
-/* A fault cannot always be killed out of a wait for a server, so do that wait first. */
-static int read_from_server(struct unwind_reader *reader, unsigned long addr)
+/* Past the end of the file, a table is unreadable rather than malformed. */
+static int read_mapped_file(struct unwind_reader *reader, const struct unwind_mapping *mapping,
+			    void *dst, unsigned long addr, size_t len)
+{
+	int err;
+
+	memset(dst, 0, len);
+	err = unwind_mapping_read(reader, mapping, dst, addr, len);
+	return err == -EINVAL ? -EFAULT : err;
+}
+
+/* A fault cannot always be killed out of a wait for a server, so leave it nothing to ask for. */
+static int fetch_remote(struct unwind_reader *reader, unsigned long addr)
 {
 	struct unwind_mapping mapping = {};
 	struct vm_area_struct *vma;
 	int err;
 	u8 byte;
 
-	err = lock_mm(reader);
+	err = unwind_lock_mm(reader);
 	if (err)
 		return err;
 	vma = vma_lookup(reader->mm, addr);
-	if (may_fault(vma) && unwind_maps_plain_file(vma) && unwind_is_served(vma->vm_file))
+	if (may_fault(vma) && unwind_maps_plain_file(vma) && unwind_is_remote(vma->vm_file))
 		get_file_mapping(vma, &mapping);
 	mmap_read_unlock(reader->mm);
 
-	if (mapping.file)
-		err = unwind_mapping_read(reader, &mapping, &byte, addr, sizeof(byte));
+	if (!mapping.file)
+		return 0;
+	err = read_mapped_file(reader, &mapping, &byte, addr, sizeof(byte));
+	unwind_stop_readahead(mapping.file, unwind_mapping_pos(&mapping, addr));
 	unwind_put_mapping(reader, &mapping);
-	return err == -EINVAL ? -EFAULT : err;
+	return err;
 }
 
 /*
@@ -137,8 +89,8 @@ static int fault_in(struct unwind_reader *reader, unsigned long addr, enum unwin
 
 	err = unwind_charge_wait(reader);
 	if (!err && what == UNWIND_MEMORY_TABLE)
-		err = read_from_server(reader, addr);
-	err = err ?: lock_mm(reader);
+		err = fetch_remote(reader, addr);
+	err = err ?: unwind_lock_mm(reader);
 	if (err)
 		return err;
 
@@ -201,22 +153,9 @@ void unwind_reader_init_current(struct unwind_reader *reader, bool may_sleep)
 		.task = current,
 		.mm = current->mm,
 		.may_sleep = may_sleep,
-		.faults_left = MAX_WAITS,
+		.waits_left = MAX_WAITS,
 		.work_left = MAX_WORK,
 	};
-}
-
-/* Devices and pseudo-files can be mapped too, and reading them has effects. */
-bool unwind_is_plain_file(const struct file *file)
-{
-	return S_ISREG(file_inode(file)->i_mode) && file->f_mode & FMODE_READ &&
-	       file->f_op->read_iter && !file->f_op->read;
-}
-
-bool unwind_maps_plain_file(const struct vm_area_struct *vma)
-{
-	return vma->vm_file && unwind_is_plain_file(vma->vm_file) &&
-	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
 }
 
 /*
@@ -233,7 +172,7 @@ static int read_page_outside(struct unwind_reader *reader, void *dst, unsigned l
 	int locked = 1, err;
 	struct page *page;
 
-	err = lock_mm(reader);
+	err = unwind_lock_mm(reader);
 	if (err)
 		return err;
 	addr = untagged_addr_remote(mm, addr);
@@ -242,7 +181,7 @@ static int read_page_outside(struct unwind_reader *reader, void *dst, unsigned l
 	if (vma && get_user_pages_remote(mm, addr & PAGE_MASK, 1, FOLL_NOFAULT, &page, NULL) == 1) {
 		memcpy_from_page(dst, page, offset_in_page(addr), len);
 		put_page(page);
-	} else if (!may_fault(vma) || !(vma->vm_flags & VM_READ)) {
+	} else if (!may_fault(vma)) {
 		err = -EFAULT;
 	} else if (what == UNWIND_MEMORY_TABLE && unwind_maps_plain_file(vma) && !vma->anon_vma) {
 		get_file_mapping(vma, &mapping);
@@ -254,8 +193,7 @@ static int read_page_outside(struct unwind_reader *reader, void *dst, unsigned l
 		mmap_read_unlock(mm);
 
 	if (mapping.file) {
-		memset(dst, 0, len);
-		err = unwind_mapping_read(reader, &mapping, dst, addr, len);
+		err = read_mapped_file(reader, &mapping, dst, addr, len);
 		unwind_put_mapping(reader, &mapping);
 	}
 	return err;
@@ -291,86 +229,4 @@ void unwind_reader_init_outside(struct unwind_reader *reader, struct task_struct
 	reader->mm = mm;
 	reader->outside = true;
 	reader->patience = patience;
-}
-
-const void * __weak arch_unwind_user_vdso(const struct vm_area_struct *vma, size_t *size)
-{
-	return NULL;
-}
-
-static int copy_mapping(const struct unwind_reader *reader, struct vm_area_struct *vma,
-			struct unwind_mapping *mapping)
-{
-	if (!vma || !(vma->vm_flags & VM_EXEC))
-		return -ENOENT;
-
-	*mapping = (struct unwind_mapping) {
-		.start = vma->vm_start,
-		.end = vma->vm_end,
-		.file = unwind_maps_plain_file(vma) ? unwind_get_file(reader, vma->vm_file) : NULL,
-		.offset = (u64)vma->vm_pgoff << PAGE_SHIFT,
-	};
-	if (!vma->vm_file)
-		mapping->image = arch_unwind_user_vdso(vma, &mapping->image_size);
-	/* In the others, such as that of uprobes, a pc does not always mean the same. */
-	if (mapping->file || mapping->image || vma_is_anonymous(vma))
-		mapping->region = unwind_cache_region(reader, vma);
-	return 0;
-}
-
-static int get_mapping_atomic(struct unwind_reader *reader, unsigned long addr,
-			      struct unwind_mapping *mapping)
-{
-	struct vm_area_struct *vma;
-	int err;
-
-	if (!unwind_peek_code(reader->mm, addr, mapping))
-		return -ENOENT;
-	vma = unwind_hold_vma(reader, addr);
-	if (!vma)
-		return 0;
-	*mapping = (struct unwind_mapping) {};
-	err = copy_mapping(reader, vma, mapping);
-	mapping->held = vma;
-	if (err)
-		unwind_put_mapping(reader, mapping);
-	return err;
-}
-
-/*
- * Finds the executable mapping at @addr; -ENOENT if there is none.  Only an
- * atomic walk holds a lock on return.  Another waits for mmap_lock only if the
- * VMA is being changed or does not exist.
- */
-int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
-		       struct unwind_mapping *mapping)
-{
-	struct mm_struct *mm = reader->mm;
-	struct vm_area_struct *vma;
-	int err;
-
-	if (unwind_is_atomic(reader))
-		return get_mapping_atomic(reader, addr, mapping);
-
-	vma = lock_vma_under_rcu(mm, addr);
-	if (vma) {
-		err = copy_mapping(reader, vma, mapping);
-		vma_end_read(vma);
-		return err;
-	}
-
-	err = lock_mm(reader);
-	if (err)
-		return err;
-	err = copy_mapping(reader, vma_lookup(mm, addr), mapping);
-	mmap_read_unlock(mm);
-	return err;
-}
-
-void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping)
-{
-	unwind_put_file(reader, mapping->file);
-	if (unwind_is_atomic(reader) && mapping->held)
-		unwind_hold_put_vma(reader, mapping->held);
-	*mapping = (struct unwind_mapping) {};
 }

@@ -368,18 +368,13 @@ static int find_row(struct cursor *cursor, const struct function *func, u32 offs
 	return i ? 0 : -ENOENT;
 }
 
-static struct unwind_expr saved_at(s32 offset)
-{
-	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
-}
-
 /* Where a plain row's @word says that a register is.  Returns 1, or 0 if it is in place. */
 static int decode_word(const struct sframe_table *table, s32 word, struct unwind_expr *expr)
 {
 	if (table->abi->parks && !word)
 		return 0;
 	if (!table->abi->parks || table->version != 2 || !(word & FRE_V2_REGISTER))
-		*expr = saved_at(word);
+		*expr = unwind_saved_at(word);
 	else if ((u32)word >> 1 < UNWIND_NR_REGS)
 		*expr = (struct unwind_expr) { .base = word >> 1 };
 	else
@@ -558,7 +553,7 @@ int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rul
 	}
 
 	*rule = (struct unwind_rule) {
-		.ra = saved_at(table->ra_offset),
+		.ra = unwind_saved_at(table->ra_offset),
 		.saved_reg = { table->abi->fp },
 		.flags = func.signal ? UNWIND_RULE_SIGNAL : 0,
 	};

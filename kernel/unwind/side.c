@@ -94,7 +94,7 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 	struct search search = {
 		.mm = reader->mm,
 		.file = file,
-		.atomic = reader->atomic,
+		.atomic = unwind_is_atomic(reader),
 		.may_wait = reader->may_await_tables || reader->outside,
 		.outside = reader->outside,
 	};
@@ -111,7 +111,7 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 	if (search.awaited)
 		side_supplier_put(search.awaited);
 	side->provisional = search.provisional;
-	reader->gave_up |= reader->atomic && search.provisional;
+	reader->gave_up |= search.atomic && search.provisional;
 
 	side->table = search.table;
 	if (side->table) {
@@ -196,7 +196,7 @@ void unwind_side_init(struct unwind_side *side)
 
 void unwind_side_done(struct unwind_side *side)
 {
-	if (side->table && !side->source.reader->atomic)
+	if (side->table && !unwind_is_atomic(side->source.reader))
 		side_table_put(side->table);
 }
 

@@ -13,8 +13,6 @@
 
 #include "side.h"
 
-/* A file that finds the queue full is asked for by a later walk. */
-#define QUEUE_SIZE	512
 
 /**
  * struct side_request - a file that is wanted
@@ -30,7 +28,7 @@ struct side_request {
 
 static struct side_request *slot(struct unwind_supplier *supplier, unsigned int count)
 {
-	return &supplier->queue[count % QUEUE_SIZE];
+	return &supplier->queue[count % UNWIND_SIDE_MAX_REQUESTS];
 }
 
 int side_queue_create(struct unwind_supplier *supplier)
@@ -38,7 +36,8 @@ int side_queue_create(struct unwind_supplier *supplier)
 	spin_lock_init(&supplier->queue_lock);
 	init_waitqueue_head(&supplier->asked);
 	init_waitqueue_head(&supplier->answered);
-	supplier->queue = kvcalloc(QUEUE_SIZE, sizeof(*supplier->queue), GFP_KERNEL_ACCOUNT);
+	supplier->queue = kvcalloc(UNWIND_SIDE_MAX_REQUESTS, sizeof(*supplier->queue),
+				   GFP_KERNEL_ACCOUNT);
 	return supplier->queue ? 0 : -ENOMEM;
 }
 
@@ -82,7 +81,7 @@ static int enqueue(struct unwind_supplier *supplier, const struct side_request *
 		return -EINVAL;
 	if (is_queued(supplier, request->inode))
 		return 0;
-	if (supplier->head - supplier->tail == QUEUE_SIZE)
+	if (supplier->head - supplier->tail == UNWIND_SIDE_MAX_REQUESTS)
 		return -EAGAIN;
 
 	path_get(&request->real);
@@ -239,7 +238,10 @@ static long time_left(struct unwind_supplier *supplier, unsigned long start)
 		     start + msecs_to_jiffies(UNWIND_SIDE_MAX_WAIT_MS) - now);
 }
 
-/* The caller holds @supplier and @file, and no lock.  A fatal signal ends the wait. */
+/*
+ * The caller holds @supplier and @file, and no lock but that of a seq_file which it is
+ * reading.  A fatal signal ends the wait.
+ */
 void side_request_wait(struct unwind_supplier *supplier, const struct file *file)
 {
 	unsigned long start = jiffies;
@@ -248,7 +250,7 @@ void side_request_wait(struct unwind_supplier *supplier, const struct file *file
 	long left;
 
 	for (;;) {
-		prepare_to_wait(&supplier->answered, &wait, TASK_KILLABLE | TASK_FREEZABLE);
+		prepare_to_wait(&supplier->answered, &wait, TASK_KILLABLE | TASK_FREEZABLE_UNSAFE);
 		if (!answer_is_coming(supplier, file) || fatal_signal_pending(current) ||
 		    !READ_ONCE(supplier->patience))
 			break;

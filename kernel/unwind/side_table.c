@@ -19,8 +19,6 @@
 #define BYTES_PER_MARK	1024
 #define MAX_MARKS	8000
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
 /* Not kernel_write(), to which RLIMIT_FSIZE applies. */
 static int copy_to_file(struct file *file, u64 pos, const void __user *src, size_t len)
 {

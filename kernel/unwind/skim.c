@@ -13,8 +13,6 @@
 
 #include "cache.h"
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
 #define NOT_PLAIN	(UNWIND_MEMO_ON_FP | UNWIND_MEMO_OUTERMOST | UNWIND_MEMO_GUESS)
 
 /* One comparison tells that two memos are of the same region and kind. */
@@ -38,7 +36,7 @@ static_assert((UNWIND_MEMO_REGION | UNWIND_MEMO_NO_RETURN | NOT_PLAIN) == U16_MA
 struct lane {
 	const struct unwind_reader	*reader;
 	const struct unwind_cache	*cache;
-	const struct unwind_slot	*slots;
+	const struct unwind_cache_slot	*slots;
 	size_t				mask;
 	struct unwind_trace		*trace;
 	unsigned long			*ip;
@@ -89,7 +87,7 @@ static __always_inline void mark_guess(const struct lane *lane, const unsigned l
 }
 
 /* Whether the frame pointer leads to the caller's, with the return address after it. */
-static __always_inline bool is_link(u64 memo)
+static __always_inline bool is_fp_frame(u64 memo)
 {
 	const u64 rule = UNWIND_MEMO_ON_FP | FIELD_PREP(UNWIND_MEMO_CFA, 2 * sizeof(long)) |
 			 FIELD_PREP(UNWIND_MEMO_FP, 2);
@@ -100,7 +98,7 @@ static __always_inline bool is_link(u64 memo)
 }
 
 /* In a file that is built with frame pointers, all return addresses have the same memo. */
-static __always_inline void follow_links(struct lane *lane)
+static __always_inline void follow_fps(struct lane *lane)
 {
 	unsigned long limit = unwind_start_above(lane->reader, lane->sp);
 	unsigned long *first = lane->ip, pc, fp, __user *link;
@@ -191,10 +189,10 @@ static __always_inline bool advance(struct lane *lane)
 		return false;
 	mark_guess(lane, lane->ip);
 	/* Two alike are likely the start of many. */
-	if (next == lane->memo && is_link(next)) {
+	if (next == lane->memo && is_fp_frame(next)) {
 		move(lane, cfa, pc, next);
 		if (lane->ip != lane->full && load_fp(lane))
-			follow_links(lane);
+			follow_fps(lane);
 	} else {
 		move(lane, cfa, pc, next);
 	}
@@ -279,7 +277,7 @@ static u64 run(const struct unwind_reader *reader, const struct unwind_cache *ca
 u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 		struct unwind_trace *trace)
 {
-	const unsigned long needed = UNWIND_USER_HAS_LINK ? BIT(abi.fp) : unwind_memo_regs(&abi);
+	const unsigned long needed = UNWIND_USER_HAS_LINK ? BIT(abi.fp) : UNWIND_MEMO_REGS;
 	const struct unwind_cache *cache;
 	bool checked;
 	u64 memo;

@@ -19,8 +19,6 @@
 /* By its first call, start-up code has come this far. */
 #define START_CODE	64
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
 /**
  * unwind_deferred_new_stack - note where the stack of a new task begins
  * @child: Not yet running, and with a user stack that is not its parent's.

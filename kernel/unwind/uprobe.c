@@ -8,8 +8,6 @@
 
 #include "internal.h"
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
 /**
  * struct lookup - a question to a task's uprobe state
  * @key: An address in a single-step slot, or the stack pointer of a call.

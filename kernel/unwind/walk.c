@@ -11,8 +11,6 @@
 
 #include "internal.h"
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
 /**
  * struct walk - the state of one walk
  * @reader: The task and its memory.
@@ -25,7 +23,7 @@ static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
  * @guessed: The last step trusted a frame pointer.
  * @lasting: The tables will say the same of @frame until the cache is told otherwise.
  * @prepared: The cache has had its chance to grow.
- * @links: How many steps in a row, in @mapping, have had to do without their table.
+ * @own_fps: How many steps in a row, in @mapping, have had to do without their table.
  * @rule_addr: The address for which a table gave @rule, or 0.
  * @code_pc: The pc for which @code was read, or 0.
  * @mapping: The last one looked up; empty if that was not executable.
@@ -46,7 +44,7 @@ struct walk {
 	bool			guessed;
 	bool			lasting;
 	bool			prepared;
-	unsigned int		links;
+	unsigned int		own_fps;
 	unsigned long		rule_addr;
 	unsigned long		code_pc;
 	struct unwind_mapping	mapping;
@@ -72,7 +70,7 @@ static void leave_mapping(struct walk *walk)
 	unwind_put_mapping(walk->reader, &walk->mapping);
 	walk->rule_addr = 0;
 	walk->code_pc = 0;
-	walk->links = 0;
+	walk->own_fps = 0;
 }
 
 /* Finds the mapping of the frame's code.  -ENOENT if it is not code. */
@@ -87,7 +85,7 @@ static int locate(struct walk *walk)
 		return 0;
 
 	leave_mapping(walk);
-	if ((reader->may_sleep || reader->atomic) && !reader->outside && !walk->prepared)
+	if ((reader->may_sleep || unwind_is_atomic(reader)) && !reader->outside && !walk->prepared)
 		unwind_cache_prepare(reader);
 	walk->prepared = true;
 	err = unwind_get_mapping(reader, addr, mapping);
@@ -108,7 +106,7 @@ static int recognize(struct walk *walk)
 static int find_table_rule(struct walk *walk, unsigned long addr)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
-	u64 pos = addr - mapping->start + mapping->offset;
+	u64 pos = unwind_mapping_pos(mapping, addr);
 	bool fluid = false;
 	int err;
 
@@ -136,7 +134,9 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
 	walk->lasting &= !walk->side.provisional;
 	/* An atomic walk cannot ask for the table that is likely to come. */
-	return err == -ENOENT && walk->side.provisional && walk->reader->atomic ? -EFAULT : err;
+	if (err == -ENOENT && walk->side.provisional && unwind_is_atomic(walk->reader))
+		return -EFAULT;
+	return err;
 }
 
 static int find_rule(struct walk *walk)
@@ -299,7 +299,7 @@ static bool advances(const struct walk *walk, unsigned long cfa)
 static unsigned long kept_regs(const struct walk *walk, unsigned long cfa)
 {
 	if (walk->memo)
-		return unwind_memo_regs(&abi);
+		return UNWIND_MEMO_REGS;
 	/* It has had no room to save any.  The call itself took the link register. */
 	if (!walk->guessed &&
 	    cfa + abi.cfa_bias - walk->frame.regs[abi.sp] <= walk->frame.word_size)
@@ -454,16 +454,16 @@ static int step_by_guess(struct walk *walk)
 	return !find_rule(walk) && walk->rule.flags & UNWIND_RULE_OUTERMOST ? 0 : -ENOENT;
 }
 
-/* For an atomic walk, at a frame whose table it cannot use.  @run is as @walk->links was. */
+/* For an atomic walk, at a frame whose table it cannot use.  @run is as @walk->own_fps was. */
 static int step_without_table(struct walk *walk, unsigned int run)
 {
 	walk->lasting = false;
 	if (is_sigreturn(walk))
 		return step_by_sigreturn(walk);
 	if (!guess_rule(walk) ||
-	    (walk->rule.cfa.base == abi.fp && !unwind_link_is_own(walk->reader, &walk->frame, run)))
+	    (walk->rule.cfa.base == abi.fp && !unwind_fp_is_own(walk->reader, &walk->frame, run)))
 		return -EFAULT;
-	walk->links = run + 1;
+	walk->own_fps = run + 1;
 	return step_by_guess(walk);
 }
 
@@ -482,10 +482,10 @@ static bool may_be_restorer(const struct walk *walk)
 /* Moves to the caller.  Returns 0, or why there is none to be had. */
 static int find_caller(struct walk *walk)
 {
-	unsigned int run = walk->links;
+	unsigned int run = walk->own_fps;
 	int err = find_rule(walk);
 
-	walk->links = 0;
+	walk->own_fps = 0;
 	if (err && err != -ENOENT && unwind_is_atomic(walk->reader)) {
 		walk->reader->gave_up |= err != -EINVAL;
 		err = step_without_table(walk, run);

@@ -154,7 +154,7 @@ static void print_frame(const struct callchain_cursor_node *node)
 	struct symbol *sym = node->ms.sym;
 	u64 addr = map ? map__map_ip(map, node->ip) : 0;
 
-	if (sym && strstarts(sym->name, "[incomplete:")) {
+	if (sym && strstarts(sym->name, STACK_END_LABEL)) {
 		printf("\t%16s %s\n", "", sym->name);
 		return;
 	}
@@ -356,8 +356,7 @@ int cmd_stack(int argc, const char **argv)
 		OPT_BOOLEAN(0, "kernel", &show_kernel,
 			    "show the kernel's frames, if permitted (default)"),
 		OPT_BOOLEAN(0, "srcline", &show_srcline, "show source lines and inlined functions"),
-		OPT_BOOLEAN(0, "side-tables", &side_tables.enabled,
-			    "supply SFrame tables for the files that lack them (default)"),
+		OPT_SIDE_TABLES(&side_tables),
 		OPT_BOOLEAN(0, "demangle", &symbol_conf.demangle, "demangle names (default)"),
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
 		OPT_END()

@@ -23,7 +23,6 @@ struct object {
 	const char		*bytes;
 };
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
 static struct object objects[64];
 static int nr_objects;
 static struct super_block super;
@@ -119,7 +118,7 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_read
 {
 	frame->regs[abi.sp] = regs->sp;
 	frame->regs[abi.fp] = regs->bp;
-	frame->known = unwind_memo_regs(&abi);
+	frame->known = UNWIND_MEMO_REGS;
 	frame->pc = regs->ip;
 	frame->word_size = sizeof(long);
 	frame->exact = true;

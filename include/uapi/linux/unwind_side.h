@@ -52,6 +52,9 @@ struct unwind_side_wait {
 	__u32	flags;
 };
 
+/* A file that finds the queue full is asked for by a later walk. */
+#define UNWIND_SIDE_MAX_REQUESTS	512
+
 #define UNWIND_SIDE_EARLY	0x4
 #define UNWIND_SIDE_MAX_WAIT_MS	60000
 

@@ -86,23 +86,29 @@ static u64 name_by(struct thread *thread, u64 ip, u64 callee)
 	return !is_sigreturn(thread, callee) && follows_call(thread, ip) ? ip - 1 : ip;
 }
 
+/* The source lines at @offset.  They belong to the dso. */
+struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 offset)
+{
+	u64 addr = map__rip_2objdump(map, offset);
+	struct dso *dso = map__dso(map);
+	struct inline_node *node;
+
+	node = inlines__tree_find(dso__inlined_nodes(dso), addr);
+	if (node)
+		return node;
+	node = dso__parse_addr_inlines(dso, addr, sym);
+	if (node)
+		inlines__tree_insert(dso__inlined_nodes(dso), node);
+	return node;
+}
+
 /* Sets the fields of @site for @ip, if its file has a line for that. */
 static bool find_lines(struct call_site *site, struct thread *thread, u64 ip)
 {
 	struct map *map = maps__find(thread__maps(thread), ip);
 	struct symbol *sym = map ? map__find_symbol(map, map__map_ip(map, ip)) : NULL;
-	struct inline_node *node = NULL;
-	u64 addr;
+	struct inline_node *node = sym ? map__find_inlines(map, sym, map__dso_map_ip(map, ip)) : NULL;
 
-	if (sym) {
-		addr = map__rip_2objdump(map, map__dso_map_ip(map, ip));
-		node = inlines__tree_find(dso__inlined_nodes(map__dso(map)), addr);
-		if (!node) {
-			node = dso__parse_addr_inlines(map__dso(map), addr, sym);
-			if (node)
-				inlines__tree_insert(dso__inlined_nodes(map__dso(map)), node);
-		}
-	}
 	if (!node || list_empty(&node->val)) {
 		map__put(map);
 		return false;

@@ -16,7 +16,7 @@ struct thread;
  * struct call_site - a deferred user frame, while it is added to a cursor
  * @ip: The address by which to name it.
  * @ms: Its function, if @inlines is set.
- * @inlines: What debug information says is there, innermost first, or NULL.
+ * @inlines: What debug information says is there, in the cursor's order, or NULL.
  * @node: Where the cursor will have the frame itself.
  */
 struct call_site {
@@ -29,6 +29,7 @@ struct call_site {
 /* Whether the user has asked for inlined functions, which are slow to look up. */
 extern bool call_site__use_debuginfo;
 
+struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 offset);
 int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 callee,
 		     struct callchain_cursor *cursor);
 int call_site__end(struct call_site *site, struct callchain_cursor *cursor, int err);

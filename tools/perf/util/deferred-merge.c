@@ -10,6 +10,11 @@
 #include "evsel.h"
 #include "stack-end.h"
 
+static void set_end(struct perf_sample *sample, enum unwind_user_end end)
+{
+	sample->stack_status = (sample->stack_status & ~UNWIND_USER_STATUS_END) | end;
+}
+
 static void merge(struct evlist *evlist, struct perf_sample *sample,
 		  const struct perf_record_callchain_deferred *record, struct ip_callchain *chain)
 {
@@ -30,11 +35,8 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 	/* A word from a corrupt stack must not pass for a context marker. */
 	for (nr_user = 0; nr_user < depth && record->ips[nr_user] < PERF_CONTEXT_MAX; nr_user++)
 		user[nr_user] = record->ips[nr_user];
-	if (record && nr_user < record->nr) {
-		sample->stack_status &= ~UNWIND_USER_STATUS_END;
-		sample->stack_status |= nr_user < depth ? UNWIND_USER_END_BAD_FRAME :
-							  UNWIND_USER_END_DEPTH;
-	}
+	if (record && nr_user < record->nr)
+		set_end(sample, nr_user < depth ? UNWIND_USER_END_BAD_FRAME : UNWIND_USER_END_DEPTH);
 
 	/* A sample of user code knows its first frame by itself. */
 	if (!nr_user && sample->cpumode == PERF_RECORD_MISC_USER && sample->ip)
@@ -84,7 +86,7 @@ void perf_sample__merge_stack(struct perf_sample *sample, struct evlist *evlist,
  * @sample: Has a callchain.  If that is too long for an event, it is cut and marked so.
  * @event: What it was parsed from.
  * @out: %PERF_SAMPLE_MAX_SIZE bytes.
- * @spare: How many more bytes the event must be able to take: 0, 8 or 16.
+ * @spare: How many more bytes the event must be able to take: a multiple of 8.
  *
  * Return: Whether there is that much room.  If not, @out is of no use.
  */
@@ -108,9 +110,7 @@ bool perf_sample__rewrite(struct perf_sample *sample, const union perf_event *ev
 	memcpy(&chain->ips[chain->nr], rest, after);
 	out->header.size = fixed - spare + chain->nr * sizeof(u64);
 
-	if (chain->nr < sample->callchain->nr) {
-		sample->stack_status &= ~UNWIND_USER_STATUS_END;
-		sample->stack_status |= UNWIND_USER_END_DEPTH;
-	}
+	if (chain->nr < sample->callchain->nr)
+		set_end(sample, UNWIND_USER_END_DEPTH);
 	return true;
 }

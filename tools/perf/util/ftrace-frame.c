@@ -11,6 +11,7 @@
 #include <linux/string.h>
 
 #include "build-id.h"
+#include "call-site.h"
 #include "dso.h"
 #include "escape.h"
 #include "hashmap.h"
@@ -130,22 +131,6 @@ static struct map *find_map(struct hashmap *files, const char *line)
 	return map;
 }
 
-/* The source lines at @offset, innermost first.  They belong to the dso. */
-static struct inline_node *find_lines(struct map *map, struct symbol *sym, u64 offset)
-{
-	u64 addr = map__rip_2objdump(map, offset);
-	struct dso *dso = map__dso(map);
-	struct inline_node *node;
-
-	node = inlines__tree_find(dso__inlined_nodes(dso), addr);
-	if (node)
-		return node;
-	node = dso__parse_addr_inlines(dso, addr, sym);
-	if (node)
-		inlines__tree_insert(dso__inlined_nodes(dso), node);
-	return node;
-}
-
 static void print_source(const char *srcline, FILE *fp)
 {
 	/* addr2line can name the object's source file without knowing a line. */
@@ -198,7 +183,7 @@ void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *fil
 	struct map *map = path ? find_map(files, frame->file) : NULL;
 	u64 offset = code_offset(frame, map);
 	struct symbol *sym = map ? map__find_symbol(map, offset) : NULL;
-	struct inline_node *node = sym && lines ? find_lines(map, sym, offset) : NULL;
+	struct inline_node *node = sym && lines ? map__find_inlines(map, sym, offset) : NULL;
 	const char *srcline = node ? print_inlined(node, fp) : NULL;
 
 	fputc('\t', fp);

@@ -314,9 +314,10 @@ static size_t print_part(const struct reader *reader, const struct part *part)
 static void print_status(u64 status, FILE *fp)
 {
 	if (status & UNWIND_USER_STATUS_GUESSED)
-		fputs("\t[some frames were guessed from frame pointers]\n", fp);
+		fputs("\t[by way of frame pointers]\n", fp);
 	if (stack_end(status) != UNWIND_USER_END_OUTERMOST)
-		fprintf(fp, "\t[stopped: %s]\n", stack_end__reason(status));
+		fprintf(fp, "\t" STACK_END_LABEL "%s] %s\n", stack_end__name(status),
+			stack_end__reason(status));
 }
 
 /* The first part whose cookie is not below @cookie. */

@@ -125,7 +125,7 @@ static void make_labels(void)
 	if (!dso)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		scnprintf(name, sizeof(name), "[incomplete:%s]", ends[i].name);
+		scnprintf(name, sizeof(name), STACK_END_LABEL "%s]", ends[i].name);
 		labels[i] = symbol__new(i, 1, STB_LOCAL, STT_FUNC, name);
 		if (labels[i])
 			symbols__insert(dso__symbols(dso), labels[i]);

@@ -41,6 +41,7 @@ static inline bool stack_end__is_cut(u16 status)
 
 /* Whether a callchain that is cut off gets a root that says so. */
 extern bool stack_end__labels;
+#define STACK_END_LABEL	"[incomplete:"
 
 #define OPT_STACK_END_LABELS						\
 	OPT_BOOLEAN(0, "label-incomplete", &stack_end__labels,		\

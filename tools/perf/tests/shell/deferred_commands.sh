@@ -96,3 +96,6 @@ echo "perf top"
 eventually test -s ready
 on_terminal '' '0\.00%[^\n]* outer' \
 	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe -p $!
+# As a threshold in percent, the number would hide the call graphs.
+on_terminal '' '---.*outer' \
+	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe,4000,caller -p $!

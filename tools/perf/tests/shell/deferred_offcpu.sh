@@ -54,5 +54,5 @@ eventually test -s ready
 sleep 2
 pkill -TERM -f '^perf record .*a file'
 wait $! || true
-perf script report offcpu -i 'a file' --folded folded >out 2>err
+perf script report offcpu --input='a file' --folded folded >out 2>err
 [ "$(sed -n 's/.*;inner;sleep_for_ever;.*;\[still waiting\] //p' folded)" -gt 1000000 ]

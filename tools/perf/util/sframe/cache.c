@@ -39,7 +39,7 @@ static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], s
 		source->eh_frame_hdr_addr, source->has_ifuncs, source->ident[EI_OSABI],
 		source->entry, source->go_table.addr, source->go_table.size,
 		source->go_text.addr, source->go_text.size,
-		source->arch->machine, source->plt.addr, source->plt.size,
+		source->arch->machine, source->plt.addr, source->plt.size, source->swapcontext,
 	};
 	u64 parts[5 + 2 * NR_CFI_KINDS] = {
 		CONVERTER_VERSION,

@@ -20,7 +20,6 @@
 struct pass {
 	const struct sframe_source	*source;
 	struct sframe_holes		*holes;
-	u64				swapcontext;
 	sframe_row_fn			fn;
 	void				*data;
 	size_t				nr_done;
@@ -70,7 +69,7 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 		}
 		if (!may_land && !sframe_row__is_gap(&row) &&
 		    pass->source->arch == &sframe_x86_64 &&
-		    (addr == pass->swapcontext ||
+		    (addr == pass->source->swapcontext ||
 		     (row.rule.cfa.base == REG_FP_NR && sframe_frame__saves_rax(frame)))) {
 			may_land = true;
 			sframe_source__find_landing(pass->source, function, &landing, &landed);
@@ -124,7 +123,6 @@ int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn 
 		if (source->sections[i].cfi)
 			seconds += source->sections[i].data->d_size / CFI_BYTES_A_SECOND;
 	}
-	pass.swapcontext = sframe_source__swapcontext(source);
 	pass.deadline = clock() + seconds * CLOCKS_PER_SEC;
 	pass.next_look = time(NULL) + 2;
 

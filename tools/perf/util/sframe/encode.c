@@ -14,25 +14,6 @@
 #include "../../../../kernel/unwind/sframe_format.h"
 #include "internal.h"
 
-void sframe_bytes__put(struct sframe_bytes *bytes, const void *data, size_t size)
-{
-	if (bytes->failed || !size)
-		return;
-	if (size > bytes->room - bytes->size) {
-		size_t room = max(2 * bytes->room, bytes->size + size);
-		void *bigger = realloc(bytes->data, room);
-
-		if (!bigger) {
-			bytes->failed = true;
-			return;
-		}
-		bytes->data = bigger;
-		bytes->room = room;
-	}
-	memcpy(bytes->data + bytes->size, data, size);
-	bytes->size += size;
-}
-
 static bool same_expr(const struct unwind_expr *a, const struct unwind_expr *b)
 {
 	return a->base == b->base && a->offset == b->offset && a->deref == b->deref &&

@@ -23,7 +23,6 @@
 
 #define MAX_DEPTH	(1 << 29)
 #define STACK_ALIGNMENT	16
-#define CODE_ALIGNMENT	16
 #define MAX_NESTING	64
 
 /* Failed attempts overlap, so bound their steps.  Real code takes under 4 an instruction. */

@@ -9,6 +9,7 @@
 /* A depth counts the bytes below the return address. */
 #define NO_DEPTH	INT32_MIN
 #define NO_INSN		UINT32_MAX
+#define CODE_ALIGNMENT	16
 
 /* The caller's value of a register: at depth @slot if that is not 0, and in place if @intact. */
 struct saved_reg {

@@ -25,12 +25,6 @@
 #define MAX_AUGMENTATION	16
 #define MAX_BAD_CIES		100
 
-struct list {
-	struct sframe_function	*functions;
-	size_t			nr;
-	size_t			room;
-};
-
 /* Takes a DW_EH_PE_* value from *@pos, which is loaded at @addr. */
 bool sframe_read_pointer(const struct sframe_arch *arch, const u8 **pos, const u8 *end,
 			 u8 encoding, u64 addr, u64 *value)
@@ -80,42 +74,30 @@ static u8 address_encoding(const struct sframe_arch *arch, const Dwarf_CIE *cie)
 }
 
 /* Ignores what is not all within one executable segment, and the CFI of Go's code. */
-static int add(struct list *list, const struct sframe_source *source,
-	       struct sframe_function function)
+static void add(struct sframe_bytes *list, const struct sframe_source *source,
+		struct sframe_function function)
 {
 	struct sframe_range range;
 
 	if (!sframe_source__range(source, function.addr, function.size, &range))
-		return 0;
+		return;
 	function.pos = range.pos;
-	if (function.origin != ORIGIN_GO && range.pos - source->go_text.pos < source->go_text.size)
-		return 0;
-
-	if (list->nr == list->room) {
-		size_t room = 2 * list->room ?: 1024;
-		void *functions = reallocarray(list->functions, room, sizeof(function));
-
-		if (!functions)
-			return -ENOMEM;
-		list->functions = functions;
-		list->room = room;
-	}
-	list->functions[list->nr++] = function;
-	return 0;
+	if (function.origin == ORIGIN_GO || range.pos - source->go_text.pos >= source->go_text.size)
+		sframe_bytes__put(list, &function, sizeof(function));
 }
 
-static int add_entries(struct list *list, const struct sframe_source *source,
-		       enum sframe_origin origin)
+static void add_entries(struct sframe_bytes *list, const struct sframe_source *source,
+			enum sframe_origin origin)
 {
 	const struct cfi_section *section = &source->sections[origin];
 	Dwarf_Off next, unused, cie_offset = -1;
 	bool eh = origin == ORIGIN_EH_FRAME;
 	u8 encoding = DW_EH_PE_omit;
 	Dwarf_CFI_Entry entry, cie;
-	int err = 0, nr_bad = 0;
+	int nr_bad = 0;
 
 	/* After an entry that is malformed, libdw may still know where the next is. */
-	for (Dwarf_Off offset = 0; section->cfi && !err; offset = next) {
+	for (Dwarf_Off offset = 0; section->cfi; offset = next) {
 		const u8 *pos, *end;
 		u64 addr, size;
 		int status;
@@ -145,13 +127,12 @@ static int add_entries(struct list *list, const struct sframe_source *source,
 					 &size) || size > UINT32_MAX)
 			continue;
 
-		err = add(list, source, (struct sframe_function) {
+		add(list, source, (struct sframe_function) {
 			.addr = addr,
 			.size = size,
 			.origin = end - pos > MAX_FUNCTION_CFI ? GAP_TOO_LONG : origin,
 		});
 	}
-	return err;
 }
 
 static int compare(const void *a, const void *b)
@@ -182,31 +163,33 @@ static void resolve_overlap(struct sframe_function *last, const struct sframe_fu
 ssize_t sframe_source__functions(const struct sframe_source *source,
 				 struct sframe_function **functions)
 {
-	struct sframe_function *last = NULL;
-	struct list list = {};
-	int err;
+	struct sframe_function *all, *last = NULL;
+	struct sframe_bytes list = {};
+	size_t nr;
 
-	err = add_entries(&list, source, ORIGIN_EH_FRAME) ?:
-	      add_entries(&list, source, ORIGIN_DEBUG_FRAME) ?:
-	      add(&list, source, (struct sframe_function) {
-			.addr = source->go_text.addr,
-			.size = source->go_text.size,
-			.origin = ORIGIN_GO,
-	      });
-	*functions = list.functions;
-	if (err || !list.nr)
-		return err;
+	add_entries(&list, source, ORIGIN_EH_FRAME);
+	add_entries(&list, source, ORIGIN_DEBUG_FRAME);
+	add(&list, source, (struct sframe_function) {
+		.addr = source->go_text.addr,
+		.size = source->go_text.size,
+		.origin = ORIGIN_GO,
+	});
+	all = (void *)list.data;
+	nr = list.size / sizeof(*all);
+	*functions = all;
+	if (list.failed || !nr)
+		return list.failed ? -ENOMEM : 0;
 
-	qsort(list.functions, list.nr, sizeof(*list.functions), compare);
-	for (size_t i = 0; i < list.nr; i++) {
-		const struct sframe_function *next = &list.functions[i];
+	qsort(all, nr, sizeof(*all), compare);
+	for (size_t i = 0; i < nr; i++) {
+		const struct sframe_function *next = &all[i];
 
 		if (last && next->pos < last->pos + last->size) {
 			resolve_overlap(last, next);
 		} else {
-			last = last ? last + 1 : list.functions;
+			last = last ? last + 1 : all;
 			*last = *next;
 		}
 	}
-	return last + 1 - list.functions;
+	return last + 1 - all;
 }

@@ -17,6 +17,7 @@
 #define MAGIC_1_20	0xfffffff1
 #define MAX_SIZE	(512 << 20)
 #define PROLOGUE_STEPS	4
+#define MODULE_TEXT	(22 * sizeof(u64))
 
 struct header {
 	u32	magic;
@@ -80,6 +81,17 @@ struct function {
 	u32		fp_saved;	/* rbp is in the frame from here on; 0 if unknown yet */
 };
 
+/* From Go 1.26 on, only the runtime's description of the module has it. */
+static u64 find_text(const struct sframe_source *source, const struct header *header)
+{
+	u64 text = header->text;
+	GElf_Shdr shdr;
+
+	if (!text && sframe_section(source->elf, ".go.module", &shdr))
+		sframe_source__read(source, shdr.sh_addr + MODULE_TEXT, &text, sizeof(text));
+	return text;
+}
+
 /* Sets @source->go_table and @source->go_text, if the file has a table that we know. */
 void sframe_source__find_go(struct sframe_source *source)
 {
@@ -98,7 +110,8 @@ void sframe_source__find_go(struct sframe_source *source)
 				sizeof(last)) != sizeof(last))
 		return;
 
-	if (last.start <= MAX_SIZE &&
+	header.text = find_text(source, &header);
+	if (last.start <= MAX_SIZE && header.text &&
 	    sframe_source__range(source, header.text, last.start, &source->go_text))
 		source->go_table = (struct sframe_range) {
 			.addr = shdr.sh_addr, .size = shdr.sh_size,
@@ -211,7 +224,7 @@ static void emit(const struct table *table, u32 start, u32 end, struct unwind_ru
 
 static struct unwind_rule with_fp_saved(struct unwind_rule rule)
 {
-	rule.saved[rule.nr_saved++] = sframe_saved_at(2 * RA_OFFSET);
+	rule.saved[rule.nr_saved++] = unwind_saved_at(2 * RA_OFFSET);
 	return rule;
 }
 

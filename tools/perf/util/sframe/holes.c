@@ -16,12 +16,6 @@
 #define MAX_HOLE		(64 << 20)
 /* Enough for a PLT of 100,000 entries */
 #define MAX_STUB_ROWS		(2 << 20)
-#define FUNCTION_ALIGNMENT	16
-
-/* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi: glibc's __start_context */
-#define FIBER_EXIT		"\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"
-#define FIBER_EXIT_MIN		24
-#define FIBER_EXIT_MAX		32
 
 /* syscall; test %eax, %eax; jnz; and after its distance, xor %ebp, %ebp */
 #define CLONE_CHILD		"\x0f\x05\x85\xc0\x75"
@@ -90,18 +84,6 @@ static int add_hole(struct sframe_holes *holes, const struct sframe_range *range
 	return 0;
 }
 
-/* makecontext() has a fiber return to this function, whose CFI claims a caller. */
-bool sframe_source__is_fiber_exit(const struct sframe_source *source,
-				  const struct sframe_function *function)
-{
-	u8 code[FIBER_EXIT_MIN];
-
-	return source->arch == &sframe_x86_64 && source->ident[EI_OSABI] == ELFOSABI_GNU &&
-	       function->size >= FIBER_EXIT_MIN && function->size <= FIBER_EXIT_MAX &&
-	       sframe_source__read(source, function->addr, code, sizeof(code)) == sizeof(code) &&
-	       memmem(code, sizeof(code), FIBER_EXIT, strlen(FIBER_EXIT));
-}
-
 static int add_before(struct sframe_holes *holes, const struct sframe_range *range, u64 pos,
 		      const struct sframe_function *next)
 {
@@ -112,7 +94,7 @@ static int add_before(struct sframe_holes *holes, const struct sframe_range *ran
 	};
 
 	/* Not reading the padding saves reading the whole file. */
-	if (next->pos - pos >= FUNCTION_ALIGNMENT || next->addr % FUNCTION_ALIGNMENT ||
+	if (next->pos - pos >= CODE_ALIGNMENT || next->addr % CODE_ALIGNMENT ||
 	    pos == range->pos)
 		return add_hole(holes, range, pos, next->pos - pos);
 	/* A walk looks one byte before a return address. */
@@ -212,7 +194,7 @@ void sframe_holes__delete(struct sframe_holes *holes)
 static void set_saved(struct unwind_rule *rule, struct saved_reg saved)
 {
 	rule->nr_saved = saved.slot || !saved.intact;
-	rule->saved[0] = saved.slot ? sframe_saved_at(RA_OFFSET - saved.slot) : sframe_lost();
+	rule->saved[0] = saved.slot ? unwind_saved_at(RA_OFFSET - saved.slot) : sframe_lost();
 }
 
 static bool make_row(struct sframe_row *row, const struct code_insn *code)

@@ -5,11 +5,14 @@
  *   source.c, debug-frame.c   find the file's code and its CFI
  *   functions.c               lists the ranges that the CFI describes
  *   cfi.c, go.c, holes.c      give the rules: from the CFI, Go's table or the code
- *   follow.c, stubs.c         read such code
+ *   insn.c, follow.c, stubs.c read such code
+ *   landing.c                 finds where CFI claims a false caller
  *   convert.c                 puts them in order, as rows
  *   encode.c                  writes those as SFrame
  *   table-file.c, cache.c     keep the result
  *   server.c, supply.c        give it to the kernel
+ *
+ * decode.c, dump.c and check.c show a table, and symbols.c names functions by their CFI.
  *
  * A "position" is an offset in the file.  Tables have those, and no addresses.
  */
@@ -128,6 +131,7 @@ struct sframe_read {
  * @dwarf: Owns the CFI of .debug_frame.
  * @has_ifuncs: Some of its code runs under the dynamic loader's lazy resolver.
  * @entry: The address of its entry point.
+ * @swapcontext: That of glibc's function, or 0.
  * @code: Its executable sections or else segments, by position.
  * @nr_code: How many.
  * @plt: Its .plt; of size 0 if it has none.
@@ -153,6 +157,7 @@ struct sframe_source {
 	Dwarf			*dwarf;
 	bool			has_ifuncs;
 	u64			entry;
+	u64			swapcontext;
 	struct sframe_range	*code;
 	size_t			nr_code;
 	struct sframe_range	plt;
@@ -222,11 +227,6 @@ static inline bool sframe_row__is_gap(const struct sframe_row *row)
 	return row->origin >= GAP_INEXPRESSIBLE;
 }
 
-static inline struct unwind_expr sframe_saved_at(s32 offset)
-{
-	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
-}
-
 static inline struct unwind_expr sframe_lost(void)
 {
 	return (struct unwind_expr) { .base = UNWIND_NO_REG };
@@ -251,6 +251,8 @@ void sframe_source__find_go(struct sframe_source *source);
 int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data);
 
 /* landing.c */
+bool sframe_source__is_fiber_exit(const struct sframe_source *source,
+				  const struct sframe_function *function);
 u64 sframe_source__swapcontext(const struct sframe_source *source);
 void sframe_source__find_landing(const struct sframe_source *source,
 				 const struct sframe_function *function, u64 *start, u64 *end);
@@ -258,8 +260,6 @@ void sframe_source__find_landing(const struct sframe_source *source,
 /* holes.c */
 struct sframe_holes;
 
-bool sframe_source__is_fiber_exit(const struct sframe_source *source,
-				  const struct sframe_function *function);
 int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *source,
 		      const struct sframe_function *functions, size_t nr);
 void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, void *data);

@@ -4,7 +4,6 @@
  * end of a C++ throw, libgcc overwrites its own return address with the handler's.
  * glibc's swapcontext() loads another stack pointer.  Neither has a caller from there on.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "insn.h"
@@ -15,6 +14,23 @@
 /* mov 0xa0(%rdx), %rsp */
 #define SWITCH		"\x48\x8b\xa2\xa0\x00\x00\x00"
 #define MAX_SIZE	4096
+
+/* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi: glibc's __start_context */
+#define FIBER_EXIT		"\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"
+#define FIBER_EXIT_MIN		24
+#define FIBER_EXIT_MAX		32
+
+/* makecontext() has a fiber return to this function, whose CFI claims a caller. */
+bool sframe_source__is_fiber_exit(const struct sframe_source *source,
+				  const struct sframe_function *function)
+{
+	u8 code[FIBER_EXIT_MIN];
+
+	return source->arch == &sframe_x86_64 && source->ident[EI_OSABI] == ELFOSABI_GNU &&
+	       function->size >= FIBER_EXIT_MIN && function->size <= FIBER_EXIT_MAX &&
+	       sframe_source__read(source, function->addr, code, sizeof(code)) == sizeof(code) &&
+	       memmem(code, sizeof(code), FIBER_EXIT, strlen(FIBER_EXIT));
+}
 
 /* Its address, or 0. */
 u64 sframe_source__swapcontext(const struct sframe_source *source)

@@ -31,8 +31,6 @@
 #define WORKER_SECONDS		(UNWIND_SIDE_MAX_WAIT_MS / 1000 - 10)
 /* libLLVM takes 60 MB. */
 #define WORKER_MEMORY		(2ULL << 30)
-/* The most requests that the kernel holds. */
-#define QUEUE_SIZE		512
 #define HEARTBEAT_MS		500
 
 /**
@@ -123,8 +121,8 @@ static void __noreturn work(int supplier, const struct unwind_side_claim *claim)
 	setrlimit(RLIMIT_CORE, &no_core);
 	alarm(WORKER_SECONDS);
 
-	/* The first four are what is to be expected of some files. */
 	err = sframe_answer(supplier, claim);
+	/* These four errors are to be expected of some files. */
 	if (err && (verbose > 0 || (!quiet && err != -ENOEXEC && err != -EOPNOTSUPP &&
 				    err != -ENODATA && err != -ESTALE)))
 		complain(claim->fd, sframe_strerror(err));
@@ -241,7 +239,7 @@ void sframe_server__run(int supplier, int control)
 			if (read(control, &byte, 1) != 1)
 				break;
 			server.awaited = true;
-			server.nr_awaited = server.nr_taken + QUEUE_SIZE;
+			server.nr_awaited = server.nr_taken + UNWIND_SIDE_MAX_REQUESTS;
 		}
 		if (read(children, &info, sizeof(info)) > 0)
 			reap_workers(&server);

@@ -34,9 +34,12 @@ struct sframe_options {
 
 #define SFRAME_OPTIONS_INIT	{ .enabled = true, .wait = true }
 
-#define OPT_SFRAME(options)								\
+#define OPT_SIDE_TABLES(options)							\
 	OPT_BOOLEAN(0, "side-tables", &(options)->enabled,				\
-		    "supply SFrame tables for the files that lack them (default)"),	\
+		    "supply SFrame tables for the files that lack them (default)")
+
+#define OPT_SFRAME(options)								\
+	OPT_SIDE_TABLES(options),							\
 	OPT_BOOLEAN_SET(0, "table-wait", &(options)->wait, &(options)->wait_set,	\
 			"let a task wait for a side table (default, except machine-wide)")
 
@@ -49,6 +52,7 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 					   struct evlist *evlist, struct target *target);
 void sframe_supply__expect(struct sframe_supply *supply, const char *command);
 void sframe_supply__ready(struct sframe_supply *supply);
+bool sframe_supply__tasks_wait(const struct sframe_supply *supply);
 struct sframe_supply *sframe_supply__load(const struct sframe_options *options, pid_t command,
 					  const char **paths, int nr_paths);
 void sframe_supply__stop(struct sframe_supply *supply);
@@ -71,6 +75,11 @@ static inline struct sframe_supply *sframe_supply__start(const struct sframe_opt
 	if (options->enabled)
 		fputs("WARNING: No side tables: this perf was built without libdw.\n", stderr);
 	return NULL;
+}
+
+static inline bool sframe_supply__tasks_wait(const struct sframe_supply *supply __maybe_unused)
+{
+	return false;
 }
 
 static inline void sframe_supply__expect(struct sframe_supply *supply __maybe_unused,

@@ -276,6 +276,8 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 	sframe_source__find_debug_frame(source);
 	if (sframe_section(source->elf, ".plt", &shdr))
 		sframe_source__range(source, shdr.sh_addr, shdr.sh_size, &source->plt);
+	if (source->arch == &sframe_x86_64)
+		source->swapcontext = sframe_source__swapcontext(source);
 	if (source->arch == &sframe_x86_64 && !host_is_bigendian())
 		sframe_source__find_go(source);
 	return find_code(source);

@@ -230,6 +230,13 @@ static void choose_wait(struct sframe_supply *supply, const struct sframe_option
 	};
 }
 
+/* Whether those that it serves wait for their tables.  @supply may be NULL. */
+bool sframe_supply__tasks_wait(const struct sframe_supply *supply)
+{
+	return supply && supply->wait.patience_ms &&
+	       (!supply->machine_wide || supply->wait.flags & UNWIND_SIDE_ALL);
+}
+
 /* Then a task is sampled all along, and meets its files before it exits or execs. */
 static bool samples_by_time(struct evlist *evlist)
 {

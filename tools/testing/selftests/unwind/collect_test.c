@@ -309,7 +309,7 @@ TEST_F(collect, ptracer_has_changed_the_registers)
 }
 
 /* From the linker */
-extern char __ehdr_start[], etext[];
+extern char __ehdr_start[];
 
 static int open_uretprobe(void *func, pid_t pid)
 {
@@ -414,19 +414,18 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 {
 	pthread_t stuck, tracer;
 	void *pages, *result;
-	pid_t server;
 	int fd, maps;
 
 	ASSERT_EQ(0, jit_init(&jit));
 	pages = jit_table_pages(&jit);
-	fd = fuse_file_open(pages, 2 * PAGE, &server);
+	fd = fuse_file_open(pages, 2 * PAGE);
 	ASSERT_GE(fd, 0);
 	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0));
 	ASSERT_EQ(0, jit_add(&jit));
 	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
 	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
-	kill(server, SIGSTOP);
-	ASSERT_EQ(server, waitpid(server, NULL, WUNTRACED));
+	kill(fuse_server->pid, SIGSTOP);
+	ASSERT_LT(0, waitpid(fuse_server->pid, NULL, WUNTRACED));
 
 	ASSERT_EQ(0, pthread_create(&stuck, NULL, call_jit, NULL));
 	while (!__atomic_load_n(&stuck_tid, __ATOMIC_ACQUIRE))
@@ -448,7 +447,7 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	EXPECT_TRUE(ends_after(stack_of(&seen, 0), truth, 1, UNWIND_USER_END_UNREADABLE));
-	kill(server, SIGCONT);
+	kill(fuse_server->pid, SIGCONT);
 	ASSERT_EQ(0, pthread_join(stuck, NULL));
 
 	/* The task's own walk gets further. */
@@ -462,18 +461,10 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 /* Only the tracer wants the table, and the server will not even let it start a read. */
 TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
 {
-	void *pages;
-	pid_t child, server;
-	int fd;
+	pid_t child;
+	int fd = fuse_tables_open(1);
 
-	ASSERT_EQ(0, jit_init(&jit));
-	pages = jit_table_pages(&jit);
-	fd = fuse_file_open(pages, 2 * PAGE, &server);
-	ASSERT_GE(fd, 0);
-	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0));
-	/* The table says nothing of this code, but it has to be read to know that. */
-	ASSERT_EQ(0, add_table(jit.table, jit.table_size, __ehdr_start, etext - __ehdr_start));
-	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
+	ASSERT_NE(NULL, add_table_in_file(fd, 0));
 	child = fork_stopped();
 	if (!child)
 		truth_syscall(truth, 5, SYS_ppoll, 0, 0, 0, 0);
@@ -482,10 +473,10 @@ TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
 	ASSERT_TRUE(falls_asleep_in(child, SYS_ppoll));
 
 	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
-	kill(server, SIGSTOP);
-	ASSERT_EQ(server, waitpid(server, NULL, WUNTRACED));
+	kill(fuse_server->pid, SIGSTOP);
+	ASSERT_LT(0, waitpid(fuse_server->pid, NULL, WUNTRACED));
 	EXPECT_EQ(0, flush(&rec));
-	kill(server, SIGCONT);
+	kill(fuse_server->pid, SIGCONT);
 	EXPECT_EQ(0, flush(&rec));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
@@ -520,17 +511,17 @@ TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 {
 	int cpu = allowed_cpu(0);
 	static char data[PAGE];
-	pid_t child, server;
+	pid_t child;
 	int fd;
 
 	ASSERT_EQ(0, move_to_cpu(cpu));
-	fd = fuse_file_open(data, sizeof(data), &server);
+	fd = fuse_file_open(data, sizeof(data));
 	ASSERT_GE(fd, 0);
 	child = fork_stopped();
 	if (!child)
 		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
-	kill(server, SIGSTOP);
-	ASSERT_EQ(server, waitpid(server, NULL, WUNTRACED));
+	kill(fuse_server->pid, SIGSTOP);
+	ASSERT_LT(0, waitpid(fuse_server->pid, NULL, WUNTRACED));
 
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_process_exit", -1, cpu));
 	kill(child, SIGCONT);
@@ -541,7 +532,7 @@ TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 	EXPECT_EQ(0, history_read(&seen, &rec));
 	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), truth));
 
-	kill(server, SIGCONT);
+	kill(fuse_server->pid, SIGCONT);
 	EXPECT_EQ(0, wait_status(child));
 	close(fd);
 }

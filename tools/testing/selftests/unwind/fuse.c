@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -13,8 +14,12 @@
 #include <unistd.h>
 
 #include "fuse.h"
+#include "jit.h"
 
 #define MOUNT_POINT	"/tmp/unwind-fuse"
+
+/* From the linker */
+extern char __ehdr_start[], etext[];
 
 struct fuse_server *fuse_server;
 
@@ -64,11 +69,12 @@ static void serve(int dev, const char *data, size_t size)
 	_exit(0);
 }
 
-int fuse_file_open(const void *data, size_t size, pid_t *server)
+int fuse_file_open(const void *data, size_t size)
 {
 	int fd, dev = open("/dev/fuse", O_RDWR);
 	char options[80];
 	struct stat st;
+	pid_t server;
 
 	snprintf(options, sizeof(options),
 		 "fd=%d,rootmode=100000,user_id=0,group_id=0,allow_other", dev);
@@ -81,15 +87,39 @@ int fuse_file_open(const void *data, size_t size, pid_t *server)
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (fuse_server == MAP_FAILED)
 		return -errno;
-	*server = fork();
-	if (!*server) {
+	server = fork();
+	if (!server) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		serve(dev, data, size);
 	}
+	fuse_server->pid = server;
 	close(dev);
 	fd = open(MOUNT_POINT, O_RDONLY);
 	/* This tells the kernel its size. */
 	if (fd < 0 || fstat(fd, &st))
 		return -errno;
 	return umount2(MOUNT_POINT, MNT_DETACH) || unlink(MOUNT_POINT) ? -errno : fd;
+}
+
+int fuse_tables_open(int nr_pages)
+{
+	const struct sf_func elsewhere = { 0, 1, SF_ROWS(SF_OUTERMOST(0)) };
+	char *tables = calloc(nr_pages, PAGE);
+	int fd;
+
+	for (int i = 0; i < nr_pages; i++)
+		sf_build(tables + i * PAGE, PAGE, &(struct sf_format) { .version = 2 }, &elsewhere, 1);
+	fd = fuse_file_open(tables, nr_pages * PAGE);
+	free(tables);
+	return fd;
+}
+
+void *add_table_in_file(int fd, off_t offset)
+{
+	void *table = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, offset);
+
+	if (add_table(table, PAGE, __ehdr_start, etext - __ehdr_start) ||
+	    madvise(table, PAGE, MADV_DONTNEED))
+		return NULL;
+	return table;
 }

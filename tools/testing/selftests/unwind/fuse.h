@@ -9,14 +9,20 @@
 
 /* Shared with the last server.  Worse than being stopped, it can take reads and keep them. */
 extern struct fuse_server {
+	pid_t		pid;
 	atomic_bool	never_answers;
 	atomic_int	unanswered;
 } *fuse_server;
 
 /*
  * Returns a descriptor for a file with @size bytes from @data, or a negative errno.
- * Reads hang while process *@server is stopped.  The caller gets a new mount namespace.
+ * The caller gets a new mount namespace.
  */
-int fuse_file_open(const void *data, size_t size, pid_t *server);
+int fuse_file_open(const void *data, size_t size);
+
+/* The same, for a file with a table in each of its pages.  They cover nothing. */
+int fuse_tables_open(int nr_pages);
+/* Registers such a table for the program's text, and leaves it unmapped.  NULL if that fails. */
+void *add_table_in_file(int fd, off_t offset);
 
 #endif /* SELFTESTS_UNWIND_FUSE_H */

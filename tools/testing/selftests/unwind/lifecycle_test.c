@@ -10,15 +10,20 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/swap.h>
 #include <sys/uio.h>
 
 #include "../kselftest_harness.h"
+#include "fuse.h"
+#include "jit.h"
 #include "session.h"
 #include "side.h"
 #include "stack_prog.h"
+#include "tracefs.h"
 
 #define SWAP		"/dev/ram0"
+#define CGROUP		"/sys/fs/cgroup/unwind-frozen"
 #define AS_ROOT		"--as-root"
 
 static struct perf_event_attr attr;
@@ -129,6 +134,91 @@ TEST_F(task, system_call_that_is_restarted)
 		EXPECT_EQ(0, memcmp(stack->ips + 1, truth->ips + 1,
 				    (truth->nr - 1) * sizeof(__u64)));
 	}
+}
+
+/* As start_reader(), and its walk needs a table from a server that does not answer. */
+static pid_t start_reader_of_hung_table(int *pipe_fd)
+{
+	int fd = fuse_tables_open(1);
+	void *table = add_table_in_file(fd, 0);
+	pid_t child = table ? start_reader(pipe_fd, 5) : -1;
+
+	munmap(table, PAGE);
+	if (child < 0 || posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED))
+		return -1;
+	fuse_server->never_answers = true;
+	return child;
+}
+
+static bool was_cut_short(void)
+{
+	return !history_read(&seen, &rec) && stack_of(&seen, 0) && !fuse_server->unanswered &&
+	       stack_of(&seen, 0)->status == UNWIND_USER_END_UNREADABLE;
+}
+
+/* The freezer wakes it, and its work runs before it is frozen. */
+TEST_F(task, freezing_waits_for_no_server)
+{
+	int fd;
+	pid_t child = start_reader_of_hung_table(&fd);
+
+	ASSERT_LT(0, child);
+	ASSERT_TRUE(!mkdir(CGROUP, 0755) || errno == EEXIST);
+	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.procs", "%d", child));
+	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.freeze", "1"));
+	while (!strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1") && !fuse_server->unanswered)
+		usleep(10000);
+	EXPECT_TRUE(was_cut_short());
+
+	kill(child, SIGKILL);
+	wait_status(child);
+	rmdir(CGROUP);
+}
+
+TEST_F(task, dying_waits_for_no_server)
+{
+	int fd;
+	pid_t child = start_reader_of_hung_table(&fd);
+
+	ASSERT_LT(0, child);
+	kill(child, SIGKILL);
+	EXPECT_EQ(SIGKILL, wait_status(child));
+	EXPECT_TRUE(was_cut_short());
+}
+
+TEST_F(task, flusher_waits_for_no_server)
+{
+	pid_t child;
+	int fd;
+
+	ASSERT_EQ(0, prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0));
+	child = start_reader_of_hung_table(&fd);
+	ASSERT_LT(0, child);
+	ASSERT_EQ(1, write(fd, "x", 1));
+	EXPECT_EQ(0, wait_status(child));
+	EXPECT_TRUE(was_cut_short());
+}
+
+/* A fault on page 0 reads 16, and marks page 12 as the one on which to read more. */
+TEST_F(task, cached_table_starts_no_readahead)
+{
+	int pipe_fd, fd = fuse_tables_open(64);
+	char *first = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0);
+	pid_t child;
+
+	ASSERT_NE(NULL, add_table_in_file(fd, 12 * PAGE));
+	child = start_reader(&pipe_fd, 5);
+	ASSERT_LT(0, child);
+	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+	ASSERT_NE(0, *first);
+	fuse_server->never_answers = true;
+
+	ASSERT_EQ(1, write(pipe_fd, "x", 1));
+	while (!fuse_server->unanswered && !waitpid(child, NULL, WNOHANG))
+		usleep(10000);
+	ASSERT_EQ(0, fuse_server->unanswered);
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
 }
 
 static long swapped_kib(pid_t pid)

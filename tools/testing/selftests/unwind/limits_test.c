@@ -34,7 +34,7 @@
 #define PUT(...)	ASSERT_EQ(0, tracefs_put(INSTANCE, __VA_ARGS__))
 
 /* From the linker */
-extern char __ehdr_start[], etext[];
+extern char __ehdr_start[];
 
 static struct perf_event_attr attr;
 static struct recorder rec;
@@ -42,7 +42,7 @@ static struct stack stack;
 static struct trace trace;
 static struct truth *truth;
 
-static pid_t sleepers[MAX_SLEEPERS], stopped_server;
+static pid_t sleepers[MAX_SLEEPERS];
 static int nr_sleepers;
 
 FIXTURE(limit) {
@@ -61,15 +61,17 @@ FIXTURE_SETUP(limit)
 	ASSERT_EQ(0, attr_init_trigger(&attr));
 }
 
+static void end_sleepers(void)
+{
+	for (; nr_sleepers; nr_sleepers--) {
+		kill(sleepers[nr_sleepers - 1], SIGKILL);
+		wait_status(sleepers[nr_sleepers - 1]);
+	}
+}
+
 FIXTURE_TEARDOWN(limit)
 {
-	/* Closing one of its files waits for it. */
-	if (stopped_server)
-		kill(stopped_server, SIGCONT);
-	while (nr_sleepers--) {
-		kill(sleepers[nr_sleepers], SIGKILL);
-		wait_status(sleepers[nr_sleepers]);
-	}
+	end_sleepers();
 	rmdir(INSTANCE);
 	EXPECT_EQ(0, write_sysctl("unwind_user_max_depth", self->max_depth));
 	EXPECT_EQ(0, write_file(CGROUP_ROOT "/cgroup.procs", "0"));
@@ -334,26 +336,6 @@ TEST_F(limit, waits_for_pages)
 	EXPECT_TRUE(ends_after(&stack, truth, 1, UNWIND_USER_END_RESOURCES));
 }
 
-/* A sleeper whose walk needs the table at @offset in @fd, which it has not mapped in. */
-static pid_t sleeper_with_table(int fd, off_t offset)
-{
-	void *table = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, offset);
-	pid_t child;
-
-	if (add_table(table, PAGE, __ehdr_start, etext - __ehdr_start) ||
-	    madvise(table, PAGE, MADV_DONTNEED))
-		abort();
-	child = new_sleeper(5);
-	munmap(table, PAGE);
-	return child;
-}
-
-static bool is_read_from_its_file(pid_t child, int fd)
-{
-	return !posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) && !read_callchain(child) &&
-	       stack.nr > 1;
-}
-
 static int reopen_as(uid_t user, int fd)
 {
 	char path[32];
@@ -365,48 +347,53 @@ static int reopen_as(uid_t user, int fd)
 	return fd;
 }
 
-/* Reads from one file hang, and those from another work for as long as there are workers. */
-TEST_F_TIMEOUT(limit, stuck_readahead, TIMEOUT)
+/* A sleeper whose walk needs the table at @offset in @fd. */
+static pid_t sleeper_with_table(int fd, off_t offset)
 {
-	const struct sf_func elsewhere = { 0, 1, SF_ROWS(SF_OUTERMOST(0)) };
-	static char tables[64][PAGE];
-	pid_t server, healthy, alices, last;
-	int hung, good;
+	void *table = add_table_in_file(fd, offset);
+	pid_t child = new_sleeper(5);
 
-	for (int i = 0; i < 64; i++)
-		sf_build(tables[i], PAGE, &version_2, &elsewhere, 1);
-	good = fuse_file_open(tables, PAGE, &server);
-	ASSERT_LE(0, good);
-	hung = fuse_file_open(tables, sizeof(tables), &server);
-	ASSERT_LE(0, hung);
+	munmap(table, PAGE);
+	return table && fall_asleep(child) ? child : -1;
+}
 
-	healthy = sleeper_with_table(good, 0);
-	alices = sleeper_with_table(reopen_as(ALICE, good), 0);
-	last = sleeper_with_table(hung, 0);
-	ASSERT_TRUE(fall_asleep(healthy) && fall_asleep(alices) && fall_asleep(last));
-	ASSERT_EQ(0, record_sleepers());
-	for (int i = 1; i < 64; i++)
-		ASSERT_TRUE(fall_asleep(sleeper_with_table(hung, i * PAGE)));
+/* Leaves @nr reads stuck on a new file system.  Returns whether one more then works. */
+static bool works_after_stuck_reads(uid_t user, int nr)
+{
+	int fd = reopen_as(user, fuse_tables_open(nr + 1));
+	pid_t last = sleeper_with_table(fd, nr * PAGE);
+	bool works;
 
-	ASSERT_EQ(0, posix_fadvise(hung, 0, 0, POSIX_FADV_DONTNEED));
-	stopped_server = server;
-	kill(server, SIGSTOP);
-	ASSERT_EQ(server, waitpid(server, NULL, WUNTRACED));
+	if (last < 0 || record_sleepers())
+		abort();
+	for (int i = 0; i < nr; i++)
+		sleeper_with_table(fd, i * PAGE);
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 
-	ASSERT_EQ(-1, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, PERF_DEFERRED_FLUSH_NOWAIT));
-	/* On a slow machine the reader can give up first. */
-	while (!is_read_from_its_file(healthy, good))
-		usleep(100000);
+	fuse_server->never_answers = true;
+	ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, PERF_DEFERRED_FLUSH_NOWAIT);
+	while (fuse_server->unanswered < nr)
+		usleep(1000);
+	fuse_server->never_answers = false;
 
-	ASSERT_EQ(0, read_callchain(last));
-	EXPECT_EQ(1, stack.nr);
-	EXPECT_FALSE(is_read_from_its_file(healthy, good));
-	while (!is_read_from_its_file(alices, good))
-		usleep(100000);
+	works = !read_callchain(last) && stack.nr > 1;
+	recorder_close(&rec);
+	end_sleepers();
+	return works;
+}
 
-	kill(server, SIGCONT);
-	while (!is_read_from_its_file(healthy, good))
-		usleep(100000);
+TEST_F_TIMEOUT(limit, stuck_reads, 3 * TIMEOUT)
+{
+	/* 32 on a file system */
+	EXPECT_FALSE(works_after_stuck_reads(ALICE, 32));
+	/* 64 for a user */
+	EXPECT_TRUE(works_after_stuck_reads(ALICE, 31));
+	EXPECT_FALSE(works_after_stuck_reads(ALICE, 1));
+	/* 256 in all */
+	for (int i = 1; i <= 6; i++)
+		EXPECT_TRUE(works_after_stuck_reads(ALICE + i, 31));
+	EXPECT_TRUE(works_after_stuck_reads(ALICE + 7, 5));
+	EXPECT_FALSE(works_after_stuck_reads(ALICE + 8, 1));
 }
 
 /* Side tables */

@@ -16,7 +16,6 @@
 #define CGROUP		CGROUP_ROOT "/unwind-side"
 #define SWAP		"/dev/ram0"
 #define BIG		(2 << 20)
-#define QUEUE_SIZE	512
 
 #define IOCTL(request, arg) \
 	supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_##request, (long)(arg))
@@ -295,7 +294,7 @@ TEST_F(table, scan_of_more_files_than_the_queue_holds)
 	struct unwind_side_claim request;
 	int fd, err, served = 0;
 
-	for (int i = 0; i < QUEUE_SIZE + 10; i++) {
+	for (int i = 0; i < UNWIND_SIDE_MAX_REQUESTS + 10; i++) {
 		fd = memfd_create("code", 0);
 		ASSERT_NE(MAP_FAILED, mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE, fd, 0));
 		close(fd);
@@ -307,7 +306,7 @@ TEST_F(table, scan_of_more_files_than_the_queue_holds)
 			close(request.fd);
 	} while (err == -EAGAIN);
 	EXPECT_EQ(0, err);
-	EXPECT_LE(QUEUE_SIZE + 10, served);
+	EXPECT_LE(UNWIND_SIDE_MAX_REQUESTS + 10, served);
 }
 
 TEST_F(table, pins_no_mount)

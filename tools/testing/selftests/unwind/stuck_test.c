@@ -28,7 +28,7 @@ static char library[16 * PAGE];
 static void (*library_call)(void (*callback)(void *));
 
 FIXTURE(stuck) {
-	pid_t	child, server;
+	pid_t	child;
 	int	fd, commands[2], replies[2];
 };
 
@@ -59,14 +59,14 @@ FIXTURE_SETUP(stuck)
 		return;
 
 	if (variant->hostage == FILES_OWN_TABLE) {
-		self->fd = fuse_file_open(library, sizeof(library), &self->server);
+		self->fd = fuse_file_open(library, sizeof(library));
 		memcpy(&entry, library + entry_at, sizeof(entry));
 		pages = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_POPULATE, self->fd,
 			     entry / PAGE * PAGE);
 		ASSERT_NE(MAP_FAILED, pages);
 		library_call = pages + entry % PAGE;
 	} else {
-		self->fd = fuse_file_open(pages, 2 * PAGE, &self->server);
+		self->fd = fuse_file_open(pages, 2 * PAGE);
 		ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED,
 				      self->fd, 0));
 	}
@@ -74,8 +74,8 @@ FIXTURE_SETUP(stuck)
 
 FIXTURE_TEARDOWN(stuck)
 {
-	if (self->server)
-		kill(self->server, SIGKILL);
+	if (fuse_server)
+		kill(fuse_server->pid, SIGKILL);
 	rmdir(INSTANCE);
 }
 

@@ -16,8 +16,6 @@
 /* A file that is built without frame pointers has one here and there, but not such a run. */
 #define TELLING_RUN	3
 
-static const struct sframe_abi abi = UNWIND_USER_SFRAME_ABI;
-
 static bool is_code(struct unwind_reader *reader, unsigned long word, unsigned long low,
 		    unsigned long high)
 {
@@ -72,7 +70,7 @@ static unsigned long find_owner(struct unwind_reader *reader, unsigned long ra)
 }
 
 /**
- * unwind_link_is_own - whether a frame's function has set the frame pointer itself
+ * unwind_fp_is_own - whether a frame's function has set the frame pointer itself
  * @reader: The walk's.
  * @frame: The frame.
  * @run: How many frames in a row before this one, in its mapping, have been seen to.
@@ -80,8 +78,8 @@ static unsigned long find_owner(struct unwind_reader *reader, unsigned long ra)
  * Context: That of an atomic @reader.
  * Return: False also if there is no telling.
  */
-bool unwind_link_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
-			unsigned int run)
+bool unwind_fp_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
+		      unsigned int run)
 {
 	unsigned long sp = frame->regs[abi.sp], fp = frame->regs[abi.fp];
 	unsigned long ra, owner, low = PAGE_SIZE, high = TASK_SIZE_MAX;
