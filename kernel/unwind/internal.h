@@ -49,7 +49,7 @@ static const struct sframe_abi abi __maybe_unused = UNWIND_USER_SFRAME_ABI;
 #define UNWIND_MEMO_REGION	GENMASK_ULL(11, 0)	/* the mapping that the pc is in */
 #define UNWIND_MEMO_NO_RETURN	BIT_ULL(12)	/* its key is not a return address */
 #define UNWIND_MEMO_ON_FP	BIT_ULL(13)	/* the base of the CFA, else the sp */
-#define UNWIND_MEMO_OUTERMOST	BIT_ULL(14)	/* and there is no rule */
+#define UNWIND_MEMO_OUTERMOST	BIT_ULL(14)	/* there is no rule, or no guess */
 #define UNWIND_MEMO_GUESS	BIT_ULL(15)	/* no table covers it, so the rule is a guess */
 #define UNWIND_MEMO_CODE	BIT_ULL(16)	/* the code was read, and is no signal trampoline */
 #define UNWIND_MEMO_CALLED	BIT_ULL(17)	/* and a frame pointer may lead there and on */

@@ -422,15 +422,18 @@ static void note_rule(struct walk *walk, u64 flags)
 /* Sets the rule of a frame that no table covers, if the architecture has one. */
 static bool guess_rule(struct walk *walk)
 {
+	bool has_guess;
+
 	if (walk->memo)
-		return true;
+		return !(walk->memo & UNWIND_MEMO_OUTERMOST);
 	read_code(walk);
-	if (!arch_unwind_user_guess(&walk->frame, &walk->code, &walk->rule))
-		return false;
+	has_guess = arch_unwind_user_guess(&walk->frame, &walk->code, &walk->rule);
+	if (!has_guess)
+		walk->rule.flags = UNWIND_RULE_OUTERMOST;
 	/* Before a call the rule depends on the instructions, which a JIT compiler rewrites. */
 	if (judge_code(walk) && (walk->mapping.file || !walk->frame.exact))
 		note_rule(walk, UNWIND_MEMO_GUESS);
-	return true;
+	return has_guess;
 }
 
 static int step_by_guess(struct walk *walk)
@@ -583,7 +586,8 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 			walk->memo = unwind_skim(reader, &walk->frame, walk->trace);
 			walk->forgetful |= !!walk->memo;
 		}
-		if (walk->memo & UNWIND_MEMO_OUTERMOST && walk->memo & UNWIND_MEMO_CODE)
+		if (walk->memo & UNWIND_MEMO_OUTERMOST &&
+		    (walk->memo & (UNWIND_MEMO_CODE | UNWIND_MEMO_GUESS)) == UNWIND_MEMO_CODE)
 			return UNWIND_USER_END_OUTERMOST;
 		if (!walk->memo && locate(walk) == -EFAULT)
 			return UNWIND_USER_END_UNREADABLE;

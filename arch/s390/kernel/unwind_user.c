@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the walk of a user stack must know of s390.  See <linux/unwind_user.h>. */
+#include <linux/mm_types.h>
 #include <linux/sched.h>
 #include <linux/signal.h>
 #include <linux/string.h>

@@ -123,6 +123,7 @@
 #define ASM_STEPPED		"add %[word], %[word], #1\n"
 
 #define BREAKPOINT		{ 0x00, 0x00, 0x20, 0xd4 }
+#define KERNEL_TEXT		0xffff000000000000
 #define KERNEL_GETPPID		"__arm64_sys_getppid"
 #define KERNEL_SYSCALL_ENTRY	"do_el0_svc"
 #define VDSO_NAME		"linux-vdso.so.1"

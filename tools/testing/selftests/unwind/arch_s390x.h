@@ -126,6 +126,7 @@
 #define ASM_STEPPED		"aghi %[word], 1\n"
 
 #define BREAKPOINT		{ 0x00, 0x01 }
+#define KERNEL_TEXT		0x100000	/* in an address space of its own */
 #define KERNEL_GETPPID		"__s390x_sys_getppid"
 #define KERNEL_SYSCALL_ENTRY	"__do_syscall"
 #define VDSO_NAME		"linux-vdso64.so.1"

@@ -121,6 +121,7 @@
 #define ASM_STEPPED		"add $1, %[word]\n"
 
 #define BREAKPOINT		{ 0xcc }
+#define KERNEL_TEXT		0xffffffff80000000
 #define KERNEL_GETPPID		"__x64_sys_getppid"
 #define KERNEL_SYSCALL_ENTRY	"do_syscall_64"
 #define VDSO_NAME		"linux-vdso.so.1"

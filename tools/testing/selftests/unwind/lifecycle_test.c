@@ -276,12 +276,14 @@ TEST_F_TIMEOUT(task, stack_in_swap, 240)
 TEST_F(task, sample_for_another_task_is_not_deferred)
 {
 	const struct sample *sample;
-	int fd;
+	int fd, cpu = allowed_cpu(0);
 	pid_t child = start_reader(&fd, 5);
 
 	ASSERT_LT(0, child);
 	recorder_close(&rec);
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_waking", child, -1));
+	/* Only an event that is bound to the waker's CPU fires. */
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_waking", child, cpu));
 	ASSERT_EQ(1, write(fd, "x", 1));
 	EXPECT_EQ(0, wait_status(child));
 

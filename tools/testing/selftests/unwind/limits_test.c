@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
@@ -539,7 +540,7 @@ TEST_F_TIMEOUT(limit, path_in_ftrace, TIMEOUT)
 	EXPECT_FALSE(path_is_shown(590, 400));
 }
 
-/* Each stack takes just over 8 KiB, so a quarter of the buffer is reached with the eighth. */
+/* Each stack takes eight events and 8 KiB, so the eighth reaches a quarter of the buffer. */
 TEST_F_TIMEOUT(limit, collection_replaces_a_quarter_of_a_full_trace, TIMEOUT)
 {
 	char filler[1000];
@@ -563,8 +564,8 @@ TEST_F_TIMEOUT(limit, collection_replaces_a_quarter_of_a_full_trace, TIMEOUT)
 		PUT("tracing_on", "1");
 
 		ASSERT_EQ(0, trace_read(INSTANCE, &trace));
-		EXPECT_LE(6, trace_count(&trace, " end="));
-		EXPECT_GE(nr == 6 ? 6 : 9, trace_count(&trace, " end="));
+		EXPECT_LE(6 * 8, trace_count(&trace, " end="));
+		EXPECT_GE((nr == 6 ? 6 : 9) * 8, trace_count(&trace, " end="));
 	}
 }
 

@@ -233,7 +233,9 @@ TEST_F(cookie, signal_delivery)
 
 TEST_F(cookie, sigreturn)
 {
-	signal(SIGUSR1, handler);
+	/* Without this flag, s390x has another system call. */
+	sigaction(SIGUSR1, &(struct sigaction) { .sa_handler = handler, .sa_flags = SA_SIGINFO },
+		  NULL);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_rt_sigreturn", 0, -1));
 	/* Restoring the registers also wipes the number of the system call. */
 	ASSERT_GE(recorder_add_tracepoint(&rec, "raw_syscalls/sys_exit", "id < 0", 0), 0);

@@ -25,13 +25,20 @@ static __u64 now(void)
 	return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
+/* Bit fields are laid out from the other end on a big-endian machine. */
+static __u64 attr_bit(int nr)
+{
+	return 1ULL << (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 63 - nr : nr);
+}
+
 /*
  * Tools built for other kernels must work unchanged, so the numbers here are
  * theirs and do not come from our header.
  */
 TEST(layout)
 {
-	__u64 *flags = &attr.read_format + 1, ids = (__u64)gettid() << 32 | getpid();
+	__u64 *flags = &attr.read_format + 1, ids;
+	const __u32 pid_and_tid[] = { getpid(), gettid() };
 	__u64 id, cookie, nr, sampled, start = now();
 	const struct perf_event_header *header;
 	int i, cpu = allowed_cpu(0);
@@ -39,7 +46,7 @@ TEST(layout)
 
 	ASSERT_EQ(0, move_to_cpu(cpu));
 	ASSERT_EQ(0, attr_init_trigger(&attr));
-	*flags = 1ULL << 38 | 1ULL << 39;
+	*flags = attr_bit(38) | attr_bit(39);
 	attr.size = 136;
 	attr.sample_id_all = 1;
 	attr.use_clockid = 1;
@@ -64,7 +71,7 @@ TEST(layout)
 	ASSERT_GT(nr, 3);
 	EXPECT_EQ((__u64)-128, word[0]);
 	for (i = 1; i < nr - 2; i++)
-		EXPECT_TRUE((__s64)word[i] < 0 && word[i] < PERF_CONTEXT_MAX);
+		EXPECT_TRUE(word[i] >= KERNEL_TEXT && word[i] < PERF_CONTEXT_MAX);
 	EXPECT_EQ(0xfffffffffffffd80, word[nr - 2]);
 	cookie = word[nr - 1];
 	EXPECT_TRUE(cookie && cookie < PERF_CONTEXT_MAX);
@@ -80,6 +87,7 @@ TEST(layout)
 	EXPECT_EQ(20, *word++);
 	for (i = 0; i < 20; i++)
 		EXPECT_EQ((unsigned long)truth.ips[i], *word++);
+	memcpy(&ids, pid_and_tid, sizeof(ids));
 	EXPECT_EQ(ids, word[0]);
 	EXPECT_TRUE(start <= sampled && sampled <= word[1] && word[1] <= now());
 	EXPECT_EQ(id, word[2]);
@@ -95,7 +103,7 @@ TEST(later_attr_bits_are_not_taken)
 	__u64 *flags = &attr.read_format + 1;
 
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-	*flags |= 1ULL << 40;
+	*flags |= attr_bit(40);
 	EXPECT_EQ(-EINVAL, event_open(&attr, 0, -1));
 }
 

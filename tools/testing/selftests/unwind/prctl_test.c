@@ -9,7 +9,8 @@
 #include "../kselftest_harness.h"
 #include "jit.h"
 
-#define KERNEL_ADDRESS	((void *)0xffffffff81000000)
+/* On s390x, user space has all but the last page. */
+#define KERNEL_ADDRESS	((void *)-2048)
 #define MAX_RANGES	262144
 
 FIXTURE(args) {
@@ -52,7 +53,7 @@ TEST_F(args, bad_ranges)
 	EXPECT_EQ(-EINVAL, add_table(table, size, text, 0));
 	EXPECT_EQ(-EINVAL, add_table(table, size, text + PAGE, -PAGE));
 	EXPECT_EQ(-EINVAL, add_table(table, size, text, KERNEL_ADDRESS - text));
-	EXPECT_EQ(-EINVAL, add_table(table, size, KERNEL_ADDRESS, PAGE));
+	EXPECT_EQ(-EINVAL, add_table(table, size, KERNEL_ADDRESS, 1024));
 
 	EXPECT_EQ(-ENOENT, remove_table(table));
 }
