@@ -5,13 +5,54 @@
 
 #include <elfutils/libdwfl.h>
 
-#ifdef __aarch64__
+#ifdef __x86_64__
+static int attach_libdw(Dwfl *dwfl, pid_t pid)
+{
+	return dwfl_linux_proc_attach(dwfl, pid, true) ? -1 : 0;
+}
+#else
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
 /* Before 0.193, libdw knows nothing of signed addresses.  So it gets to see none. */
 static Dwarf_Word signature_bits;
+
+static bool get_regset(void *pid, int set, Dwarf_Word *words, size_t size)
+{
+	return !ptrace(PTRACE_GETREGSET, (long)pid, set, &(struct iovec) { words, size });
+}
+
+#ifdef __aarch64__
+static bool give_registers(Dwfl_Thread *thread, void *pid)
+{
+	Dwarf_Word masks[2], regs[34];
+
+	if (!get_regset(pid, NT_PRSTATUS, regs, sizeof(regs)))
+		return false;
+	if (get_regset(pid, NT_ARM_PAC_MASK, masks, sizeof(masks)))
+		signature_bits = masks[1];
+	regs[30] &= ~signature_bits;
+	dwfl_thread_state_register_pc(thread, regs[32]);
+	return dwfl_thread_state_registers(thread, 0, 32, regs);
+}
+#else
+/* libdw would number the floating-point ones in the machine's order, not in the ABI's. */
+static bool give_registers(Dwfl_Thread *thread, void *pid)
+{
+	Dwarf_Word regs[2 + 16 + 8], control_and_fprs[1 + 8];
+
+	if (!get_regset(pid, NT_PRSTATUS, regs, sizeof(regs)) ||
+	    !get_regset(pid, NT_PRFPREG, control_and_fprs, sizeof(control_and_fprs)))
+		return false;
+	for (int i = 0; i < 4; i++) {
+		regs[2 + 16 + i] = control_and_fprs[1 + 2 * i];
+		regs[2 + 20 + i] = control_and_fprs[2 + 2 * i];
+	}
+	dwfl_thread_state_register_pc(thread, regs[1]);
+	return dwfl_thread_state_registers(thread, 0, 24, regs + 2);
+}
+#endif
 
 static pid_t only_thread(Dwfl *dwfl, void *pid, void **thread)
 {
@@ -28,17 +69,6 @@ static bool read_unsigned(Dwfl *dwfl, Dwarf_Addr addr, Dwarf_Word *word, void *p
 	return !errno;
 }
 
-static bool give_registers(Dwfl_Thread *thread, void *pid)
-{
-	Dwarf_Word regs[34];
-
-	if (ptrace(PTRACE_GETREGSET, (long)pid, NT_PRSTATUS, &(struct iovec) { regs, sizeof(regs) }))
-		return false;
-	regs[30] &= ~signature_bits;
-	dwfl_thread_state_register_pc(thread, regs[32]);
-	return dwfl_thread_state_registers(thread, 0, 32, regs);
-}
-
 static int attach_libdw(Dwfl *dwfl, pid_t pid)
 {
 	static const Dwfl_Thread_Callbacks callbacks = {
@@ -46,17 +76,9 @@ static int attach_libdw(Dwfl *dwfl, pid_t pid)
 		.memory_read = read_unsigned,
 		.set_initial_registers = give_registers,
 	};
-	Dwarf_Word masks[2];
 
-	if (!ptrace(PTRACE_GETREGSET, pid, NT_ARM_PAC_MASK, &(struct iovec) { masks, sizeof(masks) }))
-		signature_bits = masks[1];
 	return dwfl_attach_state(dwfl, NULL, pid, &callbacks, (void *)(long)pid) ? 0 : -1;
 }
-#else
-static int attach_libdw(Dwfl *dwfl, pid_t pid)
-{
-	return dwfl_linux_proc_attach(dwfl, pid, true) ? -1 : 0;
-}
-#endif
+#endif /* __x86_64__ */
 
 #endif /* SELFTESTS_UNWIND_ATTACH_H */

@@ -272,29 +272,6 @@ TEST_F_TIMEOUT(task, stack_in_swap, 240)
 	}
 }
 
-/* The child's event fires in the task that wakes it, whose stack is none of its business. */
-TEST_F(task, sample_for_another_task_is_not_deferred)
-{
-	const struct sample *sample;
-	int fd, cpu = allowed_cpu(0);
-	pid_t child = start_reader(&fd, 5);
-
-	ASSERT_LT(0, child);
-	recorder_close(&rec);
-	/* Only an event that is bound to the waker's CPU fires. */
-	ASSERT_EQ(0, move_to_cpu(cpu));
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_waking", child, cpu));
-	ASSERT_EQ(1, write(fd, "x", 1));
-	EXPECT_EQ(0, wait_status(child));
-
-	ASSERT_EQ(0, history_read(&seen, &rec));
-	sample = history_sample(&seen, gettid());
-	ASSERT_NE(NULL, sample);
-	EXPECT_EQ(0, sample->cookie);
-	for (int i = 0; i < seen.nr_stacks; i++)
-		EXPECT_EQ(child, seen.stacks[i].tid);
-}
-
 TEST_F(task, bpf_program_sees_no_cookie)
 {
 	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -237,8 +237,8 @@ TEST_F(cookie, sigreturn)
 	sigaction(SIGUSR1, &(struct sigaction) { .sa_handler = handler, .sa_flags = SA_SIGINFO },
 		  NULL);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_rt_sigreturn", 0, -1));
-	/* Restoring the registers also wipes the number of the system call. */
-	ASSERT_GE(recorder_add_tracepoint(&rec, "raw_syscalls/sys_exit", "id < 0", 0), 0);
+	/* Restoring the registers also wipes the number of the system call, to some kind of -1. */
+	ASSERT_GE(recorder_add_tracepoint(&rec, "raw_syscalls/sys_exit", "id & 0x80000000", 0), 0);
 	ASSERT_EQ(0, truth_syscall(truth, 5, SYS_tkill, gettid(), SIGUSR1, 0, 0));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
