@@ -24,6 +24,7 @@ function step_breakpoint
 end_function step_breakpoint
 
 function step_exit
+	nopr
 	svc	__NR_exit_group
 end_function step_exit
 

@@ -10,6 +10,9 @@ TABLES_LIB_no_table := -fomit-frame-pointer -DFRAME_SIZE=200
 TABLES_LIB_frame_pointer := -fno-omit-frame-pointer -DFRAME_POINTER -DFRAME_SIZE=200
 TABLES_LIBS := $(patsubst %,tables_lib-%.so,linked small large no_table frame_pointer)
 
+# There gcc saves the frame pointer, which the libraries clear, only in a frame record.
+TABLES_LIB_LAST_arm64 := -fno-omit-frame-pointer
+
 TABLES_PROG_pie := -fPIE -pie
 TABLES_PROG_no_pie := -fno-PIE -no-pie
 TABLES_PROG_static := -static
@@ -26,7 +29,8 @@ $(OUTPUT)/tables_test: private LDLIBS += -ldl -L$(OUTPUT) -l:tables_lib-linked.s
 
 $(OUTPUT)/tables_lib-%.so: tables_lib.c tables.h tables_test.mk
 	$(call msg,CC,,$@)
-	$(Q)$(CC) $(TABLES_CFLAGS) $(TABLES_LIB_$*) -fPIC -shared -nostdlib \
+	$(Q)$(CC) $(TABLES_CFLAGS) $(TABLES_LIB_$*) $(TABLES_LIB_LAST_$(TEST_ARCH)) \
+		-fPIC -shared -nostdlib \
 		-Wl,-z,separate-code,-z,max-page-size=4096,--entry=tables_call $< -o $@
 
 $(OUTPUT)/tables_prog-%: tables_prog.c common.h tables_test.mk
