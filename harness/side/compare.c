@@ -126,6 +126,9 @@ static struct caller ask_libdw(Dwarf_Frame *frame, u64 pc)
 	cfa = dwarf_frame_cfa(frame, &ops, &nr) ? 0 : run(ops, nr, pc, 0);
 	caller.on_fp = nr && ops->number == abi.fp;
 	caller.pc = libdw_register(frame, ra, pc, cfa);
+	/* libdw takes a scratch register for lost, even if it is named as the return column. */
+	if (!caller.pc && sframe_abi_has_link(&abi) && ra != abi.link)
+		caller.pc = reg(ra);
 	if (!caller.pc)
 		return (struct caller) { .outermost = true };
 	/* On s390x it is saved too, but noise does not know that to be the same. */
