@@ -21,7 +21,12 @@ OVERLAY_DIRS=(Documentation arch include kernel samples tools)
 unset MAKEFLAGS MAKELEVEL MFLAGS ARCH
 
 # Our perf and Debian's tools come first, ahead of version managers' shims.
-PATH=$BUILD/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+case $HOSTTYPE in
+aarch64)	PATH=$BUILD/arm64/bin:$PATH ;;
+s390x)		PATH=$BUILD/s390x/bin:$PATH ;;
+*)		PATH=$BUILD/bin:$PATH ;;
+esac
 
 # Let every clone share ccache's store.
 export CCACHE_BASEDIR=$BUILD CCACHE_NOHASHDIR=1
