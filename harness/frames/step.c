@@ -80,13 +80,26 @@ static bool is_call(__u64 pc)
 #endif
 }
 
+/* At a handler's first instruction.  Without SA_SIGINFO it has no third argument. */
+static __u64 find_saved_pc(const struct regs *regs)
+{
+#ifdef __aarch64__
+	return SP(regs) + sizeof(siginfo_t) + SAVED_PC;
+#else
+	/* That frame has the register save area, a struct sigcontext and the PSW's mask. */
+	if ((__u64)peek(regs->word[REGS_LINK]) >> 48 == (0x0a00 | SYS_sigreturn))
+		return SP(regs) + 160 + 16 + 8;
+	return regs->word[REGS_THIRD] + SAVED_PC;
+#endif
+}
+
 /* Here a slot is the stack pointer at the call. */
 static void follow(const struct regs *was, const struct regs *now, bool in_handler)
 {
 	int top = shadow.nr - 1;
 
 	if (in_handler) {
-		push(now->word[REGS_THIRD] + SAVED_PC, 0);
+		push(find_saved_pc(now), 0);
 		push(now->word[REGS_LINK], SP(now));
 	} else if (top >= 0 && !shadow.slots[top]) {
 		shadow.nr -= PC(now) == peek(shadow.ips[top]);

@@ -196,6 +196,16 @@ static bool is_fiber_exit(Dwarf_Frame *frame, u64 pc, u64 pos)
 	       !memcmp(file + pos - (pc - start), "\x48\x89\xdc\x48\x8b\x3c\x24", 7);
 }
 
+/* On arm64 the CFI of glibc's lazy resolver is wrong.  Single steps judge our rules there. */
+static bool is_in_arm64_resolver(u64 pos)
+{
+	for (u64 back = 0; back < 120 && back <= pos; back++) {
+		if (!memcmp(file + pos - back + 4, "\xe8\x27\xb3\xa9", 4))
+			return true;
+	}
+	return false;
+}
+
 static enum verdict judge(Dwarf_Frame *frame, u64 pc, u64 pos)
 {
 	struct caller ours, theirs;
@@ -216,6 +226,8 @@ static enum verdict judge(Dwarf_Frame *frame, u64 pc, u64 pos)
 		return SAME;
 	if (followed && may_agree(&ours, &theirs))
 		return SAME;
+	if (sframe_abi_has_link(&abi) && is_in_arm64_resolver(pos))
+		return ONLY_TABLE;
 	if (pc > last_wrong + 1 && nr_shown++ < 20)
 		fprintf(stderr, "# the rules differ at %#lx\n", (long)pc);
 	last_wrong = pc;

@@ -13,8 +13,12 @@ program="$dir/a program"
 data=$dir/perf.data
 touch "$dir/err"
 
-cc -O2 -fomit-frame-pointer -Wa,--gsframe -o "$program" \
-	"$(dirname "$0")/lib/deferred_workload.c" || exit 2
+compile() {
+	cc -O2 -fomit-frame-pointer "$@" -o "$program" "$(dirname "$0")/lib/deferred_workload.c"
+}
+
+# If the assembler cannot write a table, perf makes one.
+compile -Wa,--gsframe 2>/dev/null || compile || exit 2
 
 # record DEPTH OPTION...
 record() {
@@ -27,8 +31,10 @@ fold() {
 		if (last)
 			stack = stack " " last (repeats > 1 && last != "kernel" ? "*" repeats : "")
 	}
-	NF == 2 && $2 ~ /^(leaf|recurse|main)$/ || $1 ~ /^ffff/ {
-		name = $1 ~ /^ffff/ ? "kernel" : $2
+	/^\t/ {
+		name = $2 ~ /^(leaf|recurse|main)$/ ? $2 : "kernel"
+		if (name == "kernel" && last && last != name)
+			next
 		if (name != last) {
 			flush()
 			repeats = 0

@@ -51,6 +51,7 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 	u64 addr, end = function->addr + function->size;
 	struct sframe_row row = { .end = function->pos, .first = true };
 	u64 landing = 0, landed = 0;
+	bool resolver = sframe_source__is_arm64_resolver(pass->source, function);
 	bool may_land = false;
 	Dwarf_Addr next;
 	int err = 0;
@@ -64,6 +65,8 @@ static int follow_cfi(struct pass *pass, const struct sframe_function *function)
 			next = end;
 		} else if (sframe_row__from_frame(&row, pass->source->arch, frame, addr)) {
 			row.origin = function->origin;
+			if (resolver)
+				sframe_row__mend_arm64_resolver(&row, pass->source->arch);
 		} else {
 			row.origin = GAP_INEXPRESSIBLE;
 		}

@@ -251,6 +251,9 @@ void sframe_source__find_go(struct sframe_source *source);
 int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data);
 
 /* landing.c */
+bool sframe_source__is_arm64_resolver(const struct sframe_source *source,
+				      const struct sframe_function *function);
+void sframe_row__mend_arm64_resolver(struct sframe_row *row, const struct sframe_arch *arch);
 bool sframe_source__is_fiber_exit(const struct sframe_source *source,
 				  const struct sframe_function *function);
 u64 sframe_source__swapcontext(const struct sframe_source *source);

@@ -3,6 +3,7 @@
  * Code that is about to land in another frame, and whose CFI does not say so.  At the
  * end of a C++ throw, libgcc overwrites its own return address with the handler's.
  * glibc's swapcontext() loads another stack pointer.  Neither has a caller from there on.
+ * Also other code of glibc whose CFI leads to a false caller.
  */
 #include <string.h>
 
@@ -30,6 +31,36 @@ bool sframe_source__is_fiber_exit(const struct sframe_source *source,
 	       function->size >= FIBER_EXIT_MIN && function->size <= FIBER_EXIT_MAX &&
 	       sframe_source__read(source, function->addr, code, sizeof(code)) == sizeof(code) &&
 	       memmem(code, sizeof(code), FIBER_EXIT, strlen(FIBER_EXIT));
+}
+
+/* stp x8, x9, [sp, #-208]!: the second instruction of _dl_runtime_resolve on arm64 */
+#define RESOLVER		0xa9b327e8
+#define RESOLVER_SIZE		120
+#define PLT_PUSH		16
+
+bool sframe_source__is_arm64_resolver(const struct sframe_source *source,
+				      const struct sframe_function *function)
+{
+	u8 insn[4];
+
+	return source->arch->machine == EM_AARCH64 && function->size == RESOLVER_SIZE &&
+	       sframe_source__read(source, function->addr + sizeof(insn), insn,
+				   sizeof(insn)) == sizeof(insn) &&
+	       sframe_arch__load(source->arch, insn, sizeof(insn)) == RESOLVER;
+}
+
+/* Its CFI may leave out the two words that the PLT has pushed, of which one is x30. */
+void sframe_row__mend_arm64_resolver(struct sframe_row *row, const struct sframe_arch *arch)
+{
+	struct unwind_rule *rule = &row->rule;
+
+	if (row->first ? rule->cfa.offset : !rule->ra.deref || rule->ra.offset < 0)
+		return;
+	rule->cfa.offset += PLT_PUSH;
+	if (row->first || !rule->cfa.offset)
+		rule->ra = sframe_arch__entry_rule(arch).ra;
+	else
+		rule->ra.offset -= PLT_PUSH;
 }
 
 /* Its address, or 0. */
