@@ -40,7 +40,8 @@ grep -q 'take_both.* waiting_workload.c:[0-9]' out
 
 echo "Without tables it says that the stacks are incomplete"
 perf stack -p $pid --no-side-tables >out 2>err
-grep -qF '[incomplete:no_table]' out
+# On arm64, frame records lead on from the C library, though past some callers.
+grep -qF -e '[incomplete:no_table]' -e '[by way of frame pointers]' out
 
 echo "The owner sees user frames only, and others nothing"
 cp "$(command -v perf)" perf
