@@ -93,6 +93,31 @@ static __u64 find_saved_pc(const struct regs *regs)
 #endif
 }
 
+/* On s390x, QEMU makes no stop between a direct or conditional branch and its target. */
+static bool has_called(const struct regs *was, const struct regs *now)
+{
+#ifdef __s390x__
+	__u64 link = now->word[REGS_LINK], first = (__u64)peek(PC(was)) >> 56;
+
+	if ((first == 0xa7 || first == 0xc0 || first == 0xec) && link != was->word[REGS_LINK] &&
+	    link != shadow.ips[shadow.nr ? shadow.nr - 1 : 0] &&
+	    (is_call(link - 6) || is_call(link - 2)))
+		return true;
+#endif
+	return is_call(PC(was));
+}
+
+static bool has_returned(const struct regs *was, const struct regs *now, int top)
+{
+#ifdef __s390x__
+	/* bcr MASK, %r14 */
+	if (((__u64)peek(PC(was)) >> 48 & 0xff0f) == 0x070e && PC(now) != PC(was) + 2 &&
+	    was->word[REGS_LINK] == shadow.ips[top])
+		return true;
+#endif
+	return PC(now) == shadow.ips[top] && SP(now) == shadow.slots[top];
+}
+
 /* Here a slot is the stack pointer at the call. */
 static void follow(const struct regs *was, const struct regs *now, bool in_handler)
 {
@@ -103,9 +128,9 @@ static void follow(const struct regs *was, const struct regs *now, bool in_handl
 		push(now->word[REGS_LINK], SP(now));
 	} else if (top >= 0 && !shadow.slots[top]) {
 		shadow.nr -= PC(now) == peek(shadow.ips[top]);
-	} else if (is_call(PC(was))) {
-		push(now->word[REGS_LINK], SP(now));
-	} else if (top >= 0 && PC(now) == shadow.ips[top] && SP(now) == shadow.slots[top]) {
+	} else if (has_called(was, now)) {
+		push(now->word[REGS_LINK], SP(was));
+	} else if (top >= 0 && has_returned(was, now, top)) {
 		shadow.nr--;
 	} else if (top >= 0 && SP(now) > shadow.slots[top] && PC(now) - PC(was) > 6) {
 		/* A jump out of several frames */
