@@ -8,11 +8,11 @@
 /* It leaves nothing to guess from. */
 .macro call_kernel nr
 	enter	CODE_FRAME
-	save_extra CODE_FRAME - 24
+	save_extra (CODE_FRAME - 24)
 	clear_fp
 	clear_extra
 	system_call \nr
-	load_extra CODE_FRAME - 24
+	load_extra (CODE_FRAME - 24)
 	leave_and_return CODE_FRAME
 	.balign	64
 .endm
@@ -31,11 +31,11 @@ label side_code
 1:	call_kernel SYS_getppid
 
 	enter	CODE_FRAME
-	save_extra CODE_FRAME - 24
+	save_extra (CODE_FRAME - 24)
 	hide_sp_in_extra
 	call_label 1b
 	take_sp_from_extra
-	load_extra CODE_FRAME - 24
+	load_extra (CODE_FRAME - 24)
 	leave_and_return CODE_FRAME
 	.balign	64
 
@@ -46,18 +46,18 @@ label jit_code
 	enter	CODE_FRAME
 	clear_fp
 	system_call SYS_getppid
-1:	load_result CODE_FRAME - 8
+1:	load_result (CODE_FRAME - 8)
 	leave_and_return CODE_FRAME
 	.balign	CODE_SLOT
-	offset	jit_after_syscall, 1b - jit_code
+	offset	jit_after_syscall, (1b - jit_code)
 
 label caller_code
-	enter	CODE_FRAME + CFA_BIAS
-	point_fp CODE_FRAME + CFA_BIAS - 16
+	enter	(CODE_FRAME + CFA_BIAS)
+	point_fp (CODE_FRAME + CFA_BIAS - 16)
 	call_second_argument
-1:	leave_and_return CODE_FRAME + CFA_BIAS
+1:	leave_and_return (CODE_FRAME + CFA_BIAS)
 	.balign	CODE_SLOT
-	offset	caller_after_call, 1b - caller_code
+	offset	caller_after_call, (1b - caller_code)
 
 label chain_code
 	.set	frame, CODE_FRAME
@@ -72,18 +72,18 @@ label chain_code
 	.balign	CODE_SLOT
 	.set	frame, frame + 16
 	.endr
-	offset	chain_after_call, 2b - 1b
-	offset	chain_after_syscall, 4b - 3b
+	offset	chain_after_call, (2b - 1b)
+	offset	chain_after_syscall, (4b - 3b)
 
 	.text
 function sample_with_forged_return
 	enter	CODE_FRAME
 	describe_frame DWARF_SP, CODE_FRAME
 	save_extra 0
-	load_extra CODE_FRAME - 8
-	forge	CODE_FRAME - 8, 1f
+	load_extra (CODE_FRAME - 8)
+	forge	(CODE_FRAME - 8), 1f
 	system_call SYS_getppid
-1:	save_extra CODE_FRAME - 8
+1:	save_extra (CODE_FRAME - 8)
 	load_extra 0
 	leave_and_return CODE_FRAME
 end_function sample_with_forged_return
