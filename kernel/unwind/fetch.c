@@ -113,17 +113,20 @@ static bool admit(struct fetch *fetch)
 	unsigned int nr = 0, nr_of_user = 0, nr_of_fs = 0;
 	const struct file *file = fetch->file;
 	struct fetch *other;
+	bool has_room;
 
-	guard(spinlock)(&fetches_lock);
+	spin_lock(&fetches_lock);
 	list_for_each_entry(other, &fetches, node) {
 		nr++;
 		nr_of_user += uid_eq(other->file->f_cred->fsuid, file->f_cred->fsuid);
 		nr_of_fs += file_inode(other->file)->i_sb == file_inode(file)->i_sb;
 	}
-	if (nr == MAX_FETCHES || nr_of_user == MAX_FETCHES_OF_USER || nr_of_fs == MAX_FETCHES_OF_FS)
-		return false;
-	list_add(&fetch->node, &fetches);
-	return true;
+	has_room = nr < MAX_FETCHES && nr_of_user < MAX_FETCHES_OF_USER &&
+		   nr_of_fs < MAX_FETCHES_OF_FS;
+	if (has_room)
+		list_add(&fetch->node, &fetches);
+	spin_unlock(&fetches_lock);
+	return has_room;
 }
 
 static struct fetch *queue_fetch(struct file *file, u64 pos, size_t len)

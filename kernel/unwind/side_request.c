@@ -13,7 +13,6 @@
 
 #include "side.h"
 
-
 /**
  * struct side_request - a file that is wanted
  * @inode: What is mapped.  On a stacked file system, that of the lowest layer.

@@ -59,7 +59,7 @@ static __always_inline unsigned long __user *words_at(unsigned long addr)
 static __always_inline bool open_window(unsigned long sp)
 {
 	if (can_do_masked_user_access()) {
-		masked_user_access_begin((void __user *)sp);
+		(void)masked_user_access_begin((void __user *)sp);
 		return true;
 	}
 	return user_read_access_begin((void __user *)sp, TASK_SIZE_MAX - sp);

@@ -501,6 +501,7 @@ TEST(samples_under_a_hot_uprobe)
 	const struct perf_event_header *header;
 	struct perf_event_attr attr;
 	int seen = 0;
+	Dl_info file;
 
 	ASSERT_EQ(0, add_probe(NULL, nothing, false, 0));
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
@@ -512,6 +513,10 @@ TEST(samples_under_a_hot_uprobe)
 			nothing();
 		while ((header = recorder_next(&rec))) {
 			if (parse_stack(header, &stack))
+				continue;
+			/* Reading them calls the C library, which may have no table. */
+			if (stack.nr && dladdr((void *)stack.ips[0], &file) &&
+			    file.dli_fbase != __ehdr_start)
 				continue;
 			seen++;
 			ASSERT_LT(1, stack.nr);
