@@ -14,11 +14,14 @@ function tree(depth) {
 function round(seed) {
 	var numbers = [], text = JSON.stringify(tree(7)), i;
 
+	// Duktape, not libc, is the first to write to this buffer, so its own code takes page
+	// faults.  malloc() maps it afresh because it is larger each time.
+	Duktape.enc("hex", new Uint8Array(400000 + seed * 20000));
+
 	for (i = 0; i < 500; i++)
 		numbers.push(seed = seed * 16807 % 2147483647);
 	numbers.sort(function (a, b) { return a - b; });
 
-	// Fresh memory takes page faults, so some samples are in the kernel.
 	kept.push(JSON.parse(list));
 
 	return fibonacci(18) + numbers[0] + Object.keys(JSON.parse(text)).length +
