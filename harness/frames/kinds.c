@@ -179,7 +179,11 @@ static __frame void kind_last_call(void)
 
 static __frame void jumps_back(void)
 {
-	longjmp(way_back, 1);
+	/* Under emulation, few samples fall in short code that is called directly. */
+	void (*volatile jump)(jmp_buf to, int value) = longjmp;
+
+	jump(way_back, 1);
+	use(0);
 }
 
 static __frame void kind_longjmp(void)
