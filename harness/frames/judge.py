@@ -7,13 +7,14 @@ stop short only where STOPS allows, and must then say so.  Prints TAP lines.
 """
 
 import argparse
+import functools
 import re
 import sys
 from collections import Counter
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent.parent / "demo"))
-from stacks import Stack, is_whole, read_stacks  # noqa: E402
+from stacks import Stack, is_whole, output, read_stacks  # noqa: E402
 
 # Frames of the C and C++ libraries, which have a "@" before them here.
 LIB = "(@[^;]*;)"
@@ -81,7 +82,8 @@ STOPS = [
 # In which builds the toolchain gives which frame a wrong rule or none, so that its callers are
 # anyone's guess.
 FAULTS = [
-    ("own", "@plt", "ld writes wrong rows for .plt.got, or none"),
+    ("own", "@.plt.got", "ld writes wrong rows for it, or none"),
+    ("own-2.46-gc", "@.plt", "ld collects its rows as garbage"),
     ("own", "@start_files", "they have no table"),
     ("own-2.40|no-cfi", "realigned", "as skips its CFA, and its code does not tell"),
 ]
@@ -94,6 +96,15 @@ def excuse(table: list[tuple[str, str, str]], build: str, names: list[str]) -> s
                  if re.match(builds, build) and re.fullmatch(frame, name)), "")
 
 
+@functools.cache
+def plt_sections(path: str) -> dict[str, range]:
+    """Their offsets, in a file that was linked for this test."""
+    if not re.search(r"/(kinds|library\.so|plugin-\w+\.so)$", path):
+        return {}
+    return {name: range(int(offset, 16), int(offset, 16) + int(size, 16)) for name, offset, size in
+            re.findall(r" (\.plt\S*) +\w+ +\w+ (\w+) (\w+)", output("readelf", "-SW", path))}
+
+
 def fold(stack: Stack) -> list[str]:
     """The names of the user frames, outermost first."""
     names = []
@@ -101,8 +112,10 @@ def fold(stack: Stack) -> list[str]:
         name = frame.function.removesuffix(".cold")
         if "vdso" in frame.file:
             name = "@vdso"
+        elif plt := [key for key, span in plt_sections(frame.path).items() if frame.offset in span]:
+            name = f"@{plt[0]}"
         elif name == "[unknown]" or re.match(r".*@plt$|\.plt|(kinds|.*\.so)@", name):
-            name = "@plt" if frame.file in ("kinds", "library.so") else f"@{frame.file}"
+            name = f"@{frame.file}"
         elif re.fullmatch("_init|_fini|frame_dummy|.*_tm_clones|__do_global_dtors_aux", name):
             name = "@start_files"
         elif not any(re.fullmatch(own, name) for own in CALLERS) and \
