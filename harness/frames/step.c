@@ -93,10 +93,12 @@ static __u64 find_saved_pc(const struct regs *regs)
 #endif
 }
 
+#define ON_S390X	(SFRAME_ABI == 4)
+
 /* On s390x, QEMU makes no stop between a direct or conditional branch and its target. */
 static bool has_called(const struct regs *was, const struct regs *now)
 {
-#ifdef __s390x__
+#if ON_S390X
 	__u64 link = now->word[REGS_LINK], first = (__u64)peek(PC(was)) >> 56;
 
 	if ((first == 0xa7 || first == 0xc0 || first == 0xec) && link != was->word[REGS_LINK] &&
@@ -109,7 +111,7 @@ static bool has_called(const struct regs *was, const struct regs *now)
 
 static bool has_returned(const struct regs *was, const struct regs *now, int top)
 {
-#ifdef __s390x__
+#if ON_S390X
 	/* bcr MASK, %r14 */
 	if (((__u64)peek(PC(was)) >> 48 & 0xff0f) == 0x070e && PC(now) != PC(was) + 2 &&
 	    was->word[REGS_LINK] == shadow.ips[top])
@@ -368,7 +370,7 @@ static bool find_stack(__u64 pc, struct stack *stack)
 
 static bool may_have_mapped_code(const struct regs *was, const struct regs *now)
 {
-#ifdef __s390x__
+#if ON_S390X
 	return (__u64)peek(PC(was)) >> 48 == (0x0a00 | SYS_mmap);
 #else
 	return now->word[REGS_SYSCALL] == SYS_mmap && now->word[REGS_THIRD] & PROT_EXEC &&

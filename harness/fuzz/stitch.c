@@ -83,8 +83,8 @@ static void put_header(struct buffer *to, u32 type, u16 misc, size_t size)
 static u64 expand(u8 brief)
 {
 	static const u64 special[] = {
-		PERF_CONTEXT_USER_DEFERRED, PERF_CONTEXT_USER, PERF_CONTEXT_KERNEL, PERF_CONTEXT_MAX,
-		-1ULL, 1ULL << 61, 1ULL << 63, 8181, 8182, 8190, 8192, 2000000000,
+		PERF_CONTEXT_USER_DEFERRED, PERF_CONTEXT_USER, PERF_CONTEXT_KERNEL,
+		PERF_CONTEXT_MAX, -1ULL, 1ULL << 61, 1ULL << 63, 8181, 8182, 8190, 8192, 2000000000,
 	};
 
 	if (brief >= 0x100 - ARRAY_SIZE(special))
@@ -249,7 +249,8 @@ static int check_sample(const struct perf_tool *tool, union perf_event *event,
 
 	if (perf_sample__rewrite(sample, event, (void *)rewritten, 0)) {
 		REQUIRE(!evsel__parse_sample(evsel, (void *)rewritten, &again));
-		REQUIRE(!memcmp(again.callchain->ips, chain->ips, again.callchain->nr * sizeof(u64)));
+		REQUIRE(!memcmp(again.callchain->ips, chain->ips,
+				again.callchain->nr * sizeof(u64)));
 		perf_sample__exit(&again);
 	}
 	return 0;

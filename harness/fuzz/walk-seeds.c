@@ -26,7 +26,8 @@ static int write_seed(const struct sf_format *format, int nr)
 		{ FUNCTION(1), SF_ROWS(SF_SP(0, 32, -16)), .start_bytes = 2, .word_bytes = 4 },
 		{ FUNCTION(2), SF_ROWS(SF_SP(0, 8), SF_SP(11, 16)), .repeats = true, .repeat = 16 },
 		{ FUNCTION(3), SF_ROWS(SF_OUTERMOST(0)) },
-		{ FUNCTION(4), SF_ROWS(SF_FLEX(0, sp, 16, 2, -8), SF_FLEX(8, fp | 2, 8, 2, -8, 2, 0)),
+		{ FUNCTION(4), SF_ROWS(SF_FLEX(0, sp, 16, 2, -8),
+				       SF_FLEX(8, fp | 2, 8, 2, -8, 2, 0)),
 		  .flexible = true, .word_bytes = 2 },
 		{ FUNCTION(5), SF_ROWS(SF_SP(0, 16)), .signal = true },
 	};
@@ -39,7 +40,8 @@ static int write_seed(const struct sf_format *format, int nr)
 	for (int i = 0; i < 34; i++)
 		input.regs[i] = i == abis[format->abi].fp ? STACK + 0x20 : FILE_TEXT + 0x44;
 	for (int i = 0; i < 64; i++)
-		input.stack[i] = i % 2 ? FILE_TEXT + 0x40 * (i / 2 % 3 * nr) + 4 : STACK + 8 * i + 16;
+		input.stack[i] = i % 2 ? FILE_TEXT + 0x40 * (i / 2 % 3 * nr) + 4 :
+					 STACK + 8 * i + 16;
 	memcpy(input.code, abis[format->abi].code, sizeof(abis->code));
 	size = sf_build(table, sizeof(table), format, funcs, format->version == 3 ? 6 : 4);
 

@@ -29,12 +29,13 @@ static int print_deferred(void *unused, void *data, size_t size)
 
 int main(int argc, char **argv)
 {
+	struct bpf_test_run_opts run = { .sz = sizeof(run) };
 	struct tracer *skel = tracer__open_and_load();
-	LIBBPF_OPTS(bpf_test_run_opts, run);
 	struct ring_buffer *rings;
 
-	if (argc != 2 || !skel || bpf_prog_test_run_opts(bpf_program__fd(skel->progs.setup), &run) ||
-	    run.retval || tracer__attach(skel))
+	if (argc != 2 || !skel ||
+	    bpf_prog_test_run_opts(bpf_program__fd(skel->progs.setup), &run) || run.retval ||
+	    tracer__attach(skel))
 		return 1;
 	rings = ring_buffer__new(bpf_map__fd(skel->maps.deferred), print_deferred, NULL, NULL);
 	if (!rings || ring_buffer__add(rings, bpf_map__fd(skel->maps.immediate), print, NULL))

@@ -107,8 +107,10 @@ static bool find_lines(struct call_site *site, struct thread *thread, u64 ip)
 {
 	struct map *map = maps__find(thread__maps(thread), ip);
 	struct symbol *sym = map ? map__find_symbol(map, map__map_ip(map, ip)) : NULL;
-	struct inline_node *node = sym ? map__find_inlines(map, sym, map__dso_map_ip(map, ip)) : NULL;
+	struct inline_node *node = NULL;
 
+	if (sym)
+		node = map__find_inlines(map, sym, map__dso_map_ip(map, ip));
 	if (!node || list_empty(&node->val)) {
 		map__put(map);
 		return false;

@@ -36,7 +36,8 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 	for (nr_user = 0; nr_user < depth && record->ips[nr_user] < PERF_CONTEXT_MAX; nr_user++)
 		user[nr_user] = record->ips[nr_user];
 	if (record && nr_user < record->nr)
-		set_end(sample, nr_user < depth ? UNWIND_USER_END_BAD_FRAME : UNWIND_USER_END_DEPTH);
+		set_end(sample, nr_user < depth ? UNWIND_USER_END_BAD_FRAME :
+						  UNWIND_USER_END_DEPTH);
 
 	/* A sample of user code knows its first frame by itself. */
 	if (!nr_user && sample->cpumode == PERF_RECORD_MISC_USER && sample->ip)

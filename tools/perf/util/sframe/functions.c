@@ -114,7 +114,8 @@ static void add_entries(struct sframe_bytes *list, const struct sframe_source *s
 			status = cie_offset >= section->data->d_size ||
 				 dwarf_next_cfi(source->ident, section->data, eh, cie_offset,
 						&unused, &cie) || !dwarf_cfi_cie_p(&cie);
-			encoding = status ? DW_EH_PE_omit : address_encoding(source->arch, &cie.cie);
+			encoding = status ? DW_EH_PE_omit :
+				   address_encoding(source->arch, &cie.cie);
 			if (encoding == DW_EH_PE_omit && ++nr_bad == MAX_BAD_CIES)
 				break;
 		}

@@ -197,7 +197,8 @@ static void add_row(const struct sframe_arch *arch, const struct stub_state *sta
 			row.rule.ra = unwind_saved_at(state->ra_slot);
 		else if (state->link_lost)
 			row.rule.ra = sframe_lost();
-		row.rule.saved[0] = state->fp_slot ? unwind_saved_at(state->fp_slot) : sframe_lost();
+		row.rule.saved[0] = state->fp_slot ? unwind_saved_at(state->fp_slot) :
+						     sframe_lost();
 		row.rule.nr_saved = state->fp_slot || state->fp_lost;
 	}
 	sframe_bytes__put(rows, &row, sizeof(row));

@@ -12,7 +12,7 @@ CFLAGS += -O2 -g -Wall $(SFRAME_CFLAGS) $(KHDR_INCLUDES)
 ASFLAGS += $(SFRAME_CFLAGS) $(KHDR_INCLUDES)
 LDLIBS += -pthread
 
-LOCAL_HDRS += $(wildcard *.h)
+LOCAL_HDRS += $(wildcard *.h *.inc)
 EXTRA_CLEAN += $(OUTPUT)/*.o
 
 all:

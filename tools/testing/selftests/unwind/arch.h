@@ -18,35 +18,8 @@
 #endif
 
 #ifdef __ASSEMBLER__
-
-.macro label name
-	.globl	\name
-\name:
-.endm
-
-.macro function name
-	.globl	\name
-	.type	\name, @function
-\name:
-	.cfi_startproc
-.endm
-
-.macro end_function name
-	.cfi_endproc
-	.size	\name, . - \name
-.endm
-
-/* The rule for such a frame, @size above the register @base */
-.macro describe_frame base, size
-	.cfi_def_cfa \base, \size + CFA_BIAS
-	.cfi_offset DWARF_RA, -8 - CFA_BIAS
-	.cfi_offset DWARF_FP, -16 - CFA_BIAS
-.endm
-
-	.section .note.GNU-stack, "", @progbits
-	.text
-
-#else /* !__ASSEMBLER__ */
+#include "arch.inc"
+#else
 
 /* Makes a system call in line.  Sets *@pc first, to the address after it. */
 static inline __attribute__((__always_inline__))
@@ -74,7 +47,7 @@ static inline __attribute__((__always_inline__)) void store_at(void **pc, char *
 	void *word;
 
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") "1:" ASM_SET_BYTE
-		     : [word] "=&r" (word), [pc] "=m" (*pc), [byte] BYTE_OPERAND (*byte)
+		     : [word] "=&r" (word), [pc] "=m" (*pc), [byte] BYTE_OPERAND(*byte)
 		     : [one] "r" (1) : "memory");
 }
 

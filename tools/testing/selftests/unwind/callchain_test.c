@@ -149,7 +149,7 @@ static __frame void spin(bool *ready)
 
 	truth_take(truth, 0);
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") ASM_SET_BYTE "1:" ASM_JUMP("1b")
-		     : [word] "=&r" (word), [pc] "=m" (truth->ips[0]), [byte] BYTE_OPERAND (*ready)
+		     : [word] "=&r" (word), [pc] "=m" (truth->ips[0]), [byte] BYTE_OPERAND(*ready)
 		     : [one] "r" (1) : "memory");
 }
 

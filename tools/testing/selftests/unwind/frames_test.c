@@ -150,7 +150,8 @@ static bool step(pid_t child, struct regs *before)
 		return false;
 	/* Not by way of the samples: a child that is preempted often has some after its stack. */
 	while (!found && (header = recorder_next(&rec)))
-		found = !parse_stack(header, &stack) && stack.nr && stack.ips[0] == before->word[REGS_PC];
+		found = !parse_stack(header, &stack) && stack.nr &&
+			stack.ips[0] == before->word[REGS_PC];
 	return found;
 }
 
@@ -321,7 +322,7 @@ TEST(stack_with_memory_tags)
 }
 #endif
 
-#ifdef __s390x__
+#ifdef PARKS_REGISTERS
 void call_kernel_parked(long nr);
 extern char call_kernel_parked_pc[];
 

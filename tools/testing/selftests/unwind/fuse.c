@@ -108,7 +108,8 @@ int fuse_tables_open(int nr_pages)
 	int fd;
 
 	for (int i = 0; i < nr_pages; i++)
-		sf_build(tables + i * PAGE, PAGE, &(struct sf_format) { .version = 2 }, &elsewhere, 1);
+		sf_build(tables + i * PAGE, PAGE, &(struct sf_format) { .version = 2 },
+			 &elsewhere, 1);
 	fd = fuse_file_open(tables, nr_pages * PAGE);
 	free(tables);
 	return fd;

@@ -166,7 +166,8 @@ TEST_F(task, freezing_waits_for_no_server)
 	ASSERT_TRUE(!mkdir(CGROUP, 0755) || errno == EEXIST);
 	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.procs", "%d", child));
 	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.freeze", "1"));
-	while (!strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1") && !fuse_server->unanswered)
+	while (!strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1") &&
+	       !fuse_server->unanswered)
 		usleep(10000);
 	EXPECT_TRUE(was_cut_short());
 

@@ -267,7 +267,7 @@ static __frame void trap_in_rseq(void)
 		       [abort] "=m" (section.abort_ip), [pc] "=m" (truth->ips[0]));
 	asm volatile(ASM_STORE("%[current]") "1:" ASM_SET_BYTE
 		     ".long " STRING(RSEQ_SIG) "\n2:"
-		     : [current] "=m" (area->rseq_cs), [byte] BYTE_OPERAND (*nowhere)
+		     : [current] "=m" (area->rseq_cs), [byte] BYTE_OPERAND(*nowhere)
 		     : [word] "r" (&section), [one] "r" (1) : "memory");
 }
 

@@ -28,7 +28,7 @@ static __u64 now(void)
 /* Bit fields are laid out from the other end on a big-endian machine. */
 static __u64 attr_bit(int nr)
 {
-	return 1ULL << (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 63 - nr : nr);
+	return 1ULL << (htobe16(1) == 1 ? 63 - nr : nr);
 }
 
 /*

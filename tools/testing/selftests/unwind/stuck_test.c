@@ -61,8 +61,8 @@ FIXTURE_SETUP(stuck)
 	if (variant->hostage == FILES_OWN_TABLE) {
 		self->fd = fuse_file_open(library, sizeof(library));
 		memcpy(&entry, library + entry_at, sizeof(entry));
-		pages = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_POPULATE, self->fd,
-			     entry / PAGE * PAGE);
+		pages = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_POPULATE,
+			     self->fd, entry / PAGE * PAGE);
 		ASSERT_NE(MAP_FAILED, pages);
 		library_call = pages + entry % PAGE;
 	} else {

@@ -951,7 +951,8 @@ FIXTURE(wild) {};
 /* The function in which the sample is taken. */
 struct site {
 	void (*trigger)(unsigned long sp, unsigned long fp);
-	void (*pc)(void), (*ra)(void);
+	void (*pc)(void);
+	void (*ra)(void);
 	bool guessed;
 };
 
