@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf's converter, and its readers of tables.  An input is an ELF file. */
 #include <errno.h>
+#include <sanitizer/lsan_interface.h>
 
 #include "fuzz.h"
 #include "util/debug.h"
 #include "util/sframe/internal.h"
+
+/* libelf 0.188 loses the sections that it has read once libdw has it read the whole file. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libelf.so";
+}
 
 static void take_rule(u64 function, u64 start, u64 end, u8 repeat, const struct unwind_rule *rule,
 		      void *data)

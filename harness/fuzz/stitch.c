@@ -9,6 +9,7 @@
 #include <byteswap.h>
 #include <string.h>
 #include <zstd.h>
+#include <internal/lib.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
 
@@ -115,7 +116,7 @@ static void make_events(const u8 *pos, const u8 *end)
 	u64 *body = words;
 
 	while (end - pos >= 2) {
-		size_t given = min_t(size_t, pos[1] % 32, end - pos - 2), nr = given;
+		size_t given = min_t(size_t, (pos[1] % 32), (end - pos - 2)), nr = given;
 		u32 type = types[pos[0] & 3];
 		size_t ragged = pos[0] >> 4 == 0xe ? 4 : 0;
 

@@ -106,7 +106,7 @@
 /* The kernel also has two instructions for SMAP, which user space cannot run. */
 #define can_do_masked_user_access()	true
 #define mask_user_address(p)		((void *)min((unsigned long)(p), TASK_SIZE_MAX))
-#define masked_user_access_begin(p)	barrier()
+#define masked_user_access_begin(p)	({ barrier(); (p); })
 #define user_read_access_begin(p, size)	true
 #define user_read_access_end		barrier
 #define nmi_uaccess_okay()		true

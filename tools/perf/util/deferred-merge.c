@@ -40,7 +40,8 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 						  UNWIND_USER_END_DEPTH);
 
 	/* A sample of user code knows its first frame by itself. */
-	if (!nr_user && sample->cpumode == PERF_RECORD_MISC_USER && sample->ip)
+	if (!nr_user && sample->cpumode == PERF_RECORD_MISC_USER && sample->ip &&
+	    sample->ip < PERF_CONTEXT_MAX)
 		user[nr_user++] = sample->ip;
 
 	memcpy(chain->ips, sample->callchain->ips, nr_kernel * sizeof(u64));

@@ -105,7 +105,8 @@ static int add_before(struct sframe_holes *holes, const struct sframe_range *ran
 
 static int add_holes(struct sframe_holes *holes)
 {
-	const struct sframe_function *next = holes->functions, *last = next + holes->nr_functions;
+	const struct sframe_function *next = holes->functions;
+	const struct sframe_function *last = next ? next + holes->nr_functions : NULL;
 	const struct sframe_source *source = holes->source;
 	u64 pos = 0;
 	int err = 0;
@@ -155,7 +156,8 @@ static void link_insns(struct sframe_holes *holes)
 				target->flags |= CODE_CALLED;
 			else if (target > code && target[-1].insn.action != INSN_JUMP_GLOBAL)
 				target->flags |= CODE_SKIPPED_TO;
-		} else if (bsearch(&pos, holes->functions, holes->nr_functions,
+		} else if (holes->nr_functions &&
+			   bsearch(&pos, holes->functions, holes->nr_functions,
 				   sizeof(*holes->functions), compare_pos)) {
 			code->flags |= CODE_LEAVES;
 		}
