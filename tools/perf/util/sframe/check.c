@@ -87,12 +87,13 @@ static void mark_own(u64 function __maybe_unused, u64 start, u64 end, u8 repeat 
 static int mark_code(struct coverage *coverage)
 {
 	const struct sframe_source *source = coverage->source;
-	const struct sframe_range *range, *last = source->code + source->nr_code;
+	const struct sframe_range *range, *last;
 	u64 marked = 0;
 	struct stat st;
 
 	if (fstat(source->fd, &st))
 		return -errno;
+	last = source->nr_code ? source->code + source->nr_code : source->code;
 	coverage->start = source->nr_code ? source->code->pos : 0;
 	for (range = source->code; range < last; range++)
 		coverage->end = max(coverage->end, range->pos + range->size);
