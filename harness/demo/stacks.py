@@ -71,7 +71,8 @@ def read_stacks(perf: str, data: str, *options: str, every: bool = False) -> lis
 def data_size(data: str) -> int:
     """The bytes of records in a perf.data file, from its header."""
     with open(data, "rb") as file:
-        return int(struct.unpack("<48xQ", file.read(56))[0])
+        order = "<" if file.read(8) == b"PERFILE2" else ">"
+        return int(struct.unpack(f"{order}40xQ", file.read(48))[0])
 
 
 @functools.cache

@@ -9,6 +9,7 @@
 #define CFA_SCALE		1
 #define HAS_LINK_REGISTER	1
 #define HAS_FRAME_POINTERS	1
+#define STEP_PASSES_TARGET	0
 #define SYSCALL_SIZE		4
 
 #ifdef __ASSEMBLER__

@@ -9,6 +9,7 @@
 #define CFA_SCALE		1
 #define HAS_LINK_REGISTER	0
 #define HAS_FRAME_POINTERS	1
+#define STEP_PASSES_TARGET	0
 #define SYSCALL_SIZE		2
 
 #ifdef __ASSEMBLER__

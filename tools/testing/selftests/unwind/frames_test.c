@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The frames that the kernel must know of by itself, whatever tables there are. */
-#include <dlfcn.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/auxv.h>
@@ -502,22 +501,22 @@ TEST(samples_under_a_hot_uprobe)
 	const struct perf_event_header *header;
 	struct perf_event_attr attr;
 	int seen = 0;
-	Dl_info file;
+	void *pc;
 
 	ASSERT_EQ(0, add_probe(NULL, nothing, false, 0));
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	attr.sample_period = 1000000;
+	attr.disabled = 1;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 
 	while (seen < 300) {
-		for (int i = 0; i < 100; i++)
+		/* Not through the PLT and the C library, which may have no table. */
+		syscall_at(&pc, SYS_ioctl, rec.fd, PERF_EVENT_IOC_ENABLE, 0, 0);
+		for (int i = 0; i < 1000; i++)
 			nothing();
+		syscall_at(&pc, SYS_ioctl, rec.fd, PERF_EVENT_IOC_DISABLE, 0, 0);
 		while ((header = recorder_next(&rec))) {
 			if (parse_stack(header, &stack))
-				continue;
-			/* Reading them calls the C library, which may have no table. */
-			if (stack.nr && dladdr((void *)stack.ips[0], &file) &&
-			    file.dli_fbase != __ehdr_start)
 				continue;
 			seen++;
 			ASSERT_LT(1, stack.nr);

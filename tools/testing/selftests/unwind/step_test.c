@@ -307,6 +307,23 @@ static bool acceptable(const struct stack *stack, const struct expected *expecte
 	       (expected->faulty && same_frames(stack, expected, expected->nr_sure));
 }
 
+/*
+ * On s390x, QEMU runs a branch and the instruction at its target in one step.  A stack from
+ * between them has the callers of the step's end, or returns to that.
+ */
+static bool is_midway(const struct stack *stack, const struct expected *after)
+{
+	struct expected stays = *after, returns = *after;
+
+	if (!STEP_PASSES_TARGET || !stack->nr || after->nr == MAX_FRAMES)
+		return false;
+
+	stays.ips[0] = stack->ips[0];
+	returns.ips[0] = stack->ips[0];
+	memcpy(returns.ips + 1, after->ips, returns.nr++ * sizeof(__u64));
+	return acceptable(stack, &stays) || acceptable(stack, &returns);
+}
+
 static void print_difference(const struct stack *stack, const struct expected *expected)
 {
 	unsigned int i;
@@ -334,7 +351,7 @@ static bool check_step(struct tracee *tracee, const struct expected *before,
 		if (acceptable(stack, before)) {
 			found = true;
 			same = same_stack(stack, before);
-		} else if (!acceptable(stack, after)) {
+		} else if (!acceptable(stack, after) && !is_midway(stack, after)) {
 			print_difference(stack, before);
 			return false;
 		}
