@@ -355,6 +355,27 @@ static void start_process(void)
 	work((void *)seed);
 }
 
+static void take_nap(void)
+{
+	const struct timespec nap = { .tv_nsec = 200000000 };
+	void *pc;
+
+	syscall_at(&pc, SYS_nanosleep, (long)&nap, 0, 0, 0);
+}
+
+/* The others are seldom asleep for long enough that another task can walk their stacks. */
+static void start_sleeper(void)
+{
+	pid_t child = fork();
+
+	require(child >= 0, "fork");
+	if (child)
+		return;
+	while (goes_on())
+		climb(rand() % MAX_RUNGS, take_nap);
+	_exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	size_t size = NR_ACTIONS * sizeof(*counts);
@@ -377,6 +398,7 @@ int main(int argc, char **argv)
 	srand(atoi(argv[1]));
 	signal(SIGTRAP, on_signal);
 	signal(SIGALRM, on_signal);
+	start_sleeper();
 	for (int i = 0; i < PROCESSES; i++)
 		start_process();
 	while (wait(&status) > 0) {
