@@ -82,11 +82,14 @@ def beginnings(path: str) -> list[range]:
     if entry and (re.search("INTERP|EXEC \\(|Position-Ind", headers) or re.search("/ld-|musl", path)):
         found.append(range(int(entry[1], 16), int(entry[1], 16) + ENTRY_CODE))
 
-    no_caller = set()
+    no_caller: set[str] = set()
     for record in output("readelf", "--debug-dump=frames,no-follow-links", path).split("\n\n"):
         function = re.search(r"FDE cie=(\S+) pc=(\w+)\.\.(\w+)", record)
         undefined = "DW_CFA_undefined: r16" in record
-        if function and (undefined or function[1] in no_caller):
+        if "Contents of the " in record:
+            # A CIE is named by its offset in its own section.
+            no_caller.clear()
+        elif function and (undefined or function[1] in no_caller):
             found.append(range(int(function[2], 16), int(function[3], 16) + 1))
         elif undefined:
             no_caller.add(record.split()[0])
