@@ -744,6 +744,8 @@ TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	PUT(dirs[0], "buffer_size_kb", "16384");
+	/* On a slow machine, the exit and the ticks during it can fill the buffer. */
+	PUT(dirs[0], "trace_options", "nooverwrite");
 	PUT(dirs[0], "trace_options", "sym-userobj");
 	PUT(dirs[0], "set_ftrace_pid", "%d", pid);
 	PUT(dirs[0], "set_ftrace_filter", "*unwind* *task_work* *irq_work* d_path");
