@@ -206,15 +206,41 @@ all_passed() {
 	[ -n "${nr_results:-}" ] && [ -z "${nr_failures:-}" ]
 }
 
-# guest_tests [VM-OPTION...] -- SUITE...: see harness/guest/run-tests.
+# whole_sections LOCK: passes on each program's lines together.
+whole_sections() {
+	local line section=
+
+	while IFS= read -r line || [ -n "$line" ]; do
+		if [[ $line = '# running '* ]]; then
+			flock "$1" cat <<<"$section"
+			section=
+		fi
+		section+=$line$'\n'
+	done
+	flock "$1" cat <<<"$section"
+}
+
+# guest_tests [VM-OPTION...] -- SUITE...: see harness/guest/run-tests.  A guest keeps one
+# core busy, so two share the programs between them.
 guest_tests() {
-	local options=()
+	local options=() guests=() claims guest status=0
 
 	while [ "$1" != -- ]; do
 		options+=("$1")
 		shift
 	done
 	cd "$BUILD"
-	"$ROOT/harness/vm" --arch "$GUEST_ARCH" "${options[@]}" -- \
-		"$ROOT/harness/guest/run-tests" "$BUILD" "${ONLY:-}" "${@:2}"
+	claims=$(mktemp -d -p "$BUILD" claims.XXXXXX)
+	for ((guest = 0; guest < 2 && guest < JOBS; guest++)); do
+		(set -o pipefail
+		 "$ROOT/harness/vm" --arch "$GUEST_ARCH" "${options[@]}" -- env "CLAIMS=$claims" \
+			"$ROOT/harness/guest/run-tests" "$BUILD" "${ONLY:-}" "${@:2}" 2>&1 |
+			whole_sections "$claims") &
+		guests+=($!)
+	done
+	for guest in "${guests[@]}"; do
+		wait "$guest" || status=$?
+	done
+	rm -r "$claims"
+	return $status
 }
