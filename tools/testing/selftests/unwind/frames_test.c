@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The frames that the kernel must know of by itself, whatever tables there are. */
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/auxv.h>
