@@ -17,7 +17,7 @@
 	.cfi_escape 0x41	/* DW_CFA_advance_loc 1 */
 	.endr
 	.rept	PADDING
-	.cfi_escape 0		/* DW_CFA_nop */
+	.cfi_escape 0x40	/* DW_CFA_advance_loc 0, since ld drops a nop */
 	.endr
 	.fill	ROWS, 1, 0x90
 	ret
