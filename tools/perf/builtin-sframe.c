@@ -30,7 +30,7 @@ static bool own, ranges;
 
 static int convert(int fd, const char *path)
 {
-	return sframe__convert_file(fd, path, output);
+	return output ? sframe__convert_file(fd, path, output) : sframe__cache_file(fd, path);
 }
 
 static int dump(int fd, const char *path)

@@ -210,38 +210,10 @@ int sframe_cache__get(int fd, const char *path, struct sframe_tables *tables, in
 	return err ?: tables->main.size ? 0 : -ENODATA;
 }
 
-static int convert_to(int fd, const char *path, const char *output)
-{
-	static const struct sframe_stamp no_stamp;
-	struct sframe_tables tables = {};
-	struct sframe_source source;
-	int out, err;
-
-	err = sframe_source__open(&source, fd, path) ?: sframe_source__convert(&source, &tables);
-	sframe_source__close(&source);
-	if (!err && !tables.main.size)
-		err = -ENODATA;
-
-	if (!err) {
-		out = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-		err = out < 0 ? -errno : sframe_tables__write(&tables, &no_stamp, out);
-		if (out >= 0 && close(out))
-			err = -errno;
-		if (err)
-			pr_err("Cannot write %s\n", output);
-	}
-	sframe_tables__exit(&tables);
-	return err;
-}
-
-/* Writes the tables for the file @fd to @output, or if that is NULL to the cache. */
-int sframe__convert_file(int fd, const char *path, const char *output)
+int sframe__cache_file(int fd, const char *path)
 {
 	struct sframe_tables tables;
 	int err, save_err;
-
-	if (output)
-		return convert_to(fd, path, output);
 
 	err = sframe_cache__get(fd, path, &tables, &save_err);
 	sframe_tables__exit(&tables);

@@ -62,6 +62,7 @@ void sframe_symbols__enable(void);
 int dso__add_unnamed_functions(struct dso *dso);
 
 /* For 'perf sframe'.  @path is the name to show. */
+int sframe__cache_file(int fd, const char *path);
 int sframe__convert_file(int fd, const char *path, const char *output);
 int sframe__dump_file(int fd, const char *path, bool own, FILE *fp);
 int sframe__check_file(int fd, const char *path, bool ranges, FILE *fp);

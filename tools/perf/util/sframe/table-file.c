@@ -7,6 +7,7 @@
  * file's code comes after the last section.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,6 +16,7 @@
 #include <internal/lib.h>
 
 #include "../../../../kernel/unwind/sframe_format.h"
+#include "util/debug.h"
 #include "internal.h"
 
 enum { SECTION_NONE, SECTION_MAIN, SECTION_RBX, SECTION_STAMP, SECTION_NAMES, NR_SECTIONS };
@@ -78,6 +80,31 @@ int sframe_tables__write(const struct sframe_tables *tables, const struct sframe
 	    writen(fd, tables->reads.data, tables->reads.size) < 0)
 		return -errno;
 	return 0;
+}
+
+/* Writes the tables for the file @fd to @output, past the cache. */
+int sframe__convert_file(int fd, const char *path, const char *output)
+{
+	static const struct sframe_stamp no_stamp;
+	struct sframe_tables tables = {};
+	struct sframe_source source;
+	int out, err;
+
+	err = sframe_source__open(&source, fd, path) ?: sframe_source__convert(&source, &tables);
+	sframe_source__close(&source);
+	if (!err && !tables.main.size)
+		err = -ENODATA;
+
+	if (!err) {
+		out = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		err = out < 0 ? -errno : sframe_tables__write(&tables, &no_stamp, out);
+		if (out >= 0 && close(out))
+			err = -errno;
+		if (err)
+			pr_err("Cannot write %s\n", output);
+	}
+	sframe_tables__exit(&tables);
+	return err;
 }
 
 static int read_table(struct sframe_bytes *bytes, u64 pos, u64 size, int fd)
