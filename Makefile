@@ -131,8 +131,10 @@ $(patsubst %,$(STAMP)/built-kernel-%-debug,x86_64 arm64 s390x): | deps-btf
 FOREIGN := arm64 s390x
 $(FOREIGN:%=$(STAMP)/built-kernel-%): $(STAMP)/built-kernel-%: | deps-%
 $(FOREIGN:%=$(STAMP)/built-kernel-%-debug): $(STAMP)/built-kernel-%-debug: | deps-%
+$(FOREIGN:%=$(STAMP)/built-kernel-%-smoke): $(STAMP)/built-kernel-%-smoke: | deps-%
 $(FOREIGN:%=$(STAMP)/built-perf-%): $(STAMP)/built-perf-%: $(STAMP)/built-root-%
 $(FOREIGN:%=$(STAMP)/built-selftests-%): $(STAMP)/built-selftests-%: $(STAMP)/built-root-%
+root-%: $(STAMP)/built-root-% ;
 $(STAMP)/built-root-%: harness/build-root | deps-% $(STAMP)/source
 	$(call build,harness/build-root $*)
 
