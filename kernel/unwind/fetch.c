@@ -15,7 +15,7 @@
 
 #include "internal.h"
 
-/* Each may be stuck for good, and neither one mount nor one user may use them all up. */
+/* Each may be stuck for good, and neither one mount nor one uid may use them all up. */
 #define MAX_FETCHES		256
 #define MAX_FETCHES_OF_USER	64
 #define MAX_FETCHES_OF_FS	32
@@ -62,8 +62,9 @@ static void start_reading(struct file *file, u64 pos, size_t len)
 	struct address_space *mapping = file->f_mapping;
 	struct folio *folio;
 
-	vfs_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
-	if (!unwind_is_remote(file))
+	/* XFS's own takes the inode's lock, which a writer can hold for ever. */
+	generic_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
+	if (!mapping->a_ops->read_folio)
 		return;
 
 	/* Readahead can be turned off, or fail. */
@@ -168,12 +169,12 @@ int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_
 		reader->gave_up = true;
 		return -EFAULT;
 	}
-	/* In an exec the task holds cred_guard_mutex. */
-	if (!reader->outside &&
-	    wait_for_completion_state(&fetch->started, TASK_KILLABLE | TASK_FREEZABLE_UNSAFE))
-		err = -EFAULT;
-	while (reader->outside && !err && !completion_done(&fetch->started))
+	while (!err && !completion_done(&fetch->started)) {
+		if (!reader->outside &&
+		    wait_for_completion_killable_timeout(&fetch->started, UNWIND_MAX_PAUSE) > 0)
+			break;
 		err = unwind_poll(reader, since);
+	}
 	put_fetch(fetch);
 	return err;
 }

@@ -6,6 +6,7 @@
 #include <linux/pagemap.h>
 #include <linux/shmem_fs.h>
 #include <linux/swap.h>
+#include <linux/uio.h>
 
 #include "internal.h"
 
@@ -80,15 +81,15 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 	return folio;
 }
 
-static int wait_for_read(struct unwind_reader *reader, struct folio *folio)
+static int wait_for_read(const struct unwind_file *file, struct folio *folio)
 {
 	unsigned long since = jiffies;
 
-	if (!reader->outside)
+	if (!file->reader->outside && !unwind_is_remote(file->file))
 		return folio_wait_locked_killable(folio);
 
 	while (folio_test_locked(folio)) {
-		if (unwind_poll(reader, since))
+		if (unwind_poll(file->reader, since))
 			return -EFAULT;
 	}
 	return 0;
@@ -112,7 +113,7 @@ static int wait_for_folio(struct unwind_file *file, u64 pos, size_t len)
 	if (IS_ERR(folio))
 		return -ENOENT;
 
-	if (wait_for_read(file->reader, folio) || folio_contain_hwpoisoned_page(folio))
+	if (wait_for_read(file, folio) || folio_contain_hwpoisoned_page(folio))
 		err = -EFAULT;
 	else if (!folio_test_uptodate(folio) && READ_ONCE(folio->mapping))
 		err = -ENOENT;
@@ -134,15 +135,27 @@ static int find_folio(struct unwind_file *file, u64 pos, size_t len)
 	return err;
 }
 
+/* For a file that cannot be read into the page cache. */
 static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t len)
 {
-	const struct inode *inode = file->file->f_mapping->host;
+	const struct address_space *mapping = file->file->f_mapping;
+	const struct inode *inode = mapping->host;
 	bool in_memory = shmem_file(file->file) || (IS_DAX(inode) && inode->i_sb->s_bdev);
+	struct kvec vec = { dst, len };
+	struct iov_iter iter;
+	struct kiocb kiocb;
 
 	/* There is no giving up on a read() from a disk or a server. */
-	if (!in_memory && (file->reader->outside || unwind_is_remote(file->file)))
+	if (mapping->a_ops->read_folio || !file->file->f_op->read_iter ||
+	    (file->reader->outside && !in_memory))
 		return -EFAULT;
-	return __kernel_read(file->file, dst, len, &pos) == len ? 0 : -EFAULT;
+
+	init_sync_kiocb(&kiocb, file->file);
+	kiocb.ki_pos = pos;
+	/* With DAX it takes the inode's lock, which a writer can hold for ever. */
+	kiocb.ki_flags |= IOCB_NOWAIT;
+	iov_iter_kvec(&iter, ITER_DEST, &vec, 1, len);
+	return file->file->f_op->read_iter(&kiocb, &iter) == len ? 0 : -EFAULT;
 }
 
 static noinline int read_elsewhere(struct unwind_file *file, void *dst, u64 pos, size_t len)

@@ -121,6 +121,9 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 
 /* wait.c */
 
+/* How long a freezer may have to wait for a walk to notice it */
+#define UNWIND_MAX_PAUSE	(HZ / 10)
+
 bool unwind_may_await_pages(void);
 bool unwind_may_await_tables(void);
 int unwind_charge_wait(struct unwind_reader *reader);

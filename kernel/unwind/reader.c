@@ -186,8 +186,9 @@ static int read_page_outside(struct unwind_reader *reader, void *dst, unsigned l
 	} else if (what == UNWIND_MEMORY_TABLE && unwind_maps_plain_file(vma) && !vma->anon_vma) {
 		get_file_mapping(vma, &mapping);
 	} else {
-		err = unwind_charge_wait(reader) ?:
-		      stack_page_exists(vma, addr, &locked) ? -EAGAIN : -EFAULT;
+		err = unwind_charge_wait(reader);
+		if (!err)
+			err = stack_page_exists(vma, addr, &locked) ? -EAGAIN : -EFAULT;
 	}
 	if (locked)
 		mmap_read_unlock(mm);

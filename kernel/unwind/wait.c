@@ -33,7 +33,8 @@ bool unwind_may_await_tables(void)
 /* Returns 0 if the walk may wait once more, for a page or a supplier. */
 int unwind_charge_wait(struct unwind_reader *reader)
 {
-	if (!reader->may_sleep || fatal_signal_pending(current))
+	if (!reader->may_sleep ||
+	    (reader->outside ? fatal_signal_pending(current) : !unwind_may_await_pages()))
 		return -EFAULT;
 	if (!reader->waits_left)
 		return -E2BIG;
@@ -41,9 +42,18 @@ int unwind_charge_wait(struct unwind_reader *reader)
 	return 0;
 }
 
-/* For a walk from outside.  Returns 0 after a pause, unless it has waited too long. */
+/*
+ * Returns 0 after a pause, unless the walk must give up.  One from outside does so in
+ * time.  A task's own goes on until it is killed or frozen, and a freezer wakes only
+ * those sleeps that any signal would end.
+ */
 int unwind_poll(struct unwind_reader *reader, unsigned long since)
 {
+	if (!reader->outside) {
+		schedule_timeout_killable(clamp_val((jiffies - since) / 8, 1, UNWIND_MAX_PAUSE));
+		return unwind_may_await_pages() ? 0 : -EFAULT;
+	}
+
 	if (time_after(jiffies, since + MAX_POLL))
 		reader->patience = 0;
 	if (!reader->patience || fatal_signal_pending(current)) {

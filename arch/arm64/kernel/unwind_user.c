@@ -20,11 +20,21 @@
 #define INSN_SVC_0		0xd4000001
 #define INSN_MOV_FP_SP		0x910003fd
 #define INSN_BR_X17		0xd61f0220
+#define INSN_LDR_X17_X16	0xf9400211
+#define INSN_ADD_X16		0x91000210
 #define INSN_PUSH_X16_LR	0xa9bf7bf0
+#define INSN_STP_FP_LR		0xa8007bfd
+#define INSN_AUTIA1716		0xd503219f
 #define INSN_PACIASP		0xd503233f
 #define INSN_AUTIASP		0xd50323bf
-#define INSN_KEY_B		0x40
 #define INSN_BTI_C		0xd503245f
+
+/* Fields of those */
+#define INSN_RD			GENMASK(4, 0)
+#define INSN_KEY_B		BIT(6)
+#define INSN_IMM12		GENMASK(21, 10)
+#define INSN_PAIR_LOAD		BIT(22)
+#define INSN_PAIR_OFFSET	(GENMASK(24, 23) | GENMASK(21, 15))
 
 /* In struct rt_sigframe, and its size unless there is an extra context. */
 #define SIGFRAME_CONTEXT	(sizeof(siginfo_t) + offsetof(struct ucontext, uc_mcontext))
@@ -61,14 +71,27 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_read
 	}
 }
 
+/*
+ * The pc after an svc can also start the next function.  But the vDSO has zeros
+ * there, and any other restorer was entered through the link register.
+ */
+static bool may_end_restorer(const struct unwind_frame *frame, const struct unwind_code *code)
+{
+	unsigned long link = arch_unwind_user_address(frame->regs[DWARF_LR]);
+
+	return !insn_at(code, 0) || link == frame->pc - 2 * AARCH64_INSN_SIZE;
+}
+
 bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
 				   const struct unwind_code *code)
 {
-	int i;
+	int i = 0;
 
 	if (!(frame->known & (BIT(DWARF_SP) | BIT(DWARF_FP))))
 		return false;
-	for (i = frame->exact ? -2 : 0; i <= 0; i++) {
+	if (frame->exact)
+		i = may_end_restorer(frame, code) ? -2 : -1;
+	for (; i <= 0; i++) {
 		if (insn_at(code, i) == INSN_MOV_X8(__NR_rt_sigreturn) &&
 		    insn_at(code, i + 1) == INSN_SVC_0)
 			return true;
@@ -120,17 +143,26 @@ unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned l
 	return pc + (sign_extend64(insn, 25) - 1) * AARCH64_INSN_SIZE;
 }
 
-/* adrp x16; ldr x17, [x16]; add x16, x16; br x17 */
+static bool is_adrp_x16(u32 insn)
+{
+	return aarch64_insn_is_adrp(insn) && (insn & INSN_RD) == 16;
+}
+
+/* adrp x16; ldr x17, [x16]; add x16, x16; perhaps autia1716; br x17 */
 static bool is_in_plt(const struct unwind_code *code)
 {
-	int i;
+	int i = 0;
 
-	for (i = 0; i <= 2; i++) {
-		if (insn_at(code, i) == INSN_BR_X17)
-			return true;
-	}
-	return (insn_at(code, 0) & 0x9f00001f) == 0x90000010 &&
-	       (insn_at(code, 1) & 0xffc003ff) == 0xf9400211;
+	if (is_adrp_x16(insn_at(code, i)))
+		return (insn_at(code, 1) & ~INSN_IMM12) == INSN_LDR_X17_X16;
+	if (insn_at(code, i) == INSN_BR_X17)
+		i--;
+	if (insn_at(code, i) == INSN_AUTIA1716)
+		i--;
+	if ((insn_at(code, i) & ~INSN_IMM12) == INSN_ADD_X16)
+		i--;
+	return (insn_at(code, i) & ~INSN_IMM12) == INSN_LDR_X17_X16 &&
+	       (i < 0 || is_adrp_x16(insn_at(code, -1)));
 }
 
 /* The first entry of a PLT pushes two words, and has padding after it. */
@@ -148,7 +180,7 @@ static bool may_be_plt_header(const struct unwind_code *code)
 /* stp or ldp x29, x30, with any offset from the stack pointer */
 static bool moves_record(u32 insn, bool load)
 {
-	return (insn & 0xfe407fff) == (0xa8007bfd | load << 22);
+	return (insn & ~INSN_PAIR_OFFSET) == (INSN_STP_FP_LR | (load ? INSN_PAIR_LOAD : 0));
 }
 
 /* Whether the stack and the link register are as the call left them. */

@@ -13,6 +13,7 @@
 #include <asm/unistd.h>
 #include <asm/vdso-symbols.h>
 
+#define DWARF_RA	14
 #define DWARF_SP	15
 #define DWARF_F0	16
 /* A leaf parks general registers in f0 to f7, which it need not preserve. */
@@ -38,7 +39,7 @@ static void set_frame(struct unwind_frame *frame, unsigned long psw_mask, unsign
 	memcpy(frame->regs, gprs, NUM_GPRS * sizeof(*gprs));
 	/* DWARF has the even ones first. */
 	for (i = 0; i < NR_FPRS; i++)
-		frame->regs[DWARF_F0 + i / 2 + i % 2 * NR_FPRS / 2] = fprs[i].ui;
+		frame->regs[DWARF_F0 + i / 2 + (i % 2) * (NR_FPRS / 2)] = fprs[i].ui;
 }
 
 /* False if they are in the registers of another CPU. */
@@ -94,7 +95,7 @@ static unsigned long find_context(const struct unwind_frame *frame, const struct
 		 * zeros after its svc, and any other restorer was entered through r14.
 		 */
 		if (offset && get_unaligned_be16(unwind_code_at(code, 0)) &&
-		    frame->regs[14] != frame->pc + offset)
+		    frame->regs[DWARF_RA] != frame->pc + offset)
 			continue;
 		if (insn == INSN_SVC(__NR_rt_sigreturn))
 			return RT_CONTEXT;

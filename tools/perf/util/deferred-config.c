@@ -207,10 +207,10 @@ bool evlist__will_defer(struct evlist *evlist)
 
 	evlist__for_each_entry(evlist, evsel) {
 		struct evsel_config_term *term = evsel__get_config_term(evsel, CALLGRAPH);
+		const char *mode = term ? term->val.str : NULL;
 
-		if (term ? strstarts(term->val.str, "sframe") ||
-			   !strcmp(term->val.str, "fp,defer") :
-			   !!callchain_param__deferred_mode(&callchain_param))
+		if (mode ? strstarts(mode, "sframe") || !strcmp(mode, "fp,defer") :
+		    !!callchain_param__deferred_mode(&callchain_param))
 			return true;
 	}
 	return false;

@@ -581,8 +581,8 @@ static void expect_rules(struct __test_metadata *_metadata, const struct sf_form
 {
 	for (int i = 0; cases[i].rule; i++) {
 		for (unsigned int bytes = 2; bytes <= 4; bytes *= 2) {
-			BUILD(format, { 0, 8, &cases[i].row, 1, bytes, bytes,
-					.flexible = flexible });
+			BUILD(format,
+			      { 0, 8, &cases[i].row, 1, bytes, bytes, .flexible = flexible });
 			EXPECT_STREQ(cases[i].rule, rule_at(0))
 				TH_LOG("case %d, %u-byte words", i, bytes);
 		}

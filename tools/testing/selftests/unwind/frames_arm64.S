@@ -12,6 +12,8 @@ label call_with_fp_return
 	ldp	x29, x30, [sp], #16
 	ret
 
+/* A task is at the same pc while it is in this system call. */
+	system_call __NR_rt_sigreturn
 label framed
 	hint	#34			/* bti c */
 label framed_push
@@ -22,6 +24,16 @@ label framed_body
 	ldp	x29, x30, [sp], #32
 label framed_ret
 	ret
+
+/* It ends as an entry of a PLT does, and has made a call. */
+label jumps_by_x17
+	stp	x29, x30, [sp, #-32]!
+	mov	x29, sp
+	bl	1f
+1:	adr	x17, framed_ret
+label jumps_by_x17_pop
+	ldp	x29, x30, [sp], #32
+	br	x17
 
 label enter_fiber
 	stp	x29, x30, [sp, #-16]!

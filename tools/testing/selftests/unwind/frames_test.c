@@ -262,8 +262,32 @@ TEST(no_guess_past_a_fibers_entry)
 #ifdef __aarch64__
 void call_without_table(int sig);
 void call_tagged(void (*callee)(void));
-extern char call_tagged_return[];
+void jumps_by_x17(void);
+extern char call_tagged_return[], jumps_by_x17_pop[];
 void (*callee_without_table)(void) = leaf;
+
+/* It comes straight after the signal trampoline. */
+TEST(vdso_getrandom_is_no_sigreturn)
+{
+	void *fn = dlsym(dlopen(VDSO_NAME, RTLD_NOW | RTLD_NOLOAD), "__kernel_getrandom");
+	struct regs regs;
+
+	ASSERT_NE(NULL, fn);
+	ASSERT_TRUE(step(start_stepping(fn, 0, NULL), &regs));
+	EXPECT_TRUE(follows_path(1, (__u64)fn));
+}
+
+TEST(tail_call_is_no_plt)
+{
+	pid_t child = start_stepping(jumps_by_x17, 0, NULL);
+	struct regs regs;
+
+	ASSERT_LT(0, child);
+	do {
+		ASSERT_TRUE(step(child, &regs));
+	} while (regs.word[REGS_PC] != (__u64)jumps_by_x17_pop);
+	EXPECT_TRUE(follows_path(1, (__u64)jumps_by_x17_pop));
+}
 
 /* The stack pointer is not known there, so the signal's frame is found from the record. */
 TEST(handler_without_table)

@@ -22,6 +22,7 @@
 extern char __ehdr_start[], etext[];
 
 struct fuse_server *fuse_server;
+bool fuse_reads_async;
 
 static void reply(int dev, const struct fuse_in_header *in, int err, const void *data, size_t size)
 {
@@ -39,10 +40,10 @@ static void serve(int dev, const char *data, size_t size)
 		struct fuse_in_header	in;
 		char			bytes[FUSE_MIN_READ_BUFFER];
 	} request;
-	/* With no FUSE_ASYNC_READ, even starting a read waits for the server. */
 	const struct fuse_init_out init = {
 		.major = FUSE_KERNEL_VERSION, .minor = FUSE_KERNEL_MINOR_VERSION,
 		.max_readahead = 1 << 16, .max_write = 4096,
+		.flags = fuse_reads_async ? FUSE_ASYNC_READ : 0,
 	};
 	const struct fuse_attr_out attr = {
 		.attr_valid = 3600, .attr = { .ino = 1, .size = size, .mode = S_IFREG | 0444 },

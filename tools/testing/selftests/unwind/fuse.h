@@ -4,6 +4,7 @@
 #define SELFTESTS_UNWIND_FUSE_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -13,6 +14,9 @@ extern struct fuse_server {
 	atomic_bool	never_answers;
 	atomic_int	unanswered;
 } *fuse_server;
+
+/* For the servers yet to start.  Without this, even starting a read waits for the server. */
+extern bool fuse_reads_async;
 
 /*
  * Returns a descriptor for a file with @size bytes from @data, or a negative errno.

@@ -156,6 +156,18 @@ static bool was_cut_short(void)
 	       stack_of(&seen, 0)->status == UNWIND_USER_END_UNREADABLE;
 }
 
+static bool start_freezing(pid_t child)
+{
+	return (!mkdir(CGROUP, 0755) || errno == EEXIST) &&
+	       !tracefs_put(CGROUP, "cgroup.procs", "%d", child) &&
+	       !tracefs_put(CGROUP, "cgroup.freeze", "1");
+}
+
+static bool is_frozen(void)
+{
+	return strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1");
+}
+
 /* The freezer wakes it, and its work runs before it is frozen. */
 TEST_F(task, freezing_waits_for_no_server)
 {
@@ -163,17 +175,41 @@ TEST_F(task, freezing_waits_for_no_server)
 	pid_t child = start_reader_of_hung_table(&fd);
 
 	ASSERT_LT(0, child);
-	ASSERT_TRUE(!mkdir(CGROUP, 0755) || errno == EEXIST);
-	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.procs", "%d", child));
-	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.freeze", "1"));
-	while (!strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1") &&
-	       !fuse_server->unanswered)
+	ASSERT_TRUE(start_freezing(child));
+	while (!is_frozen() && !fuse_server->unanswered)
 		usleep(10000);
 	EXPECT_TRUE(was_cut_short());
 
 	kill(child, SIGKILL);
 	wait_status(child);
 	rmdir(CGROUP);
+}
+
+TEST_F(task, freezing_ends_a_wait_for_a_server)
+{
+	for (int async = 0; async < 2; async++) {
+		pid_t child;
+		int fd;
+
+		fuse_reads_async = async;
+		child = start_reader_of_hung_table(&fd);
+		ASSERT_LT(0, child);
+		ASSERT_EQ(1, write(fd, "x", 1));
+		while (!fuse_server->unanswered)
+			usleep(10000);
+
+		ASSERT_TRUE(start_freezing(child));
+		for (int i = 0; i < 1000 && !is_frozen(); i++)
+			usleep(10000);
+		EXPECT_TRUE(is_frozen())
+			TH_LOG("with%s FUSE_ASYNC_READ", async ? "" : "out");
+
+		kill(child, SIGKILL);
+		wait_status(child);
+		kill(fuse_server->pid, SIGKILL);
+		recorder_close(&rec);
+		rmdir(CGROUP);
+	}
 }
 
 TEST_F(task, dying_waits_for_no_server)
