@@ -30,6 +30,8 @@ esac
 
 # Let every clone share ccache's store.
 export CCACHE_BASEDIR=$BUILD CCACHE_NOHASHDIR=1
+# Or else each miss runs the preprocessor twice, which adds a quarter to a first build.
+export CCACHE_DEPEND=1
 
 die() {
 	printf 'error: %s\n' "$@" >&2
