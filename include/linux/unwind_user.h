@@ -30,6 +30,7 @@ enum unwind_memory {
  * @mm: Its address space.
  * @may_sleep: If false, the walk uses only what is resident.
  * @may_await_tables: The walk may also wait for a tracer to supply a side table.
+ * @yields: The task did not ask for this, so stops waiting if it is to be frozen.
  * @outside: The walk does not run in @task, and gives up on a wait that is long.
  * @atomic: The walk may have interrupted anything, and takes no references to files.
  * @lenient: As in perf's own walk, a frame pointer may lead to another stack, and to
@@ -48,6 +49,7 @@ struct unwind_reader {
 	struct mm_struct	*mm;
 	bool			may_sleep;
 	bool			may_await_tables;
+	bool			yields;
 	bool			outside;
 	bool			atomic;
 	bool			lenient;

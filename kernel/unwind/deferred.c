@@ -285,6 +285,7 @@ static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enu
 	struct unwind_reader reader __uninitialized;
 
 	unwind_reader_init_current(&reader, wait >= UNWIND_WAIT_PAGES && unwind_may_await_pages());
+	reader.yields = true;
 	reader.may_await_tables = wait >= UNWIND_WAIT_TABLES && unwind_may_await_tables();
 	unwind_buffer_fill(&info->buffer, cookie, depth, &reader, IS_ERR(info->regs) ? NULL : regs);
 }

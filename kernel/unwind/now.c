@@ -44,6 +44,7 @@ unsigned int unwind_user_now(unsigned long *ips, unsigned int room, bool may_sle
 
 	unwind_count(UNWIND_STAT_IMMEDIATE);
 	unwind_reader_init_current(&reader, may_sleep && unwind_may_await_pages());
+	reader.yields = true;
 	reader.lenient = true;
 	if (may_sleep) {
 		unwind_user(&reader, current_pt_regs(), &trace);

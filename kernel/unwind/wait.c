@@ -30,11 +30,15 @@ bool unwind_may_await_tables(void)
 	       !(current->flags & PF_POSTCOREDUMP);
 }
 
+static bool may_go_on_waiting(const struct unwind_reader *reader)
+{
+	return reader->yields ? unwind_may_await_pages() : !fatal_signal_pending(current);
+}
+
 /* Returns 0 if the walk may wait once more, for a page or a supplier. */
 int unwind_charge_wait(struct unwind_reader *reader)
 {
-	if (!reader->may_sleep ||
-	    (reader->outside ? fatal_signal_pending(current) : !unwind_may_await_pages()))
+	if (!reader->may_sleep || !may_go_on_waiting(reader))
 		return -EFAULT;
 	if (!reader->waits_left)
 		return -E2BIG;
@@ -51,7 +55,7 @@ int unwind_poll(struct unwind_reader *reader, unsigned long since)
 {
 	if (!reader->outside) {
 		schedule_timeout_killable(clamp_val((jiffies - since) / 8, 1, UNWIND_MAX_PAUSE));
-		return unwind_may_await_pages() ? 0 : -EFAULT;
+		return may_go_on_waiting(reader) ? 0 : -EFAULT;
 	}
 
 	if (time_after(jiffies, since + MAX_POLL))
