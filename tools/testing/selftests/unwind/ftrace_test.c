@@ -742,6 +742,8 @@ TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 	PUT(dirs[0], "trace_options", "sym-userobj");
 	PUT(dirs[0], "set_ftrace_pid", "%d", pid);
 	PUT(dirs[0], "set_ftrace_filter", "*unwind* *task_work* *irq_work* d_path");
+	/* Not the kernel's own unwinder, if any: each step of KASAN's stacks would take a stack. */
+	tracefs_put(dirs[0], "set_ftrace_notrace", "unwind_next_frame unwind_get_return_address*");
 	PUT(dirs[0], "current_tracer", "function");
 	PUT(dirs[0], "trace_options", "func_stack_trace");
 	PUT(dirs[0], "events/enable", "1");

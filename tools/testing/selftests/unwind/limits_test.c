@@ -171,7 +171,7 @@ TEST_F(limit, greatest_depth)
 	check_depth(_metadata, 8181);
 }
 
-TEST_F(limit, depth_in_proc)
+TEST_F_TIMEOUT(limit, depth_in_proc, TIMEOUT)
 {
 	ASSERT_TRUE(fall_asleep(new_sleeper(8150)));
 	ASSERT_EQ(0, read_callchain(sleepers[0]));
