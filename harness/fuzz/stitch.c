@@ -8,6 +8,7 @@
  */
 #include <byteswap.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <zstd.h>
 #include <internal/lib.h>
 #include <linux/err.h>
@@ -299,6 +300,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 	if (!perf_session__process_events(session) && !form.cut && !form.flip)
 		REQUIRE(nr_delivered == nr_written);
 	REQUIRE(nr_delivered <= nr_written);
+	/* perf's reader leaves its window mapped, and a process can have only so many. */
+	if (session->one_mmap_addr)
+		munmap(session->one_mmap_addr,
+		       session->header.data_offset + session->header.data_size);
 	zstd_fini(&session->zstd_data);
 	perf_session__delete(session);
 	return 0;

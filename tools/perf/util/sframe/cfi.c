@@ -161,7 +161,7 @@ static bool match_indexed(struct unwind_rule *rule, const Dwarf_Op *ops, size_t 
 	rest[2] = ops[6];
 	rule->flags |= UNWIND_RULE_INDEXED;
 	rule->cfa_index = index.base;
-	return evaluate(arch, rest, ARRAY_SIZE(rest), &rule->cfa);
+	return evaluate(arch, rest, ARRAY_SIZE(rest), &rule->cfa) && rule->cfa.deref;
 }
 
 static bool find_cfa(struct sframe_row *row, const struct sframe_arch *arch, Dwarf_Frame *frame,
