@@ -67,7 +67,8 @@ static int parse_part(const char *heading, const char *cookie, struct trace *tra
 		trace->nr_stacks++;
 		stack->nr = 0;
 	}
-	if (sscanf(heading, "%*[^-]-%u", &stack->tid) != 1 ||
+	/* The name, which can have a dash of its own, is padded to 16 columns. */
+	if (sscanf(heading, "%*16c-%u", &stack->tid) != 1 ||
 	    sscanf(cookie, "cookie=%llx end=", &stack->cookie) != 1)
 		return -EBADMSG;
 
@@ -108,6 +109,8 @@ int trace_read(const char *dir, struct trace *trace)
 		if (strstr(line, ": <user stack unwind>\n")) {
 			copy_line(line, sizeof(line), next_line(pos));
 			err = parse_part(pos, line, trace);
+			if (err)
+				printf("# cannot parse: %.300s\n", pos);
 		}
 	}
 	return err;
