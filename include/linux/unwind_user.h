@@ -179,7 +179,7 @@ unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned l
 
 /**
  * arch_unwind_user_is_sigreturn - recognize the code to which a signal handler returns
- * @frame: The frame.
+ * @frame: The frame.  Of its registers, only those that are known may speak against it.
  * @code: Its code.
  *
  * Context: Any.

@@ -159,11 +159,23 @@ static int find_rule(struct walk *walk)
 	return err;
 }
 
-/* The flags for a memo of what is in walk->code. */
+static bool has_code(const struct walk *walk)
+{
+	return walk->code_pc && walk->code_pc == walk->frame.pc;
+}
+
+/* The flags for a memo of what is in walk->code.  0 if that can be a signal trampoline. */
 static u64 judge_code(const struct walk *walk)
 {
-	if (!walk->code_pc || walk->code_pc != walk->frame.pc ||
-	    arch_unwind_user_is_sigreturn(&walk->frame, &walk->code))
+	/* A memo is for every frame at this pc, whatever is in its registers. */
+	const struct unwind_frame any = {
+		.known = BIT(abi.sp),
+		.pc = walk->frame.pc,
+		.word_size = walk->frame.word_size,
+		.exact = walk->frame.exact,
+	};
+
+	if (!has_code(walk) || arch_unwind_user_is_sigreturn(&any, &walk->code))
 		return 0;
 	/* JIT compilers push return addresses of their own. */
 	if (walk->frame.exact || !walk->mapping.file || arch_unwind_user_follows_call(&walk->code))
@@ -179,7 +191,7 @@ static bool read_code(struct walk *walk)
 
 	if (walk->memo)
 		locate(walk);
-	if (walk->code_pc && walk->code_pc == pc)
+	if (has_code(walk))
 		return true;
 	walk->code_pc = 0;
 
@@ -321,7 +333,8 @@ static int apply_rule(struct walk *walk)
 	if (!err && !advances(walk, cfa))
 		return -ENOENT;
 	err = err ?: evaluate(walk, &rule->ra, cfa, 0, &pc);
-	walk->lacked |= err == -ENOENT && frame->known & BIT(abi.sp);
+	/* No second walk would know the stack pointer any better. */
+	walk->lacked |= err == -ENOENT && (frame->known & BIT(abi.sp) || rule->cfa.base != abi.sp);
 	if (err)
 		return err;
 
@@ -413,10 +426,12 @@ static int step_by_rule(struct walk *walk)
 /* Notes the frame's rule, for step() to cache if it proves good. */
 static void note_rule(struct walk *walk, u64 flags)
 {
+	u64 code = judge_code(walk);
+
 	if (walk->frame.exact)
 		flags |= UNWIND_MEMO_NO_RETURN;
-	if (walk->lasting)
-		walk->lesson = unwind_memo_from_rule(&walk->rule, flags | judge_code(walk));
+	if (walk->lasting && (code || !has_code(walk)))
+		walk->lesson = unwind_memo_from_rule(&walk->rule, flags | code);
 }
 
 /* Sets the rule of a frame that no table covers, if the architecture has one. */
@@ -473,13 +488,8 @@ static int step_without_table(struct walk *walk, unsigned int run)
 /* Whether a table could have a signal trampoline here for a plain leaf. */
 static bool may_be_restorer(const struct walk *walk)
 {
-	const struct unwind_frame *frame = &walk->frame;
-
-	if (walk->mapping.image)
-		return true;
-	/* The handler's return has left the link register at its start. */
-	return UNWIND_USER_HAS_LINK && frame->exact &&
-	       frame->pc - arch_unwind_user_address(frame->regs[abi.link]) < UNWIND_CODE_REACH;
+	/* A leaf's rule would work there, since the handler has returned through the link. */
+	return walk->mapping.image || (UNWIND_USER_HAS_LINK && walk->frame.exact);
 }
 
 /* Moves to the caller.  Returns 0, or why there is none to be had. */

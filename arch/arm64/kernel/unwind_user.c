@@ -79,7 +79,8 @@ static bool may_end_restorer(const struct unwind_frame *frame, const struct unwi
 {
 	unsigned long link = arch_unwind_user_address(frame->regs[DWARF_LR]);
 
-	return !insn_at(code, 0) || link == frame->pc - 2 * AARCH64_INSN_SIZE;
+	return !insn_at(code, 0) || !(frame->known & BIT(DWARF_LR)) ||
+	       link == frame->pc - 2 * AARCH64_INSN_SIZE;
 }
 
 bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,

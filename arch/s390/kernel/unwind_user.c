@@ -95,7 +95,7 @@ static unsigned long find_context(const struct unwind_frame *frame, const struct
 		 * zeros after its svc, and any other restorer was entered through r14.
 		 */
 		if (offset && get_unaligned_be16(unwind_code_at(code, 0)) &&
-		    frame->regs[DWARF_RA] != frame->pc + offset)
+		    frame->known & BIT(DWARF_RA) && frame->regs[DWARF_RA] != frame->pc + offset)
 			continue;
 		if (insn == INSN_SVC(__NR_rt_sigreturn))
 			return RT_CONTEXT;
