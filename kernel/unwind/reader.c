@@ -114,6 +114,22 @@ static long copy_resident(void *dst, unsigned long addr, size_t len)
 	return err;
 }
 
+/*
+ * Without a hardware bit for it, a page is marked as used by a fault.  So one that is
+ * mapped can look absent after a fork or a scan, to a walk that may not take faults.
+ */
+static bool copy_unused(const struct unwind_reader *reader, void *dst, unsigned long addr,
+			size_t len)
+{
+	struct page *page;
+
+	if (unwind_is_atomic(reader) || !get_user_page_fast_only(addr & PAGE_MASK, 0, &page))
+		return false;
+	memcpy_from_page(dst, page, offset_in_page(addr), len);
+	put_page(page);
+	return true;
+}
+
 static int read_current(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
 			enum unwind_memory what)
 {
@@ -128,6 +144,8 @@ static int read_current(struct unwind_reader *reader, void *dst, unsigned long a
 
 		/* A page that reclaim takes back at once costs another wait. */
 		while (copy_resident(dst, addr, part)) {
+			if (!reader->may_sleep && copy_unused(reader, dst, addr, part))
+				break;
 			err = fault_in(reader, addr, what);
 			if (err)
 				return err;

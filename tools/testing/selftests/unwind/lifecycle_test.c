@@ -223,6 +223,22 @@ TEST_F(task, dying_waits_for_no_server)
 	EXPECT_TRUE(was_cut_short());
 }
 
+/* Some architectures note the use of a page with a fault, which a dying task may not take. */
+TEST_F(task, dying_on_a_stack_that_looks_unused)
+{
+	char path[64];
+	int fd;
+	pid_t child = start_reader(&fd, 5);
+
+	ASSERT_LT(0, child);
+	snprintf(path, sizeof(path), "/proc/%d", child);
+	ASSERT_EQ(0, tracefs_put(path, "clear_refs", "2"));
+	kill(child, SIGKILL);
+	EXPECT_EQ(SIGKILL, wait_status(child));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+}
+
 TEST_F(task, flusher_waits_for_no_server)
 {
 	pid_t child;
