@@ -21,7 +21,7 @@ OVERLAY_DIRS=(Documentation arch include kernel samples tools)
 unset MAKEFLAGS MAKELEVEL MFLAGS ARCH
 
 # Our perf and Debian's tools come first, ahead of version managers' shims.
-PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+PATH=$ROOT/harness/path:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 case $HOSTTYPE in
 aarch64)	PATH=$BUILD/arm64/bin:$PATH ;;
 s390x)		PATH=$BUILD/s390x/bin:$PATH ;;
@@ -30,8 +30,6 @@ esac
 
 # Let every clone share ccache's store.
 export CCACHE_BASEDIR=$BUILD CCACHE_NOHASHDIR=1
-# Or else each miss runs the preprocessor twice, which adds a quarter to a first build.
-export CCACHE_DEPEND=1
 
 die() {
 	printf 'error: %s\n' "$@" >&2
