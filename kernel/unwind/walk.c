@@ -167,15 +167,18 @@ static bool has_code(const struct walk *walk)
 /* The flags for a memo of what is in walk->code.  0 if that can be a signal trampoline. */
 static u64 judge_code(const struct walk *walk)
 {
+	struct unwind_frame any;
+
+	if (!has_code(walk))
+		return 0;
 	/* A memo is for every frame at this pc, whatever is in its registers. */
-	const struct unwind_frame any = {
+	any = (struct unwind_frame) {
 		.known = BIT(abi.sp),
 		.pc = walk->frame.pc,
 		.word_size = walk->frame.word_size,
 		.exact = walk->frame.exact,
 	};
-
-	if (!has_code(walk) || arch_unwind_user_is_sigreturn(&any, &walk->code))
+	if (arch_unwind_user_is_sigreturn(&any, &walk->code))
 		return 0;
 	/* JIT compilers push return addresses of their own. */
 	if (walk->frame.exact || !walk->mapping.file || arch_unwind_user_follows_call(&walk->code))
@@ -426,11 +429,14 @@ static int step_by_rule(struct walk *walk)
 /* Notes the frame's rule, for step() to cache if it proves good. */
 static void note_rule(struct walk *walk, u64 flags)
 {
-	u64 code = judge_code(walk);
+	u64 code;
 
+	if (!walk->lasting)
+		return;
 	if (walk->frame.exact)
 		flags |= UNWIND_MEMO_NO_RETURN;
-	if (walk->lasting && (code || !has_code(walk)))
+	code = judge_code(walk);
+	if (code || !has_code(walk))
 		walk->lesson = unwind_memo_from_rule(&walk->rule, flags | code);
 }
 
