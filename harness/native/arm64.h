@@ -2,7 +2,7 @@
 /* The names that arm64's part of the walk needs.  Signal frames are not laid out as real ones. */
 #define AARCH64_INSN_SIZE		4
 #define aarch64_insn_gen_nop()		0xd503201f
-#define aarch64_insn_is_adrp(insn)	((insn) >> 24 == 0x90)
+#define aarch64_insn_is_adrp(insn)	(((insn) >> 24 & 0x9f) == 0x90)
 #define aarch64_insn_is_bl(insn)	((insn) >> 26 == 0x25)
 #define aarch64_insn_is_blr(insn)	((insn) >> 16 == 0xd63f)
 #define aarch64_insn_is_blr_auth(insn)	((insn) >> 16 == 0xd73f)
