@@ -32,3 +32,5 @@ $(OUTPUT)/%.bpf.o: %.bpf.c programs.h
 
 $(OUTPUT)/%.skel.h: $(OUTPUT)/%.bpf.o
 	$(BPFTOOL) gen skeleton $< name $* >$@
+
+.DELETE_ON_ERROR:
