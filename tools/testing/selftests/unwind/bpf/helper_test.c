@@ -111,7 +111,12 @@ TEST_F(helper, under_mmap_lock)
 
 	ATTACH(under_mmap_lock);
 	event.nr = SYS_mmap;
+#ifdef __s390x__
+	/* There the arguments are in memory. */
+	event.args[0] = (long)args;
+#else
 	memcpy(event.args, args, sizeof(args));
+#endif
 	EXPECT_TRUE(both_helpers_have_all());
 }
 
