@@ -10,9 +10,11 @@
 #include <kunit/test.h>
 #include <linux/delay.h>
 #include <linux/irq_work.h>
+#include <linux/kthread.h>
 #include <linux/mman.h>
 #include <linux/prandom.h>
 #include <linux/ptrace.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
@@ -646,12 +648,26 @@ static bool follows_frame_pointers(void)
 	return arch_unwind_user_guess(&frame, &code, &rule);
 }
 
+/* The one that kunit_vm_mmap() would make is never freed, which kmemleak reports. */
+static void attach_mm(struct kunit *test)
+{
+	struct mm_struct *mm = mm_alloc();
+
+	KUNIT_ASSERT_NOT_NULL(test, mm);
+	mm->task_size = TASK_SIZE;
+	arch_pick_mmap_layout(mm, &current->signal->rlim[RLIMIT_STACK]);
+	kthread_use_mm(mm);
+	/* The thread ends in exit_mm(), not in kthread_unuse_mm(), which would do this. */
+	mmdrop(mm);
+}
+
 static void build_address_space(struct kunit *test)
 {
 	struct test_frame __user *frames;
 	struct test_frame frame;
 	int i;
 
+	attach_mm(test);
 	fix.text = kunit_vm_mmap(test, NULL, 0, 2 * PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 				 MAP_PRIVATE | MAP_ANONYMOUS, 0);
 	KUNIT_ASSERT_TRUE(test, fix.text && !IS_ERR_VALUE(fix.text));
