@@ -13,6 +13,8 @@
 
 #define PAGE	4096UL
 
+#define __with_fp	__attribute__((__optimize__("no-omit-frame-pointer")))
+
 #ifndef PT_GNU_SFRAME
 #define PT_GNU_SFRAME	0x6474e554
 #endif
@@ -85,7 +87,7 @@ static bool in_libc(const void *ip)
 }
 
 /* It has a frame pointer, as it would in a program that is built with them. */
-static __frame __attribute__((__optimize__("no-omit-frame-pointer"))) int make_call(void)
+static __frame __with_fp int make_call(void)
 {
 	struct event *event = current;
 	int nr = backtrace(event->ips, sizeof(event->ips) / sizeof(*event->ips));
@@ -101,6 +103,10 @@ static __frame __attribute__((__optimize__("no-omit-frame-pointer"))) int make_c
 	return 0;
 }
 
+#ifdef __aarch64__
+/* A frame record does not tell its caller's stack pointer, so that needs a record too. */
+__with_fp
+#endif
 __frame bool cause(struct event *event)
 {
 	current = event;
