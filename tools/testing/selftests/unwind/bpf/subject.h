@@ -5,9 +5,6 @@
 
 #include "../session.h"
 
-/* The frames in chain.so */
-#define CHAIN_FRAMES	5
-
 /**
  * struct event - a system call to make
  * @nr: Its number.
