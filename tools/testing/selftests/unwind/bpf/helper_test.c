@@ -111,8 +111,7 @@ TEST_F(helper, under_mmap_lock)
 
 	ATTACH(under_mmap_lock);
 	event.nr = SYS_mmap;
-#ifdef __s390x__
-	/* There the arguments are in memory. */
+#ifdef MMAP_ARGS_IN_MEMORY
 	event.args[0] = (long)args;
 #else
 	memcpy(event.args, args, sizeof(args));
