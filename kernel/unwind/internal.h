@@ -116,6 +116,15 @@ static __always_inline bool unwind_may_be_frame(unsigned long fp, unsigned long 
 	return fp >= sp && IS_ALIGNED(fp, word_size);
 }
 
+/* A stack pointer that is not known is the end of the callee's record, and a hard limit. */
+static inline bool unwind_may_have_record(const struct unwind_frame *frame)
+{
+	unsigned long below = frame->known & BIT(abi.sp) ? UNWIND_USER_RECORD_BELOW_SP : 0;
+
+	return unwind_may_be_frame(frame->regs[abi.fp], frame->regs[abi.sp] - below,
+				   frame->word_size);
+}
+
 u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 		struct unwind_trace *trace);
 

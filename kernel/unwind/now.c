@@ -8,6 +8,7 @@
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
+#include <linux/stacktrace.h>
 #include <linux/unwind_deferred.h>
 #include <linux/unwind_now.h>
 
@@ -22,6 +23,23 @@ static void discard(struct unwind_tracer *tracer, const struct unwind_stack *sta
 
 static struct unwind_tracer warmer = { .deliver = discard, .max_depth = UNWIND_DEFAULT_DEPTH };
 
+static bool count_down(void *cookie, unsigned long ip)
+{
+	unsigned int *left = cookie;
+
+	return --*left;
+}
+
+/* Where we have no guess, the architecture's own walker may still know of a chain. */
+static unsigned int unless_outdone(enum unwind_user_end end, unsigned int nr)
+{
+	unsigned int left = nr + 1;
+
+	if (!UNWIND_USER_HAS_RECORD && end == UNWIND_USER_END_NO_TABLE)
+		arch_stack_walk_user(count_down, &left, current_pt_regs());
+	return left ? nr : 0;
+}
+
 /**
  * unwind_user_now - walk the user stack of current
  * @ips: Takes the pc, then the return addresses.
@@ -31,12 +49,14 @@ static struct unwind_tracer warmer = { .deliver = discard, .max_depth = UNWIND_D
  *
  * Context: With @may_sleep, as for unwind_user().  Else any in which RCU is watching,
  * NMIs and scheduler locks included, with preemption off.
- * Return: How many frames there are.  0 if current has no program, or no user stack.
+ * Return: How many frames there are.  0 if current has no program or no user stack, or if
+ * tables are missing and the architecture's own walker finds more frames.
  */
 unsigned int unwind_user_now(unsigned long *ips, unsigned int room, bool may_sleep)
 {
 	struct unwind_trace trace = { .ips = ips, .room = room };
 	struct unwind_reader reader __uninitialized;
+	enum unwind_user_end end;
 	u64 cookie;
 
 	if (!is_user_task(current) || IS_ERR(current->unwind.regs))
@@ -47,19 +67,20 @@ unsigned int unwind_user_now(unsigned long *ips, unsigned int room, bool may_sle
 	reader.yields = true;
 	reader.lenient = true;
 	if (may_sleep) {
-		unwind_user(&reader, current_pt_regs(), &trace);
-		return trace.nr;
+		end = unwind_user(&reader, current_pt_regs(), &trace);
+		return unless_outdone(end, trace.nr);
 	}
 
 	reader.atomic = true;
 	reader.work_left = MAX_ATOMIC_WORK;
-	scoped_guard(rcu)
-		unwind_user(&reader, current_pt_regs(), &trace);
+	rcu_read_lock();
+	end = unwind_user(&reader, current_pt_regs(), &trace);
+	rcu_read_unlock();
 	if (reader.hold)
 		unwind_hold_end(reader.hold);
 	if (reader.gave_up && warmer.id)
 		unwind_deferred_request(&warmer, &cookie);
-	return trace.nr;
+	return unless_outdone(end, trace.nr);
 }
 
 static int __init unwind_now_init(void)

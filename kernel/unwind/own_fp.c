@@ -84,7 +84,7 @@ bool unwind_fp_is_own(struct unwind_reader *reader, const struct unwind_frame *f
 	unsigned long sp = frame->regs[abi.sp], fp = frame->regs[abi.fp];
 	unsigned long ra, owner, low = PAGE_SIZE, high = TASK_SIZE_MAX;
 
-	if (!(frame->known & BIT(abi.fp)) || !unwind_may_be_frame(fp, sp, sizeof(long)))
+	if (!(frame->known & BIT(abi.fp)) || !unwind_may_have_record(frame))
 		return false;
 
 	/* Stale return addresses are common in a frame, but few are into its own function. */

@@ -426,6 +426,13 @@ static int step_by_rule(struct walk *walk)
 	return !recognize(walk) && is_sigreturn(walk) ? step_by_sigreturn(walk) : err;
 }
 
+/* Whether a table could have a signal trampoline here for a plain leaf. */
+static bool may_be_restorer(const struct walk *walk)
+{
+	/* A leaf's rule would work there, since the handler has returned through the link. */
+	return walk->mapping.image || (UNWIND_USER_HAS_LINK && walk->frame.exact);
+}
+
 /* Notes the frame's rule, for step() to cache if it proves good. */
 static void note_rule(struct walk *walk, u64 flags)
 {
@@ -436,7 +443,7 @@ static void note_rule(struct walk *walk, u64 flags)
 	if (walk->frame.exact)
 		flags |= UNWIND_MEMO_NO_RETURN;
 	code = judge_code(walk);
-	if (code || !has_code(walk))
+	if (code || !(has_code(walk) || may_be_restorer(walk)))
 		walk->lesson = unwind_memo_from_rule(&walk->rule, flags | code);
 }
 
@@ -467,8 +474,7 @@ static int step_by_guess(struct walk *walk)
 	if (!guess_rule(walk) || is_planted(walk))
 		return -ENOENT;
 	if (walk->rule.cfa.base == abi.fp && frame->known & BIT(abi.fp) &&
-	    !unwind_may_be_frame(frame->regs[abi.fp], frame->regs[abi.sp], frame->word_size) &&
-	    !is_on_lower_stack(walk, frame->regs[abi.fp]))
+	    !unwind_may_have_record(frame) && !is_on_lower_stack(walk, frame->regs[abi.fp]))
 		return -ENOENT;
 
 	err = apply_rule(walk) ?: arrive(walk);
@@ -489,13 +495,6 @@ static int step_without_table(struct walk *walk, unsigned int run)
 		return -EFAULT;
 	walk->own_fps = run + 1;
 	return step_by_guess(walk);
-}
-
-/* Whether a table could have a signal trampoline here for a plain leaf. */
-static bool may_be_restorer(const struct walk *walk)
-{
-	/* A leaf's rule would work there, since the handler has returned through the link. */
-	return walk->mapping.image || (UNWIND_USER_HAS_LINK && walk->frame.exact);
 }
 
 /* Moves to the caller.  Returns 0, or why there is none to be had. */

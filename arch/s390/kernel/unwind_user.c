@@ -152,10 +152,10 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 	return false;
 }
 
-/* It is one breakpoint. */
+/* It is one breakpoint, whose trap leaves the pc after it. */
 bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
 				struct unwind_uretprobe *state)
 {
 	*state = (struct unwind_uretprobe) { .pending = true };
-	return !offset;
+	return offset <= sizeof(u16);
 }

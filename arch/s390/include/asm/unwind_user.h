@@ -9,6 +9,8 @@
 
 #define UNWIND_USER_SFRAME_ABI		SFRAME_ABI_S390X
 #define UNWIND_USER_HAS_LINK		1
+#define UNWIND_USER_HAS_RECORD		0
+#define UNWIND_USER_RECORD_BELOW_SP	0
 /* A register save area, and a few arguments */
 #define UNWIND_USER_START_STACK		192
 #define UNWIND_USER_SCRATCH_REGS	GENMASK(5, 0)

@@ -9,6 +9,8 @@
 
 #define UNWIND_USER_SFRAME_ABI		SFRAME_ABI_X86_64
 #define UNWIND_USER_HAS_LINK		0
+#define UNWIND_USER_HAS_RECORD		1
+#define UNWIND_USER_RECORD_BELOW_SP	0
 #define UNWIND_USER_START_STACK		16
 
 /* By DWARF number: rax, rdx, rcx, rsi, rdi and r8 to r11. */

@@ -75,6 +75,18 @@ label call_without_table
 	ldp	x29, x30, [sp], #96
 	ret
 
+/* Makes system call x0 from a frame like Go's, whose record starts below the stack pointer. */
+label call_like_go
+	str	x30, [sp, #-32]!
+	stur	x29, [sp, #-8]
+	sub	x29, sp, #8
+	mov	x8, x0
+	svc	#0
+label call_like_go_trigger
+	ldp	x29, x30, [sp, #-8]
+	add	sp, sp, #32
+	ret
+
 /* Calls *x0 with a tag in its stack pointer, its frame pointer and its return address. */
 function call_tagged
 	stp	x29, x30, [sp, #-16]!

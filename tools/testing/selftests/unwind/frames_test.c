@@ -262,8 +262,9 @@ TEST(no_guess_past_a_fibers_entry)
 #ifdef __aarch64__
 void call_without_table(int sig);
 void call_tagged(void (*callee)(void));
+void call_like_go(long nr);
 void jumps_by_x17(void);
-extern char call_tagged_return[], jumps_by_x17_pop[];
+extern char call_like_go_trigger[], call_tagged_return[], jumps_by_x17_pop[];
 void (*callee_without_table)(void) = leaf;
 
 /* It comes straight after the signal trampoline. */
@@ -301,6 +302,26 @@ TEST(handler_without_table)
 	ASSERT_LE(5, stack.nr);
 	EXPECT_EQ(path[1], stack.ips[1]);
 	EXPECT_EQ(path[0], stack.ips[4]);
+}
+
+/* A frame record does not tell its caller's stack pointer, so that needs a record too. */
+static __frame __attribute__((__optimize__("no-omit-frame-pointer"))) void above_go(void)
+{
+	enter();
+	call_like_go(SYS_getppid);
+	no_tail_call();
+}
+
+TEST(record_below_the_stack_pointer)
+{
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	/* The second walk is from the cache. */
+	for (int i = 0; i < 2; i++) {
+		depth = 0;
+		above_go();
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+		EXPECT_TRUE(follows_path(2, (__u64)call_like_go_trigger));
+	}
 }
 
 TEST(tags_are_dropped)

@@ -12,7 +12,7 @@ CFLAGS += -O2 -g -Wall $(SFRAME_CFLAGS) $(KHDR_INCLUDES) -I$(OUTPUT)
 LDLIBS += -lbpf -pthread
 
 TEST_GEN_PROGS := helper_test kfunc_test
-TEST_GEN_FILES := chain.so chain-fp.so
+TEST_GEN_FILES := chain.so chain-fp.so $(if $(filter s390%,$(ARCH)),chain-back.so)
 LOCAL_HDRS := $(wildcard *.h ../*.h)
 EXTRA_CLEAN += $(OUTPUT)/*.bpf.o $(OUTPUT)/*.skel.h
 
@@ -24,6 +24,7 @@ $(TEST_GEN_PROGS): $(OUTPUT)/%_test: %_test.c $(OUTPUT)/%.skel.h $(LOCAL_HDRS) \
 	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
 
 $(OUTPUT)/chain-fp.so: CFLAGS += -fno-omit-frame-pointer
+$(OUTPUT)/chain-back.so: SFRAME_CFLAGS := -mbackchain
 $(TEST_GEN_FILES): chain.c
 	$(CC) $(CFLAGS) -fPIC -shared -o $@ $<
 

@@ -89,6 +89,24 @@ int on_uprobe(void *ctx)
 	return take(ctx, 0);
 }
 
+/* The last trap wins. */
+SEC("raw_tp/notifier_run")
+int on_trap(void *ctx)
+{
+	if (is_subject() && armed) {
+		take(ctx, 0);
+		armed = 1;
+	}
+	return 0;
+}
+
+SEC("uretprobe")
+int disarm(void *ctx)
+{
+	armed = 0;
+	return 0;
+}
+
 SEC("uprobe.s")
 int on_uprobe_sleepable(void *ctx)
 {

@@ -197,6 +197,40 @@ TEST_F(helper, evicted_table_of_code_with_frame_pointers)
 }
 #endif
 
+#ifdef __s390x__
+/* With no tables, the helpers give what perf's walker does, as they always have. */
+TEST_F(helper, back_chain)
+{
+	void *library = dlopen(beside_program("chain-back.so"), RTLD_NOW);
+	int (*chain)(pid_t (*callback)(void)) = dlsym(library, "chain");
+	__u64 ips[2][5];
+
+	ASSERT_NE(NULL, chain);
+	ATTACH(on_getppid);
+	for (int on = 0; on < 2; on++) {
+		ASSERT_EQ(0, write_sysctl("unwind_user_bpf", on));
+		skel->bss->armed = 1;
+		chain(getppid);
+		ASSERT_LE(ARRAY_SIZE(ips[on]), nr_frames());
+		memcpy(ips[on], skel->bss->ips, sizeof(ips[on]));
+	}
+	EXPECT_EQ(0, memcmp(ips[0], ips[1], sizeof(ips[0])));
+}
+
+/* Until the probe is handled, the pc is past the trampoline's breakpoint. */
+TEST_F(helper, in_a_uretprobes_trap)
+{
+	LIBBPF_OPTS(bpf_uprobe_opts, opts, .func_name = "probed", .retprobe = true);
+
+	ATTACH(on_trap);
+	ASSERT_NE(NULL, bpf_program__attach_uprobe_opts(skel->progs.disarm, 0, "/proc/self/exe", 0,
+							&opts));
+	ASSERT_TRUE(cause(&event));
+	event.ips[0] = (void *)skel->bss->ips[0];
+	EXPECT_TRUE(has_all(&event, skel->bss->ips, nr_frames()));
+}
+#endif
+
 TEST_F(helper, switched_off)
 {
 	long walks = read_counter("immediate");
