@@ -197,7 +197,7 @@ TEST_F(helper, evicted_table_of_code_with_frame_pointers)
 }
 #endif
 
-#ifdef __s390x__
+#ifdef HAS_BACK_CHAIN
 /* With no tables, the helpers give what perf's walker does, as they always have. */
 TEST_F(helper, back_chain)
 {
@@ -216,7 +216,9 @@ TEST_F(helper, back_chain)
 	}
 	EXPECT_EQ(0, memcmp(ips[0], ips[1], sizeof(ips[0])));
 }
+#endif
 
+#ifdef URETPROBE_CALLS_NOTIFIER
 /* Until the probe is handled, the pc is past the trampoline's breakpoint. */
 TEST_F(helper, in_a_uretprobes_trap)
 {
