@@ -71,6 +71,9 @@ static __always_inline long unwind_memo_ra(u64 memo)
 /* From the CFA to the saved frame pointer, if there is one. */
 static __always_inline long unwind_memo_fp(u64 memo)
 {
+	/* The same sum, which gcc does not fold.  That would cost an instruction a frame. */
+	if (!UNWIND_USER_HAS_LINK)
+		return -(FIELD_GET(UNWIND_MEMO_FP, memo) * sizeof(long));
 	return unwind_memo_ra(memo) + (1 - FIELD_GET(UNWIND_MEMO_FP, memo)) * sizeof(long);
 }
 
