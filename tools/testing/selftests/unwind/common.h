@@ -35,6 +35,7 @@
 /* A function that keeps its name, its frame and its callers' calls. */
 #define __frame		__attribute__((__noipa__))
 
+#define __with_fp	__attribute__((__optimize__("no-omit-frame-pointer")))
 /* Keeps the call before it from becoming a jump. */
 static __always_inline void no_tail_call(void)
 {

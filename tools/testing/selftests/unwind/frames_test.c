@@ -305,7 +305,7 @@ TEST(handler_without_table)
 }
 
 /* A frame record does not tell its caller's stack pointer, so that needs a record too. */
-static __frame __attribute__((__optimize__("no-omit-frame-pointer"))) void above_go(void)
+static __frame __with_fp void above_go(void)
 {
 	enter();
 	call_like_go(SYS_getppid);

@@ -13,8 +13,6 @@
 
 #define PAGE	4096UL
 
-#define __with_fp	__attribute__((__optimize__("no-omit-frame-pointer")))
-
 #ifndef PT_GNU_SFRAME
 #define PT_GNU_SFRAME	0x6474e554
 #endif
