@@ -311,7 +311,7 @@ static void open_table(struct table *table, Elf *elf, const char *name)
 	if (!data || !data->d_size)
 		return;
 	*table = (struct table) {
-		.table = { .read = read_table, .size = data->d_size, .abi = &abi },
+		.table = { read_table, data->d_size, &abi, .extended = true },
 		.bytes = data->d_buf,
 	};
 	if (sframe_open(&table->table))

@@ -52,14 +52,17 @@ static inline bool sframe_abi_has_link(const struct sframe_abi *abi)
  *	error that the decoder passes on.  The decoder keeps within @size.
  * @size: An upper bound on the size of the table.
  * @abi: The architecture that the table must be for.
+ * @extended: Its flexible rows may use this kernel's extensions to SFrame.  Not for a
+ *	table from an assembler, which may come to give those bits another meaning.
  *
- * The caller sets these three, and embeds the structure in whatever @read
+ * The caller sets these four, and embeds the structure in whatever @read
  * needs.  sframe_open() sets the rest.  Nothing needs to be released.
  */
 struct sframe_table {
 	int	(*read)(struct sframe_table *table, void *dst, u64 offset, size_t len);
 	u64	size;
 	const struct sframe_abi *abi;
+	bool	extended;
 	/* private: the header, as it was when it was checked, and the index */
 	u64	fde_start;
 	u64	fre_start;

@@ -64,16 +64,21 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  *	interrupts on and under rcu_read_lock(), so it must not sleep.
  * @begin: Optional.  Called from within the tracer's first request for a cookie,
  *	so in any context.  Another request can interrupt it; a delivery cannot.
+ * @wants_exit: Optional.  While the tracer watches exits, whether it is likely to ask
+ *	for the stack of current, which is exiting.  Runs under rcu_read_lock().
  * @max_depth: The most frames wanted.  May be changed with WRITE_ONCE().
  * @repeat: If the tracer asks again after it has had the stack for a cookie,
  *	deliver it again, a few times at most.  For readers that only look ahead.
+ * @brief: Rather a stack that is cut short than a wait that the task could notice.
  */
 struct unwind_tracer {
 	void		(*deliver)(struct unwind_tracer *tracer,
 				   const struct unwind_stack *stack);
 	void		(*begin)(struct unwind_tracer *tracer);
+	bool		(*wants_exit)(struct unwind_tracer *tracer);
 	unsigned int	max_depth;
 	bool		repeat;
+	bool		brief;
 	/* private: the id is never reused, so a task's stale request matches nobody */
 	bool		watches_exits;
 	unsigned long	id;
@@ -85,7 +90,7 @@ struct unwind_tracer {
  * struct unwind_collector - takes stacks that tasks in the kernel still owe a tracer
  * @tracer: Registered.
  * @nowait: Leave a task owing, rather than wait for its tables or its locks.
- * @wants: Optional.  Whether to read the stack of a task that owes one.
+ * @wants: Optional.  Whether to read the stack of a task that owes one for a cookie.
  * @deliver: Takes it.  Runs in the collecting task, and may sleep.  Returns 0,
  *	-ENOENT to leave this task owing, or another error to stop collecting.
  * @settle: Optional.  Called after a delivery if the task still has that cookie,
@@ -95,7 +100,7 @@ struct unwind_tracer {
 struct unwind_collector {
 	struct unwind_tracer	*tracer;
 	bool			nowait;
-	bool	(*wants)(struct unwind_collector *collector, struct task_struct *task);
+	bool	(*wants)(struct unwind_collector *collector, struct task_struct *task, u64 cookie);
 	int	(*deliver)(struct unwind_collector *collector, const struct unwind_stack *stack);
 	void	(*settle)(struct unwind_collector *collector, struct task_struct *task);
 };
@@ -110,6 +115,8 @@ u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *ta
 unsigned int unwind_deferred_max_depth(void);
 void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on);
 int unwind_deferred_collect(struct unwind_collector *collector, struct task_struct *task);
+void unwind_deferred_time_walk(void);
+u64 unwind_deferred_walk_time(void);
 void unwind_call_pinned(struct task_struct *task,
 			void (*func)(struct task_struct *task, void *data), void *data);
 

@@ -19,6 +19,7 @@ void __unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old);
 void __unwind_side_detach(struct mm_struct *mm);
 void __unwind_side_mmap_code(struct file *file);
 void __unwind_side_mmap_writable(struct file *file);
+void unwind_side_umount(struct vfsmount *mnt);
 
 static inline void unwind_side_init_mm(struct mm_struct *mm)
 {
@@ -79,6 +80,7 @@ static inline void unwind_side_init_mm(struct mm_struct *mm) { }
 static inline void unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old) { }
 static inline void unwind_side_detach(struct mm_struct *mm) { }
 static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsigned long flags) { }
+static inline void unwind_side_umount(struct vfsmount *mnt) { }
 
 #endif /* CONFIG_UNWIND_USER */
 

@@ -30,6 +30,8 @@ enum unwind_memory {
  * @mm: Its address space.
  * @may_sleep: If false, the walk uses only what is resident.
  * @may_await_tables: The walk may also wait for a tracer to supply a side table.
+ * @brief: Its waits for suppliers and files are a few milliseconds long at most.
+ * @prefetches: Though it may not sleep, it starts the reads that the next walk will need.
  * @yields: The task did not ask for this, so stops waiting if it is to be frozen.
  * @outside: The walk does not run in @task, and gives up on a wait that is long.
  * @atomic: The walk may have interrupted anything, and takes no references to files.
@@ -49,6 +51,8 @@ struct unwind_reader {
 	struct mm_struct	*mm;
 	bool			may_sleep;
 	bool			may_await_tables;
+	bool			brief;
+	bool			prefetches;
 	bool			yields;
 	bool			outside;
 	bool			atomic;
@@ -168,14 +172,13 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 bool arch_unwind_user_follows_call(const struct unwind_code *code);
 
 /**
- * arch_unwind_user_callee - the function whose call left a return address
- * @code: The code at that address.
- * @pc: The address.
+ * arch_unwind_user_mend_rule - correct a row that linkers are known to get wrong
+ * @code: The code at a pc that is exact.
+ * @rule: What the file's own table says there.  Changed only if @code proves it wrong.
  *
  * Context: Any.
- * Return: 0 unless the instruction before it is a direct call.
  */
-unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc);
+void arch_unwind_user_mend_rule(const struct unwind_code *code, struct unwind_rule *rule);
 
 /**
  * arch_unwind_user_is_sigreturn - recognize the code to which a signal handler returns

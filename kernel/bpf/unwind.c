@@ -7,6 +7,7 @@
 #include <linux/irq_work.h>
 #include <linux/slab.h>
 #include <linux/unwind_deferred.h>
+#include <linux/unwind_now.h>
 #include <linux/workqueue.h>
 #include <uapi/linux/unwind_bpf.h>
 
@@ -193,6 +194,38 @@ __bpf_kfunc int bpf_unwind_collect(struct bpf_unwinder *unwinder)
 	return perfmon_capable() ? unwind_deferred_collect(&collector, NULL) : -EPERM;
 }
 
+#ifdef CONFIG_UNWIND_USER_NOW
+/**
+ * bpf_unwind_now - get the user stack of the current task at once, and its status
+ * @record: Takes a &struct bpf_unwind_record, whose cookie is 0.
+ * @record__sz: The room there, which limits the frames.
+ *
+ * Unlike the helpers, this tells a whole stack from one that is cut short or guessed, and
+ * adds no frame from a bare chain of frame pointers.
+ *
+ * Context: Any, in a tracing program.
+ * Return: The size of the record, or -EINVAL if there is no room for one frame or the task
+ * has no user stack.
+ */
+__bpf_kfunc int bpf_unwind_now(void *record, u32 record__sz)
+{
+	struct bpf_unwind_record *stack = record;
+	unsigned int room, nr, status;
+
+	if (record__sz < struct_size(stack, ips, 1) || !IS_ALIGNED((long)record, sizeof(u64)) ||
+	    !is_user_task(current))
+		return -EINVAL;
+	room = min_t(u32, (record__sz - sizeof(*stack)) / sizeof(u64), unwind_deferred_max_depth());
+
+	scoped_guard(preempt)
+		nr = unwind_user_now((unsigned long *)stack->ips, room, false, &status);
+	*stack = (struct bpf_unwind_record) {
+		.tid = current->pid, .pid = current->tgid, .status = status, .nr = nr,
+	};
+	return struct_size(stack, ips, nr);
+}
+#endif
+
 __bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(setup_ids)
@@ -203,9 +236,12 @@ BTF_KFUNCS_END(setup_ids)
 BTF_KFUNCS_START(common_ids)
 BTF_ID_FLAGS(func, bpf_unwinder_release, KF_RELEASE)
 BTF_ID_FLAGS(func, bpf_unwind_request, KF_RCU)
+#ifdef CONFIG_UNWIND_USER_NOW
+BTF_ID_FLAGS(func, bpf_unwind_now)
+#endif
 BTF_KFUNCS_END(common_ids)
 
-BTF_ID_LIST_SINGLE(request_id, func, bpf_unwind_request)
+BTF_ID_LIST_SINGLE(release_id, func, bpf_unwinder_release)
 
 BTF_ID_LIST(dtor_ids)
 BTF_ID(struct, bpf_unwinder)
@@ -214,7 +250,7 @@ BTF_ID(func, bpf_unwinder_dtor)
 /* These take CAP_PERFMON to load.  In others, current may be anyone. */
 static int only_tracers_request(const struct bpf_prog *prog, u32 kfunc_id)
 {
-	if (kfunc_id != request_id[0])
+	if (kfunc_id == release_id[0] || !btf_id_set8_contains(&common_ids, kfunc_id))
 		return 0;
 
 	switch (resolve_prog_type(prog)) {

@@ -9,7 +9,9 @@
 
 struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth);
 struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth);
-struct perf_callchain_entry *bpf_user_stack_beside_sample(struct perf_event *event, u64 flags);
+struct perf_callchain_entry *
+bpf_user_stack_beside_sample(struct perf_event *event, const struct perf_callchain_entry *sample,
+			     u64 flags);
 
 #else
 
@@ -24,7 +26,8 @@ static inline struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u
 }
 
 static inline struct perf_callchain_entry *
-bpf_user_stack_beside_sample(struct perf_event *event, u64 flags)
+bpf_user_stack_beside_sample(struct perf_event *event, const struct perf_callchain_entry *sample,
+			     u64 flags)
 {
 	return NULL;
 }

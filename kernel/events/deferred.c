@@ -25,18 +25,19 @@
  * @node: In @sessions.
  * @owner: A reference to the process's id, so that no other can match.
  * @cgroup: The events' filter, or NULL.  They hold the references.
- * @nr_events: Not counting inherited ones, which keep their parents alive.
- * @nr_cpu_wide: Those of them that go on sampling a task while it exits.
+ * @users: Its events but the inherited ones, which keep their parents alive, and a prctl()
+ *	that is collecting.
+ * @nr_cpu_wide: The events that go on sampling a task while it exits.
  * @asked: A sample has asked since all tasks were last looked at.  Needs no lock.
  *
- * Changed under @sessions_lock.  Lives until its last event is freed.
+ * Changed under @sessions_lock.  Lives until its last user has gone.
  */
 struct perf_deferred_session {
 	struct unwind_tracer	tracer;
 	struct hlist_node	node;
 	struct pid		*owner;
 	struct cgroup		*cgroup;
-	unsigned long		nr_events;
+	unsigned long		users;
 	unsigned long		nr_cpu_wide;
 	int			asked;
 };
@@ -332,6 +333,66 @@ void perf_deferred_disable_end(struct perf_event *event)
 	atomic_dec(&event->deferred_draining);
 }
 
+/* As perf_deferred_disable_begin(), for each event in prctl(PR_TASK_PERF_EVENTS_DISABLE). */
+void perf_deferred_task_disable_begin(struct perf_event *event)
+{
+	lockdep_assert_held(&current->perf_event_mutex);
+	perf_deferred_disable_begin(event);
+	event->deferred_prctl = event->deferred_session;
+}
+
+static void put_session(struct perf_deferred_session *session)
+{
+	scoped_guard(mutex, &sessions_lock) {
+		if (--session->users)
+			return;
+		hash_del(&session->node);
+	}
+	unwind_deferred_unregister(&session->tracer);
+	put_pid(session->owner);
+	kfree(session);
+}
+
+/* The session of the first event that the prctl() is draining, with a reference, or NULL. */
+static struct perf_deferred_session *get_draining_session(void)
+{
+	struct perf_event *event;
+
+	guard(mutex)(&current->perf_event_mutex);
+	list_for_each_entry(event, &current->perf_event_list, owner_entry) {
+		if (event->deferred_prctl) {
+			guard(mutex)(&sessions_lock);
+			event->deferred_session->users++;
+			return event->deferred_session;
+		}
+	}
+	return NULL;
+}
+
+/* After that prctl() has disabled them all, and with no lock held. */
+void perf_deferred_task_disable_end(void)
+{
+	struct perf_deferred_session *session;
+	struct perf_event *event;
+
+	while ((session = get_draining_session())) {
+		struct session_collector how = {};
+
+		if (READ_ONCE(session->asked))
+			collect(session, NULL, &how);
+
+		mutex_lock(&current->perf_event_mutex);
+		list_for_each_entry(event, &current->perf_event_list, owner_entry) {
+			if (event->deferred_prctl && event->deferred_session == session) {
+				event->deferred_prctl = false;
+				atomic_dec(&event->deferred_draining);
+			}
+		}
+		mutex_unlock(&current->perf_event_mutex);
+		put_session(session);
+	}
+}
+
 /* Such a program reads the sample's own chain, and wants frames. */
 static bool bpf_reads_stack(struct perf_event *event)
 {
@@ -388,6 +449,34 @@ int perf_deferred_check_attr(struct perf_event_attr *attr)
 	return attr->sample_max_stack > cap ? -EOVERFLOW : 0;
 }
 
+static bool samples_exits(struct perf_event *event)
+{
+	return event->attr.defer_callchain && !event->hw.target &&
+	       !event->attr.exclude_kernel && !event->attr.exclude_callchain_user;
+}
+
+struct exit_query {
+	const struct perf_deferred_session	*session;
+	bool					sampled;
+};
+
+static void note_exit_sampler(struct perf_event *event, void *data)
+{
+	struct exit_query *query = data;
+
+	query->sampled |= event->deferred_session == query->session && samples_exits(event);
+}
+
+/* Only if an event is enabled here, and its cgroup filter lets current through. */
+static bool wants_exit(struct unwind_tracer *tracer)
+{
+	struct exit_query query = { container_of(tracer, struct perf_deferred_session, tracer) };
+
+	guard(preempt)();
+	perf_iterate_cpu(note_exit_sampler, &query);
+	return query.sampled;
+}
+
 static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 							    struct cgroup *cgroup)
 {
@@ -404,6 +493,7 @@ static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 	if (!session)
 		return ERR_PTR(-ENOMEM);
 	session->tracer.deliver = deliver;
+	session->tracer.wants_exit = wants_exit;
 	/* Some readers join a sample only to a record that comes after it. */
 	session->tracer.repeat = true;
 	err = unwind_deferred_register(&session->tracer);
@@ -416,12 +506,6 @@ static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 	session->cgroup = cgroup;
 	hash_add(sessions, &session->node, (unsigned long)owner);
 	return session;
-}
-
-static bool samples_exits(struct perf_event *event)
-{
-	return event->attr.defer_callchain && !event->hw.target &&
-	       !event->attr.exclude_kernel && !event->attr.exclude_callchain_user;
 }
 
 /* Puts a new event, not an inherited one, in the session of current.  May sleep. */
@@ -441,7 +525,7 @@ int perf_deferred_init_event(struct perf_event *event)
 		WRITE_ONCE(session->tracer.max_depth, event->attr.sample_max_stack);
 	if (samples_exits(event) && !session->nr_cpu_wide++)
 		unwind_deferred_watch_exits(&session->tracer, true);
-	session->nr_events++;
+	session->users++;
 	event->deferred_session = session;
 	return 0;
 }
@@ -457,13 +541,8 @@ void perf_deferred_free_event(struct perf_event *event)
 	scoped_guard(mutex, &sessions_lock) {
 		if (samples_exits(event) && !--session->nr_cpu_wide)
 			unwind_deferred_watch_exits(&session->tracer, false);
-		if (--session->nr_events)
-			return;
-		hash_del(&session->node);
 	}
-	unwind_deferred_unregister(&session->tracer);
-	put_pid(session->owner);
-	kfree(session);
+	put_session(session);
 }
 
 /* PERF_EVENT_IOC_DEFERRED_FORMAT */

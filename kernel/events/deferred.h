@@ -14,13 +14,34 @@ int perf_deferred_set_format(struct perf_event *event, unsigned long format);
 int perf_deferred_flush(struct perf_event *event, unsigned long flags);
 void perf_deferred_disable_begin(struct perf_event *event);
 void perf_deferred_disable_end(struct perf_event *event);
+void perf_deferred_task_disable_begin(struct perf_event *event);
+void perf_deferred_task_disable_end(void);
+bool __perf_deferred_must_throttle(void);
 struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 						     struct pt_regs *regs,
 						     bool kernel, u32 max_stack);
 
+/**
+ * perf_deferred_must_throttle - whether deferred walks have had their share of this CPU
+ * @event: Has overflowed.
+ * @interrupt: As the throttle argument of the overflow.
+ *
+ * An event that counts each occurrence of something in software is never throttled for its
+ * samples, and so is not for their stacks.
+ *
+ * Context: That of an overflow.
+ * Return: True if the event must take no sample, and be throttled.
+ */
+static inline bool perf_deferred_must_throttle(struct perf_event *event, bool interrupt)
+{
+	return event->attr.defer_callchain && (interrupt || event->attr.freq) &&
+	       __perf_deferred_must_throttle();
+}
+
 /* In core.c, which owns the lists. */
 void perf_iterate_sb_task(struct task_struct *task,
 			  void (*output)(struct perf_event *event, void *data), void *data);
+void perf_iterate_cpu(void (*output)(struct perf_event *event, void *data), void *data);
 
 #else /* !CONFIG_UNWIND_USER */
 
@@ -45,6 +66,13 @@ static inline int perf_deferred_flush(struct perf_event *event, unsigned long fl
 
 static inline void perf_deferred_disable_begin(struct perf_event *event) { }
 static inline void perf_deferred_disable_end(struct perf_event *event) { }
+static inline void perf_deferred_task_disable_begin(struct perf_event *event) { }
+static inline void perf_deferred_task_disable_end(void) { }
+
+static inline bool perf_deferred_must_throttle(struct perf_event *event, bool interrupt)
+{
+	return false;
+}
 
 static inline struct perf_callchain_entry *
 perf_deferred_callchain(struct perf_event *event, struct pt_regs *regs, bool kernel,

@@ -16,28 +16,11 @@
 
 #include "trace_unwind.h"
 
-/**
- * struct trace_unwind - an instance's requests for user stacks
- * @list: In @instances.
- * @tr: The instance.
- * @asked: By pid: the instance is waiting for that task's stack.  A task delivers
- *	before it exits, so the next owner of the pid finds the bit clear.
- * @written: By pid: the instance has had the stack for the task's cookie.  Stale
- *	from the end of that cookie until begin_cookie() for the next.
- *
- * Bitmaps, because a request can neither lock nor allocate.  Each takes 512 KiB,
- * so they exist only from the instance's first use of them until its removal.
- */
-struct trace_unwind {
-	struct list_head	list;
-	struct trace_array	*tr;
-	unsigned long		*asked;
-	unsigned long		*written;
-};
-
 /* Read under RCU.  The lock also guards changes to trace_array::unwind. */
 static LIST_HEAD(instances);
 static DEFINE_MUTEX(instances_lock);
+/* Of all instances, so that one number in a task tells which of them it asked before. */
+static atomic_long_t nr_snapshots;
 
 #define for_each_instance(unwind) \
 	list_for_each_entry_rcu(unwind, &instances, list, rcu_read_lock_any_held())
@@ -46,6 +29,7 @@ static void begin_cookie(struct unwind_tracer *tracer)
 {
 	struct trace_unwind *unwind;
 
+	current->unwind.trace_snapshots = atomic_long_read(&nr_snapshots);
 	for_each_instance(unwind) {
 		/* Do not dirty a cache line that 511 other pids share. */
 		if (test_bit(current->pid, unwind->written))
@@ -63,12 +47,15 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 			continue;
 		clear_bit(pid, unwind->asked);
 		/* Set first: writing can be traced, and must not ask again. */
-		if (!test_and_set_bit(pid, unwind->written))
-			trace_unwind_record_stack(unwind->tr, stack);
+		if (test_and_set_bit(pid, unwind->written))
+			continue;
+		trace_unwind_record_stack(unwind, stack, false);
+		if (stack->task->unwind.trace_snapshots < READ_ONCE(unwind->snapshot_at))
+			trace_unwind_record_stack(unwind, stack, true);
 	}
 }
 
-static struct unwind_tracer unwind_tracer = {
+struct unwind_tracer trace_unwind_tracer = {
 	.begin		= begin_cookie,
 	.deliver	= deliver,
 	.max_depth	= UNWIND_MAX_DEPTH,
@@ -81,13 +68,35 @@ static void await_stack(struct trace_unwind *unwind)
 	 * leave @written to deliver().  If not, the walk has run, and an
 	 * instance that missed it causes one more delivery.
 	 */
-	if (!unwind_deferred_pending(&unwind_tracer, current)) {
+	if (!unwind_deferred_pending(&trace_unwind_tracer, current)) {
 		if (test_bit(current->pid, unwind->written))
 			return;
-		unwind_deferred_redeliver(&unwind_tracer);
+		unwind_deferred_redeliver(&trace_unwind_tracer);
 	}
 	if (!test_bit(current->pid, unwind->asked))
 		set_bit(current->pid, unwind->asked);
+}
+
+static void request(struct trace_array *tr, u16 event, unsigned int trace_ctx)
+{
+	struct trace_unwind *unwind = trace_unwind_of(tr);
+	u64 cookie;
+	int bit;
+
+	/* Triggers fire even when tracing is off. */
+	if (!unwind || !tracer_tracing_is_on(tr))
+		return;
+
+	/* The request calls functions that can have a stacktrace trigger. */
+	bit = trace_test_and_set_recursion(_THIS_IP_, _RET_IP_, TRACE_EVENT_START);
+	if (bit < 0)
+		return;
+
+	if (!unwind_deferred_request(&trace_unwind_tracer, &cookie) &&
+	    trace_unwind_record_cookie(tr, cookie, event, trace_ctx))
+		await_stack(unwind);
+
+	trace_clear_recursion(bit);
 }
 
 /**
@@ -101,126 +110,39 @@ static void await_stack(struct trace_unwind *unwind)
  */
 void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx)
 {
-	/* Pairs with the release in trace_unwind_prepare(). */
-	struct trace_unwind *unwind = smp_load_acquire(&tr->unwind);
-	u64 cookie;
-	int bit;
-
-	/* Triggers fire even when tracing is off. */
-	if (!unwind || !tracer_tracing_is_on(tr))
-		return;
-
-	/* The request calls functions that can have a stacktrace trigger. */
-	bit = trace_test_and_set_recursion(_THIS_IP_, _RET_IP_, TRACE_EVENT_START);
-	if (bit < 0)
-		return;
-
-	if (!unwind_deferred_request(&unwind_tracer, &cookie) &&
-	    trace_unwind_record_cookie(tr, cookie, trace_ctx))
-		await_stack(unwind);
-
-	trace_clear_recursion(bit);
+	request(tr, 0, trace_ctx);
 }
 
 /**
- * struct instance_collector - one call of trace_unwind_collect()
- * @collector: For the unwinder.
- * @unwind: The instance.
- * @room: By CPU, the bytes that may still be written.
- */
-struct instance_collector {
-	struct unwind_collector	collector;
-	struct trace_unwind	*unwind;
-	long			*room;
-};
-
-static struct trace_unwind *collector_instance(struct unwind_collector *collector)
-{
-	return container_of(collector, struct instance_collector, collector)->unwind;
-}
-
-/* Current is not asleep, and will deliver before it returns. */
-static bool is_awaited(struct unwind_collector *collector, struct task_struct *task)
-{
-	return task != current && test_bit(task->pid, collector_instance(collector)->asked);
-}
-
-static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
-{
-	long *room = container_of(collector, struct instance_collector, collector)->room;
-
-	guard(rcu)();
-	if (room[stack->cpu] > 0)
-		room[stack->cpu] -= trace_unwind_record_stack(collector_instance(collector)->tr,
-							      stack);
-	return 0;
-}
-
-/* The request stays, since other instances may share it. */
-static void stop_awaiting(struct unwind_collector *collector, struct task_struct *task)
-{
-	clear_bit(task->pid, collector_instance(collector)->asked);
-}
-
-/**
- * trace_unwind_collect - write the stacks for which an instance is still waiting
- * @tr: The instance, to which the caller holds a reference.
+ * trace_unwind_trigger - as trace_unwind_request(), for the trigger of an event
+ * @file: The event in its instance.  It may not have been recorded.
+ * @trace_ctx: Of the event.
  *
- * Context: May sleep.  Without trace_types_lock, since a walk can wait for a file.
+ * Context: As for trace_unwind_request().
  */
-void trace_unwind_collect(struct trace_array *tr)
+void trace_unwind_trigger(struct trace_event_file *file, unsigned int trace_ctx)
 {
-	struct instance_collector instance = {
-		.collector = {
-			.tracer = &unwind_tracer,
-			.wants = is_awaited,
-			.deliver = deliver_collected,
-			.settle = stop_awaiting,
-		},
-		/* Pairs with the release in trace_unwind_prepare(). */
-		.unwind = smp_load_acquire(&tr->unwind),
-	};
-	struct trace_buffer *buffer;
-	long size;
-	int cpu;
+	bool recorded = !(READ_ONCE(file->flags) & (EVENT_FILE_FL_SOFT_DISABLED |
+						    EVENT_FILE_FL_FILTERED |
+						    EVENT_FILE_FL_PID_FILTER));
 
-	if (!instance.unwind)
-		return;
-	instance.room = kcalloc(nr_cpu_ids, sizeof(*instance.room), GFP_KERNEL);
-	if (!instance.room)
-		return;
-
-	/* In a full buffer each stack takes the place of events, which are worth more. */
-	scoped_guard(mutex, &trace_types_lock) {
-		buffer = tr->array_buffer.buffer;
-		for_each_possible_cpu(cpu) {
-			size = ring_buffer_size(buffer, cpu);
-			instance.room[cpu] = max_t(long, size - ring_buffer_bytes_cpu(buffer, cpu),
-						   size / 4);
-		}
-	}
-	unwind_deferred_collect(&instance.collector, NULL);
-	kfree(instance.room);
+	request(file->tr, recorded ? 0 : file->event_call->event.type, trace_ctx);
 }
 
 /**
- * trace_unwind_forget - drop the requests of events that are about to be erased
- * @tr: The instance, to which the caller holds a reference.
+ * trace_unwind_swapped - note that the events so far have become the snapshot
+ * @tr: The instance.
  *
- * Context: Any.
+ * Context: Under @tr->max_lock.
  */
-void trace_unwind_forget(struct trace_array *tr)
+void trace_unwind_swapped(struct trace_array *tr)
 {
-	/* Pairs with the release in trace_unwind_prepare(). */
-	struct trace_unwind *unwind = smp_load_acquire(&tr->unwind);
-	unsigned int pid;
+	struct trace_unwind *unwind = trace_unwind_of(tr);
 
 	if (!unwind)
 		return;
-	for_each_set_bit(pid, unwind->asked, PID_MAX_LIMIT)
-		clear_bit(pid, unwind->asked);
-	for_each_set_bit(pid, unwind->written, PID_MAX_LIMIT)
-		clear_bit(pid, unwind->written);
+	WRITE_ONCE(unwind->swaps, unwind->swaps + 1);
+	WRITE_ONCE(unwind->snapshot_at, atomic_long_inc_return(&nr_snapshots));
 }
 
 /**
@@ -243,6 +165,7 @@ void trace_unwind_change_pid(pid_t old_pid)
 
 static void free_unwind(struct trace_unwind *unwind)
 {
+	trace_unwind_late_free(unwind);
 	kvfree(unwind->asked);
 	kvfree(unwind->written);
 	kfree(unwind);
@@ -269,6 +192,9 @@ int trace_unwind_prepare(struct trace_array *tr)
 	if (!unwind)
 		return -ENOMEM;
 	unwind->tr = tr;
+	mutex_init(&unwind->collect_lock);
+	spin_lock_init(&unwind->late_lock);
+	INIT_LIST_HEAD(&unwind->late);
 	/* Not pid_max, which can be raised at any time. */
 	unwind->asked = kvzalloc(bitmap_size(PID_MAX_LIMIT), GFP_KERNEL);
 	unwind->written = kvzalloc(bitmap_size(PID_MAX_LIMIT), GFP_KERNEL);
@@ -310,6 +236,6 @@ void trace_unwind_release(struct trace_array *tr)
 /* Boot options take effect earlier, but no task has a user stack until later. */
 static int __init trace_unwind_init(void)
 {
-	return unwind_deferred_register(&unwind_tracer);
+	return unwind_deferred_register(&trace_unwind_tracer);
 }
 early_initcall(trace_unwind_init);

@@ -10,12 +10,31 @@
 #include "trace_output.h"
 #include "trace_unwind.h"
 
+static void print_asker(struct trace_seq *s, u16 type)
+{
+	struct trace_event_call *call;
+
+	/* Readers hold trace_event_sem. */
+	list_for_each_entry(call, &ftrace_events, list) {
+		if (call->event.type == type) {
+			trace_seq_printf(s, " event=%s:%s", call->class->system,
+					 trace_event_name(call));
+			return;
+		}
+	}
+	trace_seq_printf(s, " event=%u", type);
+}
+
 static enum print_line_t print_cookie(struct trace_iterator *iter, int flags,
 				      struct trace_event *event)
 {
 	const struct user_unwind_cookie_entry *entry = (void *)iter->ent;
 
-	trace_seq_printf(&iter->seq, "cookie=%llx\n", entry->cookie);
+	trace_seq_printf(&iter->seq, "cookie=%llx", entry->cookie);
+	/* A buffer from an earlier boot can have cookies without that field. */
+	if (iter->ent_size >= sizeof(*entry) && entry->event)
+		print_asker(&iter->seq, entry->event);
+	trace_seq_putc(&iter->seq, '\n');
 	return trace_handle_return(&iter->seq);
 }
 
@@ -92,6 +111,7 @@ static enum print_line_t print_stack(struct trace_iterator *iter, int flags,
 
 static struct trace_event_fields cookie_fields[] = {
 	FIELD(u64, cookie),
+	FIELD(u16, event),
 	{}
 };
 
@@ -128,7 +148,7 @@ static struct trace_event_call cookie_call = {
 	.name		= "user_unwind_cookie",
 	.event		= { .type = TRACE_USER_UNWIND_COOKIE, .funcs = &cookie_funcs },
 	.flags		= TRACE_EVENT_FL_IGNORE_ENABLE,
-	.print_fmt	= "\"cookie=%llx\", REC->cookie",
+	.print_fmt	= "\"cookie=%llx event=%u\", REC->cookie, REC->event",
 };
 
 #define PRINT_ARRAY(name, size)						\

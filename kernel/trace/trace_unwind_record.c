@@ -58,12 +58,20 @@ struct locations {
 
 /* One event: @nr frames from @first.  @locations may be NULL. */
 struct part {
-	struct trace_array		*tr;
 	const struct unwind_stack	*stack;
 	struct locations		*locations;
 	unsigned int			first;
 	unsigned int			nr;
-	size_t				written;	/* by all parts so far */
+};
+
+/* One try at writing @size bytes to @buffer: those of @late if that is set, else of @part. */
+struct write {
+	struct trace_array		*tr;
+	struct trace_buffer		*buffer;
+	const struct part		*part;
+	const struct trace_unwind_late	*late;
+	size_t				size;
+	bool				done;
 };
 
 static const char *vma_path(struct vm_area_struct *vma, char *buf, int size)
@@ -178,26 +186,23 @@ static u32 put_data(struct user_unwind_stack_entry *entry, size_t *pos, const vo
 	return loc;
 }
 
-static void write_part(void *arg)
+static size_t part_size(const struct part *part)
 {
-	struct part *part = arg;
+	size_t size = part->nr * sizeof(long) + 1;
+
+	if (part->locations)
+		size += part->nr * (sizeof(u64) + sizeof(u8)) + part->locations->names_len;
+	return struct_size_t(struct user_unwind_stack_entry, data, size);
+}
+
+static void fill_entry(struct user_unwind_stack_entry *entry, const struct part *part)
+{
 	const struct locations *locations = part->locations;
-	struct trace_buffer *buffer = part->tr->array_buffer.buffer;
 	const struct unwind_stack *stack = part->stack;
 	size_t names_len = locations ? locations->names_len : 0;
 	size_t nr_located = locations ? part->nr : 0;
-	struct user_unwind_stack_entry *entry;
-	struct ring_buffer_event *event;
-	size_t size, pos = 0;
+	size_t pos = 0;
 
-	size = part->nr * sizeof(long) + nr_located * (sizeof(u64) + sizeof(u8)) + names_len + 1;
-	/* The events that asked are in the trace, even if tracing is off by now. */
-	event = ring_buffer_lock_reserve_late(buffer, struct_size(entry, data, size));
-	if (!event)
-		return;
-
-	part->written += ring_buffer_event_length(event);
-	entry = ring_buffer_event_data(event);
 	tracing_generic_entry_update(&entry->ent, TRACE_USER_UNWIND_STACK, tracing_gen_ctx());
 	entry->ent.pid = stack->task->pid;
 	entry->cookie = stack->cookie;
@@ -210,44 +215,118 @@ static void write_part(void *arg)
 				  nr_located * sizeof(u64));
 	entry->files = put_data(entry, &pos, locations ? locations->files : NULL, nr_located);
 	entry->names = put_data(entry, &pos, names_len ? locations->names : "", names_len + 1);
-	trace_buffer_unlock_commit_nostack(buffer, event);
 }
 
-/* Since it asked, the task may have moved to a CPU that the instance does not trace. */
-static void write_part_on_traced_cpu(struct part *part)
-{
-	const struct cpumask *traced = part->tr->tracing_cpumask;
+/* For the page in use, for this event, and for one from an interrupt on top of it */
+#define PAGES_NEEDED	3
 
-	/* The stacks of many sleepers would crowd the events out of one CPU's buffer. */
-	if (part->stack->task != current && cpumask_test_cpu(part->stack->cpu, traced) &&
-	    !smp_call_function_single(part->stack->cpu, write_part, part, 1))
+/* Whether an event would overwrite nothing on this CPU. */
+static bool has_room(struct trace_buffer *buffer)
+{
+	int cpu = smp_processor_id();
+	unsigned long size = ring_buffer_size(buffer, cpu);
+
+	return size && (ring_buffer_empty_cpu(buffer, cpu) ||
+			ring_buffer_nr_dirty_pages(buffer, cpu) + PAGES_NEEDED <=
+			size / ring_buffer_subbuf_size_get(buffer));
+}
+
+static void write_here(void *arg)
+{
+	struct ring_buffer_event *event = NULL;
+	struct write *write = arg;
+
+	if (write->buffer == trace_unwind_buffer(write->tr, false))
+		event = ring_buffer_lock_reserve(write->buffer, write->size);
+	/* The events that asked are in the trace, even if tracing is off by now. */
+	if (!event && has_room(write->buffer))
+		event = ring_buffer_lock_reserve_late(write->buffer, write->size);
+	if (!event)
 		return;
+
+	if (write->late)
+		memcpy(ring_buffer_event_data(event), &write->late->entry, write->size);
+	else
+		fill_entry(ring_buffer_event_data(event), write->part);
+	trace_buffer_unlock_commit_nostack(write->buffer, event);
+	write->done = true;
+}
+
+/* On @cpu if that is not negative.  Else here, unless the instance does not trace this CPU. */
+static bool write_on_traced_cpu(struct write *write, int cpu)
+{
+	const struct cpumask *traced = write->tr->tracing_cpumask;
+
+	if (cpu >= 0 && cpumask_test_cpu(cpu, traced) &&
+	    !smp_call_function_single(cpu, write_here, write, 1))
+		return write->done;
 
 	guard(preempt_notrace)();
 	if (cpumask_test_cpu(smp_processor_id(), traced))
-		write_part(part);
+		write_here(write);
 	else
-		smp_call_function_any(traced, write_part, part, 1);
+		smp_call_function_any(traced, write_here, write, 1);
+	return write->done;
+}
+
+/* Returns whether @buffer, which is one of those of @tr, has taken a copy of @late. */
+bool trace_unwind_write_late(struct trace_array *tr, struct trace_buffer *buffer,
+			     const struct trace_unwind_late *late)
+{
+	struct write write = { .tr = tr, .buffer = buffer, .late = late, .size = late->size };
+
+	return write_on_traced_cpu(&write, late->cpu);
+}
+
+static bool write_part(struct trace_array *tr, const struct part *part)
+{
+	struct write write = {
+		.tr = tr,
+		.buffer = trace_unwind_buffer(tr, false),
+		.part = part,
+		.size = part_size(part),
+	};
+
+	/* The stacks of many sleepers would crowd the events out of one CPU's buffer. */
+	return write_on_traced_cpu(&write, part->stack->task == current ? -1 : part->stack->cpu);
+}
+
+static bool keep_part(struct trace_unwind *unwind, const struct part *part, bool snapshot)
+{
+	struct trace_unwind_late *late = trace_unwind_late_alloc(part_size(part));
+	struct trace_buffer *buffer = trace_unwind_buffer(unwind->tr, snapshot);
+
+	if (!late)
+		return false;
+	late->generation = trace_unwind_generation(unwind, snapshot);
+	late->cpu = part->stack->cpu;
+	late->time = ring_buffer_time_stamp(buffer);
+	ring_buffer_normalize_time_stamp(buffer, late->cpu, &late->time);
+	fill_entry(&late->entry, part);
+	trace_unwind_late_add(unwind, late);
+	return true;
 }
 
 /**
  * trace_unwind_record_stack - write a user stack to an instance
- * @tr: The instance.
+ * @unwind: The instance.
  * @stack: The stack.
+ * @snapshot: It is for the snapshot, not for the buffer that events go to.
  *
- * If there is no memory for finding the frames' files, only their addresses are
- * written.
+ * It overwrites no event unless tracing is on.  If there is no memory for finding the
+ * frames' files, only their addresses are written.
  *
  * Context: As for &unwind_tracer.deliver.  Neither sleeps nor faults.
- * Return: How many bytes of the buffer it took.
  */
-size_t trace_unwind_record_stack(struct trace_array *tr, const struct unwind_stack *stack)
+void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_stack *stack,
+			       bool snapshot)
 {
 	struct locations *locations __free(kfree) = NULL;
 	struct mapping *mapping __free(kfree) = NULL;
-	struct part part = { .tr = tr, .stack = stack };
+	struct part part = { .stack = stack };
+	bool late = snapshot;
 
-	if (stack->mm && tr->trace_flags & TRACE_ITER_SYM_USEROBJ) {
+	if (stack->mm && unwind->tr->trace_flags & TRACE_ITER_SYM_USEROBJ) {
 		locations = kmalloc(sizeof(*locations), GFP_NOWAIT);
 		mapping = kzalloc(sizeof(*mapping), GFP_NOWAIT);
 		if (mapping)
@@ -259,22 +338,26 @@ size_t trace_unwind_record_stack(struct trace_array *tr, const struct unwind_sta
 		part.nr = min(stack->nr - part.first, MAX_FRAMES);
 		if (part.locations)
 			part.nr = locate_frames(&part, mapping);
-		write_part_on_traced_cpu(&part);
+		/* Once one part is late, the rest must be, to stay in order. */
+		late = late || !write_part(unwind->tr, &part);
+		if (late && !keep_part(unwind, &part, snapshot))
+			break;
 		part.first += part.nr;
 	} while (part.first < stack->nr);
-	return part.written;
 }
 
 /**
  * trace_unwind_record_cookie - write a cookie to an instance
  * @tr: The instance.
  * @cookie: The cookie.
+ * @type: As &user_unwind_cookie_entry.event.
  * @trace_ctx: Of the event that it follows.
  *
  * Context: Any.
  * Return: Whether the buffer took it.
  */
-bool trace_unwind_record_cookie(struct trace_array *tr, u64 cookie, unsigned int trace_ctx)
+bool trace_unwind_record_cookie(struct trace_array *tr, u64 cookie, u16 type,
+				unsigned int trace_ctx)
 {
 	struct trace_buffer *buffer = tr->array_buffer.buffer;
 	struct user_unwind_cookie_entry *entry;
@@ -286,6 +369,7 @@ bool trace_unwind_record_cookie(struct trace_array *tr, u64 cookie, unsigned int
 		return false;
 	entry = ring_buffer_event_data(event);
 	entry->cookie = cookie;
+	entry->event = type;
 	trace_buffer_unlock_commit_nostack(buffer, event);
 	return true;
 }

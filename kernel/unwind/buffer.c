@@ -27,6 +27,9 @@ struct unwind_buffer {
 	unsigned long		ips[];
 };
 
+/* For a task that has lost its memory without a walk.  Never written or freed. */
+static struct unwind_buffer unwalked = { .end = UNWIND_USER_END_UNREADABLE };
+
 struct filler {
 	struct unwind_trace	trace;
 	struct unwind_buffer	*buffer;
@@ -120,6 +123,13 @@ void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 	stack->end = stack->nr < buffer->nr ? UNWIND_USER_END_DEPTH : buffer->end;
 }
 
+/* Makes *@buffer an empty stack that is marked as unreadable.  It must not be filled again. */
+void unwind_buffer_give_up(struct unwind_buffer **buffer)
+{
+	kvfree(*buffer);
+	*buffer = &unwalked;
+}
+
 /* An empty buffer with room for any stack, or NULL. */
 struct unwind_buffer *unwind_buffer_alloc(void)
 {
@@ -144,5 +154,6 @@ void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *fr
 
 void unwind_buffer_free(struct unwind_buffer *buffer)
 {
-	kvfree(buffer);
+	if (buffer != &unwalked)
+		kvfree(buffer);
 }

@@ -157,7 +157,7 @@ static struct unwind_cache *cache_of(const struct unwind_reader *reader,
 {
 	struct unwind_cache *cache = rcu_dereference(reader->mm->unwind_cache);
 
-	return region.nr && cache->serial == region.serial ? cache : NULL;
+	return region.nr && cache && cache->serial == region.serial ? cache : NULL;
 }
 
 /**
@@ -328,10 +328,19 @@ static void free_cache_rcu(struct rcu_head *rcu)
 	free_cache(container_of(rcu, struct unwind_cache, rcu));
 }
 
-static struct unwind_cache *alloc_cache(unsigned int size, unsigned int max_regions)
+/* For a cache that no process points to any more. */
+void unwind_cache_free_rcu(struct unwind_cache *cache)
+{
+	call_rcu(&cache->rcu, free_cache_rcu);
+}
+
+static struct unwind_cache *alloc_cache(const struct unwind_reader *reader, unsigned int size,
+					unsigned int max_regions)
 {
 	/* The task can do without, so it must not wait for compaction or be killed. */
-	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
+	const gfp_t gfp = __GFP_ACCOUNT | __GFP_NOWARN |
+			  (reader->may_sleep ? GFP_KERNEL | __GFP_NORETRY : GFP_NOWAIT);
+	static atomic_t last_serial;
 	struct unwind_cache *cache;
 
 	cache = kvzalloc(struct_size(cache, regions, max_regions), gfp);
@@ -344,6 +353,7 @@ static struct unwind_cache *alloc_cache(unsigned int size, unsigned int max_regi
 	}
 	cache->slots[0].key = 1;
 	cache->size = size;
+	cache->serial = atomic_inc_return(&last_serial);
 	cache->max_regions = max_regions;
 	cache->failed_at = jiffies - HZ;
 	atomic_set(&cache->nr_regions, 1);
@@ -383,17 +393,17 @@ static unsigned int pass_on_memos(const struct unwind_cache *old, struct unwind_
 }
 
 /* A cache for what is live in @old, with the memos.  Past the limits it starts afresh. */
-static struct unwind_cache *make_heir(struct unwind_cache *old, u64 stamp)
+static struct unwind_cache *make_heir(const struct unwind_reader *reader, struct unwind_cache *old)
 {
-	unsigned int nr_regions = number_heirs(old, stamp);
+	unsigned int nr_regions = number_heirs(old, reader->stamp);
 	unsigned long wanted = 2 * KEY_ROOM * pass_on_memos(old, NULL);
 	unsigned int size = roundup_pow_of_two(clamp(wanted, MIN_SIZE, MAX_SIZE));
 	struct unwind_cache *new;
 
-	new = alloc_cache(size, min(MIN_REGIONS + 2 * nr_regions + size / SPARE_ROOM, MAX_REGIONS));
+	new = alloc_cache(reader, size,
+			  min(MIN_REGIONS + 2 * nr_regions + size / SPARE_ROOM, MAX_REGIONS));
 	if (!new)
 		return NULL;
-	new->serial = old->serial + 1;
 	if (wanted <= 3 * MAX_SIZE && nr_regions <= MAX_REGIONS * 3 / 4) {
 		atomic_add(nr_regions, &new->nr_regions);
 		pass_on_memos(old, new);
@@ -412,17 +422,17 @@ static bool install_heir(struct mm_struct *mm, struct unwind_cache *old, struct 
 		if (region->heir && region->heir < atomic_read(&new->nr_regions))
 			new->regions[region->heir] = *region;
 	}
-	rcu_assign_pointer(mm->unwind_cache, new);
+	unwind_cache_exchange(mm, old, new);
 	mmap_read_unlock(mm);
-	call_rcu(&old->rcu, free_cache_rcu);
+	unwind_cache_free_rcu(old);
 	return true;
 }
 
-static void replace_cache(struct mm_struct *mm, struct unwind_cache *old, u64 stamp)
+static void replace_cache(const struct unwind_reader *reader, struct unwind_cache *old)
 {
-	struct unwind_cache *new = make_heir(old, stamp);
+	struct unwind_cache *new = make_heir(reader, old);
 
-	if (new && install_heir(mm, old, new))
+	if (new && install_heir(reader->mm, old, new))
 		return;
 	free_cache(new);
 	WRITE_ONCE(old->failed_at, jiffies);
@@ -452,16 +462,19 @@ void unwind_cache_prepare(struct unwind_reader *reader)
 			return;
 	}
 	if (cache) {
-		replace_cache(mm, cache, reader->stamp);
+		replace_cache(reader, cache);
 		return;
 	}
 
-	cache = alloc_cache(MIN_SIZE, MIN_REGIONS);
-	if (cache && cmpxchg(&mm->unwind_cache, NULL, RCU_INITIALIZER(cache)))
+	cache = alloc_cache(reader, MIN_SIZE, MIN_REGIONS);
+	if (cache && !unwind_cache_exchange(mm, NULL, cache))
 		free_cache(cache);
 }
 
 void __unwind_cache_exit_mm(struct mm_struct *mm)
 {
-	free_cache(rcu_replace_pointer(mm->unwind_cache, NULL, true));
+	struct unwind_cache *cache = rcu_dereference_protected(mm->unwind_cache, true);
+
+	unwind_cache_exchange(mm, cache, NULL);
+	free_cache(cache);
 }

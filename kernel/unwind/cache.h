@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The layout of the rule cache, for cache.c and for the loop in skim.c. */
+/* The layout of the rule cache, for cache*.c and for the loop in skim.c. */
 #ifndef _KERNEL_UNWIND_CACHE_H
 #define _KERNEL_UNWIND_CACHE_H
 
@@ -51,13 +51,16 @@ struct unwind_region {
  * @slots: A hash table with linear probing.  Nothing is ever removed from it.
  *	The first is always taken, so that a key of 0 cannot match a free one.
  * @size: In bytes; a power of two.
- * @serial: How many caches the process has had, with this one.
+ * @serial: Tells it from the earlier caches of the process.
  * @max_regions: The size of @regions.
  * @nr_regions: How many of them were handed out.
  * @nr_keys: How many slots are taken.
  * @crowded: The slots or the regions have run out.
+ * @used: A walk has looked at the cache since cache_idle.c last did.
  * @replacing: Bit 0 belongs to the one task that may replace the cache.
  * @failed_at: When that last failed, for want of memory or of mmap_lock, in jiffies.
+ * @mm: The process, once the cache is installed.
+ * @node: Then in the list of cache_idle.c.
  * @rcu: For freeing.
  * @regions: The first is never live, so that a memo of 0 is none.
  */
@@ -69,11 +72,18 @@ struct unwind_cache {
 	atomic_t		nr_regions;
 	atomic_t		nr_keys;
 	bool			crowded;
+	bool			used;
 	unsigned long		replacing;
 	unsigned long		failed_at;
+	struct mm_struct	*mm;
+	struct list_head	node;
 	struct rcu_head		rcu;
 	struct unwind_region	regions[] __counted_by(max_regions);
 };
+
+void unwind_cache_free_rcu(struct unwind_cache *cache);
+bool unwind_cache_exchange(struct mm_struct *mm, struct unwind_cache *old,
+			   struct unwind_cache *new);
 
 /*
  * Code addresses differ in their low bits.  A fixed shift, and an offset in place of an

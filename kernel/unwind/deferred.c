@@ -44,14 +44,6 @@ static_assert(CONFIG_NR_CPUS <= 1 << 16);
  */
 #define MAX_DELIVERIES	FIELD_MAX(SLOT_SERVED)
 
-/*
- * Tasks take cookies from one counter, a batch at a time.  A million new tasks
- * a second would take 8 years to use them up.
- */
-#define COOKIE_BATCH	1024UL
-#define COOKIE_WRAP	BIT(58)
-static atomic_long_t cookies_taken;
-
 /* What a walk may wait for.  Each includes those before it. */
 enum unwind_wait {
 	UNWIND_WAIT_NOTHING,
@@ -128,8 +120,9 @@ EXPORT_SYMBOL_GPL(unwind_deferred_unregister);
  * @tracer: Registered.
  * @on: Whether it wants to.
  *
- * Most of the work of an exit comes after that.  While any tracer watches, every
- * task walks its stack as it exits, in case it is asked.
+ * Most of the work of an exit comes after that.  While any tracer watches, each task
+ * walks its stack as it exits, in case it is asked, unless &unwind_tracer.wants_exit
+ * says no.  If it is asked all the same, its stack is empty and marked as unreadable.
  *
  * Context: Task context.
  */
@@ -157,8 +150,8 @@ static u64 activate(struct unwind_task *info)
 		if (old & UNWIND_STATE_ACTIVE)
 			return cookie;
 
-		if (cookie % COOKIE_BATCH == 0)
-			cookie = atomic_long_fetch_add(COOKIE_BATCH, &cookies_taken) % COOKIE_WRAP;
+		if (cookie % UNWIND_COOKIE_BATCH == 0)
+			cookie = unwind_take_cookies();
 		new = (old & ~STATE_COOKIE) | FIELD_PREP(STATE_COOKIE, ++cookie) |
 		      UNWIND_STATE_ACTIVE;
 	} while (!atomic_long_try_cmpxchg(&info->state, &old, new));
@@ -229,8 +222,11 @@ unsigned int unwind_tracer_depth(const struct unwind_tracer *tracer)
 	return min(READ_ONCE(tracer->max_depth), unwind_deferred_max_depth());
 }
 
-/* The most frames that a waiting tracer wants.  Frees departed tracers' slots. */
-static unsigned int wanted_depth(struct unwind_task *info)
+/*
+ * The most frames that a waiting tracer wants.  Clears *@brief if one of them would have
+ * the walk wait for long.  Frees departed tracers' slots.
+ */
+static unsigned int wanted_depth(struct unwind_task *info, bool *brief)
 {
 	struct unwind_tracer *tracer;
 	unsigned int depth = 0;
@@ -244,10 +240,12 @@ static unsigned int wanted_depth(struct unwind_task *info)
 			continue;
 
 		tracer = slot_tracer(value);
-		if (!tracer)
+		if (!tracer) {
 			atomic_long_set(slot, 0);
-		else if (value & SLOT_PENDING)
+		} else if (value & SLOT_PENDING) {
 			depth = max3(depth, unwind_tracer_depth(tracer), 1U);
+			*brief &= tracer->brief;
+		}
 	}
 	return depth;
 }
@@ -279,24 +277,35 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	atomic_long_andnot(SLOT_OWED, slot);
 }
 
-static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enum unwind_wait wait)
+static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enum unwind_wait wait,
+		 bool brief)
 {
 	struct unwind_task *info = &current->unwind;
 	struct unwind_reader reader __uninitialized;
 
 	unwind_reader_init_current(&reader, wait >= UNWIND_WAIT_PAGES && unwind_may_await_pages());
 	reader.yields = true;
-	reader.may_await_tables = wait >= UNWIND_WAIT_TABLES && unwind_may_await_tables();
+	if (reader.may_sleep) {
+		reader.may_await_tables = wait >= UNWIND_WAIT_TABLES && unwind_may_await_tables();
+		reader.brief = brief || unwind_side_is_brief(reader.mm);
+	} else {
+		reader.prefetches = wait >= UNWIND_WAIT_TABLES && unwind_is_time_critical();
+	}
 	unwind_buffer_fill(&info->buffer, cookie, depth, &reader, IS_ERR(info->regs) ? NULL : regs);
 }
 
 static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 {
 	struct unwind_task *info = &current->unwind;
+	struct unwind_timer timer __uninitialized;
+	bool brief, timed = READ_ONCE(info->timed);
 	atomic_long_t *slot;
 	unsigned int depth;
 	long state;
 	u64 cookie;
+
+	if (timed)
+		unwind_timer_start(&timer);
 
 	while ((state = atomic_long_fetch_andnot(STATE_PENDING, &info->state)) & STATE_PENDING) {
 		cookie = FIELD_GET(STATE_COOKIE, state);
@@ -305,13 +314,19 @@ static void serve(const struct pt_regs *regs, enum unwind_wait wait)
 			if (!(atomic_long_read(slot) & SLOT_PENDING))
 				continue;
 			/* This walks again only if a latecomer wants more frames. */
-			depth = wanted_depth(info);
+			brief = true;
+			depth = wanted_depth(info, &brief);
 			if (!depth)
 				break;
 			if (!(state & STATE_FINAL))
-				walk(cookie, depth, regs, wait);
+				walk(cookie, depth, regs, wait, brief);
 			deliver(info, slot, cookie);
 		}
+	}
+
+	if (timed) {
+		WRITE_ONCE(info->timed, false);
+		unwind_timer_stop(&timer);
 	}
 }
 
@@ -398,8 +413,12 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 {
 	int err;
 
-	if (!has_user_stack(current))
+	if (!has_user_stack(current)) {
+		/* A task that has lost its memory had a stack, which the tracer now misses. */
+		if (current->flags & PF_EXITING && !(current->flags & (PF_KTHREAD | PF_USER_WORKER)))
+			unwind_count(UNWIND_STAT_REFUSALS);
 		return -EINVAL;
+	}
 
 	err = is_too_late() ? -EAGAIN :
 	      request(current, tracer, tracer->repeat ? MAX_DELIVERIES : 1, cookie);
@@ -543,17 +562,21 @@ void unwind_deferred_fork(struct task_struct *child)
 	};
 }
 
-static unsigned int exit_depth(void)
+/* Returns whether any tracer watches exits.  Raises *@depth to what they want of current. */
+static bool is_exit_watched(unsigned int *depth)
 {
 	struct unwind_tracer *tracer;
-	unsigned int depth = 0;
+	bool watched = false;
 
 	guard(rcu)();
 	hlist_for_each_entry_rcu(tracer, &exit_watchers, watcher) {
-		if (READ_ONCE(tracer->watches_exits))
-			depth = max(depth, unwind_tracer_depth(tracer));
+		if (!READ_ONCE(tracer->watches_exits))
+			continue;
+		watched = true;
+		if (!tracer->wants_exit || tracer->wants_exit(tracer))
+			*depth = max(*depth, unwind_tracer_depth(tracer));
 	}
-	return depth;
+	return watched;
 }
 
 /**
@@ -564,15 +587,19 @@ static unsigned int exit_depth(void)
 void unwind_deferred_exit(void)
 {
 	struct unwind_task *info = &current->unwind;
-	unsigned int depth = exit_depth();
+	unsigned int depth = 0;
+	bool brief = true;
 
-	if (!depth || !is_user_task(current)) {
+	if (!is_user_task(current) || !is_exit_watched(&depth)) {
 		unwind_deferred_exit_done();
 		return;
 	}
 
-	walk(activate(info), max(depth, wanted_depth(info)), current_pt_regs(),
-	     UNWIND_WAIT_NOTHING);
+	depth = max(depth, wanted_depth(info, &brief));
+	if (depth)
+		walk(activate(info), depth, current_pt_regs(), UNWIND_WAIT_NOTHING, brief);
+	else
+		unwind_buffer_give_up(&info->buffer);
 	atomic_long_fetch_or(STATE_FINAL, &info->state);
 	serve(NULL, UNWIND_WAIT_NOTHING);
 }

@@ -7,10 +7,12 @@
 #include <linux/cred.h>
 #include <linux/fadvise.h>
 #include <linux/memcontrol.h>
+#include <linux/mount.h>
 #include <linux/pagemap.h>
 #include <linux/sched/mm.h>
 #include <linux/shmem_fs.h>
 #include <linux/slab.h>
+#include <linux/timekeeping.h>
 #include <linux/workqueue.h>
 
 #include "internal.h"
@@ -28,6 +30,9 @@
  * @users: The worker, and the walk until it gives up.
  * @file: With a reference, which the worker drops.
  * @memcg: Pays for the pages.  Likewise.
+ * @mnt: Where the task sees @file.  Never followed, since this outlasts @file.
+ * @sb: The file system that has its data.  Likewise.
+ * @uid: Of whoever opened the file, or mounted the overlay that it is in.
  * @pos: From where.
  * @len: How much.
  */
@@ -38,6 +43,9 @@ struct fetch {
 	refcount_t		users;
 	struct file		*file;
 	struct mem_cgroup	*memcg;
+	const struct vfsmount	*mnt;
+	const struct super_block *sb;
+	kuid_t			uid;
 	u64			pos;
 	size_t			len;
 };
@@ -57,10 +65,26 @@ bool unwind_is_remote(const struct file *file)
 	       (!(type->fs_flags & FS_REQUIRES_DEV) || type->fs_flags & FS_HAS_SUBTYPE);
 }
 
+/* A task may wait for a disk as its own page faults do.  Any other wait must have an end. */
+bool unwind_may_block_on(const struct unwind_reader *reader, const struct file *file)
+{
+	return !reader->outside && !reader->brief && !unwind_is_remote(file);
+}
+
 static void start_reading(struct file *file, u64 pos, size_t len)
 {
 	struct address_space *mapping = file->f_mapping;
 	struct folio *folio;
+
+	/* This brings a page back from swap, and leaves a hole alone. */
+	if (shmem_file(file)) {
+		if (!shmem_get_folio(mapping->host, pos >> PAGE_SHIFT, 0, &folio, SGP_READ) &&
+		    folio) {
+			folio_unlock(folio);
+			folio_put(folio);
+		}
+		return;
+	}
 
 	/* XFS's own takes the inode's lock, which a writer can hold for ever. */
 	generic_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
@@ -100,27 +124,26 @@ static void run_fetch(struct work_struct *work)
 	set_active_memcg(memcg);
 	revert_creds(cred);
 
+	mem_cgroup_put(fetch->memcg);
+	/* Not by fput(), which a worker puts off: umount waits only while this is listed. */
+	__fput_sync(fetch->file);
 	scoped_guard(spinlock, &fetches_lock)
 		list_del(&fetch->node);
-	mem_cgroup_put(fetch->memcg);
-	fput(fetch->file);
 	complete(&fetch->started);
 	put_fetch(fetch);
 }
 
-/* It counts for whoever opened the file, or mounted the overlay that it is in. */
 static bool admit(struct fetch *fetch)
 {
 	unsigned int nr = 0, nr_of_user = 0, nr_of_fs = 0;
-	const struct file *file = fetch->file;
 	struct fetch *other;
 	bool has_room;
 
 	spin_lock(&fetches_lock);
 	list_for_each_entry(other, &fetches, node) {
 		nr++;
-		nr_of_user += uid_eq(other->file->f_cred->fsuid, file->f_cred->fsuid);
-		nr_of_fs += file_inode(other->file)->i_sb == file_inode(file)->i_sb;
+		nr_of_user += uid_eq(other->uid, fetch->uid);
+		nr_of_fs += other->sb == fetch->sb;
 	}
 	has_room = nr < MAX_FETCHES && nr_of_user < MAX_FETCHES_OF_USER &&
 		   nr_of_fs < MAX_FETCHES_OF_FS;
@@ -130,14 +153,21 @@ static bool admit(struct fetch *fetch)
 	return has_room;
 }
 
-static struct fetch *queue_fetch(struct file *file, u64 pos, size_t len)
+static struct fetch *queue_fetch(struct file *file, u64 pos, size_t len, gfp_t gfp)
 {
-	struct fetch *fetch = kmalloc(sizeof(*fetch),
-				      GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	struct fetch *fetch = kmalloc(sizeof(*fetch), gfp | __GFP_ACCOUNT | __GFP_NOWARN);
 
 	if (!fetch)
 		return NULL;
-	*fetch = (struct fetch) { .users = REFCOUNT_INIT(2), .file = file, .pos = pos, .len = len };
+	*fetch = (struct fetch) {
+		.users = REFCOUNT_INIT(2),
+		.file = file,
+		.mnt = file_user_path(file)->mnt,
+		.sb = file_inode(file)->i_sb,
+		.uid = file->f_cred->fsuid,
+		.pos = pos,
+		.len = len,
+	};
 	if (!fetch_wq || !admit(fetch)) {
 		kfree(fetch);
 		return NULL;
@@ -154,29 +184,46 @@ static struct fetch *queue_fetch(struct file *file, u64 pos, size_t len)
 /* Returns 0 once the bytes are on their way to the page cache, if they ever will be. */
 int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_t len)
 {
-	unsigned long since = jiffies;
+	u64 since = ktime_get_ns();
 	struct fetch *fetch;
 	int err = 0;
 
-	/* A task may wait for a disk as its own page faults do, but its tracer may not. */
-	if (reader->outside ? shmem_file(file) : !unwind_is_remote(file)) {
+	if (unwind_may_block_on(reader, file)) {
 		start_reading(file, pos, len);
 		return 0;
 	}
 
-	fetch = queue_fetch(file, pos, len);
+	fetch = queue_fetch(file, pos, len, GFP_KERNEL | __GFP_RETRY_MAYFAIL);
 	if (!fetch) {
 		reader->gave_up = true;
 		return -EFAULT;
 	}
-	while (!err && !completion_done(&fetch->started)) {
-		if (!reader->outside &&
-		    wait_for_completion_killable_timeout(&fetch->started, UNWIND_MAX_PAUSE) > 0)
-			break;
+	while (!err && !completion_done(&fetch->started))
 		err = unwind_poll(reader, since);
-	}
 	put_fetch(fetch);
 	return err;
+}
+
+/* As unwind_fetch(), for a task that may not sleep.  A later walk finds the bytes. */
+void unwind_prefetch(struct file *file, u64 pos, size_t len)
+{
+	struct fetch *fetch = queue_fetch(file, pos, len, GFP_NOWAIT);
+
+	if (fetch)
+		put_fetch(fetch);
+}
+
+/* Whether a worker keeps @mnt, or another mount of its file system, busy. */
+bool unwind_is_fetching(const struct vfsmount *mnt)
+{
+	struct fetch *fetch;
+
+	guard(spinlock)(&fetches_lock);
+	list_for_each_entry(fetch, &fetches, node) {
+		if (fetch->mnt == mnt || fetch->sb == mnt->mnt_sb)
+			return true;
+	}
+	return false;
 }
 
 /* Keeps a fault on the page at @pos from starting to read those after it. */

@@ -6,6 +6,7 @@
 #include <linux/pagemap.h>
 #include <linux/shmem_fs.h>
 #include <linux/swap.h>
+#include <linux/timekeeping.h>
 #include <linux/uio.h>
 
 #include "internal.h"
@@ -83,9 +84,9 @@ static struct folio *cached_folio(struct unwind_file *file, u64 pos)
 
 static int wait_for_read(const struct unwind_file *file, struct folio *folio)
 {
-	unsigned long since = jiffies;
+	u64 since = ktime_get_ns();
 
-	if (!file->reader->outside && !unwind_is_remote(file->file))
+	if (unwind_may_block_on(file->reader, file->file))
 		return folio_wait_locked_killable(folio);
 
 	while (folio_test_locked(folio)) {
@@ -132,6 +133,8 @@ static int find_folio(struct unwind_file *file, u64 pos, size_t len)
 
 	while (!err && !cached_folio(file, pos))
 		err = unwind_charge_wait(file->reader) ?: wait_for_folio(file, pos, len);
+	if (err && file->reader->prefetches)
+		unwind_prefetch(file->file, pos, len);
 	return err;
 }
 

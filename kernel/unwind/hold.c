@@ -152,6 +152,17 @@ struct folio *unwind_hold_folio(struct unwind_reader *reader, struct address_spa
 	return NULL;
 }
 
+/* The page of current that is mapped at @addr, or NULL.  It counts as the walk's one folio. */
+struct page *unwind_hold_user_page(struct unwind_reader *reader, unsigned long addr)
+{
+	struct unwind_hold *hold = get_hold(reader);
+	struct page *page;
+
+	if (!hold || hold->folio || !get_user_page_fast_only(addr & PAGE_MASK, 0, &page))
+		return NULL;
+	return page;
+}
+
 void unwind_hold_put_folio(struct unwind_reader *reader, struct folio *folio)
 {
 	if (!folio_ref_add_unless(folio, -1, 1))

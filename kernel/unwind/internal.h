@@ -3,10 +3,10 @@
  * Each layer calls only those below it:
  *
  *   requests   proc.c, outside.c, now.c, deferred.c, buffer.c
- *   the walk   walk.c, skim.c, start.c, own_fp.c, uprobe.c
+ *   the walk   walk.c, skim.c, start.c, uprobe.c
  *   tables     range.c, side*.c, elf.c, sframe.c
  *   access     reader.c, mapping.c, file.c, fetch.c
- *   the rest   cache.c, hold.c, wait.c, pin.c, stats.c
+ *   the rest   cache*.c, hold.c, wait.c, pin.c, cookie.c, cputime.c, stats.c
  *
  * Below the walk, errors mean:
  *
@@ -27,6 +27,7 @@
 #include <linux/sched.h>
 #include <linux/sframe.h>
 #include <linux/unwind_user.h>
+#include <uapi/linux/unwind_side.h>
 
 #include <asm/unwind_user.h>
 
@@ -134,12 +135,16 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 /* wait.c */
 
 /* How long a freezer may have to wait for a walk to notice it */
-#define UNWIND_MAX_PAUSE	(HZ / 10)
+#define UNWIND_MAX_PAUSE_NS	(100 * NSEC_PER_MSEC)
+#define UNWIND_BRIEF_NS		((s64)UNWIND_SIDE_BRIEF_MS * NSEC_PER_MSEC)
 
+bool unwind_is_time_critical(void);
 bool unwind_may_await_pages(void);
 bool unwind_may_await_tables(void);
+bool unwind_may_go_on_waiting(const struct unwind_reader *reader);
 int unwind_charge_wait(struct unwind_reader *reader);
-int unwind_poll(struct unwind_reader *reader, unsigned long since);
+bool unwind_sleep_briefly(s64 ns);
+int unwind_poll(struct unwind_reader *reader, u64 since);
 int unwind_lock_mm(struct unwind_reader *reader);
 
 /* reader.c */
@@ -210,23 +215,25 @@ static inline void unwind_put_file(const struct unwind_reader *reader, struct fi
 		fput(file);
 }
 
-/* hold.c and own_fp.c */
+/* hold.c */
 
 struct vm_area_struct *unwind_hold_vma(struct unwind_reader *reader, unsigned long addr);
 void unwind_hold_put_vma(struct unwind_reader *reader, struct vm_area_struct *vma);
 struct folio *unwind_hold_folio(struct unwind_reader *reader, struct address_space *mapping,
 				pgoff_t index);
+struct page *unwind_hold_user_page(struct unwind_reader *reader, unsigned long addr);
 void unwind_hold_put_folio(struct unwind_reader *reader, struct folio *folio);
 void unwind_hold_end(struct unwind_hold *hold);
 bool unwind_peek_code(struct mm_struct *mm, unsigned long addr, struct unwind_mapping *mapping);
-bool unwind_fp_is_own(struct unwind_reader *reader, const struct unwind_frame *frame,
-		      unsigned int run);
 
 /* fetch.c */
 
 bool unwind_is_remote(const struct file *file);
+bool unwind_may_block_on(const struct unwind_reader *reader, const struct file *file);
 int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_t len);
+void unwind_prefetch(struct file *file, u64 pos, size_t len);
 void unwind_stop_readahead(struct file *file, u64 pos);
+bool unwind_is_fetching(const struct vfsmount *mnt);
 
 /* file.c */
 
@@ -306,6 +313,7 @@ struct unwind_side {
 };
 
 u64 unwind_side_stamp(struct mm_struct *mm);
+bool unwind_side_is_brief(struct mm_struct *mm);
 void unwind_side_restamp_all(void);
 void unwind_side_init(struct unwind_side *side);
 void unwind_side_done(struct unwind_side *side);
@@ -354,9 +362,33 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 			struct unwind_reader *reader, const struct pt_regs *regs);
 void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 			struct unwind_stack *stack);
+void unwind_buffer_give_up(struct unwind_buffer **buffer);
 struct unwind_buffer *unwind_buffer_alloc(void);
 void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *from);
 void unwind_buffer_free(struct unwind_buffer *buffer);
+
+/* cookie.c */
+
+#define UNWIND_COOKIE_BATCH	1024UL
+
+u64 unwind_take_cookies(void);
+
+/* cputime.c */
+
+/**
+ * struct unwind_timer - measures the CPU time of current, while it may sleep
+ * @clock: local_clock() at the start.
+ * @runtime: The scheduler's count then.
+ * @switches: How often the task had been switched out by then.
+ */
+struct unwind_timer {
+	u64		clock;
+	u64		runtime;
+	unsigned long	switches;
+};
+
+void unwind_timer_start(struct unwind_timer *timer);
+void unwind_timer_stop(const struct unwind_timer *timer);
 
 /* deferred.c */
 

@@ -150,7 +150,7 @@ static bool is_wanted(struct unwind_collector *collector, struct task_struct *ta
 	struct unwind_debt debt;
 
 	return unwind_get_debt(collector->tracer, task, &debt) &&
-	       (!collector->wants || collector->wants(collector, task));
+	       (!collector->wants || collector->wants(collector, task, debt.cookie));
 }
 
 static int collect_task(struct collection *collection, struct task_struct *task)

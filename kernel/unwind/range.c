@@ -30,6 +30,7 @@ struct span {
  * @text: Overlaps no other range.  Only ever shrinks, with WRITE_ONCE().
  * @table: The first and last byte of the table.  They never change.
  * @frozen: Its rules may be cached: see is_frozen().
+ * @extended: As in &struct sframe_table: see is_files_own().
  * @rcu: A walk may still be looking at a range that was removed.
  */
 struct unwind_range {
@@ -37,6 +38,7 @@ struct unwind_range {
 	struct span			text;
 	struct interval_tree_node	table;
 	bool				frozen;
+	bool				extended;
 	struct rcu_head			rcu;
 };
 
@@ -113,7 +115,7 @@ static struct span table_span(const struct unwind_range *range)
 }
 
 static int insert(struct mm_struct *mm, struct span table, struct span text, bool frozen,
-		  gfp_t gfp)
+		  bool extended, gfp_t gfp)
 {
 	struct unwind_ranges *ranges = mm->unwind_ranges;
 	struct unwind_range *range;
@@ -136,6 +138,7 @@ static int insert(struct mm_struct *mm, struct span table, struct span text, boo
 
 	range->text = text;
 	range->frozen = frozen;
+	range->extended = extended;
 	range->table.start = table.start;
 	range->table.last = table.end - 1;
 	interval_tree_insert(&range->table, &ranges->by_table);
@@ -177,10 +180,11 @@ static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t 
 	       reader->read(reader, dst, user->start + offset, len, UNWIND_MEMORY_TABLE);
 }
 
-static int open_table(struct user_table *user, struct unwind_reader *reader, struct span table)
+static int open_table(struct user_table *user, struct unwind_reader *reader, struct span table,
+		      bool extended)
 {
 	*user = (struct user_table) {
-		.table = { .read = read_table, .size = table.end - table.start, .abi = &abi },
+		.table = { read_table, table.end - table.start, &abi, extended },
 		.reader = reader,
 		.start = table.start,
 	};
@@ -196,6 +200,7 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 	struct unwind_range *range;
 	struct user_table user;
 	struct span table = {};
+	bool extended = false;
 
 	if (!ranges)
 		return -ENOENT;
@@ -205,10 +210,11 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 		if (!range)
 			return -ENOENT;
 		table = table_span(range);
+		extended = range->extended;
 		*fluid = !READ_ONCE(range->frozen);
 	}
 
-	return open_table(&user, reader, table) ?:
+	return open_table(&user, reader, table, extended) ?:
 	       sframe_find_rule(&user.table, pc - table.start, rule);
 }
 
@@ -254,6 +260,15 @@ static bool is_frozen(struct mm_struct *mm, struct span table, struct span text)
 	       (!file || maps_only(mm, text, file, 0));
 }
 
+/* A loader registers the tables that an assembler wrote, in the file of their text. */
+static bool is_files_own(struct mm_struct *mm, struct span table, struct span text)
+{
+	const struct file *file = vma_lookup(mm, table.start)->vm_file;
+
+	/* A JIT compiler that keeps both in a memfd maps that shared. */
+	return file && maps_only(mm, text, file, VM_SHARED);
+}
+
 static bool same_span(struct span a, struct span b)
 {
 	return a.start == b.start && a.end == b.end;
@@ -270,7 +285,8 @@ static int add_locked(struct mm_struct *mm, struct span table, struct span text)
 	other = mm->unwind_ranges ? find_text(mm->unwind_ranges, text) : NULL;
 	frozen = is_frozen(mm, table, text);
 	if (!other)
-		return insert(mm, table, text, frozen, GFP_KERNEL_ACCOUNT);
+		return insert(mm, table, text, frozen, !is_files_own(mm, table, text),
+			      GFP_KERNEL_ACCOUNT);
 	if (!same_span(other->text, text) || !same_span(table_span(other), table))
 		return -EEXIST;
 	WRITE_ONCE(other->frozen, frozen);
@@ -304,7 +320,7 @@ int unwind_range_add(unsigned long table_start, unsigned long table_end,
 
 	/* A courtesy to the caller.  A walk checks the table afresh. */
 	unwind_reader_init_current(&reader, true);
-	err = open_table(&user, &reader, table);
+	err = open_table(&user, &reader, table, false);
 	if (err)
 		return err == -ENOENT || err == -EINVAL ? -EINVAL : -EFAULT;
 
@@ -361,7 +377,7 @@ static void cut(struct mm_struct *mm, struct unwind_range *range, struct span ho
 	if (head.start < head.end) {
 		/* munmap() cannot fail now, so at worst the tail loses its table. */
 		if (tail.start < tail.end)
-			insert(mm, table_span(range), tail, range->frozen,
+			insert(mm, table_span(range), tail, range->frozen, range->extended,
 			       GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN);
 		WRITE_ONCE(range->text.end, head.end);
 	} else if (tail.start < tail.end) {
@@ -424,7 +440,7 @@ int unwind_range_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 
 	for (range = first_table(old->unwind_ranges, 0, ULONG_MAX); range;
 	     range = next_table(range, 0, ULONG_MAX)) {
-		err = insert(mm, table_span(range), range->text, range->frozen,
+		err = insert(mm, table_span(range), range->text, range->frozen, range->extended,
 			     GFP_KERNEL_ACCOUNT);
 		if (err)
 			return err;

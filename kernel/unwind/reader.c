@@ -118,15 +118,22 @@ static long copy_resident(void *dst, unsigned long addr, size_t len)
  * Without a hardware bit for it, a page is marked as used by a fault.  So one that is
  * mapped can look absent after a fork or a scan, to a walk that may not take faults.
  */
-static bool copy_unused(const struct unwind_reader *reader, void *dst, unsigned long addr,
-			size_t len)
+static bool copy_unused(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len)
 {
-	struct page *page;
+	struct page *page = NULL;
 
-	if (unwind_is_atomic(reader) || !get_user_page_fast_only(addr & PAGE_MASK, 0, &page))
+	if (unwind_is_atomic(reader))
+		page = unwind_hold_user_page(reader, addr);
+	else
+		get_user_page_fast_only(addr & PAGE_MASK, 0, &page);
+	if (!page)
 		return false;
+
 	memcpy_from_page(dst, page, offset_in_page(addr), len);
-	put_page(page);
+	if (unwind_is_atomic(reader))
+		unwind_hold_put_folio(reader, page_folio(page));
+	else
+		put_page(page);
 	return true;
 }
 

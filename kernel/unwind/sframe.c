@@ -32,6 +32,7 @@ struct function {
 
 struct row {
 	const struct sframe_abi *abi;
+	bool	extended;
 	u8	info;
 	u8	words[FRE_MAX_WORDS << FRE_MAX_WIDTH];
 };
@@ -50,7 +51,7 @@ struct cursor {
 
 /**
  * sframe_open - check a table's header
- * @table: With its read, size and abi set.
+ * @table: With its public fields set.
  *
  * Context: Any in which @table->read may be called.
  * Return: 0; -ENOENT if there is no table that this decoder could know, but
@@ -401,9 +402,11 @@ static int decode_default(const struct sframe_table *table, const struct row *ro
 	return 0;
 }
 
-static int decode_expr(u32 control, s32 offset, struct unwind_expr *expr)
+static int decode_expr(const struct row *row, u32 control, s32 offset, struct unwind_expr *expr)
 {
 	if (FLEX_REGISTER_NR(control) >= UNWIND_NR_REGS)
+		return -EINVAL;
+	if (!row->extended && (control & FLEX_INDEXED || FLEX_REGISTER_NR(control) == UNWIND_NO_REG))
 		return -EINVAL;
 
 	*expr = (struct unwind_expr) {
@@ -427,7 +430,7 @@ static int decode_pair(const struct row *row, unsigned int *index, struct unwind
 		return 0;
 	if (*index == nr_words)
 		return -EINVAL;
-	return decode_expr(control, signed_word(row, (*index)++), expr) ?: 1;
+	return decode_expr(row, control, signed_word(row, (*index)++), expr) ?: 1;
 }
 
 static int decode_cfa(const struct row *row, struct unwind_rule *rule)
@@ -436,14 +439,14 @@ static int decode_cfa(const struct row *row, struct unwind_rule *rule)
 
 	if (FRE_INFO_NR_WORDS(row->info) < 2 || !(control & FLEX_REGISTER))
 		return -EINVAL;
-	if (control & FLEX_INDEXED) {
+	if (row->extended && control & FLEX_INDEXED) {
 		if (control >> FLEX_INDEX_SHIFT >= UNWIND_NR_REGS || !(control & FLEX_DEREF))
 			return -EINVAL;
 		rule->flags |= UNWIND_RULE_INDEXED;
 		rule->cfa_index = control >> FLEX_INDEX_SHIFT;
 		control &= (1 << FLEX_INDEX_SHIFT) - 1;
 	}
-	return decode_expr(control, signed_word(row, 1), &rule->cfa);
+	return decode_expr(row, control, signed_word(row, 1), &rule->cfa);
 }
 
 /*
@@ -481,7 +484,7 @@ static int decode_flexible(const struct sframe_table *table, const struct row *r
 	if (found < 0 || index != FRE_INFO_NR_WORDS(row->info))
 		return -EINVAL;
 	rule->nr_saved = found;
-	return move_cfa_past_ra(table, rule);
+	return row->extended ? move_cfa_past_ra(table, rule) : 0;
 }
 
 static bool set_offset(struct unwind_expr *expr, s64 offset)
@@ -523,7 +526,7 @@ int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rul
 {
 	struct function func = {};
 	struct cursor cursor;
-	struct row row = { .abi = table->abi };
+	struct row row = { .abi = table->abi, .extended = table->extended };
 	int err;
 
 	err = find_function(table, pc, &func);

@@ -10,7 +10,8 @@
 
 /**
  * struct search - a pass over the suppliers of a process
- * @mm: The process.
+ * @task: The thread.
+ * @mm: Its process.
  * @file: What it has mapped.
  * @table: The first table found, with a reference unless @atomic.
  * @atomic: Ask nobody, and leave out the suppliers that it would take a lock to be sure of.
@@ -21,6 +22,7 @@
  * @provisional: Some supplier that comes first has yet to answer.
  */
 struct search {
+	struct task_struct	*task;
 	struct mm_struct	*mm;
 	struct file		*file;
 	struct side_table	*table;
@@ -67,7 +69,7 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 			continue;
 		if (search->table)
 			refcount_inc(&search->table->users);
-		if (side_needs_request(state) && side_request(supplier, search->file))
+		if (side_needs_request(state) && side_request(supplier, search->file, search->task))
 			continue;
 		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
 			continue;
@@ -78,6 +80,35 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 			search->awaited = supplier;
 		}
 	}
+}
+
+/* Sets *@brief if a supplier in @set asks for that.  Returns whether one has tasks wait long. */
+static bool has_patient_supplier(const struct unwind_suppliers *set, bool attached, bool *brief)
+{
+	const struct unwind_supplier *supplier;
+	unsigned int i;
+
+	for (i = 0; set && i < set->nr; i++) {
+		supplier = set->list[i];
+		if (READ_ONCE(supplier->closed))
+			continue;
+		if (READ_ONCE(supplier->brief))
+			*brief = true;
+		else if (READ_ONCE(supplier->patience) && (attached || READ_ONCE(supplier->all_wait)))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the suppliers of @mm would have its walks wait only briefly, for files too. */
+bool unwind_side_is_brief(struct mm_struct *mm)
+{
+	bool brief = false;
+
+	guard(rcu)();
+	return !has_patient_supplier(rcu_dereference(mm->unwind_suppliers), true, &brief) &&
+	       !has_patient_supplier(rcu_dereference(unwind_machine_suppliers), false, &brief) &&
+	       brief;
 }
 
 /* The machine's come first, so that a process cannot mislead its administrator with one. */
@@ -92,6 +123,7 @@ static void search_all(struct search *search)
 static void find_table(struct unwind_side *side, struct unwind_reader *reader, struct file *file)
 {
 	struct search search = {
+		.task = reader->task,
 		.mm = reader->mm,
 		.file = file,
 		.atomic = unwind_is_atomic(reader),
@@ -104,7 +136,7 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 		if (reader->outside && !reader->patience) {
 			reader->gave_up = true;
 		} else if (!unwind_charge_wait(reader)) {
-			side_request_wait(search.awaited, file);
+			side_wait(search.awaited, file, reader);
 			search_all(&search);
 		}
 	}
@@ -135,9 +167,12 @@ struct early_wait {
 static void wait_early(struct callback_head *work)
 {
 	struct early_wait *wait = container_of(work, struct early_wait, work);
+	struct unwind_reader reader;
 
+	unwind_reader_init_current(&reader, true);
+	reader.yields = true;
 	if (unwind_may_await_tables())
-		side_request_wait(wait->supplier, wait->file);
+		side_wait(wait->supplier, wait->file, &reader);
 	side_supplier_put(wait->supplier);
 	fput(wait->file);
 	kfree(wait);
@@ -146,7 +181,9 @@ static void wait_early(struct callback_head *work)
 /* The first walk may be that of an exit or an exec, which cannot wait. */
 static void ask_early(struct file *file)
 {
-	struct search search = { .mm = current->mm, .file = file, .may_wait = true, .early = true };
+	struct search search = {
+		.task = current, .mm = current->mm, .file = file, .may_wait = true, .early = true,
+	};
 	struct early_wait *wait;
 
 	search_all(&search);
@@ -182,7 +219,7 @@ void __unwind_side_mmap_code(struct file *file)
 		supplier = set->list[i];
 		if (!READ_ONCE(supplier->closed) &&
 		    side_needs_request(side_store_find(supplier->store, file, NULL)))
-			side_request(supplier, file);
+			side_request(supplier, file, current);
 	}
 }
 

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Side tables.  Dependencies point one way:
+ * Side tables.  Each file calls only those below it:
  *
- *   side.c (the walk's end)       \   side_scope.c (whom a supplier serves)
- *                                  -> side_request.c (asking, and waiting)
- *   side_supplier.c (the ioctls)  /     -> side_store.c (files and their tables)
- *                                         -> side_table.c (one table)
+ *   side.c           the walk's end          side_supplier.c  the ioctls
+ *   side_loan.c      a wanted file's descriptor
+ *   side_answer.c    answers                 side_wait.c      waiting for them
+ *   side_open.c      who may read a file     side_request.c   the queue, and umount
+ *   side_scope.c     whom a supplier serves  side_store.c     files and their tables
+ *   side_table.c     one table
  */
 #ifndef _KERNEL_UNWIND_SIDE_H
 #define _KERNEL_UNWIND_SIDE_H
@@ -14,6 +16,7 @@
 #include <linux/mutex.h>
 #include <linux/refcount.h>
 #include <linux/spinlock.h>
+#include <linux/stat.h>
 #include <linux/unwind_side.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -21,31 +24,31 @@
 
 #include "internal.h"
 
-struct side_request;
 struct side_store;
 
 /**
  * struct unwind_supplier - what is behind a descriptor from PR_SUPPLY_SFRAME
- * @users: The descriptor, the sets that list it, and the tasks that wait for it.
+ * @users: The descriptor, the sets that list it, its requests, and the tasks that wait.
  * @cred: Of its creator.
  * @flags: UNWIND_SIDE_*, as it was created.
- * @closed: Set under @queue_lock.  @store goes an RCU grace period later.
+ * @closed: Set under the lock of side_request.c.  @store goes after an RCU grace period,
+ *	and after whoever held @lock then has dropped it.
  * @store: Its tables.
  * @changes: Counts the times that a walk's choice of table may have changed unasked.
  *	One counter serves all that are machine-wide.
  * @own_changes: That counter, for any other.
- * @lock: Serializes claims and answers, and the taking of requests.
+ * @lock: Serializes claims and answers.  Never held while a file is opened or read.
  * @teardown: Frees @store.
- * @queue_lock: Guards the next three.
- * @queue: A ring of the files that are wanted.
- * @head: Counts the requests made.
- * @tail: Counts those taken.
+ * @queue: The requests that have not been taken, oldest first.  Under the same lock as @closed.
+ * @nr_queued: How many.  Likewise.
  * @asked: For poll().
  * @answered: For the tasks that wait.
  * @patience: In jiffies; 0 if nobody waits.
  * @all_wait: Tasks wait even if it is not attached to them.
  * @early: They wait when they have mapped a file, not only in a walk.
- * @stuck: A wait has timed out.  Never cleared.
+ * @brief: Only as long as unwind_sleep_briefly() allows.
+ * @stuck: A wait has timed out, and no answer has come since.
+ * @was_stuck: That has happened at some time.
  * @last_call: When it last showed life, in jiffies.
  * @waits: For &struct unwind_side_status.
  * @waited_ns: Likewise.
@@ -64,17 +67,17 @@ struct unwind_supplier {
 	struct mutex		lock;		/* see above */
 	struct rcu_work		teardown;
 
-	spinlock_t		queue_lock;	/* see above */
-	struct side_request	*queue;
-	unsigned int		head;
-	unsigned int		tail;
+	struct list_head	queue;
+	unsigned int		nr_queued;
 	wait_queue_head_t	asked;
 	wait_queue_head_t	answered;
 
 	unsigned long		patience;
 	bool			all_wait;
 	bool			early;
+	bool			brief;
 	bool			stuck;
+	bool			was_stuck;
 	unsigned long		last_call;
 	atomic64_t		waits;
 	atomic64_t		waited_ns;
@@ -146,12 +149,89 @@ void side_store_deny(struct side_store *store, u32 id, const struct path *path);
 
 /* side_request.c */
 
-int side_queue_create(struct unwind_supplier *supplier);
-void side_queue_close(struct unwind_supplier *supplier);
-int side_request(struct unwind_supplier *supplier, struct file *file);
+/**
+ * struct side_request - a file that is wanted
+ * @users: @node, whoever is taking it from the queue, and its descriptor.
+ * @pins: Of @real, @user and @file.  One until it is recalled, and one for each use.
+ * @recalled: It is to let go of those, and cannot be pinned again.
+ * @remote: Opening or reading the file may take a server.
+ * @id: Of its claim; 0 until that is made.
+ * @node: Finds it by @inode, until it has let go.
+ * @queued: In &unwind_supplier.queue, until it is taken or recalled.
+ * @supplier: Who is asked, with a reference.
+ * @asker: A thread that has the file mapped, with a reference.
+ * @asked_at: When, by ktime_get_ns().
+ * @inode: What is mapped.  On a stacked file system, that of the lowest layer.
+ * @real: Keeps @inode alive.
+ * @user: The file as the task knows it, which is the one that a supplier may open.
+ * @real_sb: That of @real.  Only ever compared, so it needs no pin.
+ * @user_sb: That of @user.  Likewise.
+ * @file: The file, once it has been opened.
+ * @taker: The credentials with which it was taken from the queue, with a reference.
+ * @name: Its path then.
+ * @stat: Its attributes then.
+ */
+struct side_request {
+	refcount_t		users;
+	refcount_t		pins;
+	bool			recalled;
+	bool			remote;
+	u32			id;
+	struct hlist_node	node;
+	struct list_head	queued;
+	struct unwind_supplier	*supplier;
+	struct pid		*asker;
+	u64			asked_at;
+	struct inode		*inode;
+	struct path		real;
+	struct path		user;
+	const struct super_block *real_sb;
+	const struct super_block *user_sb;
+	struct file		*file;
+	const struct cred	*taker;
+	char			*name;
+	struct kstat		stat;
+};
+
+int side_request(struct unwind_supplier *supplier, struct file *file, struct task_struct *task);
 bool side_request_pending(struct unwind_supplier *supplier);
-struct file *side_request_take(struct unwind_supplier *supplier, u32 *id);
-void side_request_wait(struct unwind_supplier *supplier, const struct file *file);
+struct side_request *side_request_take(struct unwind_supplier *supplier);
+bool side_request_pin(struct side_request *request);
+void side_request_unpin(struct side_request *request);
+void side_request_end(struct side_request *request);
+void side_request_put(struct side_request *request);
+void side_queue_close(struct unwind_supplier *supplier);
+bool side_answer_is_coming(struct unwind_supplier *supplier, const struct file *file,
+			   u64 *asked_at);
+
+/* side_open.c */
+
+struct file *side_open(const struct side_request *request, bool nowait);
+
+/* Whether a later request for the file may fare better than one that got @err. */
+static inline bool side_open_may_pass(int err)
+{
+	return err == -ENOMEM || err == -ENFILE || err == -EAGAIN || err == -ESRCH ||
+	       err == -EINTR || err == -ERESTARTSYS;
+}
+
+/* side_wait.c */
+
+void side_give_up_waiting(struct unwind_supplier *supplier);
+void side_wait(struct unwind_supplier *supplier, const struct file *file,
+	       const struct unwind_reader *reader);
+
+/* side_answer.c */
+
+int side_settle(struct unwind_supplier *supplier, u32 id, const struct inode *read,
+		struct side_table *table);
+int side_answer(struct unwind_supplier *supplier, const struct unwind_side_answer *answer,
+		const struct inode *read);
+
+/* side_loan.c */
+
+struct file *side_loan_next(struct unwind_supplier *supplier, u32 *id);
+const struct inode *side_inode_read(const struct file *file);
 
 /* side_scope.c */
 

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Telling a supplier which files lack a table, and waiting for its answer. */
+/*
+ * The files that suppliers are asked for.
+ *
+ * A request holds its file, from the queue until the supplier closes its descriptor.  That
+ * would keep the mount busy, for programs that know nothing of any tracer.  So umount
+ * recalls the request, which then lets go of the file.
+ */
 #include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
-#include <linux/jiffies.h>
-#include <linux/namei.h>
+#include <linux/hashtable.h>
+#include <linux/mount.h>
+#include <linux/pid.h>
 #include <linux/poll.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -13,256 +20,256 @@
 
 #include "side.h"
 
-/**
- * struct side_request - a file that is wanted
- * @inode: What is mapped.  On a stacked file system, that of the lowest layer.
- * @real: Keeps @inode alive.
- * @user: The file as the task knows it, which is the one that a supplier may open.
- */
-struct side_request {
-	struct inode	*inode;
-	struct path	real;
-	struct path	user;
-};
+/* For a read that is in progress.  If it takes longer, the mount really is busy. */
+#define RECALL_PATIENCE	HZ
 
-static struct side_request *slot(struct unwind_supplier *supplier, unsigned int count)
+/* All that hold a file, by inode.  The lock also guards the suppliers' queues. */
+static DEFINE_HASHTABLE(requests, 10);
+static DEFINE_SPINLOCK(requests_lock);
+
+/* The newest request that @supplier has for @inode, or NULL. */
+static struct side_request *find_request(const struct unwind_supplier *supplier,
+					 const struct inode *inode)
 {
-	return &supplier->queue[count % UNWIND_SIDE_MAX_REQUESTS];
+	struct side_request *request;
+
+	lockdep_assert_held(&requests_lock);
+	hash_for_each_possible(requests, request, node, (unsigned long)inode) {
+		if (request->supplier == supplier && request->inode == inode && !request->recalled)
+			break;
+	}
+	return request;
 }
 
-int side_queue_create(struct unwind_supplier *supplier)
+static bool is_unclaimed(const struct side_request *request)
 {
-	spin_lock_init(&supplier->queue_lock);
-	init_waitqueue_head(&supplier->asked);
-	init_waitqueue_head(&supplier->answered);
-	supplier->queue = kvcalloc(UNWIND_SIDE_MAX_REQUESTS, sizeof(*supplier->queue),
-				   GFP_KERNEL_ACCOUNT);
-	return supplier->queue ? 0 : -ENOMEM;
+	/* Pairs with claim_and_lend(): a request that has an id has its claim in the store. */
+	return request && !smp_load_acquire(&request->id);
 }
 
-static void drop_oldest(struct unwind_supplier *supplier)
+void side_request_put(struct side_request *request)
 {
-	struct side_request request = *slot(supplier, supplier->tail);
+	if (!refcount_dec_and_test(&request->users))
+		return;
+	side_supplier_put(request->supplier);
+	put_pid(request->asker);
+	put_cred(request->taker);
+	kfree(request->name);
+	kfree(request);
+}
 
-	scoped_guard(spinlock, &supplier->queue_lock)
-		supplier->tail++;
-	path_put(&request.real);
-	path_put(&request.user);
+static void let_go(struct side_request *request)
+{
+	/* Not by fput(), which would leave the mount busy until umount has returned. */
+	if (request->file)
+		__fput_sync(request->file);
+	path_put(&request->real);
+	path_put(&request->user);
+	scoped_guard(spinlock, &requests_lock)
+		hash_del(&request->node);
+	side_request_put(request);
+}
+
+/* Keeps the paths and the file of @request, unless it has been recalled. */
+bool side_request_pin(struct side_request *request)
+{
+	guard(spinlock)(&requests_lock);
+	if (!request->recalled)
+		refcount_inc(&request->pins);
+	return !request->recalled;
+}
+
+/* May sleep. */
+void side_request_unpin(struct side_request *request)
+{
+	if (refcount_dec_and_test(&request->pins))
+		let_go(request);
+}
+
+/* Moves the request to @recalled, for unpin_all(), unless it has been recalled before. */
+static void recall(struct side_request *request, struct list_head *recalled)
+{
+	lockdep_assert_held(&requests_lock);
+	if (request->recalled)
+		return;
+	WRITE_ONCE(request->recalled, true);
+	if (!list_empty(&request->queued))
+		request->supplier->nr_queued--;
+	list_move(&request->queued, recalled);
+	wake_up_all(&request->supplier->answered);
+}
+
+static void unpin_all(struct list_head *recalled)
+{
+	struct side_request *request, *next;
+
+	list_for_each_entry_safe(request, next, recalled, queued) {
+		side_request_unpin(request);
+		cond_resched();
+	}
+}
+
+/* Has @request let go of its file, once nobody has it pinned.  May sleep. */
+void side_request_end(struct side_request *request)
+{
+	LIST_HEAD(recalled);
+
+	scoped_guard(spinlock, &requests_lock)
+		recall(request, &recalled);
+	unpin_all(&recalled);
 }
 
 /* Refuses further requests, and ends the waits. */
 void side_queue_close(struct unwind_supplier *supplier)
 {
-	scoped_guard(spinlock, &supplier->queue_lock)
+	struct side_request *request, *next;
+	LIST_HEAD(recalled);
+
+	scoped_guard(spinlock, &requests_lock) {
 		WRITE_ONCE(supplier->closed, true);
-	wake_up_all(&supplier->answered);
-
-	while (side_request_pending(supplier))
-		drop_oldest(supplier);
-	kvfree(supplier->queue);
-}
-
-static bool is_queued(struct unwind_supplier *supplier, const struct inode *inode)
-{
-	unsigned int i;
-
-	lockdep_assert_held(&supplier->queue_lock);
-	for (i = supplier->tail; i != supplier->head; i++) {
-		if (slot(supplier, i)->inode == inode)
-			return true;
+		list_for_each_entry_safe(request, next, &supplier->queue, queued)
+			recall(request, &recalled);
 	}
-	return false;
+	wake_up_all(&supplier->answered);
+	unpin_all(&recalled);
 }
 
-static int enqueue(struct unwind_supplier *supplier, const struct side_request *request)
+static int enqueue(struct unwind_supplier *supplier, struct file *file, struct task_struct *task)
 {
-	if (supplier->closed || !(supplier->flags & UNWIND_SIDE_REQUESTS))
+	struct inode *inode = side_inode(file);
+	struct side_request *request;
+
+	if (supplier->closed)
 		return -EINVAL;
-	if (is_queued(supplier, request->inode))
+	if (is_unclaimed(find_request(supplier, inode)))
 		return 0;
-	if (supplier->head - supplier->tail == UNWIND_SIDE_MAX_REQUESTS)
+	if (supplier->nr_queued == UNWIND_SIDE_MAX_REQUESTS)
 		return -EAGAIN;
 
+	request = kmalloc(sizeof(*request), GFP_NOWAIT);
+	if (!request)
+		return -ENOMEM;
+	*request = (struct side_request) {
+		.users = REFCOUNT_INIT(1),
+		.pins = REFCOUNT_INIT(1),
+		.supplier = supplier,
+		.asker = get_task_pid(task, PIDTYPE_PID),
+		.asked_at = ktime_get_ns(),
+		.inode = inode,
+		.real = file->f_path,
+		.user = *file_user_path(file),
+		.real_sb = inode->i_sb,
+		.user_sb = file_user_path(file)->mnt->mnt_sb,
+		.remote = unwind_is_remote(file),
+	};
+	refcount_inc(&supplier->users);
 	path_get(&request->real);
 	path_get(&request->user);
-	*slot(supplier, supplier->head++) = *request;
+	hash_add(requests, &request->node, (unsigned long)inode);
+	list_add_tail(&request->queued, &supplier->queue);
+	supplier->nr_queued++;
 	wake_up_interruptible_poll(&supplier->asked, EPOLLIN);
 	return 0;
 }
 
-/* Returns 0 if @file, which is mapped, is now in the queue.  Does not sleep. */
-int side_request(struct unwind_supplier *supplier, struct file *file)
+/* Returns 0 if @file, which @task has mapped, is now in the queue.  Does not sleep. */
+int side_request(struct unwind_supplier *supplier, struct file *file, struct task_struct *task)
 {
-	const struct side_request request = {
-		.inode = side_inode(file),
-		.real = file->f_path,
-		.user = *file_user_path(file),
-	};
-	int err;
-
-	spin_lock(&supplier->queue_lock);
-	err = enqueue(supplier, &request);
-	spin_unlock(&supplier->queue_lock);
-	return err;
+	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
+		return -EINVAL;
+	guard(spinlock)(&requests_lock);
+	return enqueue(supplier, file, task);
 }
 
 bool side_request_pending(struct unwind_supplier *supplier)
 {
-	bool pending;
-
-	spin_lock(&supplier->queue_lock);
-	pending = supplier->head != supplier->tail;
-	spin_unlock(&supplier->queue_lock);
-	return pending;
-}
-
-static bool can_look_up(const struct path *path)
-{
-	char *buf __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL);
-	const char *name = buf ? d_path(path, buf, PATH_MAX) : NULL;
-	struct path found;
-	bool same;
-
-	if (IS_ERR_OR_NULL(name) || kern_path(name, LOOKUP_NO_SYMLINKS, &found))
-		return false;
-	same = path_equal(path, &found);
-	path_put(&found);
-	return same;
-}
-
-/* With the rights of current.  -EACCES if it cannot have the bytes that are mapped. */
-static struct file *open_wanted(const struct unwind_supplier *supplier,
-				const struct side_request *request)
-{
-	struct file *file;
-
-	/* A descriptor gets around the directories above it, and can be opened anew. */
-	if (supplier->flags & UNWIND_SIDE_ALL &&
-	    !ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE) && !can_look_up(&request->user))
-		return ERR_PTR(-EACCES);
-	if (path_permission(&request->user, MAY_READ))
-		return ERR_PTR(-EACCES);
-
-	/* O_NONBLOCK: the holder of a lease must not stall the supplier. */
-	file = dentry_open(&request->user, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
-	/* An overlay's file may have been copied up since it was mapped. */
-	if (IS_ERR(file) || side_inode(file) == request->inode)
-		return file;
-	fput(file);
-	return ERR_PTR(-EACCES);
-}
-
-static bool may_pass(const struct file *error)
-{
-	return PTR_ERR(error) == -ENOMEM || PTR_ERR(error) == -ENFILE || PTR_ERR(error) == -EAGAIN;
-}
-
-static void give_up_waiting(struct unwind_supplier *supplier)
-{
-	WRITE_ONCE(supplier->stuck, true);
-	wake_up_all(&supplier->answered);
-}
-
-/* Returns NULL if the request needs nothing from the supplier. */
-static struct file *claim(struct unwind_supplier *supplier, const struct side_request *request,
-			  u32 *id)
-{
-	/* First, since opening can refresh the size and time that the claim notes. */
-	struct file *file = open_wanted(supplier, request);
-	int err = side_store_claim(supplier->store, request->inode, id);
-
-	if (err) {
-		if (!IS_ERR(file))
-			fput(file);
-		if (err == -EEXIST || err == -ETXTBSY)
-			return NULL;
-		/* Else every walk would ask and wait again. */
-		give_up_waiting(supplier);
-		return ERR_PTR(err);
-	}
-
-	if (!IS_ERR(file))
-		return file;
-	if (may_pass(file)) {
-		side_store_answer(supplier->store, *id, NULL, NULL);
-	} else {
-		atomic64_inc(&supplier->unreadable);
-		side_store_deny(supplier->store, *id, &request->user);
-	}
-	return NULL;
-}
-
-/* Claims and opens the next file that is wanted; -EAGAIN if none is. */
-struct file *side_request_take(struct unwind_supplier *supplier, u32 *id)
-{
-	struct file *file = NULL;
-
-	lockdep_assert_held(&supplier->lock);
-	while (!file) {
-		if (!side_request_pending(supplier))
-			return ERR_PTR(-EAGAIN);
-		if (fatal_signal_pending(current))
-			return ERR_PTR(-EINTR);
-
-		/* In this order, so that a waiter finds it either queued or claimed. */
-		file = claim(supplier, slot(supplier, supplier->tail), id);
-		drop_oldest(supplier);
-		wake_up_all(&supplier->answered);
-		cond_resched();
-	}
-	return file;
-}
-
-static bool answer_is_coming(struct unwind_supplier *supplier, const struct file *file)
-{
-	bool coming;
-
-	guard(rcu)();
-	spin_lock(&supplier->queue_lock);
-	coming = !supplier->closed && !READ_ONCE(supplier->stuck) &&
-		 (is_queued(supplier, side_inode(file)) ||
-		  side_store_find(supplier->store, file, NULL) == SIDE_CLAIMED);
-	spin_unlock(&supplier->queue_lock);
-	return coming;
-}
-
-/* A busy supplier goes on making calls, and a stopped one does not. */
-static long time_left(struct unwind_supplier *supplier, unsigned long start)
-{
-	unsigned long last_call = READ_ONCE(supplier->last_call);
-	unsigned long since = time_after(last_call, start) ? last_call : start;
-	unsigned long now = jiffies;
-
-	return min_t(long, since + READ_ONCE(supplier->patience) - now,
-		     start + msecs_to_jiffies(UNWIND_SIDE_MAX_WAIT_MS) - now);
+	guard(spinlock)(&requests_lock);
+	return supplier->nr_queued;
 }
 
 /*
- * The caller holds @supplier and @file, and no lock but that of a seq_file which it is
- * reading.  A fatal signal ends the wait.
+ * Takes the oldest request out of the queue, pinned and with a reference; NULL if there is
+ * none.  Tasks wait for it until it is claimed or ended.
  */
-void side_request_wait(struct unwind_supplier *supplier, const struct file *file)
+struct side_request *side_request_take(struct unwind_supplier *supplier)
 {
-	unsigned long start = jiffies;
-	u64 start_ns = ktime_get_ns();
-	DEFINE_WAIT(wait);
-	long left;
+	struct side_request *request;
 
-	for (;;) {
-		prepare_to_wait(&supplier->answered, &wait, TASK_KILLABLE | TASK_FREEZABLE_UNSAFE);
-		if (!answer_is_coming(supplier, file) || fatal_signal_pending(current) ||
-		    !READ_ONCE(supplier->patience))
-			break;
-
-		left = time_left(supplier, start);
-		if (left <= 0) {
-			give_up_waiting(supplier);
-			break;
-		}
-		schedule_timeout(left);
+	guard(spinlock)(&requests_lock);
+	request = list_first_entry_or_null(&supplier->queue, struct side_request, queued);
+	if (request) {
+		list_del_init(&request->queued);
+		supplier->nr_queued--;
+		refcount_inc(&request->users);
+		refcount_inc(&request->pins);
 	}
-	finish_wait(&supplier->answered, &wait);
+	return request;
+}
 
-	atomic64_inc(&supplier->waits);
-	atomic64_add(ktime_get_ns() - start_ns, &supplier->waited_ns);
+/*
+ * Whether @supplier has been asked for @file, or has claimed it, and has yet to answer.
+ * If it was asked, sets *@asked_at to when.
+ */
+bool side_answer_is_coming(struct unwind_supplier *supplier, const struct file *file,
+			   u64 *asked_at)
+{
+	struct side_request *request;
+
+	guard(rcu)();
+	guard(spinlock)(&requests_lock);
+	if (supplier->closed)
+		return false;
+	request = find_request(supplier, side_inode(file));
+	if (request)
+		*asked_at = request->asked_at;
+	return is_unclaimed(request) ||
+	       side_store_find(supplier->store, file, NULL) == SIDE_CLAIMED;
+}
+
+/*
+ * The file system's owner also takes back what was asked for through other mounts of it,
+ * to which the umount may propagate, or which would keep its device in use.
+ */
+static bool holds_up(const struct side_request *request, const struct vfsmount *mnt, bool owner)
+{
+	return request->user.mnt == mnt ||
+	       (owner && (request->user_sb == mnt->mnt_sb || request->real_sb == mnt->mnt_sb));
+}
+
+/* Returns whether any request still had a file there. */
+static bool recall_from(const struct vfsmount *mnt, bool owner)
+{
+	struct side_request *request;
+	LIST_HEAD(recalled);
+	bool found = false;
+	unsigned int bucket;
+
+	scoped_guard(spinlock, &requests_lock) {
+		hash_for_each(requests, bucket, request, node) {
+			if (holds_up(request, mnt, owner)) {
+				recall(request, &recalled);
+				found = true;
+			}
+		}
+	}
+	unpin_all(&recalled);
+	return found;
+}
+
+/**
+ * unwind_side_umount - let go of the files that are held only for the sake of their tables
+ * @mnt: The caller may unmount it, and is about to.
+ *
+ * A file that stays mapped is asked for again by a later walk.
+ *
+ * Context: May sleep, for a second at most unless a file system hangs.  No locks held.
+ */
+void unwind_side_umount(struct vfsmount *mnt)
+{
+	bool owner = ns_capable_noaudit(mnt->mnt_sb->s_user_ns, CAP_SYS_ADMIN);
+	unsigned long deadline = jiffies + RECALL_PATIENCE;
+
+	while ((recall_from(mnt, owner) || unwind_is_fetching(mnt)) &&
+	       time_before(jiffies, deadline) && !fatal_signal_pending(current))
+		schedule_timeout_killable(1);
 }

@@ -7,6 +7,7 @@
  */
 #include <linux/fs.h>
 #include <linux/fsnotify_backend.h>
+#include <linux/init.h>
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
@@ -16,6 +17,8 @@
 
 /* Tasks wait for only so many versions of a file, in case it is written all the time. */
 #define MAX_AWAITED	8
+/* The default of user.max_sframe_suppliers.  As many as there are inotify instances. */
+#define MAX_OF_USER	128
 
 /**
  * struct side_store - lives as long as its group, and so as long as its entries
@@ -25,7 +28,7 @@
  * @next_id: For @claims.
  * @node: In @stores.
  * @changes: The supplier's, which outlives all events.
- * @ucounts: It counts as an inotify instance, since its marks cost writers the same.
+ * @ucounts: A user may have only so many, since their marks cost those who write files.
  */
 struct side_store {
 	struct fsnotify_group	*group;
@@ -165,7 +168,7 @@ struct side_store *side_store_create(atomic_t *changes)
 
 	if (!store)
 		return ERR_PTR(-ENOMEM);
-	store->ucounts = inc_ucount(current_user_ns(), current_euid(), UCOUNT_INOTIFY_INSTANCES);
+	store->ucounts = inc_ucount(current_user_ns(), current_euid(), UCOUNT_SFRAME_SUPPLIERS);
 	if (!store->ucounts)
 		goto free;
 	err = rhashtable_init(&store->by_inode, &hash_params);
@@ -186,7 +189,7 @@ struct side_store *side_store_create(atomic_t *changes)
 destroy_hash:
 	rhashtable_destroy(&store->by_inode);
 uncount:
-	dec_ucount(store->ucounts, UCOUNT_INOTIFY_INSTANCES);
+	dec_ucount(store->ucounts, UCOUNT_SFRAME_SUPPLIERS);
 free:
 	kfree(store);
 	return ERR_PTR(err);
@@ -197,7 +200,7 @@ void side_store_close(struct side_store *store)
 {
 	scoped_guard(spinlock, &stores_lock)
 		list_del_rcu(&store->node);
-	dec_ucount(store->ucounts, UCOUNT_INOTIFY_INSTANCES);
+	dec_ucount(store->ucounts, UCOUNT_SFRAME_SUPPLIERS);
 }
 
 /* May sleep. */
@@ -376,6 +379,15 @@ void side_store_deny(struct side_store *store, u32 id, const struct path *path)
 {
 	struct entry *entry = xa_erase(&store->claims, id);
 
+	if (!entry)
+		return;
 	entry->denied = *path;
 	settle(entry);
 }
+
+static int __init side_store_init(void)
+{
+	init_user_ns.ucount_max[UCOUNT_SFRAME_SUPPLIERS] = MAX_OF_USER;
+	return 0;
+}
+subsys_initcall(side_store_init);

@@ -6,7 +6,9 @@
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/mm.h>
+#include <linux/pid_namespace.h>
 #include <linux/poll.h>
+#include <linux/ptrace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -14,7 +16,8 @@
 
 #include "side.h"
 
-static int request_mapped_files(struct unwind_supplier *supplier, struct mm_struct *mm)
+static int request_mapped_files(struct unwind_supplier *supplier, struct task_struct *task,
+				struct mm_struct *mm)
 {
 	VMA_ITERATOR(vmi, mm, 0);
 	struct vm_area_struct *vma;
@@ -30,7 +33,7 @@ static int request_mapped_files(struct unwind_supplier *supplier, struct mm_stru
 		scoped_guard(rcu)
 			state = side_store_find(supplier->store, vma->vm_file, NULL);
 		if (side_needs_request(state))
-			err = side_request(supplier, vma->vm_file);
+			err = side_request(supplier, vma->vm_file, task);
 		if (err)
 			break;
 	}
@@ -45,7 +48,7 @@ static int scan(struct unwind_supplier *supplier, struct task_struct *task)
 
 	if (!mm)
 		return err;
-	err = side_serves(supplier, mm) ? request_mapped_files(supplier, mm) : -EPERM;
+	err = side_serves(supplier, mm) ? request_mapped_files(supplier, task, mm) : -EPERM;
 	mmput(mm);
 	return err;
 }
@@ -63,29 +66,13 @@ static int with_task(struct unwind_supplier *supplier, unsigned long tid,
 	return err;
 }
 
-static int give_answer(struct unwind_supplier *supplier, u32 id, const struct inode *read,
-		       struct side_table *table)
-{
-	int err;
-
-	if (mutex_lock_killable(&supplier->lock))
-		return -EINTR;
-	err = side_store_answer(supplier->store, id, read, table);
-	mutex_unlock(&supplier->lock);
-	/* If it takes requests, walks have cached nothing for a file that it had not answered. */
-	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
-		side_count_change(supplier->changes);
-	wake_up_all(&supplier->answered);
-	return err;
-}
-
 /* If the supplier cannot be told of a claim, nobody must wait for its answer. */
 static int report_claim(struct unwind_supplier *supplier, const struct unwind_side_claim *claim,
 			void __user *arg)
 {
 	if (!copy_to_user(arg, claim, sizeof(*claim)))
 		return 0;
-	give_answer(supplier, claim->id, NULL, NULL);
+	side_settle(supplier, claim->id, NULL, NULL);
 	return -EFAULT;
 }
 
@@ -114,16 +101,13 @@ static int claim_file(struct unwind_supplier *supplier, void __user *arg)
 static int claim_next(struct unwind_supplier *supplier, void __user *arg)
 {
 	struct unwind_side_claim claim = { .fd = get_unused_fd_flags(O_CLOEXEC) };
-	struct file *file = ERR_PTR(-EINTR);
+	struct file *file;
 	int err;
 
 	if (claim.fd < 0)
 		return claim.fd;
 
-	if (!mutex_lock_killable(&supplier->lock)) {
-		file = side_request_take(supplier, &claim.id);
-		mutex_unlock(&supplier->lock);
-	}
+	file = side_loan_next(supplier, &claim.id);
 	err = PTR_ERR_OR_ZERO(file) ?: report_claim(supplier, &claim, arg);
 	if (!err) {
 		fd_install(claim.fd, file);
@@ -140,21 +124,11 @@ static int answer(struct unwind_supplier *supplier, const void __user *arg)
 {
 	struct file *file __free(fput) = NULL;
 	struct unwind_side_answer answer;
-	struct side_table *table;
-	int err;
 
 	if (copy_from_user(&answer, arg, sizeof(answer)))
 		return -EFAULT;
 	file = fget(answer.claim.fd);
-	if (!file)
-		return -EBADF;
-
-	table = side_table_create(&answer);
-	if (IS_ERR(table))
-		return PTR_ERR(table);
-	err = give_answer(supplier, answer.claim.id, side_inode(file), table);
-	side_table_put(table);
-	return err;
+	return file ? side_answer(supplier, &answer, side_inode_read(file)) : -EBADF;
 }
 
 static int set_wait(struct unwind_supplier *supplier, const void __user *arg)
@@ -163,12 +137,14 @@ static int set_wait(struct unwind_supplier *supplier, const void __user *arg)
 
 	if (copy_from_user(&wait, arg, sizeof(wait)))
 		return -EFAULT;
-	if (wait.flags & ~((supplier->flags & UNWIND_SIDE_ALL) | UNWIND_SIDE_EARLY) ||
+	if (wait.flags &
+	    ~((supplier->flags & UNWIND_SIDE_ALL) | UNWIND_SIDE_EARLY | UNWIND_SIDE_BRIEF) ||
 	    wait.patience_ms > UNWIND_SIDE_MAX_WAIT_MS)
 		return -EINVAL;
 
 	WRITE_ONCE(supplier->all_wait, wait.flags & UNWIND_SIDE_ALL);
 	WRITE_ONCE(supplier->early, wait.flags & UNWIND_SIDE_EARLY);
+	WRITE_ONCE(supplier->brief, wait.flags & UNWIND_SIDE_BRIEF);
 	WRITE_ONCE(supplier->patience, msecs_to_jiffies(wait.patience_ms));
 	wake_up_all(&supplier->answered);
 	return 0;
@@ -180,7 +156,7 @@ static int get_status(struct unwind_supplier *supplier, void __user *arg)
 		.waits = atomic64_read(&supplier->waits),
 		.waited_ns = atomic64_read(&supplier->waited_ns),
 		.unreadable = atomic64_read(&supplier->unreadable),
-		.flags = READ_ONCE(supplier->stuck) ? UNWIND_SIDE_STUCK : 0,
+		.flags = READ_ONCE(supplier->was_stuck) ? UNWIND_SIDE_STUCK : 0,
 	};
 
 	return copy_to_user(arg, &status, sizeof(status)) ? -EFAULT : 0;
@@ -224,7 +200,9 @@ static void tear_down(struct work_struct *work)
 	struct unwind_supplier *supplier =
 		container_of(to_rcu_work(work), struct unwind_supplier, teardown);
 
-	side_store_destroy(supplier->store);
+	/* A file that the supplier was lent can outlast it, and still be answering. */
+	scoped_guard(mutex, &supplier->lock)
+		side_store_destroy(supplier->store);
 	side_supplier_put(supplier);
 }
 
@@ -253,6 +231,24 @@ static const struct file_operations supplier_fops = {
 	.release	= supplier_release,
 };
 
+/*
+ * A table can make a walk test any word of memory, so this is the right to debug every
+ * process.  Asking for that over init lets Yama and the other security modules say no.
+ */
+static bool may_serve_machine(void)
+{
+	struct task_struct *init;
+	bool allowed;
+
+	if (!perfmon_capable() || !capable(CAP_SYS_PTRACE))
+		return false;
+	scoped_guard(rcu)
+		init = get_pid_task(find_pid_ns(1, &init_pid_ns), PIDTYPE_PID);
+	allowed = ptrace_may_access(init, PTRACE_MODE_ATTACH_REALCREDS);
+	put_task_struct(init);
+	return allowed;
+}
+
 /**
  * unwind_supplier_create - prctl(PR_SUPPLY_SFRAME)
  * @flags: UNWIND_SIDE_*.
@@ -267,7 +263,7 @@ int unwind_supplier_create(unsigned long flags)
 
 	if (flags & ~(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS))
 		return -EINVAL;
-	if (flags & UNWIND_SIDE_ALL && !perfmon_capable())
+	if (flags & UNWIND_SIDE_ALL && !may_serve_machine())
 		return -EPERM;
 
 	supplier = kzalloc(sizeof(*supplier), GFP_KERNEL_ACCOUNT);
@@ -283,13 +279,14 @@ int unwind_supplier_create(unsigned long flags)
 	}
 	refcount_set(&supplier->users, 1);
 	mutex_init(&supplier->lock);
+	INIT_LIST_HEAD(&supplier->queue);
+	init_waitqueue_head(&supplier->asked);
+	init_waitqueue_head(&supplier->answered);
 	supplier->cred = get_current_cred();
 	supplier->flags = flags;
 	supplier->last_call = jiffies;
 
-	ret = side_queue_create(supplier);
-	if (!ret && flags & UNWIND_SIDE_ALL)
-		ret = side_attach_machine(supplier);
+	ret = flags & UNWIND_SIDE_ALL ? side_attach_machine(supplier) : 0;
 	ret = ret ?: anon_inode_getfd("[sframe]", &supplier_fops, supplier, O_RDWR | O_CLOEXEC);
 	if (ret < 0)
 		close_supplier(supplier);

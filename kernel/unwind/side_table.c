@@ -106,8 +106,8 @@ static int fill(struct side_table *table, const struct unwind_side_answer *answe
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	table->file = file;
-	table->main = (struct sframe_table) { .read = read_main, .size = size, .abi = &abi };
-	table->extra = (struct sframe_table) { .read = read_extra, .size = more, .abi = &abi };
+	table->main = (struct sframe_table) { read_main, size, &abi, .extended = true };
+	table->extra = (struct sframe_table) { read_extra, more, &abi, .extended = true };
 	table->extra_reg = answer->extra_reg;
 
 	return copy_to_file(file, 0, u64_to_user_ptr(answer->table), size) ?:

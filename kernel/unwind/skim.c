@@ -278,7 +278,7 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 		struct unwind_trace *trace)
 {
 	const unsigned long needed = UNWIND_USER_HAS_LINK ? BIT(abi.fp) : UNWIND_MEMO_REGS;
-	const struct unwind_cache *cache;
+	struct unwind_cache *cache;
 	bool checked;
 	u64 memo;
 
@@ -289,6 +289,8 @@ u64 unwind_skim(const struct unwind_reader *reader, struct unwind_frame *frame,
 	cache = rcu_dereference(reader->mm->unwind_cache);
 	if (!cache)
 		return 0;
+	if (unlikely(!READ_ONCE(cache->used)))
+		WRITE_ONCE(cache->used, true);
 	pagefault_disable();
 	checked = arch_unwind_user_stop_tag_checks();
 	memo = run(reader, cache, frame, trace);

@@ -21,9 +21,10 @@
  * @forgetful: Some may have been lost for want of that.
  * @lacked: A rule has needed a register that is not known.
  * @guessed: The last step trusted a frame pointer.
+ * @assumed: The last step followed a table, but rests on something that is not proven.
+ * @doubtful: @rule is from a kind of table that is known to be wrong at times.
  * @lasting: The tables will say the same of @frame until the cache is told otherwise.
  * @prepared: The cache has had its chance to grow.
- * @own_fps: How many steps in a row, in @mapping, have had to do without their table.
  * @rule_addr: The address for which a table gave @rule, or 0.
  * @code_pc: The pc for which @code was read, or 0.
  * @mapping: The last one looked up; empty if that was not executable.
@@ -42,9 +43,10 @@ struct walk {
 	bool			forgetful;
 	bool			lacked;
 	bool			guessed;
+	bool			assumed;
+	bool			doubtful;
 	bool			lasting;
 	bool			prepared;
-	unsigned int		own_fps;
 	unsigned long		rule_addr;
 	unsigned long		code_pc;
 	struct unwind_mapping	mapping;
@@ -70,7 +72,6 @@ static void leave_mapping(struct walk *walk)
 	unwind_put_mapping(walk->reader, &walk->mapping);
 	walk->rule_addr = 0;
 	walk->code_pc = 0;
-	walk->own_fps = 0;
 }
 
 /* Finds the mapping of the frame's code.  -ENOENT if it is not code. */
@@ -85,7 +86,8 @@ static int locate(struct walk *walk)
 		return 0;
 
 	leave_mapping(walk);
-	if ((reader->may_sleep || unwind_is_atomic(reader)) && !reader->outside && !walk->prepared)
+	if ((reader->may_sleep || reader->prefetches || unwind_is_atomic(reader)) &&
+	    !reader->outside && !walk->prepared)
 		unwind_cache_prepare(reader);
 	walk->prepared = true;
 	err = unwind_get_mapping(reader, addr, mapping);
@@ -101,62 +103,6 @@ static int recognize(struct walk *walk)
 	if (!walk->thorough)
 		walk->memo = unwind_cache_find(walk->reader, unwind_cache_key(&walk->frame));
 	return walk->memo ? 0 : locate(walk);
-}
-
-static int find_table_rule(struct walk *walk, unsigned long addr)
-{
-	const struct unwind_mapping *mapping = &walk->mapping;
-	u64 pos = unwind_mapping_pos(mapping, addr);
-	bool fluid = false;
-	int err;
-
-	/* SFrame has no 32-bit ABI. */
-	if (walk->frame.word_size != sizeof(u64))
-		return -ENOENT;
-
-	unwind_count(UNWIND_STAT_SEARCHES);
-	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &fluid);
-	walk->lasting = !fluid;
-	if (err != -ENOENT)
-		return err;
-
-	if (mapping->unknown)
-		return -EFAULT;
-
-	/* Before the file's own, since some assemblers write wrong rows. */
-	if (mapping->file) {
-		err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos,
-					    &walk->rule);
-		if (!err && unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough))
-			walk->forgetful = true;
-	}
-	if (err == -ENOENT && (mapping->file || mapping->image))
-		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
-	walk->lasting &= !walk->side.provisional;
-	/* An atomic walk cannot ask for the table that is likely to come. */
-	if (err == -ENOENT && walk->side.provisional && unwind_is_atomic(walk->reader))
-		return -EFAULT;
-	return err;
-}
-
-static int find_rule(struct walk *walk)
-{
-	unsigned long addr = code_addr(&walk->frame);
-	int err;
-
-	if (walk->memo) {
-		walk->rule_addr = 0;
-		unwind_memo_to_rule(walk->memo, &walk->rule);
-		return walk->memo & UNWIND_MEMO_GUESS ? -ENOENT : 0;
-	}
-
-	/* The deepest stacks are recursions. */
-	if (walk->rule_addr && walk->rule_addr == addr)
-		return 0;
-
-	err = find_table_rule(walk, addr);
-	walk->rule_addr = err ? 0 : addr;
-	return err;
 }
 
 static bool has_code(const struct walk *walk)
@@ -215,6 +161,82 @@ static bool read_code(struct walk *walk)
 	return true;
 }
 
+void __weak arch_unwind_user_mend_rule(const struct unwind_code *code, struct unwind_rule *rule)
+{
+}
+
+/* Before version 3, linkers wrote wrong rows for PLTs.  Version 1 has more, for other code. */
+static int find_own_rule(struct walk *walk, u64 pos)
+{
+	int err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
+
+	if (err || !walk->mapping.file)
+		return err;
+	walk->doubtful = walk->elf.table.version == 1;
+	if (walk->elf.table.version < 3 && walk->frame.exact && read_code(walk))
+		arch_unwind_user_mend_rule(&walk->code, &walk->rule);
+	return 0;
+}
+
+static int find_table_rule(struct walk *walk, unsigned long addr)
+{
+	const struct unwind_mapping *mapping = &walk->mapping;
+	u64 pos = unwind_mapping_pos(mapping, addr);
+	bool fluid = false;
+	int err;
+
+	/* SFrame has no 32-bit ABI. */
+	if (walk->frame.word_size != sizeof(u64))
+		return -ENOENT;
+
+	unwind_count(UNWIND_STAT_SEARCHES);
+	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &fluid);
+	walk->lasting = !fluid;
+	/* A table that is writable may be half written, or its memory in other use. */
+	walk->doubtful = !err && fluid;
+	if (err != -ENOENT)
+		return err;
+
+	if (mapping->unknown)
+		return -EFAULT;
+
+	/* Before the file's own, since some assemblers write wrong rows. */
+	if (mapping->file) {
+		err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos,
+					    &walk->rule);
+		if (!err && unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough))
+			walk->forgetful = true;
+	}
+	if (err == -ENOENT && (mapping->file || mapping->image))
+		err = find_own_rule(walk, pos);
+	walk->lasting &= !walk->side.provisional;
+	/* An atomic walk cannot ask for the table that is likely to come. */
+	if (err == -ENOENT && walk->side.provisional && unwind_is_atomic(walk->reader))
+		return -EFAULT;
+	return err;
+}
+
+static int find_rule(struct walk *walk)
+{
+	unsigned long addr = code_addr(&walk->frame);
+	int err;
+
+	if (walk->memo) {
+		walk->rule_addr = 0;
+		walk->doubtful = false;
+		unwind_memo_to_rule(walk->memo, &walk->rule);
+		return walk->memo & UNWIND_MEMO_GUESS ? -ENOENT : 0;
+	}
+
+	/* The deepest stacks are recursions. */
+	if (walk->rule_addr && walk->rule_addr == addr)
+		return 0;
+
+	err = find_table_rule(walk, addr);
+	walk->rule_addr = err ? 0 : addr;
+	return err;
+}
+
 /* C libraries differ in what their tables say there, and none restores every register. */
 static bool is_sigreturn(struct walk *walk)
 {
@@ -236,6 +258,14 @@ static bool is_planted(struct walk *walk)
 		return true;
 	return walk->mapping.file &&
 	       (!read_code(walk) || !arch_unwind_user_follows_call(&walk->code));
+}
+
+/* As is_planted(), but only if the code is there to prove it, and is no signal trampoline. */
+static bool is_seen_to_be_planted(struct walk *walk)
+{
+	if (walk->memo & UNWIND_MEMO_CODE)
+		return !(walk->memo & UNWIND_MEMO_CALLED);
+	return !walk->frame.exact && read_code(walk) && judge_code(walk) == UNWIND_MEMO_CODE;
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -272,6 +302,12 @@ static int evaluate(struct walk *walk, const struct unwind_expr *expr, unsigned 
 	return err;
 }
 
+/* A callee may have changed such a register, whatever the author of a rule believed. */
+static bool is_scratch(const struct walk *walk, unsigned int reg)
+{
+	return !walk->frame.exact && reg < UNWIND_NR_REGS && UNWIND_USER_SCRATCH_REGS & BIT(reg);
+}
+
 static int find_cfa(struct walk *walk, unsigned long *cfa)
 {
 	const struct unwind_frame *frame = &walk->frame;
@@ -282,7 +318,9 @@ static int find_cfa(struct walk *walk, unsigned long *cfa)
 		if (!(frame->known & BIT(rule->cfa_index)))
 			return -ENOENT;
 		index = frame->regs[array_index_nospec(rule->cfa_index, UNWIND_NR_REGS)];
+		walk->assumed |= is_scratch(walk, rule->cfa_index);
 	}
+	walk->assumed |= is_scratch(walk, rule->cfa.base) || is_scratch(walk, rule->ra.base);
 	return evaluate(walk, &rule->cfa, 0, 8 * index, cfa);
 }
 
@@ -415,6 +453,11 @@ static int step_by_rule(struct walk *walk)
 	}
 
 	err = apply_rule(walk) ?: arrive(walk);
+	/* A wrong row that finds code at all has most likely found a pointer to a function. */
+	if (!err && walk->doubtful && is_seen_to_be_planted(walk)) {
+		walk->assumed = true;
+		walk->lesson = 0;
+	}
 	if (!err || err == -E2BIG)
 		return err;
 
@@ -484,29 +527,21 @@ static int step_by_guess(struct walk *walk)
 	return !find_rule(walk) && walk->rule.flags & UNWIND_RULE_OUTERMOST ? 0 : -ENOENT;
 }
 
-/* For an atomic walk, at a frame whose table it cannot use.  @run is as @walk->own_fps was. */
-static int step_without_table(struct walk *walk, unsigned int run)
+/* For an atomic walk that cannot get at a frame's table.  A stock walk would go on too. */
+static int step_without_table(struct walk *walk)
 {
 	walk->lasting = false;
-	if (is_sigreturn(walk))
-		return step_by_sigreturn(walk);
-	if (!guess_rule(walk) ||
-	    (walk->rule.cfa.base == abi.fp && !unwind_fp_is_own(walk->reader, &walk->frame, run)))
-		return -EFAULT;
-	walk->own_fps = run + 1;
-	return step_by_guess(walk);
+	return is_sigreturn(walk) ? step_by_sigreturn(walk) : step_by_guess(walk);
 }
 
 /* Moves to the caller.  Returns 0, or why there is none to be had. */
 static int find_caller(struct walk *walk)
 {
-	unsigned int run = walk->own_fps;
 	int err = find_rule(walk);
 
-	walk->own_fps = 0;
 	if (err && err != -ENOENT && unwind_is_atomic(walk->reader)) {
 		walk->reader->gave_up |= err != -EINVAL;
-		err = step_without_table(walk, run);
+		err = step_without_table(walk);
 	} else if (!walk->memo && may_be_restorer(walk) && is_sigreturn(walk)) {
 		err = step_by_sigreturn(walk);
 	} else if (!err && !(walk->rule.flags & UNWIND_RULE_OUTERMOST)) {
@@ -548,6 +583,7 @@ static int step(struct walk *walk)
 	int end;
 
 	walk->guessed = false;
+	walk->assumed = false;
 	walk->lasting = false;
 	walk->lesson = 0;
 	end = find_caller(walk);
@@ -570,7 +606,7 @@ static int append(struct walk *walk)
 		if (end)
 			return end;
 	}
-	if (walk->guessed)
+	if (walk->guessed || walk->assumed)
 		trace->nr_sure = min(trace->nr_sure, trace->nr);
 	trace->ips[trace->nr++] = walk->frame.pc;
 	return 0;
@@ -586,6 +622,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 	walk->trace->nr_sure = UINT_MAX;
 	walk->memo = 0;
 	walk->guessed = false;
+	walk->assumed = false;
 
 	/* sigreturn and ptrace can put anything in the pc. */
 	arch_unwind_user_start(&walk->frame, reader, regs);
@@ -608,7 +645,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 			return UNWIND_USER_END_UNREADABLE;
 
 		end = step(walk) ?: append(walk);
-		if (!end && reader->may_sleep)
+		if (!end && !unwind_is_atomic(reader))
 			cond_resched();
 	}
 	return end;
@@ -622,7 +659,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
  *
  * No frame is a kernel address, nor therefore one of perf's context markers.
  *
- * Context: Task context, or any under RCU if @reader->atomic.  Sleeps only if
+ * Context: Preemptible task context, or any under RCU if @reader->atomic.  Waits only if
  * @reader->may_sleep; the caller must then hold no lock that a page fault or a read
  * from a file takes.
  * Return: Why the walk ended.

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the walk of a user stack must know of arm64.  See <linux/unwind_user.h>. */
 #include <linux/bitops.h>
+#include <linux/minmax.h>
 #include <linux/signal.h>
+#include <linux/sizes.h>
 #include <linux/string.h>
 #include <linux/unaligned.h>
 #include <linux/unwind_user.h>
@@ -36,9 +38,11 @@
 #define INSN_PAIR_LOAD		BIT(22)
 #define INSN_PAIR_OFFSET	(GENMASK(24, 23) | GENMASK(21, 15))
 
-/* In struct rt_sigframe, and its size unless there is an extra context. */
-#define SIGFRAME_CONTEXT	(sizeof(siginfo_t) + offsetof(struct ucontext, uc_mcontext))
+/* Where a member of struct sigcontext is in struct rt_sigframe */
+#define SIGFRAME_AT(member)	(sizeof(siginfo_t) + offsetof(struct ucontext, uc_mcontext.member))
+/* The size of that with no extra context, and the most that signal.c allows with one */
 #define SIGFRAME_SIZE		(sizeof(siginfo_t) + sizeof(struct ucontext))
+#define SIGFRAME_MAX		(256UL * SZ_1K)
 
 /* The instruction that is @index after the frame's. */
 static u32 insn_at(const struct unwind_code *code, int index)
@@ -100,26 +104,53 @@ bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
 	return false;
 }
 
+/*
+ * Finds the signal's frame from the frame record that the kernel has put just above it,
+ * which repeats the saved x29 and x30.  An extra context, as for long SVE vectors or for
+ * SME, comes between the two, and nothing at a known place tells its size.
+ */
+static int find_sigframe(struct unwind_reader *reader, const struct unwind_frame *frame,
+			 unsigned long *sp)
+{
+	unsigned long fp = frame->regs[DWARF_FP], record[2], saved[2], size;
+	u32 magic;
+	int err;
+
+	err = reader->read(reader, record, fp, sizeof(record), UNWIND_MEMORY_STACK);
+	/* The stack pointer is at or below the real one. */
+	for (size = SIGFRAME_SIZE; !err && size <= min(fp - frame->regs[DWARF_SP], SIGFRAME_MAX);
+	     size += 16) {
+		*sp = fp - size;
+		if (reader->work_left < sizeof(magic))
+			return -E2BIG;
+		reader->work_left -= sizeof(magic);
+
+		/* Its first record, which is always there */
+		err = reader->read(reader, &magic, *sp + SIGFRAME_AT(__reserved), sizeof(magic),
+				   UNWIND_MEMORY_STACK);
+		if (err || magic != FPSIMD_MAGIC)
+			continue;
+		err = reader->read(reader, saved, *sp + SIGFRAME_AT(regs[DWARF_FP]), sizeof(saved),
+				   UNWIND_MEMORY_STACK);
+		if (!err && !memcmp(record, saved, sizeof(record)))
+			return 0;
+	}
+	return err ?: -ENOENT;
+}
+
 int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame *frame,
 			       const struct unwind_code *code)
 {
-	unsigned long sp = frame->regs[DWARF_SP], fp = frame->regs[DWARF_FP], record[2];
-	bool has_sp = frame->known & BIT(DWARF_SP);
+	unsigned long sp = frame->regs[DWARF_SP];
 	struct user_pt_regs saved;
 	int err = 0;
 
-	/* A handler starts with a frame record just above the signal's frame. */
-	if (!has_sp) {
-		sp = fp - SIGFRAME_SIZE;
-		err = reader->read(reader, record, fp, sizeof(record), UNWIND_MEMORY_STACK);
-	}
-	err = err ?: reader->read(reader, &saved,
-				  sp + SIGFRAME_CONTEXT + offsetof(struct sigcontext, regs),
-				  sizeof(saved), UNWIND_MEMORY_STACK);
+	if (!(frame->known & BIT(DWARF_SP)))
+		err = find_sigframe(reader, frame, &sp);
+	err = err ?: reader->read(reader, &saved, sp + SIGFRAME_AT(regs), sizeof(saved),
+				  UNWIND_MEMORY_STACK);
 	if (err)
 		return err;
-	if (!has_sp && memcmp(record, &saved.regs[DWARF_FP], sizeof(record)))
-		return -ENOENT;
 
 	memcpy(frame->regs, saved.regs, sizeof(saved.regs));
 	frame->regs[DWARF_SP] = saved.sp;
@@ -133,15 +164,6 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 
 	return aarch64_insn_is_bl(insn) || aarch64_insn_is_blr(insn) ||
 	       aarch64_insn_is_blr_auth(insn);
-}
-
-unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc)
-{
-	u32 insn = insn_at(code, -1);
-
-	if (!aarch64_insn_is_bl(insn))
-		return 0;
-	return pc + (sign_extend64(insn, 25) - 1) * AARCH64_INSN_SIZE;
 }
 
 static bool is_adrp_x16(u32 insn)

@@ -138,13 +138,6 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 	       (get_unaligned_be16(unwind_code_at(code, -4)) & 0xff0f) == 0xa705;
 }
 
-unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc)
-{
-	s32 halfwords = get_unaligned_be32(unwind_code_at(code, -4));
-
-	return follows_brasl(code) ? pc - 6 + 2L * halfwords : 0;
-}
-
 /* A back chain is optional, and a frame that has none looks no different. */
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
 			    struct unwind_rule *rule)

@@ -4,7 +4,6 @@
 #include <linux/compat.h>
 #include <linux/nospec.h>
 #include <linux/string.h>
-#include <linux/unaligned.h>
 #include <linux/unwind_user.h>
 
 #include <asm/ptrace.h>
@@ -178,11 +177,26 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 	return *unwind_code_at(code, -5) == 0xe8;
 }
 
-unsigned long arch_unwind_user_callee(const struct unwind_code *code, unsigned long pc)
+/* A jump through the GOT, as a PLT entry makes.  Only the first entry pushes before it. */
+static bool is_tail_call(const u8 *insn)
 {
-	const u8 *insn = unwind_code_at(code, -5);
+	/* push x(%rip) */
+	if (!memcmp(insn - 6, "\xff\x35", 2))
+		return false;
+	/* endbr64 */
+	if (!memcmp(insn, "\xf3\x0f\x1e\xfa", 4))
+		insn += 4;
+	/* jmp *x(%rip), perhaps with bnd */
+	return !memcmp(insn + (*insn == 0xf2), "\xff\x25", 2);
+}
 
-	return *insn == 0xe8 ? pc + (s32)get_unaligned_le32(insn + 1) : 0;
+/* Linkers have given .plt.got and .plt.sec the rows of the first entry of .plt. */
+void arch_unwind_user_mend_rule(const struct unwind_code *code, struct unwind_rule *rule)
+{
+	if (!rule->flags && !rule->nr_saved && rule->cfa.base == DWARF_SP &&
+	    (rule->cfa.offset == 16 || rule->cfa.offset == 24) &&
+	    is_tail_call(unwind_code_at(code, 0)))
+		rule->cfa.offset = 8;
 }
 
 /* mov %rsp, %rbp, in either of its encodings */
@@ -196,8 +210,8 @@ static bool sets_frame(const struct unwind_frame *frame, const u8 *insn)
 /* The words that a function has pushed while it has no frame of its own, or -1. */
 static int pushed_without_frame(const struct unwind_frame *frame, const u8 *insn)
 {
-	/* ret */
-	if (*insn == 0xc3 || *insn == 0xc2)
+	/* ret, or a jump in place of it */
+	if (*insn == 0xc3 || *insn == 0xc2 || (frame->word_size == 8 && is_tail_call(insn)))
 		return 0;
 	/* endbr64 or endbr32 */
 	if (!memcmp(insn, "\xf3\x0f\x1e", 3))

@@ -48,7 +48,7 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *data)
 	if (fd < 0 || fstat(fd, &st))
 		return 0;
 	object->bytes = mmap(NULL, st.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
-	object->table = (struct sframe_table) { read_table, st.st_size, &abi };
+	object->table = (struct sframe_table) { read_table, st.st_size, &abi, true };
 	if (object->bytes == MAP_FAILED || sframe_open(&object->table))
 		errx(1, "cannot use %s", path);
 

@@ -44,8 +44,9 @@ struct unwind_side_answer {
  * struct unwind_side_wait - whether tasks wait for a table that they lack
  * @patience_ms: How long the supplier may make no call before it counts as
  *	stuck.  With 0, which is the default, nobody waits.
- * @flags: %UNWIND_SIDE_ALL if tasks that are not attached wait too, and
- *	%UNWIND_SIDE_EARLY if they wait as soon as they have mapped a file's code.
+ * @flags: %UNWIND_SIDE_ALL if tasks that are not attached wait too,
+ *	%UNWIND_SIDE_EARLY if they wait as soon as they have mapped a file's code, and
+ *	%UNWIND_SIDE_BRIEF if they wait %UNWIND_SIDE_BRIEF_MS at most, whatever for.
  */
 struct unwind_side_wait {
 	__u32	patience_ms;
@@ -56,6 +57,8 @@ struct unwind_side_wait {
 #define UNWIND_SIDE_MAX_REQUESTS	512
 
 #define UNWIND_SIDE_EARLY	0x4
+#define UNWIND_SIDE_BRIEF	0x8
+#define UNWIND_SIDE_BRIEF_MS	30
 #define UNWIND_SIDE_MAX_WAIT_MS	60000
 
 /**
@@ -63,7 +66,7 @@ struct unwind_side_wait {
  * @waits: How often a task has waited.
  * @waited_ns: For how long, in all.
  * @unreadable: Files that were wanted, but that the supplier may not read.
- * @flags: %UNWIND_SIDE_STUCK if a wait has timed out, so that nobody waits again.
+ * @flags: %UNWIND_SIDE_STUCK if a wait has run out of patience.
  */
 struct unwind_side_status {
 	__aligned_u64	waits;

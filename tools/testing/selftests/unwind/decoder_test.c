@@ -29,6 +29,7 @@ static struct {
 	unsigned long	failing_read;	/* counted from 1 */
 	void		(*after_read)(void);
 	unsigned int	nr_marks;	/* of its index */
+	bool		plain;		/* as from an assembler */
 } input;
 
 static __u8 built[ROOM];
@@ -86,7 +87,7 @@ static void set_u32(size_t offset, __u32 value)
 
 static int find(__s64 pc, struct unwind_rule *rule)
 {
-	struct sframe_table table = { .read = read_input, .size = input.size, .abi = &abi };
+	struct sframe_table table = { read_input, input.size, &abi, .extended = !input.plain };
 	static s64 marks[1024];
 	int err;
 
@@ -523,6 +524,21 @@ TEST(indexed_cfa)
 	EXPECT_STREQ(MALFORMED, rule_at(1));
 	EXPECT_STREQ(MALFORMED, rule_at(2));
 	EXPECT_STREQ(MALFORMED, rule_at(3));
+}
+
+/* binutils may give these bits, this register and this layout a meaning of its own. */
+TEST(no_extensions_in_an_assemblers_table)
+{
+	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x93f, 8, 0x02, 0), SF_FLEX(1, 0x39, 8, 0x101, 0),
+				   SF_FLEX(2, 0x3b, 8, 0x02, 0)),
+	      .word_bytes = 2, .flexible = true });
+	EXPECT_STREQ("r7+8 ra=r32+0", rule_at(1));
+	EXPECT_STREQ("[r7+8]+8" RA, rule_at(2));
+
+	input.plain = true;
+	EXPECT_STREQ(MALFORMED, rule_at(0));
+	EXPECT_STREQ(MALFORMED, rule_at(1));
+	EXPECT_STREQ("[r7+8] ra=[cfa+0]", rule_at(2));
 }
 
 struct row_case {

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Freeing the rule caches of processes that nobody traces any more. */
+#include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/unwind_cache.h>
+#include <linux/workqueue.h>
+
+#include "cache.h"
+
+/* A cache goes when no walk has used it for one whole period. */
+#define PERIOD	(10 * HZ)
+
+static void free_idle_caches(struct work_struct *work);
+
+/* Each process's present cache.  The lock also guards changes to mm_struct::unwind_cache. */
+static LIST_HEAD(caches);
+static DEFINE_SPINLOCK(caches_lock);
+static DECLARE_DELAYED_WORK(reaper, free_idle_caches);
+
+static struct unwind_cache *cache_of(struct mm_struct *mm)
+{
+	return rcu_dereference_protected(mm->unwind_cache, lockdep_is_held(&caches_lock));
+}
+
+/*
+ * Makes @new the cache of @mm, if it has @old.  Either may be NULL, but not both.
+ * Returns whether it did.  The caller then frees @old.
+ */
+bool unwind_cache_exchange(struct mm_struct *mm, struct unwind_cache *old,
+			   struct unwind_cache *new)
+{
+	guard(spinlock)(&caches_lock);
+	if (cache_of(mm) != old)
+		return false;
+
+	if (old)
+		list_del(&old->node);
+	if (new) {
+		new->mm = mm;
+		new->used = true;
+		list_add(&new->node, &caches);
+		queue_delayed_work(system_unbound_wq, &reaper, PERIOD);
+	}
+	rcu_assign_pointer(mm->unwind_cache, new);
+	return true;
+}
+
+/* mmap_lock keeps munmap() from looking at the cache, and the bit a walk from replacing it. */
+static void try_to_free(struct unwind_cache *cache)
+{
+	struct mm_struct *mm = cache->mm;
+
+	if (!mmget_not_zero(mm))
+		return;
+	if (mmap_read_trylock(mm)) {
+		if (!test_and_set_bit_lock(0, &cache->replacing)) {
+			RCU_INIT_POINTER(mm->unwind_cache, NULL);
+			list_del(&cache->node);
+			unwind_cache_free_rcu(cache);
+		}
+		mmap_read_unlock(mm);
+	}
+	mmput_async(mm);
+}
+
+static void free_idle_caches(struct work_struct *work)
+{
+	struct unwind_cache *cache, *next;
+
+	guard(spinlock)(&caches_lock);
+	list_for_each_entry_safe(cache, next, &caches, node) {
+		if (READ_ONCE(cache->used))
+			WRITE_ONCE(cache->used, false);
+		else
+			try_to_free(cache);
+	}
+	if (!list_empty(&caches))
+		queue_delayed_work(system_unbound_wq, &reaper, PERIOD);
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The CPU time of deferred walks, for a tracer that has to keep that within a limit. */
+#include <linux/export.h>
+#include <linux/jiffies.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/cputime.h>
+#include <linux/unwind_deferred.h>
+
+#include "internal.h"
+
+static DEFINE_PER_CPU(u64, total_ns);
+/* Of the last walk that ran with no context switch */
+static DEFINE_PER_CPU(u64, last_ns);
+
+/**
+ * unwind_deferred_time_walk - have the next walk of current counted
+ *
+ * Reading the clock is not free, so a walk and its deliveries are timed only on request.
+ *
+ * Context: Any.
+ */
+void unwind_deferred_time_walk(void)
+{
+	WRITE_ONCE(current->unwind.timed, true);
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_time_walk);
+
+/**
+ * unwind_deferred_walk_time - the CPU time of the counted walks that ended on this CPU
+ *
+ * Context: Any, with preemption off.
+ * Return: Nanoseconds since boot.  The time that the walks slept is left out.
+ */
+u64 unwind_deferred_walk_time(void)
+{
+	return __this_cpu_read(total_ns);
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_walk_time);
+
+static unsigned long nr_switches(void)
+{
+	return READ_ONCE(current->nvcsw) + READ_ONCE(current->nivcsw);
+}
+
+void unwind_timer_start(struct unwind_timer *timer)
+{
+	timer->switches = nr_switches();
+	timer->runtime = READ_ONCE(current->se.sum_exec_runtime);
+	timer->clock = local_clock();
+}
+
+void unwind_timer_stop(const struct unwind_timer *timer)
+{
+	s64 ns = local_clock() - timer->clock;
+
+	if (likely(timer->switches == nr_switches())) {
+		this_cpu_write(last_ns, ns);
+	} else {
+		/*
+		 * Part of that time was another task's.  The scheduler knows how much, but
+		 * the runtime that the timer started with was up to a tick old.
+		 */
+		ns = task_sched_runtime(current) - timer->runtime;
+		ns = clamp_t(s64, this_cpu_read(last_ns), ns - TICK_NSEC, ns);
+	}
+	this_cpu_add(total_ns, ns);
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opening a wanted file for a supplier, which gets no file that it could not open by name. */
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/fs_struct.h>
+#include <linux/mount.h>
+#include <linux/namei.h>
+#include <linux/pid.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "side.h"
+
+/* Returns 0 if the name of @path, as seen from @root, leads there. */
+static int look_up_from(const struct path *root, const struct path *path, unsigned int flags)
+{
+	char *buf __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL);
+	struct path found;
+	const char *name;
+	int err;
+
+	if (!buf)
+		return -ENOMEM;
+	name = __d_path(path, root, buf, PATH_MAX);
+	if (IS_ERR_OR_NULL(name))
+		return -EACCES;
+	err = vfs_path_lookup(root->dentry, root->mnt, name, flags | LOOKUP_NO_SYMLINKS, &found);
+	if (err)
+		return err;
+	err = path_equal(path, &found) ? 0 : -EACCES;
+	path_put(&found);
+	return err;
+}
+
+static int look_up_as(struct task_struct *task, const struct path *path, unsigned int flags)
+{
+	struct path root = {};
+	int err;
+
+	task_lock(task);
+	if (task->fs)
+		get_fs_root(task->fs, &root);
+	task_unlock(task);
+	if (!root.dentry)
+		return -ESRCH;
+	err = look_up_from(&root, path, flags);
+	path_put(&root);
+	return err;
+}
+
+/* A debugger can also start from the root of the process, through /proc/PID/root. */
+static int look_up(const struct side_request *request, const struct path *path,
+		   unsigned int flags)
+{
+	int err = look_up_as(current, path, flags);
+	struct task_struct *asker;
+
+	if (!err || side_open_may_pass(err))
+		return err;
+	asker = get_pid_task(request->asker, PIDTYPE_PID);
+	if (!asker)
+		return -ESRCH;
+	err = look_up_as(asker, path, flags);
+	put_task_struct(asker);
+	return err;
+}
+
+/*
+ * A process can keep a mapping of a file whose directories it may no longer search.  For
+ * that reason /proc/PID/map_files takes a capability, and so does this.
+ */
+static int check_directories(const struct side_request *request, unsigned int flags)
+{
+	struct path path = request->user;
+	struct dentry *parent;
+	int err = 0;
+
+	/* A memfd is in no directory. */
+	if (path.mnt->mnt_flags & MNT_INTERNAL || ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE))
+		return 0;
+
+	/* For a deleted file, such as a library that was upgraded, its last directory counts. */
+	dget(path.dentry);
+	while (!err && d_unlinked(path.dentry) && path.dentry != path.mnt->mnt_root) {
+		parent = dget_parent(path.dentry);
+		dput(path.dentry);
+		path.dentry = parent;
+		err = path_permission(&path, MAY_EXEC);
+	}
+	err = err ?: look_up(request, &path, flags);
+	dput(path.dentry);
+	return err;
+}
+
+static struct file *open_for_reading(const struct path *path)
+{
+	int err = path_permission(path, MAY_READ);
+
+	/* O_NONBLOCK: the holder of a lease must not stall the supplier. */
+	return err ? ERR_PTR(err) :
+		     dentry_open(path, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
+}
+
+/**
+ * side_open - open the bytes that are mapped, with the rights of current
+ * @request: Pinned.
+ * @nowait: Fail with -EAGAIN rather than ask a server, which might never answer.
+ *
+ * Context: May sleep.  No lock of the supplier held.
+ * Return: The file, or an error.
+ */
+struct file *side_open(const struct side_request *request, bool nowait)
+{
+	struct file *file;
+	int err;
+
+	if (nowait && request->remote)
+		return ERR_PTR(-EAGAIN);
+	err = check_directories(request, nowait ? LOOKUP_CACHED : 0);
+	if (err)
+		return ERR_PTR(err);
+
+	file = open_for_reading(&request->user);
+	if (IS_ERR(file) || side_inode(file) == request->inode)
+		return file;
+
+	/* An overlay has copied the file up, as it does for link(), since it was mapped. */
+	__fput_sync(file);
+	return open_for_reading(&request->real);
+}
