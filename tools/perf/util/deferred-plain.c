@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The headers of a recording whose callchains have been merged, for older readers.
+ * What older readers need of a recording whose callchains have been merged.
+ *
+ * They know no status.  So a stack that is incomplete gets one more frame, and a
+ * PERF_RECORD_KSYMBOL gives that its name.
  *
  * Up to Linux 6.2, perf refuses an attr that is longer than its own.  So the fields
  * that came later are left out, if they are unused.
@@ -12,14 +15,75 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
+#include "callchain.h"
+#include "deferred-merge.h"
 #include "deferred-plain.h"
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
 #include "header.h"
+#include "sample.h"
 #include "session.h"
+#include "stack-end.h"
+#include "synthetic-events.h"
 
 #define OLD_SIZE	PERF_ATTR_SIZE_VER7
+/* Plus the reason.  No architecture has code there. */
+#define LABEL_BASE	0xdead5f0000000000ULL
+#define LABEL_WORDS	2
+
+/**
+ * perf_sample__make_plain - make the event that an older reader is to get for a sample
+ * @sample: Has been merged with its stack.
+ * @event: What it was parsed from.
+ * @out: %PERF_SAMPLE_MAX_SIZE bytes.
+ *
+ * Return: Whether @out is set.  If so, and the stack is labelled, that needs its name.
+ */
+bool perf_sample__make_plain(struct perf_sample *sample, const union perf_event *event,
+			     union perf_event *out)
+{
+	const struct ip_callchain *old = sample->recorded_callchain ?: sample->callchain;
+	struct ip_callchain *chain;
+	u64 *end;
+
+	if (!sample->stack_status && !sample->recorded_callchain)
+		return false;
+	if (!perf_sample__rewrite(sample, event, out, LABEL_WORDS * sizeof(u64)))
+		return false;
+	if (!stack_end__is_labelled(sample->stack_status))
+		return true;
+
+	chain = (void *)out + ((const void *)old - (const void *)event);
+	end = &chain->ips[chain->nr];
+	memmove(end + LABEL_WORDS, end, (void *)out + out->header.size - (void *)end);
+	end[0] = PERF_CONTEXT_KERNEL;
+	end[1] = LABEL_BASE + stack_end(sample->stack_status);
+	chain->nr += LABEL_WORDS;
+	out->header.size += LABEL_WORDS * sizeof(u64);
+	return true;
+}
+
+/* Makes the event that names the label of @sample, to be written just before it. */
+void perf_event__name_label(union perf_event *out, const struct perf_sample *sample,
+			    const struct evsel *evsel)
+{
+	struct perf_record_ksymbol *symbol = &out->ksymbol;
+	size_t size = offsetof(typeof(*symbol), name);
+
+	*symbol = (struct perf_record_ksymbol) {
+		.header.type = PERF_RECORD_KSYMBOL,
+		.addr = LABEL_BASE + stack_end(sample->stack_status),
+		.len = 1,
+		.ksym_type = PERF_RECORD_KSYMBOL_TYPE_OOL,
+	};
+	size += PERF_ALIGN(1 + scnprintf(symbol->name, sizeof(symbol->name), STACK_END_LABEL "%s]",
+					 stack_end__name(sample->stack_status)), sizeof(u64));
+	if (evsel->core.attr.sample_id_all)
+		size += perf_event__synthesize_id_sample((void *)out + size,
+							 evsel->core.attr.sample_type, sample);
+	symbol->header.size = size;
+}
 
 static bool is_old_enough(const void *attr, size_t size)
 {

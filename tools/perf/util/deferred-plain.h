@@ -2,9 +2,17 @@
 #ifndef __PERF_DEFERRED_PLAIN_H
 #define __PERF_DEFERRED_PLAIN_H
 
+#include <stdbool.h>
+
+struct evsel;
+struct perf_sample;
 struct perf_session;
 union perf_event;
 
+bool perf_sample__make_plain(struct perf_sample *sample, const union perf_event *event,
+			     union perf_event *out);
+void perf_event__name_label(union perf_event *out, const struct perf_sample *sample,
+			    const struct evsel *evsel);
 void perf_event__make_attr_plain(const union perf_event *event, union perf_event *out);
 void perf_session__make_header_plain(struct perf_session *session);
 int perf_file__shorten_attrs(int fd);

@@ -37,6 +37,8 @@ struct entry {
 	struct ftrace_record	*event;
 	struct ftrace_record	*kernel;
 	u64			cookie;
+	/* The type of the event whose trigger asked, if that event may not have been recorded */
+	int			asker;
 };
 
 /* A user_unwind_stack event. */
@@ -144,6 +146,17 @@ static bool takes_kernel_stack(struct reader *reader, const struct entry *entry)
 	       (!entry->cookie || has_stack_trigger(reader, entry->event));
 }
 
+/* Whether the cookie from a trigger on an event of @type is for @entry, not for a later event. */
+static bool takes_trigger(const struct reader *reader, const struct entry *entry, int type)
+{
+	struct tep_event *event = entry->event ? event_of(reader, entry->event) : NULL;
+
+	if (entry->asker)
+		return false;
+	/* A stacktrace trigger on the same event has written its kernel stack first. */
+	return entry->event ? event && event->id == type : !entry->cookie;
+}
+
 static struct entry *new_entry(struct reader *reader, struct ftrace_record *record)
 {
 	struct entry *entry = &reader->entries[reader->nr_entries++];
@@ -172,10 +185,13 @@ static int join_record(struct reader *reader, struct ftrace_record *record)
 	hashmap__find(&reader->latest, context, &entry);
 	if (event == reader->cookie_event) {
 		u64 cookie = get_number(event, record, "cookie");
+		int asker = get_number(event, record, "event");
 
-		if (!entry || (entry->cookie && entry->cookie != cookie))
+		if (!entry || (entry->cookie && entry->cookie != cookie) ||
+		    (asker && !takes_trigger(reader, entry, asker)))
 			entry = new_entry(reader, record);
 		entry->cookie = cookie;
+		entry->asker = asker ?: entry->asker;
 	} else if (event == reader->kernel_event) {
 		if (!entry || !takes_kernel_stack(reader, entry))
 			entry = new_entry(reader, record);
@@ -237,6 +253,7 @@ static void print_heading(const struct reader *reader, const struct entry *entry
 {
 	const struct ftrace_record *record = entry->first;
 	int pid = get_number(reader->cookie_event, record, "common_pid");
+	struct tep_event *asker = entry->asker ? tep_find_event(reader->tep, entry->asker) : NULL;
 	FILE *fp = reader->fp;
 
 	fputs_escaped(tep_data_comm_from_pid(reader->tep, pid), fp);
@@ -250,6 +267,8 @@ static void print_heading(const struct reader *reader, const struct entry *entry
 
 	if (entry->event)
 		print_event(reader, entry->event);
+	else if (asker)
+		fprintf(fp, "%s:%s: [stack]", asker->system, asker->name);
 	else
 		fputs("[stack]", fp);
 	fputc('\n', fp);

@@ -143,7 +143,7 @@ int stack_end__append_label(u16 status, struct thread *thread, struct callchain_
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct map_symbol ms = { .maps = thread__maps(thread) };
 
-	if (!stack_end__labels || !stack_end__is_cut(status))
+	if (!stack_end__is_labelled(status))
 		return 0;
 
 	pthread_once(&once, make_labels);

@@ -43,6 +43,11 @@ static inline bool stack_end__is_cut(u16 status)
 extern bool stack_end__labels;
 #define STACK_END_LABEL	"[incomplete:"
 
+static inline bool stack_end__is_labelled(u16 status)
+{
+	return stack_end__labels && stack_end__is_cut(status);
+}
+
 #define OPT_STACK_END_LABELS						\
 	OPT_BOOLEAN(0, "label-incomplete", &stack_end__labels,		\
 		    "give each incomplete user stack a root that says why (default)")

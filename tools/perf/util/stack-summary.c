@@ -38,6 +38,7 @@ struct summary {
 	u64			stacks;
 	u64			whole;
 	u64			guessed;	/* of the whole ones */
+	u64			throttles;
 	bool			has_status;
 	bool			side_tables;
 	bool			tasks_waited;
@@ -110,6 +111,14 @@ static int count_sample(const struct perf_tool *tool, union perf_event *event __
 		}
 	}
 	cause->count++;
+	return 0;
+}
+
+static int count_throttle(const struct perf_tool *tool, union perf_event *event __maybe_unused,
+			  struct perf_sample *sample __maybe_unused,
+			  struct machine *machine __maybe_unused)
+{
+	container_of(tool, struct summary, tool)->throttles++;
 	return 0;
 }
 
@@ -197,6 +206,9 @@ static void print_summary(struct summary *summary)
 	}
 	if (rest)
 		fprintf(stderr, "  %" PRIu64 " more: see 'perf report --sort stackend'.\n", rest);
+	if (summary->throttles)
+		fprintf(stderr, "[ perf record: the kernel throttled sampling %" PRIu64 " times; %s ]\n",
+			summary->throttles, "lower -F, or the depth of --call-graph");
 }
 
 /* Reads the finished recording again.  Says nothing if it cannot, or if that has no status. */
@@ -218,6 +230,7 @@ void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tab
 
 	perf_tool__init(&summary.tool, /*ordered_events=*/true);
 	summary.tool.sample = count_sample;
+	summary.tool.throttle = count_throttle;
 	summary.tool.mmap = perf_event__process_mmap;
 	summary.tool.mmap2 = perf_event__process_mmap2;
 	summary.tool.comm = perf_event__process_comm;

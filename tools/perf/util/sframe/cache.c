@@ -16,14 +16,17 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <internal/lib.h>
 #include <linux/kernel.h>
 
 #include "util/debug.h"
 #include "util/dso.h"
 #include "util/siphash.h"
 #include "util/util.h"
+#include "confine.h"
 #include "internal.h"
 
 /* Raise this when the converter gives other rules, so that entries are made again. */
@@ -31,6 +34,8 @@
 
 /* For an entry's name, only the start of the CFI counts. */
 #define NAME_CFI_BYTES		4096
+/* More than a worker has memory for */
+#define MAX_ENTRY_SIZE		(4ULL << 30)
 
 static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], size_t max_cfi)
 {
@@ -126,73 +131,114 @@ static bool load(const struct sframe_source *source, const char *path, struct sf
 }
 
 /* Readers see all of the new file or none of it.  A crash leaves a bad digest at worst. */
-static int replace_file(const char *path, const struct sframe_tables *tables,
-			const struct sframe_stamp *stamp)
+static int replace_file(char *path, int from, u64 size)
 {
-	char temporary[PATH_MAX];
-	sigset_t all, old;
-	int fd, err = 0;
-
-	scnprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &old);
-
-	fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0) {
-		err = -errno;
-	} else {
-		err = sframe_tables__write(tables, stamp, fd);
-		if (close(fd) || (!err && rename(temporary, path)))
-			err = -errno;
-		if (err)
-			unlink(temporary);
-	}
-
-	/* This drops a pending one: a limit on file sizes must cost only the entry. */
-	signal(SIGXFSZ, SIG_IGN);
-	sigprocmask(SIG_SETMASK, &old, NULL);
-	return err;
-}
-
-static int save(const struct sframe_source *source, char *path, const struct sframe_tables *tables,
-		struct sframe_stamp *stamp)
-{
-	char *slash = strrchr(path, '/');
-
-	if (tables->reads.failed)
-		return -ENOMEM;
-	fill_stamp(stamp, source, tables);
+	char temporary[PATH_MAX], *slash = strrchr(path, '/');
+	ssize_t part = 0;
+	int fd, err;
 
 	*slash = '\0';
 	mkdir_p(path, 0755);
 	*slash = '/';
-	return replace_file(path, tables, stamp);
+	scnprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
+	fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd < 0)
+		return errno;
+
+	for (char buf[65536]; size; size -= part) {
+		part = min_t(u64, size, sizeof(buf));
+		errno = EPIPE;
+		if (readn(from, buf, part) != part || writen(fd, buf, part) != part)
+			break;
+	}
+	err = size || close(fd) || rename(temporary, path) ? errno : 0;
+	if (err)
+		unlink(temporary);
+	return err;
 }
 
-static int make_entry(struct sframe_source *source, char *path, struct sframe_tables *tables,
-		      int *save_err)
+/*
+ * A process that writes one entry, for a converter that may not open files.  It gets the size
+ * and then the bytes from @pipe, and exits with an errno.
+ */
+struct saver {
+	pid_t	pid;
+	int	pipe;
+};
+
+static int start_saver(struct saver *saver, char *path)
+{
+	sigset_t all;
+	int fds[2];
+	u64 size;
+
+	if (pipe2(fds, O_CLOEXEC))
+		return -errno;
+	*saver = (struct saver) { fork(), fds[1] };
+	if (saver->pid) {
+		close(fds[0]);
+		if (saver->pid < 0)
+			close(fds[1]);
+		return saver->pid < 0 ? -errno : 0;
+	}
+
+	/* It must leave no temporary file, and a limit on file sizes must cost only the entry. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	sframe_close_all_but(fds[0], -1, -1);
+	if (readn(fds[0], &size, sizeof(size)) != sizeof(size))
+		_exit(0);
+	_exit(size > MAX_ENTRY_SIZE ? EFBIG : replace_file(path, fds[0], size));
+}
+
+/* With no @tables, nothing is saved. */
+static int finish_saver(struct saver *saver, const struct sframe_tables *tables,
+			const struct sframe_stamp *stamp)
+{
+	u64 size = tables ? sframe_tables__file_size(tables) : 0;
+	int status = 0;
+
+	if (tables && writen(saver->pipe, &size, sizeof(size)) > 0)
+		sframe_tables__write(tables, stamp, saver->pipe);
+	close(saver->pipe);
+	waitpid(saver->pid, &status, 0);
+	return WIFEXITED(status) ? -WEXITSTATUS(status) : -EINTR;
+}
+
+static int make_entry(struct sframe_source *source, char *path, bool confine,
+		      struct sframe_tables *tables, int *save_err)
 {
 	struct sframe_stamp stamp = {};
+	struct saver saver = {};
 	int err;
 
+	/* The saver may give up before it has read everything. */
+	signal(SIGPIPE, SIG_IGN);
 	if (getrandom(stamp.key, sizeof(stamp.key), GRND_INSECURE) != sizeof(stamp.key))
 		*save_err = -errno;
+	*save_err = *save_err ?: start_saver(&saver, path);
+	if (confine)
+		sframe_confine(UNWIND_SIDE_IOC_ANSWER);
+
 	source->reads = &tables->reads;
 	source->key = stamp.key;
-	err = sframe_source__convert(source, tables);
+	err = sframe_source__convert(source, tables) ?: tables->reads.failed ? -ENOMEM : 0;
 	source->reads = NULL;
 	source->key = NULL;
 
-	if (!err && !*save_err)
-		*save_err = save(source, path, tables, &stamp);
+	if (!err)
+		fill_stamp(&stamp, source, tables);
+	*save_err = *save_err ?: finish_saver(&saver, err ? NULL : tables, &stamp);
 	return err;
 }
 
 /*
  * Gets the tables for the file @fd, from the cache or else into it.  A failure to
  * store them goes only to *@save_err.  @tables are to be freed even if this fails.
+ * With @confine, the caller may be under sframe_confine() afterwards.
  */
-int sframe_cache__get(int fd, const char *path, struct sframe_tables *tables, int *save_err)
+int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,
+		      int *save_err)
 {
 	struct sframe_source source;
 	char entry[PATH_MAX];
@@ -204,7 +250,8 @@ int sframe_cache__get(int fd, const char *path, struct sframe_tables *tables, in
 	if (!err) {
 		entry_path(&source, entry, sizeof(entry));
 		if (!load(&source, entry, tables))
-			err = make_entry(&source, entry, tables, save_err);
+			err = sframe_lacked_memory() ? -ENOMEM :
+			      make_entry(&source, entry, confine, tables, save_err);
 	}
 	sframe_source__close(&source);
 	return err ?: tables->main.size ? 0 : -ENODATA;
@@ -215,7 +262,7 @@ int sframe__cache_file(int fd, const char *path)
 	struct sframe_tables tables;
 	int err, save_err;
 
-	err = sframe_cache__get(fd, path, &tables, &save_err);
+	err = sframe_cache__get(fd, path, false, &tables, &save_err);
 	sframe_tables__exit(&tables);
 	if (save_err)
 		pr_err("Cannot write to the cache in %s\n", buildid_dir);

@@ -31,8 +31,12 @@ struct pass {
 /* Once a second after the first, shows the progress and checks the time taken. */
 static int look_at_clock(struct pass *pass)
 {
-	time_t now = time(NULL);
+	time_t now;
 
+	/* A table with holes for that reason would stay in the cache. */
+	if (sframe_lacked_memory())
+		return -ENOMEM;
+	now = time(NULL);
 	if (now < pass->next_look)
 		return 0;
 	pass->next_look = now + 1;
@@ -119,8 +123,12 @@ int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn 
 	struct pass pass = { .source = source, .fn = fn, .data = data };
 	u64 seconds = BASE_CPU_SECONDS;
 	struct sframe_function *functions;
-	ssize_t nr = sframe_source__functions(source, &functions);
-	int err = nr < 0 ? nr : sframe_holes__new(&pass.holes, source, functions, nr);
+	ssize_t nr;
+	int err;
+
+	errno = 0;
+	nr = sframe_source__functions(source, &functions);
+	err = nr < 0 ? nr : sframe_holes__new(&pass.holes, source, functions, nr);
 
 	for (int i = 0; i < NR_CFI_KINDS; i++) {
 		if (source->sections[i].cfi)
@@ -135,7 +143,7 @@ int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn 
 		sframe_holes__visit(pass.holes, UINT64_MAX, fn, data);
 	sframe_holes__delete(pass.holes);
 	free(functions);
-	return err;
+	return sframe_lacked_memory() ? -ENOMEM : err;
 }
 
 struct conversion {

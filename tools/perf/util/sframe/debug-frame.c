@@ -131,7 +131,7 @@ void sframe_source__find_debug_frame(struct sframe_source *source)
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		if (!dso__read_binary_type_filename(dso, places[i], root, path, sizeof(path)) &&
-		    use_debug_file(source, path))
+		    (use_debug_file(source, path) || sframe_lacked_memory()))
 			break;
 	}
 	dso__put(dso);

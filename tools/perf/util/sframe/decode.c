@@ -23,7 +23,7 @@ int sframe_view__open(struct sframe_view *view, const struct sframe_arch *arch, 
 	int err;
 
 	*view = (struct sframe_view) {
-		.table = { .read = read_view, .size = size, .abi = &arch->abi },
+		.table = { .read = read_view, .size = size, .abi = &arch->abi, .extended = true },
 		.data = data,
 		.addr = addr,
 	};
@@ -36,13 +36,16 @@ int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *
 {
 	const Elf64_Phdr *phdr = sframe_source__phdr(source, PT_GNU_SFRAME);
 	Elf_Data *data;
+	int err;
 
 	if (!phdr || !phdr->p_filesz)
 		return -ENODATA;
 	data = elf_getdata_rawchunk(source->elf, phdr->p_offset, phdr->p_filesz, ELF_T_BYTE);
 	if (!data)
 		return -EBADMSG;
-	return sframe_view__open(view, source->arch, data->d_buf, data->d_size, phdr->p_vaddr);
+	err = sframe_view__open(view, source->arch, data->d_buf, data->d_size, phdr->p_vaddr);
+	view->table.extended = false;
+	return err;
 }
 
 /* Takes a row, and gives only its start. */

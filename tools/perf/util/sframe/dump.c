@@ -117,7 +117,7 @@ int sframe__dump_file(int fd, const char *path, bool own, FILE *fp)
 
 	err = sframe_tables__read(&tables, &stamp, fd);
 	if (err == -ENOEXEC)
-		err = sframe_cache__get(fd, path, &tables, &save_err);
+		err = sframe_cache__get(fd, path, false, &tables, &save_err);
 	err = err ?: sframe_view__open(&view, tables.arch, tables.main.data, tables.main.size, 0) ?:
 	      print_table(&view, path, "side table, by file offset",
 			  (struct dump) { .arch = tables.arch, .fp = fp });

@@ -10,7 +10,7 @@
  *   convert.c                 puts them in order, as rows
  *   encode.c                  writes those as SFrame
  *   table-file.c, cache.c     keep the result
- *   server.c, supply.c        give it to the kernel
+ *   supply.c, server.c        give it to the kernel, through worker.c under limits.c
  *
  * decode.c, dump.c and check.c show a table, and symbols.c names functions by their CFI.
  *
@@ -20,6 +20,7 @@
 #define __PERF_SFRAME_INTERNAL_H
 
 #include <elfutils/libdw.h>
+#include <errno.h>
 #include <gelf.h>
 
 #include <linux/sframe.h>
@@ -331,12 +332,14 @@ struct sframe_stamp {
 	u64	contents;
 };
 
+u64 sframe_tables__file_size(const struct sframe_tables *tables);
 int sframe_tables__write(const struct sframe_tables *tables, const struct sframe_stamp *stamp,
 			 int fd);
 int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp, int fd);
 
 /* cache.c */
-int sframe_cache__get(int fd, const char *path, struct sframe_tables *tables, int *save_err);
+int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,
+		      int *save_err);
 
 /* decode.c */
 
@@ -356,8 +359,40 @@ int sframe_view__open(struct sframe_view *view, const struct sframe_arch *arch, 
 int sframe_view__open_own(struct sframe_view *view, const struct sframe_source *source);
 int sframe_view__visit_rules(struct sframe_view *view, sframe_rule_fn fn, void *data);
 
-/* server.c */
+/* limits.c */
+
+/* libelf and libdw fail in the same way for want of memory as for a section that is bad. */
+static inline bool sframe_lacked_memory(void)
+{
+	return errno == ENOMEM;
+}
+
+void sframe_close_all_but(int a, int b, int c);
+void sframe_limits__init(void);
+void sframe_limits__set(bool big);
+
+/* worker.c */
+
+/**
+ * struct sframe_job - a file for a worker to answer for
+ * @claim: From the kernel.
+ * @big: It may take a larger share of the memory that is left.
+ * @no_cache: It must not touch the cache's directory.
+ * @polite: It gives way to other programs.
+ */
+struct sframe_job {
+	struct unwind_side_claim	claim;
+	bool				big;
+	bool				no_cache;
+	bool				polite;
+};
+
 int sframe_answer(int supplier, const struct unwind_side_claim *claim);
-void __noreturn sframe_server__run(int supplier, int control);
+int sframe_answer_none(int fd, const struct unwind_side_claim *claim);
+void sframe_complain(int fd, const char *why);
+void __noreturn sframe_worker__run(const struct sframe_job *job);
+
+/* server.c */
+void __noreturn sframe_server__run(int supplier, int control, bool polite);
 
 #endif /* __PERF_SFRAME_INTERNAL_H */

@@ -2,10 +2,12 @@
 /*
  * The process that answers the kernel's requests for tables.
  *
- * The files can be anyone's, so each is read in a child of its own.  If that dies
- * or runs out of time, the file has no table, and nothing else is lost.
+ * The files can be anyone's and anywhere, so each is read by a worker of its own.  If that
+ * dies, hangs or runs out of time, the file has no table, and nothing else is lost.  The
+ * server itself touches neither those files nor the cache.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,120 +15,148 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include <internal/lib.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 
 #include "util/debug.h"
-#include "util/escape.h"
+#include "util/time-utils.h"
+#include "util/util.h"
 #include "internal.h"
 
 /* More than one even on one CPU, so that a big file does not hold up the small. */
-#define MAX_WORKERS		4
-/* Less than the longest that the kernel lets a task wait. */
-#define WORKER_SECONDS		(UNWIND_SIDE_MAX_WAIT_MS / 1000 - 10)
-/* libLLVM takes 60 MB. */
-#define WORKER_MEMORY		(2ULL << 30)
-#define HEARTBEAT_MS		500
+#define MAX_RUNNING	4
+/* With those that are stalled */
+#define MAX_WORKERS	64
+#define HEARTBEAT_MS	250
+/* A worker that has slept for this long gives up its place, and later its file. */
+#define STALL_NS	(2 * NSEC_PER_SEC)
+#define GIVE_UP_NS	(10 * NSEC_PER_SEC)
+
+/**
+ * struct worker - a process that converts one file
+ * @pid: 0 while it waits for its turn to have more memory.
+ * @number: Of its request.  A second worker for the same request has the same.
+ * @job: What it is to do.  The descriptor is this worker's own.
+ * @device: Of the file.
+ * @cpu_ns: Its CPU time when it was last looked at.
+ * @active_at: When it was last seen to make progress, by rdclock().
+ * @stalled: That was long ago, or another worker has stalled on @device.
+ * @retried: A worker without the cache has been started beside it.
+ */
+struct worker {
+	pid_t			pid;
+	u64			number;
+	struct sframe_job	job;
+	dev_t			device;
+	u64			cpu_ns;
+	u64			active_at;
+	bool			stalled;
+	bool			retried;
+};
 
 /**
  * struct server - its state
  * @supplier: The kernel's descriptor.
+ * @polite: Unless perf is waiting, the workers give way to other programs.
+ * @log: A pipe.  A worker that cannot be killed must not keep perf's stderr open.
+ * @cache_hangs: So workers do without it.
  * @nr_taken: How many requests have come.
  * @nr_awaited: Perf waits until so many are answered.  At first an upper bound.
  * @awaited: If not, perf is not waiting.
- * @nr_workers: How many run.
- * @workers: Each has the @number of its request.
+ * @nr_workers: How many there are.
+ * @workers: In no order.
  */
 struct server {
-	int	supplier;
-	u64	nr_taken;
-	u64	nr_awaited;
-	bool	awaited;
-	int	nr_workers;
-	struct {
-		pid_t				pid;
-		u64				number;
-		struct unwind_side_claim	claim;
-	} workers[MAX_WORKERS];
+	int		supplier;
+	bool		polite;
+	int		log[2];
+	bool		cache_hangs;
+	u64		nr_taken;
+	u64		nr_awaited;
+	bool		awaited;
+	int		nr_workers;
+	struct worker	workers[MAX_WORKERS];
 };
 
-static void fd_path(int fd, char *path, size_t size)
-{
-	char link[32];
-	ssize_t len;
+#define for_each_worker(worker, server) \
+	for (worker = (server)->workers; worker < (server)->workers + (server)->nr_workers; worker++)
 
-	scnprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	len = readlink(link, path, size - 1);
-	path[len < 0 ? 0 : len] = '\0';
+/* Once no descriptor for the file is left, the kernel takes it that there is no table. */
+static void remove_worker(struct server *server, struct worker *worker)
+{
+	if (worker->pid)
+		kill(worker->pid, SIGKILL);
+	close(worker->job.claim.fd);
+	*worker = server->workers[--server->nr_workers];
 }
 
-static void complain(int fd, const char *why)
+static void run(struct server *server, struct worker *worker)
 {
-	char path[PATH_MAX];
-
-	fd_path(fd, path, sizeof(path));
-	fputs("No side table for ", stderr);
-	fputs_escaped(path, stderr);
-	fprintf(stderr, ": %s\n", why);
-}
-
-static void answer_none(int supplier, const struct unwind_side_claim *claim)
-{
-	struct unwind_side_answer none = { .claim = *claim };
-
-	ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, &none);
-}
-
-/* Answers with the file's tables, or else that it has none. */
-int sframe_answer(int supplier, const struct unwind_side_claim *claim)
-{
-	struct unwind_side_answer answer = { .claim = *claim };
-	struct sframe_tables tables;
-	char path[PATH_MAX];
-	int err, save_err;
-
-	fd_path(claim->fd, path, sizeof(path));
-	err = sframe_cache__get(claim->fd, path, &tables, &save_err);
-	if (save_err)
-		pr_debug("Cannot cache a side table: %s\n", strerror(-save_err));
-
-	if (!err) {
-		answer.table = (unsigned long)tables.main.data;
-		answer.table_size = tables.main.size;
-		answer.extra = (unsigned long)tables.rbx.data;
-		answer.extra_size = tables.rbx.size;
-		answer.extra_reg = tables.rbx.size ? REG_RBX_NR : 0;
-		if (ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, &answer))
-			err = -errno;
+	worker->job.no_cache |= server->cache_hangs;
+	worker->job.polite = server->polite && !server->awaited;
+	worker->active_at = rdclock();
+	worker->pid = fork();
+	if (!worker->pid) {
+		dup2(server->log[1], STDERR_FILENO);
+		sframe_worker__run(&worker->job);
 	}
-	if (err)
-		answer_none(supplier, claim);
-	sframe_tables__exit(&tables);
-	return err;
+	if (worker->pid < 0) {
+		worker->pid = 0;
+		sframe_complain(worker->job.claim.fd, strerror(errno));
+		remove_worker(server, worker);
+	}
 }
 
-static void __noreturn work(int supplier, const struct unwind_side_claim *claim)
+static struct worker *add_worker(struct server *server, struct worker worker)
 {
-	const struct rlimit memory = { WORKER_MEMORY, WORKER_MEMORY }, no_core = {};
-	int err;
+	server->workers[server->nr_workers] = worker;
+	return &server->workers[server->nr_workers++];
+}
 
-	signal(SIGTERM, SIG_DFL);
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	setrlimit(RLIMIT_DATA, &memory);
-	setrlimit(RLIMIT_CORE, &no_core);
-	alarm(WORKER_SECONDS);
+static void start_request(struct server *server, struct unwind_side_claim claim)
+{
+	struct worker *other, new = { .number = ++server->nr_taken, .job.claim = claim };
+	struct statx st;
 
-	err = sframe_answer(supplier, claim);
-	/* These four errors are to be expected of some files. */
-	if (err && (verbose > 0 || (!quiet && err != -ENOEXEC && err != -EOPNOTSUPP &&
-				    err != -ENODATA && err != -ESTALE)))
-		complain(claim->fd, sframe_strerror(err));
-	_exit(0);
+	/* A plain fstat() would open the file. */
+	if (!statx(claim.fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &st))
+		new.device = makedev(st.stx_dev_major, st.stx_dev_minor);
+	for_each_worker(other, server)
+		new.stalled |= other->stalled && other->retried && other->device == new.device;
+	run(server, add_worker(server, new));
+}
+
+static bool has_room(struct server *server)
+{
+	struct worker *worker;
+	int running = 0;
+
+	for_each_worker(worker, server)
+		running += worker->pid && !worker->stalled;
+	return running < MAX_RUNNING && server->nr_workers < MAX_WORKERS;
+}
+
+/* One at a time, the files that needed more than a fair share of memory get a larger one. */
+static void start_big_job(struct server *server)
+{
+	struct worker *worker, *next = NULL;
+
+	for_each_worker(worker, server) {
+		if (worker->job.big && worker->pid && !worker->stalled)
+			return;
+		next = worker->pid ? next : worker;
+	}
+	if (next)
+		run(server, next);
 }
 
 /* Returns whether there may be more requests than there are workers for. */
@@ -134,9 +164,8 @@ static bool start_workers(struct server *server)
 {
 	struct unwind_side_claim claim;
 
-	while (server->nr_workers < MAX_WORKERS) {
-		pid_t pid;
-
+	start_big_job(server);
+	while (has_room(server)) {
 		if (ioctl(server->supplier, UNWIND_SIDE_IOC_NEXT, &claim)) {
 			/* Out of descriptors, perhaps.  The request stays, so do not spin. */
 			if (errno != EAGAIN)
@@ -144,57 +173,147 @@ static bool start_workers(struct server *server)
 			server->nr_awaited = min(server->nr_awaited, server->nr_taken);
 			return false;
 		}
-
-		server->nr_taken++;
-		pid = fork();
-		if (!pid)
-			work(server->supplier, &claim);
-		if (pid < 0) {
-			if (!quiet)
-				complain(claim.fd, strerror(errno));
-			answer_none(server->supplier, &claim);
-			close(claim.fd);
-			continue;
-		}
-		server->workers[server->nr_workers].pid = pid;
-		server->workers[server->nr_workers].number = server->nr_taken;
-		server->workers[server->nr_workers++].claim = claim;
+		start_request(server, claim);
 	}
 	return true;
 }
 
-static void reap_workers(struct server *server)
+/* For a request whose second worker has finished.  It had the same file, but no cache. */
+static void blame_cache(struct server *server, u64 number)
 {
-	for (int i = server->nr_workers - 1; i >= 0; i--) {
-		const struct unwind_side_claim *claim = &server->workers[i].claim;
-		int status;
+	struct worker *worker;
 
-		if (waitpid(server->workers[i].pid, &status, WNOHANG) <= 0)
+	for_each_worker(worker, server) {
+		if (worker->number != number)
 			continue;
-		if (status)
-			answer_none(server->supplier, claim);
-		if (WIFSIGNALED(status) && WTERMSIG(status) != SIGTERM && !quiet)
-			complain(claim->fd, strsignal(WTERMSIG(status)));
-		close(claim->fd);
-		server->workers[i] = server->workers[--server->nr_workers];
+		if (worker->stalled && worker->retried && !server->cache_hangs) {
+			server->cache_hangs = true;
+			pr_warning("WARNING: The cache in %s does not answer, and goes unused.\n",
+				   buildid_dir);
+		}
+		remove_worker(server, worker);
+		break;
 	}
 }
 
-static bool has_caught_up(const struct server *server)
+static void end_worker(struct server *server, struct worker *worker, int status)
 {
-	for (int i = 0; i < server->nr_workers; i++) {
-		if (server->workers[i].number <= server->nr_awaited)
+	bool lacked_memory = WIFEXITED(status) && WEXITSTATUS(status);
+	u64 number = worker->number;
+
+	worker->pid = 0;
+	if (lacked_memory && !worker->job.big) {
+		worker->job.big = true;
+		return;
+	}
+	if (status)
+		sframe_complain(worker->job.claim.fd,
+				lacked_memory ? strerror(ENOMEM) : strsignal(WTERMSIG(status)));
+	remove_worker(server, worker);
+	if (!status)
+		blame_cache(server, number);
+}
+
+static void reap_workers(struct server *server)
+{
+	struct worker *worker;
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		for_each_worker(worker, server) {
+			if (worker->pid == pid) {
+				end_worker(server, worker, status);
+				break;
+			}
+		}
+	}
+}
+
+/* One that is starved of CPU time is slow, not stalled. */
+static bool is_runnable(pid_t pid)
+{
+	char path[32], state = 0;
+	FILE *file;
+
+	scnprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	if (fscanf(file, "%*d %*s %c", &state) != 1)
+		state = 0;
+	fclose(file);
+	return state == 'R';
+}
+
+static bool has_made_progress(struct worker *worker)
+{
+	u64 before = worker->cpu_ns;
+	struct timespec cpu;
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(worker->pid, &clock) && !clock_gettime(clock, &cpu))
+		worker->cpu_ns = cpu.tv_sec * NSEC_PER_SEC + cpu.tv_nsec;
+	return worker->cpu_ns != before || is_runnable(worker->pid);
+}
+
+/* It may be the cache that hangs, not the file. */
+static void retry_without_cache(struct server *server, struct worker *worker)
+{
+	struct worker second = { .number = worker->number, .job = worker->job, .stalled = true };
+
+	worker->retried = true;
+	if (worker->job.no_cache || server->nr_workers == MAX_WORKERS)
+		return;
+	second.job.no_cache = true;
+	second.job.claim.fd = dup(worker->job.claim.fd);
+	if (second.job.claim.fd >= 0)
+		run(server, add_worker(server, second));
+}
+
+static void watch_workers(struct server *server)
+{
+	u64 now = rdclock();
+
+	for (int i = server->nr_workers - 1; i >= 0; i--) {
+		struct worker *worker = &server->workers[i];
+
+		if (!worker->pid || now - worker->active_at < HEARTBEAT_MS * NSEC_PER_MSEC)
+			continue;
+		if (has_made_progress(worker)) {
+			/* A worker that is about to hang has first had to start. */
+			worker->stalled &= now - worker->active_at < STALL_NS;
+			worker->active_at = now;
+		} else if (now - worker->active_at >= GIVE_UP_NS) {
+			/* It may not die, and so keep its descriptor. */
+			if (!sframe_answer_none(worker->job.claim.fd, &worker->job.claim))
+				sframe_complain(worker->job.claim.fd, "its file system hangs");
+			remove_worker(server, worker);
+		} else if (now - worker->active_at >= STALL_NS && !worker->retried) {
+			worker->stalled = true;
+			retry_without_cache(server, worker);
+		}
+	}
+}
+
+static bool has_caught_up(struct server *server)
+{
+	struct worker *worker;
+
+	for_each_worker(worker, server) {
+		if (worker->number <= server->nr_awaited && rdclock() - worker->active_at < STALL_NS)
 			return false;
 	}
 	return server->nr_taken >= server->nr_awaited;
 }
 
-/* Perf's handlers are not for us, and Ctrl-C must leave it time to finish. */
+/* Perf's handlers are not for us.  Nor are the terminal's signals, which are for its job. */
 static int take_over_signals(void)
 {
 	static const int ignored[] = { SIGINT, SIGTERM, SIGPIPE, SIGTTOU, SIGUSR1, SIGUSR2 };
 	sigset_t child;
 
+	setpgid(0, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
 		signal(ignored[i], SIG_IGN);
 	signal(SIGALRM, SIG_DFL);
@@ -207,24 +326,37 @@ static int take_over_signals(void)
 	return signalfd(-1, &child, SFD_NONBLOCK);
 }
 
+static void pass_on_log(struct server *server)
+{
+	char text[PIPE_BUF];
+	ssize_t size;
+
+	while ((size = read(server->log[0], text, sizeof(text))) > 0)
+		writen(STDERR_FILENO, text, size);
+}
+
 /*
  * Serves until the socket @control is closed.  A byte from there is sent back when
  * the requests that were made before it have been answered.
  */
-void sframe_server__run(int supplier, int control)
+void sframe_server__run(int supplier, int control, bool polite)
 {
-	struct server server = { .supplier = supplier };
+	struct server server = { .supplier = supplier, .polite = polite };
 	int children = take_over_signals();
 
 	prctl(PR_SET_NAME, "perf-sframe");
 	/* Workers must not cut into each other's lines. */
 	setvbuf(stderr, malloc(BUFSIZ), _IOLBF, BUFSIZ);
+	sframe_limits__init();
+	if (children < 0 || pipe2(server.log, O_NONBLOCK))
+		_exit(1);
 
-	while (children >= 0) {
+	for (;;) {
 		bool backlog = start_workers(&server), busy = backlog || server.nr_workers;
 		struct pollfd fds[] = {
 			{ .fd = control, .events = POLLIN },
 			{ .fd = children, .events = POLLIN },
+			{ .fd = server.log[0], .events = POLLIN },
 			{ .fd = backlog ? -1 : supplier, .events = POLLIN },
 		};
 		struct unwind_side_status status;
@@ -235,16 +367,17 @@ void sframe_server__run(int supplier, int control)
 			server.awaited = send(control, &byte, 1, MSG_NOSIGNAL) != 1;
 		poll(fds, ARRAY_SIZE(fds), busy ? HEARTBEAT_MS : -1);
 
+		pass_on_log(&server);
 		if (fds[0].revents) {
 			if (read(control, &byte, 1) != 1)
-				break;
+				_exit(0);
 			server.awaited = true;
 			server.nr_awaited = server.nr_taken + UNWIND_SIDE_MAX_REQUESTS;
 		}
 		if (read(children, &info, sizeof(info)) > 0)
 			reap_workers(&server);
+		watch_workers(&server);
 		/* Any call tells the kernel that we are not stuck. */
 		ioctl(supplier, UNWIND_SIDE_IOC_STATUS, &status);
 	}
-	_exit(0);
 }

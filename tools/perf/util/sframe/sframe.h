@@ -24,7 +24,7 @@ struct target;
  * struct sframe_options - the user's choices
  * @enabled: Supply side tables at all.
  * @wait: Tasks wait for a table that they lack.
- * @wait_set: The user said so.  Only then does that hold for a whole machine.
+ * @wait_set: The user said so.  Else only a command that perf starts waits for long.
  */
 struct sframe_options {
 	bool	enabled;
@@ -41,7 +41,7 @@ struct sframe_options {
 #define OPT_SFRAME(options)								\
 	OPT_SIDE_TABLES(options),							\
 	OPT_BOOLEAN_SET(0, "table-wait", &(options)->wait, &(options)->wait_set,	\
-			"let a task wait for a side table (default, except machine-wide)")
+			"let a task wait until its side table is ready (default for a command)")
 
 #ifdef HAVE_DWARF_SUPPORT
 

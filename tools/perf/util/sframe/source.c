@@ -242,8 +242,7 @@ static int find_code(struct sframe_source *source)
 	return code.failed ? -ENOMEM : 0;
 }
 
-/* Finds all that a conversion reads.  @source is to be closed even if this fails. */
-int sframe_source__open(struct sframe_source *source, int fd, const char *path)
+static int open_source(struct sframe_source *source, int fd, const char *path)
 {
 	GElf_Ehdr ehdr;
 	GElf_Shdr shdr;
@@ -254,6 +253,7 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 	source->debug_fd = -1;
 
 	elf_version(EV_CURRENT);
+	errno = 0;
 	source->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!source->elf || !gelf_getehdr(source->elf, &ehdr) ||
 	    (ehdr.e_type != ET_EXEC && ehdr.e_type != ET_DYN))
@@ -273,6 +273,9 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 	sframe_build_id(source->elf, &source->build_id);
 	source->has_ifuncs = has_ifuncs(source);
 	find_eh_frame(source);
+	/* Before the search for a debug file sets errno again */
+	if (sframe_lacked_memory())
+		return -ENOMEM;
 	sframe_source__find_debug_frame(source);
 	if (sframe_section(source->elf, ".plt", &shdr))
 		sframe_source__range(source, shdr.sh_addr, shdr.sh_size, &source->plt);
@@ -281,6 +284,14 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 	if (source->arch == &sframe_x86_64 && !host_is_bigendian())
 		sframe_source__find_go(source);
 	return find_code(source);
+}
+
+/* Finds all that a conversion reads.  @source is to be closed even if this fails. */
+int sframe_source__open(struct sframe_source *source, int fd, const char *path)
+{
+	int err = open_source(source, fd, path);
+
+	return sframe_lacked_memory() ? -ENOMEM : err;
 }
 
 void sframe_source__close(struct sframe_source *source)

@@ -80,53 +80,49 @@ static struct sframe_supply *sframe_supply__new(bool machine_wide, unsigned long
 	return supply;
 }
 
-/* The server must not keep a pipe open, such as the one that holds back the workload. */
-static void close_all_but(int a, int b)
-{
-	DIR *dir = opendir("/proc/self/fd");
-	struct dirent *entry;
-
-	while (dir && (entry = readdir(dir))) {
-		int fd = *entry->d_name == '.' ? -1 : atoi(entry->d_name);
-
-		if (fd >= 0 && fd != a && fd != b && fd != STDERR_FILENO && fd != dirfd(dir))
-			close(fd);
-	}
-	if (dir)
-		closedir(dir);
-}
+/* @control has our end of the socket, and then the server's. */
+struct server_args {
+	int	supplier;
+	int	control[2];
+	bool	polite;
+};
 
 static int serve(void *arg)
 {
-	const int *fds = arg;
+	const struct server_args *args = arg;
 
-	close(fds[0]);
-	close_all_but(fds[1], fds[2]);
-	sframe_server__run(fds[2], fds[1]);
+	/* It must not keep a pipe open, such as the one that holds back the workload. */
+	close(args->control[0]);
+	sframe_close_all_but(args->supplier, args->control[1], STDERR_FILENO);
+	sframe_server__run(args->supplier, args->control[1], args->polite);
 }
 
-/* Perf must have no other threads yet. */
+/* Perf must have no other threads yet, and its handler for SIGCHLD in place. */
 static int start_server(struct sframe_supply *supply)
 {
-	/* Our end of the socket, the server's, and the supplier. */
-	int fds[] = { -1, -1, supply->fd }, err = 0;
+	struct server_args args = { supply->fd, .polite = supply->wait.flags & UNWIND_SIDE_BRIEF };
 	char *stack = malloc(SERVER_STACK);
+	struct sigaction on_child;
+	int err = 0;
 
-	if (!stack || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds)) {
+	if (!stack || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, args.control)) {
 		free(stack);
 		return -errno;
 	}
 
-	/* A fork with no SIGCHLD, which perf would take for the end of its workload. */
-	supply->server = clone(serve, stack + SERVER_STACK, 0, fds);
+	/* Perf takes any SIGCHLD for the end of its workload, so the server must cause none. */
+	sigaction(SIGCHLD, NULL, &on_child);
+	on_child.sa_flags |= SA_NOCLDSTOP;
+	sigaction(SIGCHLD, &on_child, NULL);
+	supply->server = clone(serve, stack + SERVER_STACK, 0, &args);
 	supply->started = rdclock();
-	supply->control = fds[0];
+	supply->control = args.control[0];
 	if (supply->server < 0) {
 		err = -errno;
 		supply->server = 0;
-		close(fds[0]);
+		close(args.control[0]);
 	}
-	close(fds[1]);
+	close(args.control[1]);
 	free(stack);
 	return err;
 }
@@ -165,6 +161,12 @@ static int scan(struct sframe_supply *supply, pid_t tid)
 	return err;
 }
 
+static int attach(struct sframe_supply *supply, pid_t tid)
+{
+	return ioctl(supply->fd, UNWIND_SIDE_IOC_ATTACH, tid) ? -errno : 0;
+}
+
+/* Without the right to serve the machine, this takes on each process that it may debug. */
 static int scan_machine(struct sframe_supply *supply)
 {
 	DIR *dir = opendir("/proc");
@@ -172,17 +174,14 @@ static int scan_machine(struct sframe_supply *supply)
 	int err = 0;
 
 	while (!err && dir && (entry = readdir(dir))) {
-		if (atoi(entry->d_name) > 0)
-			err = scan(supply, atoi(entry->d_name));
+		pid_t pid = atoi(entry->d_name);
+
+		if (pid > 0 && (supply->machine_wide || (pid != supply->server && !attach(supply, pid))))
+			err = scan(supply, pid);
 	}
 	if (dir)
 		closedir(dir);
 	return err;
-}
-
-static int attach(struct sframe_supply *supply, pid_t tid)
-{
-	return ioctl(supply->fd, UNWIND_SIDE_IOC_ATTACH, tid) ? -errno : 0;
 }
 
 static int attach_running(struct sframe_supply *supply, struct perf_thread_map *threads)
@@ -218,23 +217,31 @@ void sframe_supply__ready(struct sframe_supply *supply)
 	if (supply && supply->scanned)
 		catch_up(supply);
 	/* Only now that its own files have tables, or the server could wait for itself. */
-	if (supply && supply->wait.patience_ms)
+	if (supply)
 		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &supply->wait);
 }
 
-static void choose_wait(struct sframe_supply *supply, const struct sframe_options *options)
+/* Whose tasks are traced */
+enum subjects { OWN_COMMAND, RUNNING_PROCESSES, WHOLE_MACHINE };
+
+/* Only a command that perf has started waits for long, unless the user says so. */
+static void choose_wait(struct sframe_supply *supply, const struct sframe_options *options,
+			enum subjects subjects)
 {
-	supply->wait = (struct unwind_side_wait) {
-		.patience_ms = options->wait ? PATIENCE_MS : 0,
-		.flags = supply->machine_wide && options->wait_set ? UNWIND_SIDE_ALL : 0,
-	};
+	bool patient = options->wait && (options->wait_set || subjects == OWN_COMMAND);
+
+	if (patient || (options->wait && subjects == RUNNING_PROCESSES))
+		supply->wait.patience_ms = PATIENCE_MS;
+	if (!patient)
+		supply->wait.flags = UNWIND_SIDE_BRIEF;
+	else if (supply->machine_wide && options->wait_set)
+		supply->wait.flags = UNWIND_SIDE_ALL;
 }
 
-/* Whether those that it serves wait for their tables.  @supply may be NULL. */
+/* Whether those that it serves wait until their tables are ready.  @supply may be NULL. */
 bool sframe_supply__tasks_wait(const struct sframe_supply *supply)
 {
-	return supply && supply->wait.patience_ms &&
-	       (!supply->machine_wide || supply->wait.flags & UNWIND_SIDE_ALL);
+	return supply && !(supply->wait.flags & UNWIND_SIDE_BRIEF);
 }
 
 /* Then a task is sampled all along, and meets its files before it exits or execs. */
@@ -271,6 +278,9 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 	if (!options->enabled)
 		return NULL;
 	supply = sframe_supply__new(target__has_cpu(target), UNWIND_SIDE_REQUESTS);
+	if (supply)
+		choose_wait(supply, options, target__has_cpu(target) ? WHOLE_MACHINE :
+					     target__has_task(target) ? RUNNING_PROCESSES : OWN_COMMAND);
 	err = supply ? start_server(supply) : -errno;
 	if (err) {
 		/* A kernel that can defer only frame pointer walks, presumably. */
@@ -280,19 +290,19 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 		return NULL;
 	}
 
-	if (supply->machine_wide) {
+	if (target__has_cpu(target)) {
+		if (!supply->machine_wide)
+			pr_warning("WARNING: Side tables only for the processes that perf may debug.\n"
+				   "For all, it takes CAP_PERFMON and CAP_SYS_PTRACE.\n");
 		supply->scanned = !scan_machine(supply);
 	} else if (target__has_task(target)) {
 		supply->scanned = !attach_running(supply, evlist->core.threads);
 	} else {
-		if (target__has_cpu(target))
-			pr_warning("WARNING: Side tables for the whole machine take CAP_PERFMON.\n");
 		err = workload > 0 ? attach(supply, workload) : 0;
 		if (err)
 			pr_warning("WARNING: No side tables for the command: %s.\n",
 				   strerror(-err));
 	}
-	choose_wait(supply, options);
 	if (!samples_by_time(evlist))
 		supply->wait.flags |= UNWIND_SIDE_EARLY;
 	return supply;
@@ -369,14 +379,15 @@ static int load_files(struct sframe_supply *supply, const char **paths, int nr_p
 
 static int load_everything(struct sframe_supply *supply, const struct sframe_options *options)
 {
-	int err = start_server(supply);
+	int err;
 
+	choose_wait(supply, options, OWN_COMMAND);
+	err = start_server(supply);
 	if (err) {
 		pr_err("Cannot start a process: %s\n", strerror(-err));
 		return err;
 	}
 	supply->scanned = supply->machine_wide && !scan_machine(supply);
-	choose_wait(supply, options);
 	/* The tracer may be a BPF helper, whose walk cannot wait. */
 	supply->wait.flags |= UNWIND_SIDE_EARLY;
 	sframe_supply__ready(supply);
@@ -387,7 +398,7 @@ static int load_everything(struct sframe_supply *supply, const struct sframe_opt
  * sframe_supply__load - supply tables for other tracers
  * @options: The user's choices.
  * @command: A child that does not run yet.  It and its descendants are served, and
- *	with CAP_PERFMON so is every other process.
+ *	with CAP_PERFMON and CAP_SYS_PTRACE so is every other process.
  * @paths: The only files to supply tables for.
  * @nr_paths: How many.  With 0, tables are supplied for any file.
  *
@@ -429,7 +440,7 @@ static void report(const struct sframe_supply *supply)
 		pr_info("[ perf: tasks waited %.3f s for side tables, in %llu waits ]\n",
 			(double)status.waited_ns / NSEC_PER_SEC, (unsigned long long)status.waits);
 	if (status.flags & UNWIND_SIDE_STUCK)
-		pr_warning("WARNING: A side table was too long in coming, so tasks stopped waiting.\n");
+		pr_warning("WARNING: A side table was too long in coming, so tasks stopped waiting for it.\n");
 	if (status.unreadable)
 		pr_warning("WARNING: %llu files have no side table, since perf may not read them.\n",
 			   (unsigned long long)status.unreadable);

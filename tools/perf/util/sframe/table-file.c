@@ -68,6 +68,11 @@ static void make_header(struct header *header, const struct sframe_arch *arch, s
 	}
 }
 
+u64 sframe_tables__file_size(const struct sframe_tables *tables)
+{
+	return sizeof(struct header) + tables->main.size + tables->rbx.size + tables->reads.size;
+}
+
 int sframe_tables__write(const struct sframe_tables *tables, const struct sframe_stamp *stamp,
 			 int fd)
 {

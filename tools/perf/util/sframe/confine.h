@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_SFRAME_CONFINE_H
+#define __PERF_SFRAME_CONFINE_H
+
+void sframe_confine(unsigned int request);
+
+#endif /* __PERF_SFRAME_CONFINE_H */

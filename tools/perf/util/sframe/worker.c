@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Answering for one file. */
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+
+#include "util/config.h"
+#include "util/debug.h"
+#include "util/escape.h"
+#include "internal.h"
+
+/* Less than the longest that the kernel lets a task wait. */
+#define WORKER_SECONDS	(UNWIND_SIDE_MAX_WAIT_MS / 1000 - 10)
+/* Four such workers together get little more CPU time than one other program. */
+#define POLITE_NICENESS	5
+
+static void fd_path(int fd, char *path, size_t size)
+{
+	char link[32];
+	ssize_t len;
+
+	scnprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	len = readlink(link, path, size - 1);
+	path[len < 0 ? 0 : len] = '\0';
+}
+
+static void complain_of(const char *path, const char *why)
+{
+	if (quiet)
+		return;
+	fputs("No side table for ", stderr);
+	fputs_escaped(path, stderr);
+	fprintf(stderr, ": %s\n", why);
+}
+
+/* Says that the file @fd gets no table. */
+void sframe_complain(int fd, const char *why)
+{
+	char path[PATH_MAX];
+
+	fd_path(fd, path, sizeof(path));
+	complain_of(path, why);
+}
+
+/* @fd is the supplier, or the descriptor that the kernel has lent for the file. */
+int sframe_answer_none(int fd, const struct unwind_side_claim *claim)
+{
+	struct unwind_side_answer none = { .claim = *claim };
+
+	return ioctl(fd, UNWIND_SIDE_IOC_ANSWER, &none) ? -errno : 0;
+}
+
+static int give_tables(int fd, const struct unwind_side_claim *claim, const char *path,
+		       bool confine)
+{
+	struct unwind_side_answer answer = { .claim = *claim };
+	struct sframe_tables tables;
+	int err, save_err;
+
+	err = sframe_cache__get(claim->fd, path, confine, &tables, &save_err);
+	if (save_err)
+		pr_debug("Cannot cache a side table: %s\n", strerror(-save_err));
+
+	if (!err) {
+		answer.table = (unsigned long)tables.main.data;
+		answer.table_size = tables.main.size;
+		answer.extra = (unsigned long)tables.rbx.data;
+		answer.extra_size = tables.rbx.size;
+		answer.extra_reg = tables.rbx.size ? REG_RBX_NR : 0;
+		if (ioctl(fd, UNWIND_SIDE_IOC_ANSWER, &answer))
+			err = -errno;
+	}
+	sframe_tables__exit(&tables);
+	return err;
+}
+
+/* Answers with the file's tables, or else that it has none. */
+int sframe_answer(int supplier, const struct unwind_side_claim *claim)
+{
+	char path[PATH_MAX];
+	int err;
+
+	fd_path(claim->fd, path, sizeof(path));
+	err = give_tables(supplier, claim, path, false);
+	if (err)
+		sframe_answer_none(supplier, claim);
+	return err;
+}
+
+/* Of some files, or if the file has been taken back or another worker has answered. */
+static bool is_to_be_expected(int err)
+{
+	return err == -ENOEXEC || err == -EOPNOTSUPP || err == -ENODATA || err == -ESTALE ||
+	       err == -ENOENT;
+}
+
+/* Exits with a status other than 0, as libdw does too, only if it has run out of memory. */
+void sframe_worker__run(const struct sframe_job *job)
+{
+	const int fd = job->claim.fd;
+	char path[PATH_MAX];
+	struct stat st;
+	int err;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sframe_close_all_but(fd, STDERR_FILENO, -1);
+	alarm(WORKER_SECONDS);
+	if (job->polite && nice(POLITE_NICENESS) < 0)
+		pr_debug("Cannot lower the priority: %m\n");
+	if (job->no_cache)
+		set_buildid_dir("/dev/null");
+	sframe_limits__set(job->big);
+
+	/* This opens the file.  The kernel counts those that we may not read. */
+	fd_path(fd, path, sizeof(path));
+	if (fstat(fd, &st))
+		_exit(0);
+
+	err = give_tables(fd, &job->claim, path, true);
+	if (err == -ENOMEM)
+		_exit(1);
+	if (err && (verbose > 0 || !is_to_be_expected(err)))
+		complain_of(path, sframe_strerror(err));
+	if (err)
+		sframe_answer_none(fd, &job->claim);
+	_exit(0);
+}
