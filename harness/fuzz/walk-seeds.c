@@ -36,6 +36,10 @@ static int write_seed(const struct sf_format *format, int nr)
 	size_t size;
 	FILE *file;
 
+	/* The kernel's extensions of version 3 are for side tables. */
+	input.side = format->version == 3 || nr % 2;
+	input.troubles = 1 << (format->version * 7 + nr) % (WORK_LATE + 1);
+	input.luck = 0x77777777;
 	input.pc = FILE_TEXT + 0x40 * nr + 4;
 	for (int i = 0; i < 34; i++)
 		input.regs[i] = i == abis[format->abi].fp ? STACK + 0x20 : FILE_TEXT + 0x44;

@@ -2,15 +2,20 @@
 /*
  * The kernel's decoder, walk and cache, in a made-up process: an input is its registers,
  * code, stack and table.  The walk is repeated, and the cache must not change the result.
+ * Then come the walks that may not sleep, with the troubles that the input names.
  */
-#include <linux/auxvec.h>
 #include <linux/unwind_cache.h>
+#include <linux/unwind_now.h>
 
 #include "fuzz.h"
-#include "internal.h"
-#include "walk.h"
+#include "process.h"
 
 #define MAX_FRAMES	64
+
+/* The bounds of an atomic walk.  The first is the manual's. */
+#define MAX_BYTES	SZ_256K
+/* For a frame.  arm64 can search the whole stack for a signal's context. */
+#define MAX_ACCESSES	(64 + (UNWIND_USER_HAS_LINK ? 2 * STACK_END / 16 : 0))
 
 struct result {
 	enum unwind_user_end	end;
@@ -19,144 +24,42 @@ struct result {
 };
 
 static const struct input *input;
-static struct sframe_table table;
-static int table_error;
-
-static struct super_block super;
-static struct inode inode = { .i_sb = &super };
-static struct address_space pages = { .host = &inode };
-static struct file file = { .f_mapping = &pages };
-static const struct vm_area_struct texts[] = {
-	{ FILE_TEXT, VDSO_TEXT, &file }, { VDSO_TEXT, JIT_TEXT }, { JIT_TEXT, TEXT_END },
-};
-
-static unsigned long expand(u16 brief)
-{
-	unsigned long word = brief & (STACK_END - 1);
-
-	switch (brief / STACK_END) {
-	case 1:
-		return ~word;
-	case 2:
-		return word | 0x5aUL << 56;
-	case 3:
-		return word | (word + 8) << 32;
-	}
-	return word;
-}
-
-static bool made_up_byte(unsigned long addr, u8 *byte)
-{
-	if (addr >= FILE_TEXT && addr < TEXT_END)
-		*byte = input->code[addr % sizeof(input->code)];
-	else if (addr >= STACK && addr < STACK_END)
-		*byte = expand(input->stack[addr / 8 % ARRAY_SIZE(input->stack)]) >> addr % 8 * 8;
-	else
-		return false;
-	return true;
-}
-
-static int read_memory(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
-		       enum unwind_memory what)
-{
-	for (size_t i = 0; i < len; i++) {
-		if (!made_up_byte(addr + i, dst + i))
-			return -EFAULT;
-	}
-	return 0;
-}
-
-bool made_up_word(unsigned long addr, unsigned long *word)
-{
-	return !read_memory(NULL, word, addr, sizeof(*word), UNWIND_MEMORY_STACK);
-}
-
-int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,
-			void *dst, unsigned long addr, size_t len)
-{
-	REQUIRE(addr >= mapping->start && addr + len <= mapping->end);
-	return read_memory(reader, dst, addr, len, UNWIND_MEMORY_STACK);
-}
-
-int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
-		       struct unwind_mapping *mapping)
-{
-	for (const struct vm_area_struct *vma = texts; vma < texts + ARRAY_SIZE(texts); vma++) {
-		if (addr < vma->vm_start || addr >= vma->vm_end)
-			continue;
-		*mapping = (struct unwind_mapping) {
-			.start = vma->vm_start,
-			.end = vma->vm_end,
-			.file = vma->vm_file,
-			.offset = FILE_TEXT,
-			.image = vma->vm_start == VDSO_TEXT ? input : NULL,
-			.region = unwind_cache_region(reader, vma),
-		};
-		return 0;
-	}
-	return -ENOENT;
-}
-
-void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping)
-{
-	*mapping = (struct unwind_mapping) {};
-}
-
-static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t len)
-{
-	REQUIRE(offset <= table->size && len <= table->size - offset);
-	memcpy(dst, input->table + offset, len);
-	return 0;
-}
-
-int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *rule)
-{
-	return table_error ?: sframe_find_rule(&table, pos, rule);
-}
-
-void unwind_side_init(struct unwind_side *side)
-{
-	*side = (struct unwind_side) {};
-}
-
-int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
-			  struct file *file, u64 pos, struct unwind_rule *rule)
-{
-	return -ENOENT;
-}
+static unsigned int room;
 
 static bool is_code(unsigned long addr)
 {
 	return addr >= FILE_TEXT && addr < TEXT_END;
 }
 
-static void walk(struct task_struct *task, struct mm_struct *mm, bool cached,
-		 struct result *result)
+static void check(const struct result *result)
 {
-	struct unwind_reader reader = {
-		read_memory, task, mm, .may_sleep = cached, .lenient = input->lenient,
-	};
-	struct unwind_trace trace = { result->ips, input->room % (MAX_FRAMES + 1) };
-	unsigned long words[sizeof(struct pt_regs) / sizeof(long)];
-	struct pt_regs regs;
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		words[i] = expand(input->regs[i]);
-	memcpy(&regs, words, sizeof(regs));
-	instruction_pointer(&regs) = expand(input->pc);
-	user_stack_pointer(&regs) = expand(input->sp);
-
-	reader.outside = input->outside && mm->unwind_cache;
-	memset(result, 0, sizeof(*result));
-	result->end = unwind_user(&reader, &regs, &trace);
-	result->nr = trace.nr;
-	result->nr_sure = trace.nr_sure;
-
 	REQUIRE(strcmp(unwind_user_end_name(result->end), "unknown"));
-	REQUIRE(trace.nr_sure <= trace.nr && trace.nr <= trace.room);
+	REQUIRE(result->nr_sure <= result->nr && result->nr <= room);
 	REQUIRE(result->ips[0] < TASK_SIZE_MAX);
-	for (unsigned int i = 1; i < trace.nr; i++)
+	for (unsigned int i = 1; i < result->nr; i++)
 		REQUIRE(is_code(result->ips[i]) || is_code(result->ips[i] - 1));
+}
+
+/* Only a task's own walk that may sleep gives it a cache. */
+static struct result walk(bool may_sleep, bool lenient, bool outside)
+{
+	struct result result = {};
+	struct unwind_trace trace = { result.ips, room };
+	struct unwind_reader reader;
+
+	if (outside)
+		unwind_reader_init_outside(&reader, current, current->mm, HZ);
+	else
+		unwind_reader_init_current(&reader, may_sleep);
+	reader.lenient = lenient;
+
+	process_enter(may_sleep ? MAY_SLEEP : REAL_TIME, false);
+	result.end = unwind_user(&reader, current_pt_regs(), &trace);
+	process_leave();
+	result.nr = trace.nr;
+	result.nr_sure = trace.nr_sure;
+	check(&result);
+	return result;
 }
 
 static void show(const char *title, const struct result *result)
@@ -168,42 +71,191 @@ static void show(const char *title, const struct result *result)
 	fputc('\n', stderr);
 }
 
+static bool differ(const struct result *cold, const struct result *other)
+{
+	show("with no cache and no trouble", cold);
+	show("now", other);
+	return false;
+}
+
+static bool begins_with(const struct result *result, const struct result *start)
+{
+	return start->nr <= result->nr &&
+	       !memcmp(result->ips, start->ips, start->nr * sizeof(*start->ips));
+}
+
 static bool agree(const struct result *cold, const struct result *warm)
 {
-	if (cold->end == warm->end && cold->nr == warm->nr && cold->nr_sure == warm->nr_sure &&
-	    !memcmp(cold->ips, warm->ips, cold->nr * sizeof(*cold->ips)))
-		return true;
-	show("without the cache", cold);
-	show("with it", warm);
+	return (cold->end == warm->end && cold->nr == warm->nr && cold->nr_sure == warm->nr_sure &&
+		begins_with(cold, warm)) || differ(cold, warm);
+}
+
+static bool may_be_trampoline(unsigned long pc)
+{
+	struct unwind_frame frame = { .known = BIT(abi.sp), .pc = pc, .exact = true };
+	unsigned long start = pc - UNWIND_CODE_REACH;
+	struct unwind_code code;
+
+	for (size_t i = 0; i < sizeof(code); i++)
+		code.bytes_around[i] = input->code[(start + i) % sizeof(input->code)];
+	for (frame.word_size = 4; frame.word_size <= 8; frame.word_size *= 2) {
+		if (arch_unwind_user_is_sigreturn(&frame, &code))
+			return true;
+	}
 	return false;
+}
+
+/* Trouble may cut a stack or make it a guess, but must not make it wrong with no mark. */
+static bool is_honest(const struct result *cold, const struct result *now)
+{
+	unsigned int same = 0;
+
+	if (now->nr_sure < now->nr)
+		return true;
+	while (same < now->nr && same < cold->nr_sure && now->ips[same] == cold->ips[same]) {
+		/* If a table contradicts the code there, a walk follows whichever it can read. */
+		if (may_be_trampoline(now->ips[same++]))
+			return true;
+	}
+	return (same == now->nr && (now->end != UNWIND_USER_END_OUTERMOST ||
+				    (cold->end == now->end && cold->nr == now->nr))) ||
+	       differ(cold, now);
+}
+
+/* Only an atomic walk gets past a malformed table. */
+static bool is_as_good(const struct result *cold, const struct result *now)
+{
+	if (cold->end == UNWIND_USER_END_BAD_TABLE)
+		return begins_with(now, cold) || differ(cold, now);
+	return ((cold->nr_sure < cold->nr) == (now->nr_sure < now->nr) && cold->end == now->end &&
+		cold->nr == now->nr && begins_with(cold, now)) || differ(cold, now);
+}
+
+/* As the architecture's own walker does, this believes whatever it can read. */
+static unsigned int follow_frame_pointers(unsigned long *chain)
+{
+	struct unwind_reader reader;
+	struct unwind_frame frame;
+	unsigned long record[2];
+	unsigned int nr = 0;
+
+	unwind_reader_init_current(&reader, true);
+	arch_unwind_user_start(&frame, &reader, current_pt_regs());
+	record[0] = frame.regs[abi.fp];
+	record[1] = frame.pc;
+	do {
+		chain[nr++] = record[1];
+	} while (nr < room && !copy_from_user_nofault(record, (void *)record[0], sizeof(record)));
+	return nr;
+}
+
+/* The arrays have no byte to spare, so that ASan sees an overrun. */
+static void extend(const struct result *now, const unsigned long *links, unsigned int nr_links)
+{
+	unsigned long *ips = malloc(room * sizeof(*ips)), *chain = malloc(nr_links * sizeof(*ips));
+	unsigned int nr, last = nr_links;
+
+	memcpy(ips, now->ips, now->nr * sizeof(*ips));
+	memcpy(chain, links, nr_links * sizeof(*ips));
+	process_enter(ATOMIC, true);
+	nr = unwind_user_extend(ips, now->nr, room, chain, nr_links);
+	REQUIRE(process_leave().accesses <= nr_links);
+
+	REQUIRE(nr >= now->nr && nr <= room);
+	REQUIRE(!memcmp(ips, now->ips, now->nr * sizeof(*ips)));
+	if (nr > now->nr) {
+		REQUIRE(memmem(chain + 1, (nr_links - 1) * sizeof(*ips), ips + now->nr,
+			       (nr - now->nr) * sizeof(*ips)));
+		REQUIRE(nr == room || is_code(ips[nr - 1] - 1));
+	}
+	/* No stack is shorter than it was without tables. */
+	while (last > 1 && !is_code(chain[last - 1] - 1))
+		last--;
+	REQUIRE(nr >= last);
+	free(chain);
+	free(ips);
+}
+
+static void walk_now(const struct result *cold, enum context context, bool troubled)
+{
+	unsigned long chain[MAX_FRAMES];
+	struct result now = {};
+	unsigned int status;
+	struct usage usage;
+
+	process_enter(context, troubled);
+	now.nr = unwind_user_now(now.ips, room, context != ATOMIC, &status);
+	usage = process_leave();
+	now.end = status & UNWIND_USER_STATUS_END;
+	/* The status does not tell where the guesses begin. */
+	now.nr_sure = status & UNWIND_USER_STATUS_GUESSED ? 0 : now.nr;
+
+	check(&now);
+	for (unsigned int i = room; i < MAX_FRAMES; i++)
+		REQUIRE(!now.ips[i]);
+	if (context == ATOMIC) {
+		REQUIRE(usage.bytes <= MAX_BYTES && usage.accesses <= (room + 1) * MAX_ACCESSES);
+		REQUIRE(usage.requests <= 1);
+		/* Or else a process that only BPF traces would never get a cache. */
+		REQUIRE(usage.requests || current->mm->unwind_cache || now.nr <= 1);
+	}
+	if (usage.troubles || usage.bytes > MAX_BYTES / 2)
+		REQUIRE(is_honest(cold, &now));
+	else
+		REQUIRE(is_as_good(cold, &now));
+
+	if (now.nr) {
+		extend(&now, chain, follow_frame_pointers(chain));
+		/* Any words at all, or none */
+		extend(&now, cold->ips, input->dearness % (cold->nr + 1));
+	}
+}
+
+static void try_cache(void)
+{
+	struct result cold = walk(false, input->lenient, false), warm;
+
+	/* One fills the cache, one may add to what that says, and one has it all. */
+	for (int i = 0; i < 3; i++) {
+		warm = walk(true, input->lenient, i && input->outside);
+		REQUIRE(agree(&cold, &warm));
+	}
+}
+
+static void try_troubles(void)
+{
+	enum context context = input->real_time ? REAL_TIME : ATOMIC;
+	struct result cold = walk(false, true, false), warm;
+	struct unwind_reader reader;
+
+	walk_now(&cold, ATOMIC, false);
+	walk_now(&cold, ATOMIC, true);
+
+	unwind_reader_init_current(&reader, true);
+	unwind_cache_prepare(&reader);
+	if (input->warm)
+		walk_now(&cold, MAY_SLEEP, false);
+	walk_now(&cold, context, true);
+	walk_now(&cold, ATOMIC, true);
+
+	/* What those have cached must not mislead a later walk. */
+	walk_now(&cold, ATOMIC, false);
+	warm = walk(true, true, false);
+	REQUIRE(agree(&cold, &warm));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct task_struct task = {};
-	struct mm_struct mm = {};
-	struct result cold, warm;
-	s64 marks[8];
-
 	if (size < sizeof(*input))
 		return -1;
 	input = (const void *)data;
-	task.unwind = (struct unwind_task) { input->start_pc, input->start_sp };
-	mm.start_stack = input->start_stack;
-	mm.saved_auxv[0] = AT_ENTRY;
-	mm.saved_auxv[1] = input->entry;
+	room = input->room % (MAX_FRAMES + 1);
 
-	table = (struct sframe_table) { read_table, size - sizeof(*input), &abi };
-	table_error = sframe_open(&table);
-	if (!table_error && input->nr_marks)
-		table_error = sframe_index(&table, marks, 1 + input->nr_marks % ARRAY_SIZE(marks));
-
-	walk(&task, &mm, false, &cold);
-	/* One fills the cache, one may add to what that says, and one has it all. */
-	for (int i = 0; i < 3; i++) {
-		walk(&task, &mm, true, &warm);
-		REQUIRE(agree(&cold, &warm));
-	}
-	unwind_cache_exit_mm(&mm);
+	process_create(input, size - sizeof(*input));
+	try_cache();
+	unwind_cache_exit_mm(current->mm);
+	if (room)
+		try_troubles();
+	process_destroy();
 	return 0;
 }

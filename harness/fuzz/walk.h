@@ -15,13 +15,41 @@ enum {
 	STACK_END	= 0x4000,
 };
 
-/* Each uint16_t stands for a word.  The code and the stack repeat. */
+/* What the rest of the machine can do to a walk that may not sleep */
+enum trouble {
+	PAGE_ABSENT,
+	PAGE_OLD,		/* it is mapped, but the first access would fault */
+	FOLIO_ABSENT,
+	FOLIO_SHADOW,
+	FOLIO_UNREAD,
+	FOLIO_FREED,		/* between its lookup and the taking of a reference */
+	FOLIO_EVICTED,		/* while the walk has it, so that its reference is the last */
+	VMA_LOCKED,
+	VMA_CHANGING,
+	VMA_DETACHED,
+	VMA_WANTED,		/* a writer has come to wait for the walk */
+	MM_LOCKED,
+	NO_MEMORY,
+	TABLE_PENDING,
+	TABLE_DEAR,		/* its search takes much of the budget */
+	WORK_LATE,		/* the next walk comes before the irq_work */
+};
+
+/*
+ * Each of @troubles strikes when the next bit of @luck, which repeats, is 0.
+ * From @start_stack on, each uint16_t stands for a word.  The code and the stack repeat.
+ */
 struct input {
 	uint8_t		room;
 	uint8_t		nr_marks;
 	uint8_t		lenient : 1;
 	uint8_t		outside : 1;
-	uint8_t		spare;
+	uint8_t		side : 1;	/* the table is not the file's own */
+	uint8_t		real_time : 1;
+	uint8_t		warm : 1;	/* the troubles come once the cache is full */
+	uint8_t		dearness;
+	uint16_t	troubles;
+	uint32_t	luck;
 	uint16_t	start_stack, start_sp, start_pc, entry;
 	uint16_t	pc, sp, regs[34];
 	uint16_t	stack[64];

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the walk asks of the rest of the kernel, in a process that has none of these things. */
-#include "internal.h"
+#include "cache.h"
 
 u64 unwind_side_stamp(struct mm_struct *mm)
 {
 	return 0;
+}
+
+void unwind_side_restamp_all(void)
+{
 }
 
 void unwind_side_done(struct unwind_side *side)
@@ -23,7 +27,8 @@ int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
 	return -ENOENT;
 }
 
-void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader,
-		     const struct unwind_mapping *mapping)
+bool unwind_cache_exchange(struct mm_struct *mm, struct unwind_cache *old,
+			   struct unwind_cache *new)
 {
+	return try_cmpxchg(&mm->unwind_cache, &old, new);
 }

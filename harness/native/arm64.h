@@ -9,6 +9,9 @@
 #define aarch64_insn_is_ret(insn)	((insn) == 0xd65f03c0)
 #define aarch64_insn_is_ret_auth(insn)	((insn) == 0xd65f0bff)
 
+/* Small, so that a made-up stack can hold it. */
+#define FPSIMD_MAGIC			0x3f00
+
 #define vabits_actual			47
 #define system_supports_mte()		false
 #define read_sysreg_s(reg)		0
@@ -23,9 +26,13 @@ struct pt_regs {
 };
 
 #define user_pt_regs			pt_regs
-#define sigcontext			pt_regs
+#define sigcontext			native_sigcontext
 #define ucontext			native_ucontext
 #define siginfo_t			long
+
+struct sigcontext {
+	unsigned long	regs[31], sp, pc, pstate, __reserved[2];
+};
 
 struct ucontext {
 	struct sigcontext	uc_mcontext;

@@ -13,14 +13,17 @@
 #include <string.h>
 
 #include <linux/bitops.h>
+#include <linux/kconfig.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
 #include <linux/types.h>
 
 #define CONFIG_UNWIND_USER		1
-#define IS_ENABLED(option)		0
+#define SZ_1K				(1 << 10)
 #define SZ_64K				(1 << 16)
+#define SZ_256K				(1 << 18)
 #define SZ_1M				(1 << 20)
+#define SZ_32M				(1 << 25)
 #define PAGE_SIZE			4096UL
 #define TASK_SIZE_MAX			((1UL << 47) - PAGE_SIZE)
 #define HZ				100
@@ -42,6 +45,10 @@
 #define abs_diff(a, b)			((a) > (b) ? (a) - (b) : (b) - (a))
 #define sign_extend64(value, bit)	((s64)((u64)(value) << (63 - (bit))) >> (63 - (bit)))
 #define __assign_bit(nr, p, value)	((value) ? __set_bit(nr, p) : __clear_bit(nr, p))
+#undef max_t
+#define max_t(type, a, b)		max((type)(a), (type)(b))
+#undef min_t
+#define min_t(type, a, b)		min((type)(a), (type)(b))
 #undef for_each_set_bit
 #define for_each_set_bit(bit, p, size)	for ((bit) = 0; (bit) < (size); (bit)++) \
 						if (*(p) & BIT(bit))
@@ -50,12 +57,12 @@
 #define smp_load_acquire(p)		READ_ONCE(*(p))
 #define smp_store_release(p, value)	WRITE_ONCE(*(p), value)
 #define smp_mb()			__sync_synchronize()
-#define cmpxchg				__sync_val_compare_and_swap
 #define try_cmpxchg(p, old, new)	__atomic_compare_exchange_n(p, old, new, false, 5, 5)
 #define atomic_read(v)			READ_ONCE((v)->counter)
 #define atomic_set(v, i)		WRITE_ONCE((v)->counter, i)
 #define atomic_add(i, v)		__sync_fetch_and_add(&(v)->counter, i)
 #define atomic_inc(v)			atomic_add(1, v)
+#define atomic_inc_return(v)		(atomic_inc(v) + 1)
 #define atomic_fetch_add_unless(v, i, u) (atomic_read(v) == (u) ? (u) : atomic_add(i, v))
 #define test_and_set_bit_lock(nr, p)	__sync_lock_test_and_set(p, 1)
 #define clear_bit_unlock(nr, p)		__sync_lock_release(p)
@@ -65,25 +72,19 @@
 #define scoped_guard(kind)
 #define rcu_access_pointer		READ_ONCE
 #define rcu_dereference			READ_ONCE
+#define rcu_dereference_protected(p, c)	(p)
 #define rcu_assign_pointer		WRITE_ONCE
-#define rcu_replace_pointer(p, new, c)	__atomic_exchange_n(&(p), new, 0)
 #define RCU_INIT_POINTER		WRITE_ONCE
-#define RCU_INITIALIZER
 #define call_rcu(head, func)		func(head)
 #define mmap_assert_write_locked(mm)
-#define mmap_read_trylock(mm)		true
-#define mmap_read_unlock(mm)
-#define might_sleep_if(condition)
-#define cond_resched			barrier
 #define this_cpu_inc(counter)
 
-#define GFP_KERNEL_ACCOUNT		0
+#define GFP_KERNEL			1
+#define GFP_NOWAIT			0
+#define __GFP_ACCOUNT			0
 #define __GFP_NORETRY			0
 #define __GFP_NOWARN			0
-#define kvzalloc(size, gfp)		((void)(gfp), calloc(size, 1))
 #define kvfree				free
-#define get_file(file)			(file)
-#define fput(file)			barrier()
 #define jiffies				0UL
 #define ktime_get_real_fast_ns()	LONG_MAX
 #define mapping_writably_mapped(m)	false
@@ -101,7 +102,8 @@
 
 #define proc_dobool(...)		0
 #define register_sysctl_init(path, t)	((void)(t))
-#define subsys_initcall(func)		int (*initcall)(void) = func
+#define subsys_initcall(func)		static void __attribute__((__constructor__)) \
+					initcall(void) { func(); }
 
 /* The kernel also has two instructions for SMAP, which user space cannot run. */
 #define can_do_masked_user_access()	true
@@ -113,14 +115,15 @@
 #define pagefault_disable		barrier
 #define pagefault_enable		barrier
 
-#ifdef NATIVE_MADE_UP_MEMORY
-bool made_up_word(unsigned long addr, unsigned long *word);
+#ifndef NATIVE_MADE_UP_PROCESS
+#define mmap_read_trylock(mm)		true
+#define mmap_read_unlock(mm)
+#define might_sleep_if(condition)
+#define cond_resched			barrier
+#define kvzalloc(size, gfp)		((void)(gfp), calloc(size, 1))
+#define get_file(file)			(file)
+#define fput(file)			barrier()
 
-#define unsafe_get_user(x, p, label) do {					\
-	if (!made_up_word((unsigned long)(p), &(x)))				\
-		goto label;							\
-} while (0)
-#else
 /* As the kernel has it for gcc 12.2, which miscompiles the outputs of an asm goto. */
 #define unsafe_get_user(x, p, label) do {					\
 	int faulted = 0;							\
@@ -134,34 +137,61 @@ bool made_up_word(unsigned long addr, unsigned long *word);
 typedef long time64_t;
 typedef unsigned long pgoff_t;
 
+struct pt_regs;
+struct vfsmount;
+
 struct rcu_head {
 };
 
 struct super_block {
 	u32			s_time_gran;
+	void			*s_bdev;
 };
 
 struct address_space {
 	struct inode		*host;
 	unsigned long		flags;
+	const struct {
+		void		*read_folio;
+	} *a_ops;
 };
 
 struct inode {
 	time64_t		i_ctime_sec;
 	u32			i_ctime_nsec;
 	atomic_t		i_writecount;
+	mode_t			i_mode;
+	loff_t			i_size;
 	struct super_block	*i_sb;
 	struct address_space	i_data;
 };
 
+struct iov_iter;
+struct kiocb;
+
+struct file_operations {
+	void			*read;
+	ssize_t			(*read_iter)(struct kiocb *kiocb, struct iov_iter *iter);
+};
+
 struct file {
 	struct address_space	*f_mapping;
+	const struct file_operations *f_op;
+	unsigned int		f_mode;
 };
 
 struct vm_area_struct {
 	unsigned long		vm_start;
 	unsigned long		vm_end;
+	unsigned long		vm_flags;
+	unsigned long		vm_pgoff;
 	struct file		*vm_file;
+	struct mm_struct	*vm_mm;
+	void			*anon_vma;
+	bool			detached;
+	struct vma_lock {
+		int		lock;
+	} *vm_lock;
 	struct {
 		void		*page_mkwrite;
 	} *vm_ops;
@@ -170,6 +200,7 @@ struct vm_area_struct {
 struct mm_struct {
 	struct unwind_cache	*unwind_cache;
 	unsigned long		start_stack;
+	unsigned long		def_flags, locked_vm, total_vm;
 	unsigned long		saved_auxv[AT_VECTOR_SIZE];
 	struct {
 		unsigned long	vdso_base;
@@ -179,10 +210,19 @@ struct mm_struct {
 struct unwind_task {
 	unsigned long		start_pc;
 	unsigned long		start_sp;
+	const struct pt_regs	*regs;
+	u64			rested_at;
 };
 
 struct task_struct {
 	struct unwind_task	unwind;
+	struct mm_struct	*mm;
+	unsigned long		flags, jobctl;
+	bool			in_execve, real_time;
+	struct signal_struct {
+		unsigned long	flags;
+		void		*group_exec_task;
+	} *signal;
 	struct {
 		unsigned long	arch_data;
 	} restart_block;
@@ -201,5 +241,9 @@ struct ctl_table {
 	void			*data, *proc_handler;
 	int			maxlen, mode;
 };
+
+#ifdef NATIVE_MADE_UP_PROCESS
+#include "process.h"
+#endif
 
 #endif /* NATIVE_KERNEL_H */

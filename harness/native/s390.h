@@ -7,7 +7,6 @@
 #define __SIGNAL_FRAMESIZE		16
 #define vdso64_offset_restart_syscall	0
 
-#define current				((struct task_struct *)NULL)
 #define fpu_std(nr, to)			barrier()
 #define instruction_pointer(regs)	((regs)->psw.addr)
 #define user_stack_pointer(regs)	((regs)->gprs[15])

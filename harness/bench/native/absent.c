@@ -2,6 +2,11 @@
 /* The benchmark's stacks have a side table for every frame, so need none of these. */
 #include "internal.h"
 
+void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader,
+		     const struct unwind_mapping *mapping)
+{
+}
+
 int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *rule)
 {
 	return -ENOENT;
