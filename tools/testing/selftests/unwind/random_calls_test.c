@@ -1,0 +1,945 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Threads of several processes make our prctls and ioctls at random, while they change
+ * their mappings, files and mounts.  This finds most on a kernel with KASAN and lockdep.
+ *
+ * SEED in the environment chooses the calls, though not how the threads interleave.
+ */
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <pthread.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "../kselftest_harness.h"
+#include "jit.h"
+#include "side.h"
+
+/* It goes on past the first until every kind of call has succeeded. */
+#define MIN_SECONDS	10
+#define MAX_SECONDS	120
+
+/* A lane is a process, and the next when that has exited. */
+#define NR_LANES	3
+#define NR_THREADS	3
+#define NR_SLOTS	3
+#define NR_WINDOWS	4
+#define NR_FILES	4
+#define MAX_CPUS	4
+
+/*
+ * Each kind of descriptor has its own numbers, so that one thread can close what another
+ * is using, and that one still gets no file of another kind.
+ */
+enum { SHARED_FD = 100, SUPPLIERS = 110, LOANS = 120, CLAIMS = 130, EVENTS = 140 };
+
+/* Likewise, this is far from what mmap() chooses.  A window is a page of code and a table's. */
+#define WINDOWS		((char *)(1UL << 37))
+#define WINDOW_SIZE	(2UL * PAGE)
+#define RINGS		(WINDOWS + NR_WINDOWS * WINDOW_SIZE)
+#define SMALL_RING	(3UL * PAGE)
+#define NOWHERE		(WINDOWS - PAGE)
+
+enum kind {
+	ADD, REMOVE, SUPPLY, ATTACH, SCAN, CLAIM, NEXT, ANSWER, WAIT, STATUS, CLOSE,
+	LOAN_READ, LOAN_SEEK, LOAN_MAP, LOAN_STAT, LOAN_ANSWER, LOAN_ORPHANED, LOAN_RECALLED,
+	EVENT_OPEN, FORMAT, FLUSH, DISABLE, ENABLE, TASK_DISABLE, TASK_ENABLE,
+	MAP, UNMAP, REMAP, PROTECT, WRITE, MOUNT, UMOUNT, FORK, EXEC, EXIT, SAMPLE, TABLE_USED,
+	NR_KINDS
+};
+
+/* The first use of a lent file can be the one that opens it, and fail as open() does. */
+static const struct {
+	const char	*name;
+	int		errors[8];
+} kinds[NR_KINDS] = {
+	[ADD]		= { "add", { EINVAL, EFAULT, EEXIST } },
+	[REMOVE]	= { "remove", { EINVAL, ENOENT } },
+	[SUPPLY]	= { "supply", { EINVAL, EBUSY } },
+	[ATTACH]	= { "attach", { EBADF, ESRCH, EBUSY } },
+	[SCAN]		= { "scan", { EBADF, ESRCH, EINVAL, EPERM, EAGAIN } },
+	[CLAIM]		= { "claim", { EBADF, EFAULT, EINVAL, EEXIST, ETXTBSY } },
+	[NEXT]		= { "next", { EBADF, EFAULT, EAGAIN } },
+	[ANSWER]	= { "answer", { EBADF, EFAULT, EINVAL, ENOENT, ESTALE, E2BIG } },
+	[WAIT]		= { "wait", { EBADF, EFAULT, EINVAL } },
+	[STATUS]	= { "status", { EBADF, EFAULT } },
+	[CLOSE]		= { "close", { EBADF } },
+	[LOAN_READ]	= { "loan_read", { EBADF, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
+	[LOAN_SEEK]	= { "loan_seek", { EBADF, EINVAL } },
+	[LOAN_MAP]	= { "loan_map", { EBADF, ESTALE, ENODEV, EACCES, EPERM } },
+	[LOAN_STAT]	= { "loan_stat", { EBADF, ESTALE, EACCES, ENOENT, ESRCH } },
+	[LOAN_ANSWER]	= { "loan_answer", { EBADF, EFAULT, EINVAL, ENOENT, ESTALE, E2BIG } },
+	[LOAN_ORPHANED]	= { "loan_orphaned" },
+	[LOAN_RECALLED]	= { "loan_recalled" },
+	[EVENT_OPEN]	= { "event_open", { ESRCH, EOVERFLOW } },
+	[FORMAT]	= { "format", { EBADF, EINVAL } },
+	[FLUSH]		= { "flush", { EBADF, EINVAL, EAGAIN, ENOBUFS } },
+	[DISABLE]	= { "disable", { EBADF } },
+	[ENABLE]	= { "enable", { EBADF } },
+	[TASK_DISABLE]	= { "task_disable" },
+	[TASK_ENABLE]	= { "task_enable" },
+	[MAP]		= { "map" },
+	[UNMAP]		= { "unmap" },
+	[REMAP]		= { "remap", { EFAULT, EINVAL } },
+	[PROTECT]	= { "protect", { ENOMEM, EACCES } },
+	[WRITE]		= { "write" },
+	[MOUNT]		= { "mount", { ENOENT } },
+	[UMOUNT]	= { "umount", { EBUSY, EINVAL } },
+	[FORK]		= { "fork" },
+	[EXEC]		= { "exec" },
+	[EXIT]		= { "exit" },
+	[SAMPLE]	= { "sample" },
+	[TABLE_USED]	= { "table_used" },
+};
+
+/* Between all the processes.  A value that a race has made stale is one more bad argument. */
+static struct shared {
+	struct perf_event_attr	trigger;
+	atomic_bool		stop;
+	atomic_long		calls, successes[NR_KINDS], surprises;
+	atomic_int		tids[NR_LANES * NR_THREADS];
+	struct lane {
+		char		mount[32];
+		struct {
+			atomic_int supplier, id;
+		} loans[NR_SLOTS], claims[NR_SLOTS];
+	} lanes[NR_LANES];
+} *shared;
+
+static struct lane *lane;
+static struct unwind_side_answer good_answer;
+static bool is_forked;
+static __thread __u64 state;
+static __thread sigjmp_buf *escape;
+
+/* SplitMix64 */
+static __u64 draw(void)
+{
+	__u64 value = state += 0x9e3779b97f4a7c15;
+
+	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+	value = (value ^ value >> 27) * 0x94d049bb133111eb;
+	return value ^ value >> 31;
+}
+
+static unsigned int below(unsigned int limit)
+{
+	return draw() % limit;
+}
+
+static bool one_in(unsigned int times)
+{
+	return !below(times);
+}
+
+/* @value, or now and then one that is wrong for a number, a size or a set of flags. */
+static unsigned long mostly(unsigned long value)
+{
+	const unsigned long wrong[] = { 0, -1, value + 1, value - 1, value + PAGE, 1UL << 40 };
+
+	return one_in(16) ? wrong[below(ARRAY_SIZE(wrong))] : value;
+}
+
+static void *mostly_at(void *address)
+{
+	return one_in(24) ? NOWHERE : address;
+}
+
+/* Takes what a system call has returned.  Returns whether it succeeded, and keeps errno. */
+static bool note(enum kind kind, long result)
+{
+	int error = errno;
+
+	shared->calls++;
+	if (result != -1) {
+		shared->successes[kind]++;
+		return true;
+	}
+	for (const int *allowed = kinds[kind].errors; *allowed; allowed++) {
+		if (*allowed == error)
+			return false;
+	}
+	if (shared->surprises++ < 20)
+		dprintf(STDOUT_FILENO, "# %s gave %s\n", kinds[kind].name, strerrorname_np(error));
+	errno = error;
+	return false;
+}
+
+static int any(int first_fd)
+{
+	return first_fd + below(NR_SLOTS);
+}
+
+static void keep(int fd, int slot)
+{
+	dup2(fd, slot);
+	close(fd);
+}
+
+static pid_t any_thread(void)
+{
+	return one_in(3) ? shared->tids[below(ARRAY_SIZE(shared->tids))] ?: gettid() : gettid();
+}
+
+static char *any_window(void)
+{
+	return WINDOWS + below(NR_WINDOWS) * WINDOW_SIZE;
+}
+
+/* All lanes share half of the files.  The rest are on the mount of each. */
+static void any_path(char *path)
+{
+	unsigned int nr = below(NR_FILES);
+
+	sprintf(path, "%s/%u", nr % 2 ? lane->mount : SCRATCH, nr);
+}
+
+/* A file has the code or is empty, so no thread runs anything else. */
+static int open_any(int flags)
+{
+	char path[64];
+	int fd;
+
+	any_path(path);
+	fd = open(path, flags | O_CLOEXEC);
+	if (fd >= 0)
+		return fd;
+	create_code(path, 0644);
+	return open(path, flags | O_CLOEXEC);
+}
+
+static void damage(char *table, size_t size)
+{
+	while (one_in(6))
+		table[below(size)] = draw();
+}
+
+/* Moves a page of ours into place at once, since another thread may be running there. */
+static void install(char *page, char *where, int protection)
+{
+	mprotect(page, PAGE, protection);
+	note(REMAP, (long)mremap(page, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, where));
+}
+
+static char *new_page(void)
+{
+	return mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void map_code_at(char *window)
+{
+	int fd = one_in(4) ? -1 : open_any(O_RDONLY);
+	char *page;
+
+	if (fd >= 0) {
+		note(MAP, (long)mmap(window, PAGE, PROT_READ | PROT_EXEC,
+				     MAP_FIXED | (one_in(4) ? MAP_SHARED : MAP_PRIVATE), fd, 0));
+		close(fd);
+		return;
+	}
+	page = new_page();
+	copy_code(page, side_code + ENTRY_PLAIN);
+	install(page, window, PROT_READ | PROT_EXEC);
+}
+
+static void map_code(void)
+{
+	map_code_at(any_window());
+}
+
+static void unmap(void)
+{
+	char *start = any_window() + below(2) * PAGE;
+
+	note(UNMAP, munmap(start, start + PAGE < RINGS && one_in(3) ? 2 * PAGE : PAGE));
+}
+
+static void remap(void)
+{
+	size_t offset = below(2) * PAGE;
+	char *from = any_window() + offset, *to = any_window() + offset;
+
+	note(REMAP, (long)mremap(from, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, to));
+}
+
+static void protect(void)
+{
+	char *page = any_window() + below(2) * PAGE;
+
+	note(PROTECT, mprotect(page, PAGE, below(8) | (one_in(4) ? 0 : PROT_READ)));
+}
+
+static void leave_code(int signo)
+{
+	if (escape)
+		siglongjmp(*escape, 1);
+	signal(signo, SIG_DFL);
+}
+
+/* Another thread can take the code away at any moment. */
+static __frame bool call_code(char *window)
+{
+	sigjmp_buf here;
+
+	if (sigsetjmp(here, 0)) {
+		escape = NULL;
+		return false;
+	}
+	escape = &here;
+	((void (*)(void))window + ENTRY_PLAIN)();
+	escape = NULL;
+	return note(SAMPLE, 0);
+}
+
+static void sample(void)
+{
+	char *window = any_window();
+
+	if (!call_code(window)) {
+		map_code_at(window);
+		call_code(window);
+	}
+}
+
+/* A thread that sleeps leaves its stack to be collected. */
+static void nap(void)
+{
+	usleep(below(2000));
+}
+
+static void change_file(void)
+{
+	int fd = open_any(O_RDWR);
+	char path[64];
+
+	if (fd < 0)
+		return;
+	switch (below(6)) {
+	case 0:
+		any_path(path);
+		unlink(path);
+		break;
+	case 1:
+		munmap(mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, fd, 0), PAGE);
+		break;
+	case 2:
+		note(WRITE, ftruncate(fd, 0) || write_code(fd) ? -1 : 0);
+		break;
+	default:
+		note(WRITE, write_code(fd) ? -1 : 0);
+	}
+	close(fd);
+}
+
+static void add(void)
+{
+	const struct sf_format format = { .version = 2 + below(2) };
+	const struct sf_func function = { -PAGE, CODE_SLOT, SF_ROWS(SF_SP(0, CODE_FRAME, -16)) };
+	unsigned long text = (long)any_window(), table = text + PAGE, args[4];
+	char *page = new_page();
+	size_t size = sf_build(page, PAGE, &format, &function, 1);
+
+	damage(page, size);
+	if (one_in(4))
+		munmap(page, PAGE);
+	else
+		install(page, (char *)table, PROT_READ | (one_in(2) ? PROT_WRITE : 0));
+
+	args[0] = mostly(table);
+	args[1] = mostly(table + size);
+	args[2] = mostly(text);
+	/* A range over several windows is cut by what happens to each. */
+	args[3] = mostly(text + (one_in(4) ? WINDOW_SIZE + PAGE : PAGE));
+	note(ADD, prctl(PR_ADD_SFRAME, args[0], args[1], args[2], args[3]));
+}
+
+static void remove_one(void)
+{
+	unsigned long table = mostly((long)any_window() + PAGE);
+
+	note(REMOVE, prctl(PR_REMOVE_SFRAME, table, mostly(0), 0L, 0L));
+}
+
+static void answer_on(enum kind kind, int fd, struct unwind_side_claim file)
+{
+	struct unwind_side_answer answer = { file };
+	/* A table of this size gets an index. */
+	char table[PAGE] = {};
+
+	if (!one_in(4)) {
+		answer = good_answer;
+		answer.claim = file;
+		memcpy(table, (void *)answer.table, answer.table_size);
+		damage(table, answer.table_size);
+		answer.table = (long)mostly_at(table);
+		answer.table_size = one_in(4) ? sizeof(table) : mostly(answer.table_size);
+		answer.extra_reg = mostly(answer.extra_reg);
+	}
+	answer.claim.id = mostly(file.id);
+	note(kind, ioctl(fd, UNWIND_SIDE_IOC_ANSWER, mostly_at(&answer)));
+}
+
+static void answer_loan(int slot)
+{
+	struct unwind_side_claim file = { LOANS + slot, lane->loans[slot].id };
+
+	if (one_in(3))
+		answer_on(ANSWER, lane->loans[slot].supplier, file);
+	else
+		answer_on(LOAN_ANSWER, file.fd, file);
+}
+
+static void read_loan(int slot)
+{
+	char bytes[PAGE];
+	size_t size = below(sizeof(bytes));
+
+	note(LOAN_READ, read(LOANS + slot, mostly_at(bytes), size));
+}
+
+static void seek_loan(int slot)
+{
+	off_t offset = mostly(below(CODE_SLOT));
+
+	note(LOAN_SEEK, lseek(LOANS + slot, offset, one_in(2) ? SEEK_SET : below(6)));
+}
+
+static void map_loan(int slot)
+{
+	int protection = one_in(4) ? below(8) : PROT_READ;
+	void *page = mmap(NULL, PAGE, protection, one_in(2) ? MAP_SHARED : MAP_PRIVATE,
+			  LOANS + slot, 0);
+
+	if (!note(LOAN_MAP, (long)page))
+		return;
+	madvise(page, PAGE, MADV_POPULATE_READ);
+	munmap(page, PAGE);
+}
+
+static void stat_loan(int slot)
+{
+	char path[32], name[64];
+	struct stat st;
+
+	sprintf(path, "/proc/self/fd/%d", LOANS + slot);
+	if (note(LOAN_STAT, fstat(LOANS + slot, &st)))
+		(void)!readlink(path, name, sizeof(name));
+}
+
+static void use_loan_at(int slot, unsigned int times)
+{
+	static void (* const uses[])(int slot) = {
+		read_loan, seek_loan, map_loan, stat_loan, answer_loan,
+	};
+
+	while (times--)
+		uses[below(ARRAY_SIZE(uses))](slot);
+}
+
+static void use_loan(void)
+{
+	use_loan_at(below(NR_SLOTS), 2);
+}
+
+static bool can_read_loan(int slot)
+{
+	char byte;
+
+	return note(LOAN_READ, pread(LOANS + slot, &byte, 1, 0));
+}
+
+static void close_supplier(void)
+{
+	int supplier = any(SUPPLIERS);
+
+	if (!note(CLOSE, close(supplier)))
+		return;
+	for (int slot = 0; slot < NR_SLOTS; slot++) {
+		if (lane->loans[slot].supplier == supplier && can_read_loan(slot)) {
+			note(LOAN_ORPHANED, 0);
+			use_loan_at(slot, 5);
+		}
+	}
+}
+
+static void close_other(void)
+{
+	static const int firsts[] = { LOANS, CLAIMS, EVENTS };
+	int fd = any(firsts[below(ARRAY_SIZE(firsts))]);
+
+	if (note(CLOSE, close(fd)) && fd >= EVENTS)
+		munmap(RINGS + (fd - EVENTS) * SMALL_RING, SMALL_RING);
+}
+
+static void new_supplier(void)
+{
+	unsigned long flags = one_in(4) ? 0 : UNWIND_SIDE_REQUESTS;
+	int fd;
+
+	flags = mostly(flags | (one_in(3) ? UNWIND_SIDE_ALL : 0));
+	fd = prctl(PR_SUPPLY_SFRAME, flags, mostly(0), 0L, 0L);
+	if (!note(SUPPLY, fd))
+		return;
+	note(ATTACH, ioctl(fd, UNWIND_SIDE_IOC_ATTACH, (long)gettid()));
+	keep(fd, any(SUPPLIERS));
+}
+
+/* Not mostly(), which could name a thread of some other program. */
+static long any_tid(void)
+{
+	return one_in(16) ? -(long)below(2) : any_thread();
+}
+
+static void attach(void)
+{
+	int supplier = any(SUPPLIERS);
+
+	note(ATTACH, ioctl(supplier, UNWIND_SIDE_IOC_ATTACH, any_tid()));
+}
+
+static void scan(void)
+{
+	int supplier = any(SUPPLIERS);
+
+	note(SCAN, ioctl(supplier, UNWIND_SIDE_IOC_SCAN, any_tid()));
+}
+
+static void answer_claim_at(int slot)
+{
+	answer_on(ANSWER, lane->claims[slot].supplier,
+		  (struct unwind_side_claim) { CLAIMS + slot, lane->claims[slot].id });
+}
+
+static void answer_claim(void)
+{
+	answer_claim_at(below(NR_SLOTS));
+}
+
+static void claim_file(void)
+{
+	int slot = below(NR_SLOTS), supplier = any(SUPPLIERS);
+	struct unwind_side_claim file = { one_in(16) ? any(LOANS) : CLAIMS + slot };
+
+	keep(open_any(one_in(16) ? O_WRONLY : O_RDONLY), CLAIMS + slot);
+	if (!note(CLAIM, ioctl(supplier, UNWIND_SIDE_IOC_CLAIM, mostly_at(&file))))
+		return;
+	lane->claims[slot].supplier = supplier;
+	lane->claims[slot].id = file.id;
+	if (one_in(2))
+		answer_claim_at(slot);
+}
+
+/* Without that, the kernel looks each wanted file up by name.  This is for one thread. */
+static void have_ptrace(bool wanted)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2];
+
+	syscall(SYS_capget, &header, sets);
+	sets->effective = sets->permitted & ~(wanted ? 0 : CAP_TO_MASK(CAP_SYS_PTRACE));
+	syscall(SYS_capset, &header, sets);
+}
+
+static void take_requests(void)
+{
+	int slot, supplier = any(SUPPLIERS);
+	struct unwind_side_claim file;
+
+	have_ptrace(!one_in(3));
+	while (note(NEXT, ioctl(supplier, UNWIND_SIDE_IOC_NEXT, mostly_at(&file)))) {
+		slot = below(NR_SLOTS);
+		keep(file.fd, LOANS + slot);
+		lane->loans[slot].supplier = supplier;
+		lane->loans[slot].id = file.id;
+		if (one_in(2))
+			answer_loan(slot);
+		if (one_in(3))
+			break;
+	}
+	have_ptrace(true);
+}
+
+static void set_wait(void)
+{
+	/* A long patience would only stop the test. */
+	struct unwind_side_wait wait = { one_in(16) ? UNWIND_SIDE_MAX_WAIT_MS + 1 : below(20) };
+	int supplier = any(SUPPLIERS);
+
+	wait.flags = mostly(draw() & (UNWIND_SIDE_ALL | UNWIND_SIDE_EARLY | UNWIND_SIDE_BRIEF));
+	note(WAIT, ioctl(supplier, UNWIND_SIDE_IOC_WAIT, mostly_at(&wait)));
+}
+
+static void get_status(void)
+{
+	struct unwind_side_status status;
+	int supplier = any(SUPPLIERS);
+
+	note(STATUS, ioctl(supplier, UNWIND_SIDE_IOC_STATUS, mostly_at(&status)));
+}
+
+static void remount(void)
+{
+	int flags = one_in(8) ? MNT_DETACH : 0;
+	int ids[NR_SLOTS];
+
+	/* Then only requests are left to keep it busy. */
+	if (!one_in(8))
+		munmap(WINDOWS, NR_WINDOWS * WINDOW_SIZE);
+	for (int slot = 0; slot < NR_SLOTS; slot++) {
+		close(CLAIMS + slot);
+		ids[slot] = can_read_loan(slot) ? lane->loans[slot].id : -1;
+	}
+	if (!note(UMOUNT, umount2(lane->mount, flags)) && errno == EBUSY)
+		return;
+	note(MOUNT, mount("lane", lane->mount, "tmpfs", 0, NULL));
+
+	for (int slot = 0; slot < NR_SLOTS; slot++) {
+		if (!can_read_loan(slot) && errno == ESTALE && ids[slot] == lane->loans[slot].id) {
+			note(LOAN_RECALLED, 0);
+			use_loan_at(slot, 5);
+		}
+	}
+}
+
+static void open_event(void)
+{
+	struct perf_event_attr attr = shared->trigger;
+	int fd, slot = below(NR_SLOTS), cpu = one_in(3) ? allowed_cpu(below(2)) : -1;
+	pid_t tid = cpu >= 0 && one_in(3) ? -1 : any_thread();
+
+	if (one_in(2)) {
+		attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	} else if (one_in(3)) {
+		attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+		attr.sample_period = 10000000;
+	}
+	attr.defer_callchain = !one_in(8);
+	attr.defer_output = !one_in(8);
+	attr.disabled = one_in(8);
+	attr.inherit = one_in(3);
+	attr.sample_max_stack = one_in(4) ? below(MAX_DEPTH + 1000) : below(8);
+
+	fd = event_open(&attr, tid, cpu);
+	if (!note(EVENT_OPEN, fd < 0 ? -1 : fd))
+		return;
+	/* Nobody reads it, so it fills up, or is overwritten.  Some events can have none. */
+	(void)!mmap(RINGS + slot * SMALL_RING, SMALL_RING, PROT_READ | (one_in(3) ? 0 : PROT_WRITE),
+		    MAP_SHARED | MAP_FIXED, fd, 0);
+	keep(fd, EVENTS + slot);
+}
+
+static void control_event(void)
+{
+	static const struct {
+		enum kind	kind;
+		unsigned long	request;
+	} controls[] = {
+		{ FORMAT, PERF_EVENT_IOC_DEFERRED_FORMAT },
+		{ FLUSH, PERF_EVENT_IOC_DEFERRED_FLUSH },
+		{ DISABLE, PERF_EVENT_IOC_DISABLE },
+		{ ENABLE, PERF_EVENT_IOC_ENABLE },
+	};
+	int nr = below(ARRAY_SIZE(controls)), event = any(EVENTS);
+
+	note(controls[nr].kind, ioctl(event, controls[nr].request, mostly(below(2))));
+}
+
+static void control_own_events(void)
+{
+	if (one_in(2))
+		note(TASK_DISABLE, prctl(PR_TASK_PERF_EVENTS_DISABLE, 0L, 0L, 0L, 0L));
+	else
+		note(TASK_ENABLE, prctl(PR_TASK_PERF_EVENTS_ENABLE, 0L, 0L, 0L, 0L));
+}
+
+/* This and an exec end the other threads in the middle of their calls. */
+static void leave(void)
+{
+	note(EXIT, 0);
+	if (one_in(3))
+		raise(SIGKILL);
+	_exit(0);
+}
+
+static void exec_lane(void)
+{
+	char nr[32], seed[32];
+
+	if (is_forked)
+		leave();
+	sprintf(nr, "%td", lane - shared->lanes);
+	sprintf(seed, "%llu", (unsigned long long)draw());
+	note(EXEC, execl("/proc/thread-self/exe", "lane", nr, seed, NULL));
+}
+
+static void step(void);
+
+/* The child has copies of the descriptors and of the registrations. */
+static void fork_briefly(void)
+{
+	__u64 seed = draw();
+	pid_t child;
+
+	if (is_forked)
+		return;
+	/* Nobody here waits for it.  The test will inherit it, and see how it ended. */
+	child = fork();
+	if (child) {
+		note(FORK, child);
+		return;
+	}
+	is_forked = true;
+	state = seed;
+	for (int steps = below(20); steps; steps--)
+		step();
+	leave();
+}
+
+static void step(void)
+{
+	static const struct {
+		unsigned int	weight;
+		void		(*act)(void);
+	} actions[] = {
+		{ 100, sample }, { 20, nap }, { 20, map_code }, { 8, unmap }, { 8, remap },
+		{ 8, protect }, { 12, change_file }, { 8, remount },
+		{ 30, add }, { 12, remove_one },
+		{ 16, new_supplier }, { 6, close_supplier }, { 10, close_other }, { 12, attach },
+		{ 20, scan }, { 20, claim_file }, { 8, answer_claim }, { 40, take_requests },
+		{ 30, use_loan }, { 10, set_wait }, { 4, get_status }, { 16, open_event },
+		{ 40, control_event }, { 10, control_own_events }, { 4, fork_briefly },
+		{ 1, exec_lane }, { 1, leave },
+	};
+	unsigned int i, total = 0;
+
+	for (i = 0; i < ARRAY_SIZE(actions); i++)
+		total += actions[i].weight;
+	total = below(total);
+	for (i = 0; total >= actions[i].weight; i++)
+		total -= actions[i].weight;
+	actions[i].act();
+}
+
+static void *run_thread(void *seed)
+{
+	state = (unsigned long)seed;
+	shared->tids[below(ARRAY_SIZE(shared->tids))] = gettid();
+	while (!shared->stop)
+		step();
+	_exit(0);
+}
+
+static void run_lane(int nr, __u64 seed)
+{
+	const struct sigaction action = { .sa_handler = leave_code, .sa_flags = SA_NODEFER };
+	pthread_t thread;
+
+	lane = &shared->lanes[nr];
+	state = seed;
+	good_answer = answer_for((struct unwind_side_claim) {}, 0);
+	sigaction(SIGSEGV, &action, NULL);
+	sigaction(SIGBUS, &action, NULL);
+	for (int i = 1; i < NR_THREADS; i++) {
+		if (pthread_create(&thread, NULL, run_thread, (void *)draw()))
+			_exit(1);
+	}
+	run_thread((void *)draw());
+}
+
+static bool map_shared(void)
+{
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, SHARED_FD, 0);
+	return shared != MAP_FAILED;
+}
+
+static void __attribute__((__constructor__)) resume_lane(int argc, char **argv)
+{
+	if (strcmp(argv[0], "lane"))
+		return;
+	if (argc != 3 || !map_shared())
+		_exit(1);
+	note(EXEC, 0);
+	run_lane(atoi(argv[1]), strtoull(argv[2], NULL, 0));
+}
+
+FIXTURE(random) {
+	struct recorder	recorders[MAX_CPUS];
+	int		nr_cpus;
+	pid_t		lanes[NR_LANES];
+	__u64		seeds[NR_LANES];
+	/* By the second in which they were read */
+	long		stacks[MAX_SECONDS];
+};
+
+FIXTURE_SETUP(random)
+{
+	cpu_set_t cpus;
+
+	state = strtoull(getenv("SEED") ?: "1", NULL, 0);
+	TH_LOG("SEED=%llu", (unsigned long long)state);
+	ASSERT_EQ(0, side_setup());
+	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
+	keep(memfd_create("shared", 0), SHARED_FD);
+	ASSERT_EQ(0, ftruncate(SHARED_FD, sizeof(*shared)));
+	ASSERT_TRUE(map_shared());
+	ASSERT_EQ(0, attr_init_trigger(&shared->trigger));
+
+	for (int i = 0; i < NR_LANES; i++) {
+		struct lane *new = &shared->lanes[i];
+
+		sprintf(new->mount, SCRATCH "/lane%d", i);
+		ASSERT_EQ(0, mkdir(new->mount, 0755));
+		ASSERT_EQ(0, mount("lane", new->mount, "tmpfs", 0, NULL));
+		for (int slot = 0; slot < NR_SLOTS; slot++) {
+			new->loans[slot].supplier = SUPPLIERS;
+			new->claims[slot].supplier = SUPPLIERS;
+		}
+		self->seeds[i] = draw();
+	}
+
+	/* These events are out of the lanes' reach, and stay on. */
+	CPU_ZERO(&cpus);
+	for (int i = 0, cpu; i < MAX_CPUS && (cpu = allowed_cpu(i)) >= 0; i++) {
+		ASSERT_EQ(0, recorder_open(&self->recorders[i], &shared->trigger, -1, cpu));
+		CPU_SET(cpu, &cpus);
+		self->nr_cpus++;
+	}
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
+FIXTURE_TEARDOWN(random)
+{
+}
+
+static bool is_in_window(const char *pc)
+{
+	return pc >= WINDOWS && pc < RINGS;
+}
+
+/* Returns how many stacks have come. */
+static long read_stacks(struct recorder *rec)
+{
+	const struct perf_event_header *header;
+	static struct stack stack;
+	long nr = 0;
+	int err;
+
+	while ((header = recorder_next(rec))) {
+		err = parse_stack(header, &stack);
+		if (err == -ENOMSG)
+			continue;
+		nr++;
+		if (err || !stack_end(&stack) || stack_end(&stack) > UNWIND_USER_END_EXEC) {
+			print_stack("malformed", &stack);
+			shared->surprises++;
+		} else if (stack.nr > 2 && is_in_window((char *)stack.ips[0])) {
+			note(TABLE_USED, 0);
+		}
+	}
+	return nr;
+}
+
+static void reap(pid_t *lanes, int flags)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, flags)) > 0) {
+		if (status && status != SIGKILL) {
+			dprintf(STDOUT_FILENO, "# a process ended with status %#x\n", status);
+			shared->surprises++;
+		}
+		for (int i = 0; i < NR_LANES; i++)
+			lanes[i] = lanes[i] == pid ? 0 : lanes[i];
+	}
+}
+
+static bool all_have_succeeded(void)
+{
+	for (int kind = 0; kind < NR_KINDS; kind++) {
+		if (!shared->successes[kind])
+			return false;
+	}
+	return true;
+}
+
+/* How many more suppliers this user may make */
+static int room_for_suppliers(void)
+{
+	int fd = supplier_new(0), nr;
+
+	if (fd < 0)
+		return 0;
+	nr = 1 + room_for_suppliers();
+	close(fd);
+	return nr;
+}
+
+/* A tracer leaves the memory of a process that has exited to a worker. */
+static bool can_unmount(const char *path)
+{
+	for (int tries = 0; tries < 100; tries++) {
+		if (!umount(path))
+			continue;
+		if (errno != EBUSY)
+			return errno == EINVAL;
+		usleep(100000);
+	}
+	return false;
+}
+
+static time_t seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec;
+}
+
+TEST_F_TIMEOUT(random, calls, 2 * MAX_SECONDS)
+{
+	int second = 0, room = room_for_suppliers();
+	time_t start = seconds_now();
+	long early = 0, late = 0;
+
+	ASSERT_GT(room, 0);
+	while (second < MIN_SECONDS || (second < MAX_SECONDS && !all_have_succeeded())) {
+		for (int i = 0; i < NR_LANES; i++) {
+			if (self->lanes[i])
+				continue;
+			self->lanes[i] = fork();
+			if (!self->lanes[i])
+				run_lane(i, self->seeds[i]);
+			self->seeds[i]++;
+		}
+		usleep(50000);
+		for (int i = 0; i < self->nr_cpus; i++)
+			self->stacks[second] += read_stacks(&self->recorders[i]);
+		reap(self->lanes, WNOHANG);
+		second = seconds_now() - start;
+	}
+	shared->stop = true;
+	reap(self->lanes, 0);
+
+	for (int i = 0; i < MAX_SECONDS; i++)
+		*(i < second / 2 ? &early : &late) += self->stacks[i];
+	TH_LOG("%ld calls and %ld stacks in %d s", shared->calls, early + late, second);
+	EXPECT_GT(early, 0);
+	EXPECT_GT(late, 0);
+	EXPECT_EQ(0, (long)shared->surprises);
+	for (int kind = 0; kind < NR_KINDS; kind++) {
+		EXPECT_GT((long)shared->successes[kind], 0)
+			TH_LOG("no %s has succeeded", kinds[kind].name);
+	}
+	for (int i = 0; i < NR_LANES; i++)
+		EXPECT_TRUE(can_unmount(shared->lanes[i].mount));
+	EXPECT_EQ(room, room_for_suppliers());
+}
+
+TEST_HARNESS_MAIN
