@@ -22,7 +22,7 @@ bool unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_r
 }
 
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
-			   struct unwind_rule *rule, bool *fluid)
+			   struct unwind_rule *rule, struct unwind_range_lookup *lookup)
 {
 	return -ENOENT;
 }

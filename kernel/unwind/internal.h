@@ -55,6 +55,7 @@ static const struct sframe_abi abi __maybe_unused = UNWIND_USER_SFRAME_ABI;
 #define UNWIND_MEMO_CODE	BIT_ULL(16)	/* the code was read, and is no signal trampoline */
 #define UNWIND_MEMO_CALLED	BIT_ULL(17)	/* and a frame pointer may lead there and on */
 #define UNWIND_MEMO_FLOOR	BIT_ULL(18)	/* as UNWIND_RULE_FLOOR */
+#define UNWIND_MEMO_DOUBTFUL	BIT_ULL(19)	/* its rule is sure only if it leads to a call */
 #define UNWIND_MEMO_FP		GENMASK_ULL(31, 24)	/* so many words below the end of the RA */
 /* With a link register, bits 32 up have the RA's place: signed, in words from the CFA. */
 #define UNWIND_MEMO_RA_BITS	14
@@ -324,8 +325,20 @@ bool unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_r
 
 /* range.c */
 
+/**
+ * struct unwind_range_lookup - which registered tables to search, and what was found
+ * @files_own: Those that a loader has registered for the file that they are in.
+ * @fluid: The table could change at any time.
+ * @version: Of its format.
+ */
+struct unwind_range_lookup {
+	bool	files_own;
+	bool	fluid;
+	u8	version;
+};
+
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
-			   struct unwind_rule *rule, bool *fluid);
+			   struct unwind_rule *rule, struct unwind_range_lookup *lookup);
 
 /* start.c */
 

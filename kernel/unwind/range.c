@@ -191,31 +191,34 @@ static int open_table(struct user_table *user, struct unwind_reader *reader, str
 	return sframe_open(&user->table);
 }
 
-/* Sets *@fluid if a range has @pc, and its table could change at any time. */
+/*
+ * Looks only at the ranges whose table is the file's own, or only at the others, as
+ * @lookup->files_own says.  Sets the rest of @lookup if such a range has @pc.
+ */
 int unwind_range_find_rule(struct unwind_reader *reader, unsigned long pc,
-			   struct unwind_rule *rule, bool *fluid)
+			   struct unwind_rule *rule, struct unwind_range_lookup *lookup)
 {
 	/* Pairs with insert(). */
 	struct unwind_ranges *ranges = smp_load_acquire(&reader->mm->unwind_ranges);
 	struct unwind_range *range;
 	struct user_table user;
 	struct span table = {};
-	bool extended = false;
+	int err;
 
 	if (!ranges)
 		return -ENOENT;
 
 	scoped_guard(rcu) {
 		range = find_text(ranges, (struct span) { pc, pc + 1 });
-		if (!range)
+		if (!range || range->extended == lookup->files_own)
 			return -ENOENT;
 		table = table_span(range);
-		extended = range->extended;
-		*fluid = !READ_ONCE(range->frozen);
+		lookup->fluid = !READ_ONCE(range->frozen);
 	}
 
-	return open_table(&user, reader, table, extended) ?:
-	       sframe_find_rule(&user.table, pc - table.start, rule);
+	err = open_table(&user, reader, table, !lookup->files_own);
+	lookup->version = user.table.version;
+	return err ?: sframe_find_rule(&user.table, pc - table.start, rule);
 }
 
 static bool is_user_span(struct span span)
@@ -266,7 +269,7 @@ static bool is_files_own(struct mm_struct *mm, struct span table, struct span te
 	const struct file *file = vma_lookup(mm, table.start)->vm_file;
 
 	/* A JIT compiler that keeps both in a memfd maps that shared. */
-	return file && maps_only(mm, text, file, VM_SHARED);
+	return file && maps_only(mm, text, file, VM_SHARED) && maps_only(mm, table, file, VM_WRITE);
 }
 
 static bool same_span(struct span a, struct span b)

@@ -96,11 +96,8 @@ static int check_directories(const struct side_request *request, unsigned int fl
 
 static struct file *open_for_reading(const struct path *path)
 {
-	int err = path_permission(path, MAY_READ);
-
 	/* O_NONBLOCK: the holder of a lease must not stall the supplier. */
-	return err ? ERR_PTR(err) :
-		     dentry_open(path, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
+	return dentry_open(path, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
 }
 
 /**
@@ -118,7 +115,8 @@ struct file *side_open(const struct side_request *request, bool nowait)
 
 	if (nowait && request->remote)
 		return ERR_PTR(-EAGAIN);
-	err = check_directories(request, nowait ? LOOKUP_CACHED : 0);
+	err = path_permission(&request->user, MAY_READ) ?:
+	      check_directories(request, nowait ? LOOKUP_CACHED : 0);
 	if (err)
 		return ERR_PTR(err);
 
@@ -128,5 +126,6 @@ struct file *side_open(const struct side_request *request, bool nowait)
 
 	/* An overlay has copied the file up, as it does for link(), since it was mapped. */
 	__fput_sync(file);
-	return open_for_reading(&request->real);
+	err = path_permission(&request->real, MAY_READ);
+	return err ? ERR_PTR(err) : open_for_reading(&request->real);
 }

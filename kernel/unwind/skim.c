@@ -143,7 +143,8 @@ static __always_inline bool may_be_caller(const struct lane *lane, u64 next)
 {
 	return !(next & UNWIND_MEMO_NO_RETURN) &&
 	       unwind_memo_holds(lane->cache, next, lane->reader->stamp) &&
-	       (!(lane->memo & UNWIND_MEMO_GUESS) || next & UNWIND_MEMO_CALLED);
+	       (!(lane->memo & (UNWIND_MEMO_GUESS | UNWIND_MEMO_DOUBTFUL)) ||
+		next & UNWIND_MEMO_CALLED);
 }
 
 static __always_inline void move(struct lane *lane, unsigned long cfa, unsigned long pc, u64 next)

@@ -152,6 +152,12 @@ static bool read_code(struct walk *walk)
 				walk->code.bytes_around + UNWIND_CODE_REACH - before, pc - before,
 				before + after)) {
 		memset(&walk->code, 0, sizeof(walk->code));
+		/* Another walk may read it, and find a rule to be wrong there. */
+		if (mapping->file || mapping->image || mapping->unknown) {
+			walk->assumed = true;
+			walk->lasting = false;
+			walk->lesson = 0;
+		}
 		return false;
 	}
 	walk->code_pc = pc;
@@ -165,15 +171,26 @@ void __weak arch_unwind_user_mend_rule(const struct unwind_code *code, struct un
 {
 }
 
-/* Before version 3, linkers wrote wrong rows for PLTs.  Version 1 has more, for other code. */
-static int find_own_rule(struct walk *walk, u64 pos)
+/* A file's own table is the same whether its loader has registered it or not. */
+static int find_own_rule(struct walk *walk, unsigned long addr, u64 pos)
 {
-	int err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
+	struct unwind_range_lookup range = { .files_own = true };
+	int err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &range);
+	u8 version = range.version;
 
-	if (err || !walk->mapping.file)
+	walk->lasting &= !range.fluid;
+	if (err == -ENOENT && walk->mapping.unknown)
+		return -EFAULT;
+	if (err == -ENOENT && (walk->mapping.file || walk->mapping.image)) {
+		err = unwind_elf_find_rule(&walk->elf, pos, &walk->rule);
+		version = err ? 0 : walk->elf.table.version;
+	}
+	if (err || walk->mapping.image)
 		return err;
-	walk->doubtful = walk->elf.table.version == 1;
-	if (walk->elf.table.version < 3 && walk->frame.exact && read_code(walk))
+
+	/* Linkers write wrong rows for PLTs.  Version 1 has more of them, for other code. */
+	walk->doubtful = version == 1 || range.fluid;
+	if (walk->frame.exact && read_code(walk))
 		arch_unwind_user_mend_rule(&walk->code, &walk->rule);
 	return 0;
 }
@@ -182,7 +199,7 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
 	u64 pos = unwind_mapping_pos(mapping, addr);
-	bool fluid = false;
+	struct unwind_range_lookup range = {};
 	int err;
 
 	/* SFrame has no 32-bit ABI. */
@@ -190,15 +207,12 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 		return -ENOENT;
 
 	unwind_count(UNWIND_STAT_SEARCHES);
-	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &fluid);
-	walk->lasting = !fluid;
+	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &range);
+	walk->lasting = !range.fluid && !mapping->unknown;
 	/* A table that is writable may be half written, or its memory in other use. */
-	walk->doubtful = !err && fluid;
+	walk->doubtful = !err && range.fluid;
 	if (err != -ENOENT)
 		return err;
-
-	if (mapping->unknown)
-		return -EFAULT;
 
 	/* Before the file's own, since some assemblers write wrong rows. */
 	if (mapping->file) {
@@ -207,8 +221,8 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 		if (!err && unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough))
 			walk->forgetful = true;
 	}
-	if (err == -ENOENT && (mapping->file || mapping->image))
-		err = find_own_rule(walk, pos);
+	if (err == -ENOENT)
+		err = find_own_rule(walk, addr, pos);
 	walk->lasting &= !walk->side.provisional;
 	/* An atomic walk cannot ask for the table that is likely to come. */
 	if (err == -ENOENT && walk->side.provisional && unwind_is_atomic(walk->reader))
@@ -223,7 +237,7 @@ static int find_rule(struct walk *walk)
 
 	if (walk->memo) {
 		walk->rule_addr = 0;
-		walk->doubtful = false;
+		walk->doubtful = walk->memo & UNWIND_MEMO_DOUBTFUL;
 		unwind_memo_to_rule(walk->memo, &walk->rule);
 		return walk->memo & UNWIND_MEMO_GUESS ? -ENOENT : 0;
 	}
@@ -265,7 +279,9 @@ static bool is_seen_to_be_planted(struct walk *walk)
 {
 	if (walk->memo & UNWIND_MEMO_CODE)
 		return !(walk->memo & UNWIND_MEMO_CALLED);
-	return !walk->frame.exact && read_code(walk) && judge_code(walk) == UNWIND_MEMO_CODE;
+	/* A mapping that could not be locked may be of a file. */
+	return !walk->frame.exact && read_code(walk) &&
+	       (walk->mapping.unknown || judge_code(walk) == UNWIND_MEMO_CODE);
 }
 
 static int load_word(struct walk *walk, unsigned long addr, unsigned long *value)
@@ -485,6 +501,12 @@ static void note_rule(struct walk *walk, u64 flags)
 		return;
 	if (walk->frame.exact)
 		flags |= UNWIND_MEMO_NO_RETURN;
+	/* The fast lane goes from one such memo to the next, and looks at no code. */
+	if (walk->doubtful && !(flags & UNWIND_MEMO_GUESS)) {
+		if (!read_code(walk) || !(judge_code(walk) & UNWIND_MEMO_CALLED))
+			return;
+		flags |= UNWIND_MEMO_DOUBTFUL;
+	}
 	code = judge_code(walk);
 	if (code || !(has_code(walk) || may_be_restorer(walk)))
 		walk->lesson = unwind_memo_from_rule(&walk->rule, flags | code);

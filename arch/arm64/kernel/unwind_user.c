@@ -43,6 +43,8 @@
 /* The size of that with no extra context, and the most that signal.c allows with one */
 #define SIGFRAME_SIZE		(sizeof(siginfo_t) + sizeof(struct ucontext))
 #define SIGFRAME_MAX		(256UL * SZ_1K)
+/* What each look for it costs of the walk's budget, as if it were a read from a table */
+#define PROBE_WORK		32
 
 /* The instruction that is @index after the frame's. */
 static u32 insn_at(const struct unwind_code *code, int index)
@@ -121,9 +123,9 @@ static int find_sigframe(struct unwind_reader *reader, const struct unwind_frame
 	for (size = SIGFRAME_SIZE; !err && size <= min(fp - frame->regs[DWARF_SP], SIGFRAME_MAX);
 	     size += 16) {
 		*sp = fp - size;
-		if (reader->work_left < sizeof(magic))
+		if (reader->work_left < PROBE_WORK)
 			return -E2BIG;
-		reader->work_left -= sizeof(magic);
+		reader->work_left -= PROBE_WORK;
 
 		/* Its first record, which is always there */
 		err = reader->read(reader, &magic, *sp + SIGFRAME_AT(__reserved), sizeof(magic),

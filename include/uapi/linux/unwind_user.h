@@ -36,7 +36,7 @@ enum unwind_user_end {
 
 /* The status word of a stack.  Readers must ignore the other bits. */
 #define UNWIND_USER_STATUS_END		0xff	/* enum unwind_user_end */
-#define UNWIND_USER_STATUS_GUESSED	0x100	/* a frame pointer was followed */
+#define UNWIND_USER_STATUS_GUESSED	0x100	/* some step is not proven */
 
 /* Choose what follows ips[] in an event's PERF_RECORD_CALLCHAIN_DEFERRED. */
 #define PERF_EVENT_IOC_DEFERRED_FORMAT	_IO('$', 0x53)

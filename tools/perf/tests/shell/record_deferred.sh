@@ -115,6 +115,11 @@ perf report -i "$data" --kallsyms /dev/null --stdio --no-children -g folded,0,ca
 	>"$dir/out" 2>"$dir/err"
 grep -Eq '^10 \[incomplete:depth\](;recurse){39};leaf;' "$dir/out"
 
+echo "Also in a merged file"
+perf inject --merge-callchains -i "$data" -o "$dir/merged"
+perf script -i "$dir/merged" --kallsyms /dev/null -F ip,sym >"$dir/out"
+same "$(grep -A 1 ' recurse$' "$dir/out" | count -F '[incomplete:depth]')" 20
+
 echo "perf record counts them"
 perf record -N -B -e page-faults:k -c 1 -o "$data" --call-graph sframe,40 -- "$program" 50 \
 	2>"$dir/err"

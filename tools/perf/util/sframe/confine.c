@@ -29,7 +29,8 @@
 
 /*
  * Leaves the caller no way to open, run, signal or connect to anything, and one ioctl:
- * @request.  So a file that takes control of the converter gets none of perf's privileges.
+ * @request.  So CFI or code that takes control of the converter gets none of perf's
+ * privileges.  Before this, a file meets little but libelf, as it does for its symbols.
  */
 void sframe_confine(unsigned int request __attribute__((__unused__)))
 {

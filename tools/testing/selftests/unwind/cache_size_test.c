@@ -171,6 +171,17 @@ TEST_F_TIMEOUT(cache, many_mappings, 120)
 	EXPECT_TRUE(settles(100, 2));
 }
 
+TEST_F_TIMEOUT(cache, goes_when_nobody_traces, 120)
+{
+	ASSERT_EQ(0, generate(100, CHAIN, false));
+	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
+	ASSERT_TRUE(settles(100, CHAIN));
+	ASSERT_TRUE(memory_comes_to(128 << 10, MAX_MEMORY));
+	sleep(15);
+	EXPECT_TRUE(memory_comes_to(0, 100 << 10));
+	EXPECT_TRUE(settles(100, CHAIN));
+}
+
 TEST_F(cache, no_memory_for_it)
 {
 	char limit[32];

@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -117,6 +118,15 @@ TEST_F(watched, flush)
 TEST_F(watched, disable)
 {
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	WAKE();
+	EXPECT_EQ(NULL, recorder_next(&rec));
+}
+
+TEST_F(watched, disable_by_prctl)
+{
+	ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_DISABLE));
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
 	WAKE();
@@ -447,13 +457,10 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	EXPECT_TRUE(ends_after(stack_of(&seen, 0), truth, 1, UNWIND_USER_END_UNREADABLE));
-	kill(fuse_server->pid, SIGCONT);
-	ASSERT_EQ(0, pthread_join(stuck, NULL));
 
-	/* The task's own walk gets further. */
-	ASSERT_EQ(0, history_read(&seen, &rec));
-	ASSERT_EQ(2, seen.nr_stacks);
-	EXPECT_TRUE(is_whole(&seen.stacks[1], truth));
+	/* The task's own walk gives up too. */
+	ASSERT_EQ(0, pthread_join(stuck, NULL));
+	kill(fuse_server->pid, SIGCONT);
 	close(fd);
 	munmap(pages, 2 * PAGE);
 }
@@ -488,7 +495,14 @@ TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
 	close(fd);
 }
 
-/* The tracepoint comes after the address space has gone. */
+/* This comes after the address space has gone.  */
+static int record_late_exit(int cpu)
+{
+	attr_init(&attr, pmu_type("kprobe"), 0);
+	attr.kprobe_func = (unsigned long)"exit_files";
+	return recorder_open(&rec, &attr, -1, cpu);
+}
+
 TEST_F(collect, late_in_exit)
 {
 	int cpu = allowed_cpu(0);
@@ -498,7 +512,7 @@ TEST_F(collect, late_in_exit)
 	child = fork_stopped();
 	if (!child)
 		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_process_exit", -1, cpu));
+	ASSERT_EQ(0, record_late_exit(cpu));
 	kill(child, SIGCONT);
 	ASSERT_EQ(0, wait_status(child));
 
@@ -523,7 +537,7 @@ TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 	kill(fuse_server->pid, SIGSTOP);
 	ASSERT_LT(0, waitpid(fuse_server->pid, NULL, WUNTRACED));
 
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "sched/sched_process_exit", -1, cpu));
+	ASSERT_EQ(0, record_late_exit(cpu));
 	kill(child, SIGCONT);
 	ASSERT_TRUE(falls_asleep_in(child, SYS_exit_group));
 	ASSERT_EQ(0, history_wait(&seen, &rec));
@@ -537,17 +551,37 @@ TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 	close(fd);
 }
 
-TEST_F(collect, no_walk_at_exit_for_a_thread_event)
+static long walks_at_exit(void)
 {
 	long walks = read_counter("walks");
-	pid_t child;
+	pid_t child = fork();
 
-	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	child = fork();
 	if (!child)
 		_exit(0);
-	ASSERT_EQ(0, wait_status(child));
-	EXPECT_EQ(walks, read_counter("walks"));
+	return wait_status(child) ? -1 : read_counter("walks") - walks;
+}
+
+TEST_F(collect, no_walk_at_exit_for_a_thread_event)
+{
+	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	EXPECT_EQ(0, walks_at_exit());
+}
+
+TEST_F(collect, no_walk_at_exit_for_an_event_that_cannot_sample_it)
+{
+	int cpu = allowed_cpu(0), other = allowed_cpu(1);
+
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	ASSERT_EQ(0, attr_init_trigger(&attr));
+	ASSERT_EQ(0, recorder_open(&rec, &attr, -1, cpu));
+	EXPECT_LE(1, walks_at_exit());
+
+	ASSERT_EQ(0, move_to_cpu(other));
+	EXPECT_EQ(0, walks_at_exit());
+
+	ASSERT_EQ(0, move_to_cpu(cpu));
+	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
+	EXPECT_EQ(0, walks_at_exit());
 }
 
 static bool is_kernel_address(__u64 word)

@@ -255,7 +255,7 @@ TEST(no_guess_past_a_fibers_entry)
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_EQ(2, stack.nr);
 	EXPECT_EQ((__u64)fiber_exit, stack.ips[1]);
-	EXPECT_EQ(UNWIND_USER_END_NO_TABLE, stack.status);
+	EXPECT_EQ(UNWIND_USER_END_NO_TABLE, stack_end(&stack));
 }
 #endif /* HAS_FRAME_POINTERS */
 

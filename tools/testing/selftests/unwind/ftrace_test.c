@@ -375,6 +375,35 @@ TEST_F_TIMEOUT(ftrace, trigger_count_and_filter, TIMEOUT)
 	EXPECT_EQ(3, trace.nr_stacks);
 }
 
+/* Else the cookie would seem to belong to the event before it. */
+TEST_F_TIMEOUT(ftrace, trigger_names_an_event_that_is_not_recorded, TIMEOUT)
+{
+	ASSERT_EQ(0, mkdir(dirs[0], 0700));
+	PUT(dirs[0], "events/" GETPPID "/trigger", OPTION " if common_pid == %d", getpid());
+	call_getppid(0);
+	EXPECT_STACK(dirs[0], 1);
+	EXPECT_EQ(1, trace_count(&trace, " event=syscalls:sys_enter_getppid\n"));
+
+	ASSERT_EQ(0, enable_event(dirs[0], GETPPID));
+	call_getppid(0);
+	READ(dirs[0]);
+	EXPECT_EQ(2, trace.nr_cookies);
+	EXPECT_EQ(1, trace_count(&trace, " event="));
+}
+
+TEST_F_TIMEOUT(ftrace, process_exit, TIMEOUT)
+{
+	pid_t pid = fork_held();
+
+	if (!pid)
+		call(SYS_exit_group, 0, 0, 0);
+	ASSERT_EQ(0, make_instance(0, pid, OPTION));
+	ASSERT_EQ(0, enable_event(dirs[0], "sched/sched_process_exit"));
+	release(pid);
+	ASSERT_EQ(0, exit_status(pid));
+	EXPECT_STACK(dirs[0], 1);
+}
+
 TEST_F_TIMEOUT(ftrace, mistyped_trigger, TIMEOUT)
 {
 	static const char * const mistakes[] = {

@@ -56,6 +56,8 @@ static void serve(int dev, const char *data, size_t size)
 			reply(dev, &request.in, 0, &init, sizeof(init));
 		else if (request.in.opcode == FUSE_GETATTR)
 			reply(dev, &request.in, 0, &attr, sizeof(attr));
+		else if (request.in.opcode == FUSE_OPEN && fuse_server->never_opens)
+			fuse_server->unanswered++;
 		else if (request.in.opcode == FUSE_OPEN)
 			reply(dev, &request.in, 0, &opened, sizeof(opened));
 		else if (request.in.opcode == FUSE_FLUSH)

@@ -12,6 +12,7 @@
 extern struct fuse_server {
 	pid_t		pid;
 	atomic_bool	never_answers;
+	atomic_bool	never_opens;
 	atomic_int	unanswered;
 } *fuse_server;
 

@@ -540,33 +540,44 @@ TEST_F_TIMEOUT(limit, path_in_ftrace, TIMEOUT)
 	EXPECT_FALSE(path_is_shown(590, 400));
 }
 
-/* Each stack takes eight events and 8 KiB, so the eighth reaches a quarter of the buffer. */
-TEST_F_TIMEOUT(limit, collection_replaces_a_quarter_of_a_full_trace, TIMEOUT)
+/* How many of @nr stacks of 64 KiB are missing, if each finds its CPU's buffer full. */
+static int missing_of_late_stacks(int nr, int cpu, int full_cpu)
 {
-	char filler[1000];
+	unsigned long mask = 1UL << full_cpu;
+	char heading[4096] = "", *count;
 
-	memset(filler, 'x', sizeof(filler) - 1);
-	filler[sizeof(filler) - 1] = '\0';
-	ASSERT_EQ(0, move_to_cpu(allowed_cpu(0)));
-	ASSERT_EQ(0, trace_event("events/syscalls/sys_enter_ppoll/enable"));
-	PUT("trace_options", "event-fork");
-	PUT("buffer_size_kb", "256");
+	if (clear_trace() || tracefs_put(INSTANCE, "tracing_on", "1") || move_to_cpu(full_cpu))
+		return -1;
+	for (int i = 0; i < 30; i++)
+		tracefs_put(INSTANCE, "trace_marker", "%1000d", 0);
+	for (int i = 0; i < 300; i++)
+		tracefs_put(INSTANCE, "trace_marker", ".");
 
-	for (int nr = 6; nr <= 12; nr += 6) {
-		ASSERT_EQ(0, clear_trace());
-		PUT("tracing_on", "1");
-		for (int i = 0; i < 300; i++)
-			ASSERT_EQ(0, write_file(INSTANCE "/trace_marker", filler));
-		for (int i = 0; i < nr; i++)
-			ASSERT_TRUE(fall_asleep(new_sleeper(1000)));
-		/* Back on, since reading a trace that is off would be another pass. */
-		PUT("tracing_on", "0");
-		PUT("tracing_on", "1");
-
-		ASSERT_EQ(0, trace_read(INSTANCE, &trace));
-		EXPECT_LE(6 * 8, trace_count(&trace, " end="));
-		EXPECT_GE((nr == 6 ? 6 : 9) * 8, trace_count(&trace, " end="));
+	for (int i = 0; i < nr; i++) {
+		move_to_cpu(cpu);
+		truth_syscall(truth, 8100, SYS_sched_setaffinity, 0, sizeof(mask), (long)&mask, 0);
 	}
+	if (tracefs_put(INSTANCE, "tracing_on", "0") ||
+	    read(open(INSTANCE "/trace", O_RDONLY), heading, sizeof(heading) - 1) <= 0)
+		return -1;
+	count = strstr(heading, "user stack: ");
+	return count ? atoi(count + strlen("user stack: ")) : 0;
+}
+
+TEST_F_TIMEOUT(limit, stacks_beside_a_full_trace, TIMEOUT)
+{
+	int cpu = allowed_cpu(0), full_cpu = allowed_cpu(1);
+	char size[64];
+
+	ASSERT_EQ(0, trace_event("events/syscalls/sys_enter_sched_setaffinity/enable"));
+	PUT("events/syscalls/sys_enter_sched_setaffinity/filter", "len == 8");
+	PUT("trace_options", "nooverwrite");
+	snprintf(size, sizeof(size), "per_cpu/cpu%d/buffer_size_kb", full_cpu);
+	PUT(size, "8");
+
+	/* 16 MiB */
+	EXPECT_EQ(0, missing_of_late_stacks(220, cpu, full_cpu));
+	EXPECT_LT(0, missing_of_late_stacks(260, cpu, full_cpu));
 }
 
 /* BPF's helpers */

@@ -91,6 +91,29 @@ TEST_F_TIMEOUT(cookie, never_repeats, 120)
 	}
 }
 
+/* From a plain counter, the difference would be how many others were traced in between. */
+TEST_F(cookie, does_not_count_for_the_machine)
+{
+	static struct stack stack;
+	__u64 last = 0;
+	int near = 0;
+
+	for (int task = 0; task < 8; task++) {
+		pid_t child = fork_stopped();
+
+		if (!child)
+			_exit(!trigger());
+		ASSERT_EQ(0, recorder_open_trigger(&rec, child));
+		kill(child, SIGCONT);
+		ASSERT_EQ(0, wait_status(child));
+		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+		recorder_close(&rec);
+		near += stack.cookie - last < 1 << 20;
+		last = stack.cookie;
+	}
+	EXPECT_EQ(0, near);
+}
+
 TEST_F(cookie, exit)
 {
 	pid_t child = fork_stopped();

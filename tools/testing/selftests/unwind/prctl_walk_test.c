@@ -81,6 +81,67 @@ TEST_F(registered, every_format)
 	}
 }
 
+/* Replaces the table.  A walk that takes the last function's address for a return ends there. */
+static int describe_first_two(struct sf_func first, struct sf_func second)
+{
+	struct sf_func funcs[] = {
+		first, second, { jit_func(&jit, 2) - 1 - jit.table, 1, SF_ROWS(SF_OUTERMOST(0)) },
+	};
+
+	for (int i = 0; i < 2; i++) {
+		funcs[i].start = jit_func(&jit, i) - jit.table;
+		funcs[i].size = CODE_SLOT;
+		funcs[i].word_bytes = 2;
+	}
+	jit.table_size = sf_build(jit.table, PAGE, &(struct sf_format) { 3, true }, funcs, 3);
+	return remove_table(jit.table) ?: jit_add(&jit);
+}
+
+/* After padding, so that no call seems to come before it */
+static __attribute__((__aligned__(1024))) void callback(void)
+{
+}
+
+/* As when its memory has been freed, and holds rows for another function by now. */
+TEST_F(registered, wrong_row_of_a_writable_table_is_marked)
+{
+	const struct sf_func too_far = { SF_ROWS(SF_SP(0, CODE_FRAME + 512)) };
+	void *callbacks[128];
+
+	ASSERT_EQ(0, describe_first_two(too_far, too_far));
+	for (int i = 0; i < ARRAY_SIZE(callbacks); i++)
+		callbacks[i] = callback;
+	asm volatile("" : : "r" (callbacks) : "memory");
+	((void (*)(void))jit.text)();
+
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	ASSERT_EQ(2, stack.nr);
+	ASSERT_EQ((__u64)callbacks[0], stack.ips[1]);
+	EXPECT_TRUE(stack_guessed(&stack));
+}
+
+#ifdef __x86_64__
+/* The caller's row has its return address in rdi, which a callee need not preserve. */
+TEST_F(registered, scratch_register_in_an_outer_frame_is_marked)
+{
+	const struct sf_func caller = {
+		SF_ROWS(SF_FLEX(0, DWARF_SP << 3 | 1, CODE_FRAME, 5 << 3 | 1, 0)), .flexible = true,
+	};
+
+	ASSERT_EQ(0, mprotect(jit.text, PAGE, PROT_READ | PROT_WRITE));
+	copy_code(jit.text, caller_code);
+	ASSERT_EQ(0, mprotect(jit.text, PAGE, PROT_READ | PROT_EXEC));
+	ASSERT_EQ(0, describe_first_two(caller, (struct sf_func) { SF_ROWS(SF_SP(0, CODE_FRAME)) }));
+	/* A table that cannot change is not doubted for itself. */
+	ASSERT_EQ(0, mprotect(jit_table_pages(&jit), 2 * PAGE, PROT_READ) ?: jit_add(&jit));
+	((void (*)(void *, void *))jit.text)(jit_func(&jit, 2), jit_func(&jit, 1));
+
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	ASSERT_EQ(3, stack.nr);
+	EXPECT_TRUE(stack_guessed(&stack));
+}
+#endif
+
 TEST_F(registered, only_the_named_text_is_covered)
 {
 	__u8 *pc;

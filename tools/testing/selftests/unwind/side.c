@@ -19,7 +19,6 @@
 #include "builder.h"
 #include "side.h"
 
-#define CODE_SIZE	256
 /* Where a subject leaves its callers, for a parent that may not read its memory. */
 #define TRUTH_FD	99
 #define TRUTH_SIZE	2
@@ -78,19 +77,30 @@ struct unwind_side_claim claim(int supplier, const char *path)
 	return file;
 }
 
-int next_request(int supplier, struct unwind_side_claim *request)
+static int take_request(int supplier, struct unwind_side_claim *request, int timeout_ms)
 {
-	struct stat st;
+	struct statx st;
 	int err;
 
 	/* The test program and its libraries are asked for too. */
 	for (;;) {
-		poll(&(struct pollfd) { supplier, POLLIN }, 1, 10000);
-		err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)request);
-		if (err || (!fstat(request->fd, &st) && st.st_size == CODE_SIZE))
+		poll(&(struct pollfd) { supplier, POLLIN }, 1, timeout_ms);
+		err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)request) ?:
+		      result(statx(request->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &st));
+		if (err || st.stx_size == CODE_SIZE)
 			return err;
 		give_none(supplier, *request);
 	}
+}
+
+int next_request(int supplier, struct unwind_side_claim *request)
+{
+	return take_request(supplier, request, 10000);
+}
+
+int next_request_now(int supplier, struct unwind_side_claim *request)
+{
+	return take_request(supplier, request, 0);
 }
 
 bool has_request(int supplier)

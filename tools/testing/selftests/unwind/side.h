@@ -17,6 +17,7 @@
 /* A tmpfs of the test's own, which honours set-user-ID programs. */
 #define SCRATCH		"/tmp/unwind-side"
 #define CODE		SCRATCH "/code"
+#define CODE_SIZE	256
 
 #define ALICE		1000
 #define BOB		1001
@@ -39,6 +40,7 @@ int supplier_ioctl(int supplier, unsigned long request, unsigned long arg);
 struct unwind_side_claim claim(int supplier, const char *path);
 /* Waits for a request for up to ten seconds. */
 int next_request(int supplier, struct unwind_side_claim *request);
+int next_request_now(int supplier, struct unwind_side_claim *request);
 bool has_request(int supplier);
 int let_wait(int supplier, unsigned int patience_ms, unsigned int flags);
 struct unwind_side_status status_of(int supplier);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/inotify.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -201,31 +202,56 @@ TEST_F(scope, file_that_the_supplier_may_not_read)
 	EXPECT_EQ(-EBADF, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_CLAIM, (long)&request));
 }
 
-/* It gets no file that it could not have opened by name. */
-TEST_F(scope, whole_machine_with_only_cap_perfmon)
+/* Its process has the file mapped from before it lost the right to search the directory. */
+TEST_F(scope, file_in_a_directory_that_the_supplier_may_not_search)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	int supplier = supplier_new(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS);
-	struct __user_cap_data_struct caps[2];
 	struct unwind_side_claim request;
-	struct stat wanted, got;
 
 	ASSERT_EQ(0, mkdir(SCRATCH "/private", 0700));
-	ASSERT_EQ(0, create_code(SCRATCH "/private/code", 0644));
-	ASSERT_LT(0, new_subject(0, SCRATCH "/private/code", ENTRY_PLAIN));
-	ASSERT_LT(0, new_subject(0, CODE, ENTRY_PLAIN));
+	for (int deleted = 0; deleted < 2; deleted++) {
+		pid_t child;
+		int fd;
 
+		ASSERT_EQ(0, create_code(SCRATCH "/private/code", 0644));
+		fd = fcntl(open(SCRATCH "/private/code", O_RDONLY), F_DUPFD, 100);
+		child = fork_as(ALICE);
+		if (!child)
+			be_subject(fd, ENTRY_PLAIN);
+		ASSERT_EQ(0, ATTACH(child) ?: advance(child));
+		ASSERT_EQ(0, deleted && unlink(SCRATCH "/private/code"));
+		ASSERT_EQ(0, SCAN(child));
+
+		ASSERT_EQ(0, act_as(ALICE));
+		/* If looking it up takes a server, that is left to the first read. */
+		if (!next_request_now(self->supplier, &request))
+			EXPECT_EQ(-1, read(request.fd, &(char) { 0 }, 1));
+		ASSERT_EQ(0, act_as(0));
+		EXPECT_EQ(1 + deleted, status_of(self->supplier).unreadable);
+		unlink(SCRATCH "/private/code");
+	}
+}
+
+static int serve_machine_with(int cap, int other_cap)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct caps[2];
+
+	if (syscall(SYS_capget, &header, caps))
+		return -errno;
+	caps[0].effective = 0;
+	caps[1].effective = 0;
+	caps[CAP_TO_INDEX(cap)].effective |= CAP_TO_MASK(cap);
+	caps[CAP_TO_INDEX(other_cap)].effective |= CAP_TO_MASK(other_cap);
+	return syscall(SYS_capset, &header, caps) ? -errno : supplier_new(UNWIND_SIDE_ALL);
+}
+
+/* A table can make a walk test any word of a process's memory. */
+TEST_F(scope, whole_machine_takes_a_debuggers_rights)
+{
 	ASSERT_EQ(0, act_as(ALICE));
-	ASSERT_EQ(0, syscall(SYS_capget, &header, caps));
-	caps[CAP_TO_INDEX(CAP_PERFMON)].effective = CAP_TO_MASK(CAP_PERFMON);
-	ASSERT_EQ(0, syscall(SYS_capset, &header, caps));
-	EXPECT_LE(0, supplier_new(UNWIND_SIDE_ALL));
-
-	ASSERT_EQ(0, next_request(supplier, &request));
-	ASSERT_EQ(0, stat(CODE, &wanted) || fstat(request.fd, &got));
-	EXPECT_EQ(wanted.st_ino, got.st_ino);
-	/* Other processes on the machine can add to it. */
-	EXPECT_LE(1, status_of(supplier).unreadable);
+	EXPECT_EQ(-EPERM, serve_machine_with(CAP_PERFMON, CAP_PERFMON));
+	EXPECT_EQ(-EPERM, serve_machine_with(CAP_SYS_PTRACE, CAP_SYS_PTRACE));
+	EXPECT_LE(0, serve_machine_with(CAP_PERFMON, CAP_SYS_PTRACE));
 }
 
 TEST_F(scope, most_suppliers)
@@ -244,16 +270,19 @@ TEST_F(scope, most_suppliers)
 	EXPECT_EQ(WHOLE, run_subject(subject));
 }
 
-TEST_F(scope, suppliers_count_as_inotify_instances)
+TEST_F(scope, most_suppliers_of_a_user)
 {
-	long limit = read_sysctl("../fs/inotify/max_user_instances"), made = 0;
+	long limit = read_sysctl("../user/max_sframe_suppliers"), made = 0;
 	int fd;
 
 	ASSERT_EQ(0, act_as(BOB));
+	/* A desktop can use up all of those. */
+	while (inotify_init1(0) >= 0)
+		;
 	while ((fd = supplier_new(0)) >= 0 && made <= limit)
 		made++;
 	EXPECT_EQ(-EMFILE, fd);
-	EXPECT_EQ(limit, made);
+	EXPECT_EQ(128, made);
 }
 
 TEST_HARNESS_MAIN

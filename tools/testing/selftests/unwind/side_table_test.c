@@ -257,23 +257,32 @@ TEST_F(table, copy_up_harms_no_other_user_of_the_layer)
 {
 	struct unwind_side_claim request;
 	pid_t subject;
+	char byte;
 
 	ASSERT_EQ(0, mount_overlay());
 	subject = new_subject(0, "merged/code", ENTRY_PLAIN);
 	ASSERT_EQ(0, IOCTL(SCAN, subject));
 	ASSERT_EQ(0, next_request(self->supplier, &request));
 	ASSERT_EQ(0, create_code("merged/code", 0644));
+	ASSERT_EQ(1, read(request.fd, &byte, 1));
 	EXPECT_EQ(-ESTALE, give_table(self->supplier, request));
-
-	/* Now its path no longer leads to what it has mapped. */
-	ASSERT_EQ(0, IOCTL(SCAN, subject));
-	while (!IOCTL(NEXT, &request))
-		give_none(self->supplier, request);
-	EXPECT_EQ(1, status_of(self->supplier).unreadable);
 
 	subject = new_subject(0, CODE, ENTRY_PLAIN);
 	SERVE(subject);
 	EXPECT_EQ(WHOLE, run_subject(subject));
+}
+
+/* perf's build ID cache links to a file, which copies it up and changes no byte. */
+TEST_F(table, overlay_file_that_was_copied_up_after_it_was_mapped)
+{
+	pid_t subject;
+
+	ASSERT_EQ(0, mount_overlay());
+	subject = new_subject(0, "merged/code", ENTRY_PLAIN);
+	ASSERT_EQ(0, link("merged/code", "merged/cached"));
+	SERVE(subject);
+	EXPECT_EQ(WHOLE, run_subject(subject));
+	EXPECT_EQ(0, status_of(self->supplier).unreadable);
 }
 
 TEST_F(table, machine_wide_supplier_hears_of_an_mmap)

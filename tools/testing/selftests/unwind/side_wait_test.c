@@ -3,14 +3,19 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "../kselftest_harness.h"
 #include "side.h"
+#include "tracefs.h"
 
 #define GETPPID		"syscalls/sys_enter_getppid"
 /* Longer than the harness lets a test run, so a wait for it fails the test. */
 #define FOR_EVER	UNWIND_SIDE_MAX_WAIT_MS
 #define MAX_AWAITED	8
+#define CGROUP		"/sys/fs/cgroup/unwind-waiting"
 
 static struct recorder rec;
 
@@ -101,7 +106,7 @@ TEST_F(wait, not_for_a_file_that_keeps_changing)
 	EXPECT_TRUE(has_request(self->supplier));
 }
 
-TEST_F(wait, never_again_for_a_stuck_supplier)
+TEST_F(wait, not_while_the_supplier_is_stuck)
 {
 	ASSERT_EQ(0, let_wait(self->supplier, 200, 0));
 	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
@@ -116,6 +121,77 @@ TEST_F(wait, never_again_for_a_stuck_supplier)
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
 	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+
+	/* That answer has shown that it is back. */
+	self->subject = new_subject(0, SCRATCH "/other", ENTRY_PLAIN);
+	ASSERT_EQ(0, start_subject(&rec, self->subject, GETPPID));
+	ASSERT_TRUE(comes_to_wait(self->subject));
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	ASSERT_EQ(0, give_table(self->supplier, self->request));
+	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
+}
+
+TEST_F(wait, brief_one_needs_no_answer_and_comes_once)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_BRIEF));
+	for (int i = 0; i < 2; i++)
+		EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+	EXPECT_GE(1, status_of(self->supplier).waits);
+	EXPECT_EQ(0, status_of(self->supplier).flags);
+
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	ASSERT_EQ(0, give_table(self->supplier, self->request));
+	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
+}
+
+TEST_F(wait, not_in_a_real_time_task)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	self->subject = new_subject(0, CODE, ENTRY_PLAIN);
+	ASSERT_EQ(0, sched_setscheduler(self->subject, SCHED_FIFO, &(struct sched_param) { 1 }));
+	EXPECT_EQ(CUT_SHORT, run_subject(self->subject));
+	EXPECT_EQ(0, status_of(self->supplier).waits);
+	EXPECT_TRUE(has_request(self->supplier));
+}
+
+TEST_F(wait, not_with_locked_memory)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	self->subject = fork_as(0);
+	if (!self->subject && !mlockall(MCL_FUTURE))
+		be_subject(open(CODE, O_RDONLY), ENTRY_PLAIN);
+	ASSERT_EQ(0, advance(self->subject));
+	EXPECT_EQ(CUT_SHORT, run_subject(self->subject));
+	EXPECT_EQ(0, status_of(self->supplier).waits);
+}
+
+TEST_F(wait, ends_when_the_task_is_frozen)
+{
+	bool frozen = false;
+
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	mkdir(CGROUP, 0755);
+	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.procs", "%d", self->subject));
+	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.freeze", "1"));
+	for (int i = 0; i < 100 && !frozen; i++) {
+		usleep(100000);
+		frozen = strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1");
+	}
+	EXPECT_TRUE(frozen);
+	EXPECT_EQ(0, status_of(self->supplier).flags);
+	kill(self->subject, SIGKILL);
+	wait_status(self->subject);
+	rmdir(CGROUP);
+}
+
+TEST_F(wait, ends_when_the_file_is_closed_unanswered)
+{
+	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
+	START_WAITING();
+	ASSERT_EQ(0, next_request(self->supplier, &self->request));
+	close(self->request.fd);
+	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
 }
 
 TEST_F(wait, busy_supplier_is_not_stuck)

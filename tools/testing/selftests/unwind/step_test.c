@@ -47,6 +47,7 @@ static const struct fault {
 	int last_binutils;
 	const char *reason;
 	unsigned int tail;	/* if not 0, only so many bytes at the end */
+	bool guessable;		/* the whole stack must be right, but may be marked as guessed */
 } faults[] = {
 #if defined(__x86_64__)
 	{ "step_aligned_variable_array", NULL, INT_MAX,
@@ -57,9 +58,8 @@ static const struct fault {
 	{ "step_fp_in_register", NULL, 245, "as skips it" },
 	{ "step_outermost", NULL, 245, "as skips it, or writes an ordinary row" },
 	{ "step_signal_frame", NULL, 245, "as drops the mark" },
-	{ ".plt.got", NULL, INT_MAX, "ld writes no rows, or from 2.44 a CFA of rsp+16" },
+	{ ".plt.got", NULL, INT_MAX, "ld writes no rows, or wrong ones", .guessable = true },
 	{ ".plt", "ibt", 243, "ld puts the push where it is without IBT" },
-	{ ".plt.sec", "ibt", 243, "ld gives it the rows of the PLT's header" },
 #elif defined(__aarch64__)
 	{ "step_cfa_in_register", NULL, INT_MAX, "as skips it, or takes the register for sp" },
 	{ "step_ra_in_register", NULL, INT_MAX, "as skips it, or ignores the register" },
@@ -304,7 +304,9 @@ static bool acceptable(const struct stack *stack, const struct expected *expecte
 	if (!expected->top)
 		return expected->nr && same_frames(stack, expected, 1);
 	return same_stack(stack, expected) ||
-	       (expected->faulty && same_frames(stack, expected, expected->nr_sure));
+	       (expected->faulty &&
+		same_frames(stack, expected,
+			    expected->faulty->fault->guessable ? expected->nr : expected->nr_sure));
 }
 
 /*

@@ -16,6 +16,7 @@ trap 'echo "$discovery" >$DISCOVERY; rm -rf "$tmp"' EXIT
 
 # From here on, the kernel has no table but those that a program gives it.
 echo 0 >$DISCOVERY || exit
+export GLIBC_TUNABLES=glibc.rtld.sframe=1
 
 # run_tests FUNCTION...: a test fails at its first failing command, and then
 # shows the start of what it left in $tmp/out.

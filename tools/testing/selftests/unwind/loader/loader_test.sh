@@ -8,7 +8,6 @@
 . "$(dirname "$0")/lib.sh"
 : "${tmp:?}"
 
-OFF=glibc.rtld.sframe=0
 PROBE='prctl\(0x53465252, 0,'
 ADD='prctl\(0x53465241, '
 REMOVE='prctl\(0x53465252, 0x'
@@ -38,18 +37,18 @@ qsort_callback_reaches_start() {
 	whole "$QSORT $TO_START"
 }
 
-tunable_off_breaks_stack() {
-	GLIBC_TUNABLES=$OFF stacks ./subject "${USE[@]}"
+off_by_default() {
+	GLIBC_TUNABLES='' stacks ./subject "${USE[@]}"
 	[ "$(count "\| $QSORT $TO_START")" -eq 1 ]
 	[ "$(count '^same')" -eq 0 ]
 	[ "$(count ' compare .* _start \|')" -eq 0 ]
 }
 
-# So the tunable took away nothing but the registration.
+# So the tunable adds nothing but the registration.
 discovery_replaces_loader() {
 	trap 'echo 0 >"$DISCOVERY"' EXIT
 	echo 1 >"$DISCOVERY"
-	GLIBC_TUNABLES=$OFF stacks ./subject "${USE[@]}"
+	GLIBC_TUNABLES='' stacks ./subject "${USE[@]}"
 	whole "$QSORT $TO_START"
 }
 
@@ -138,16 +137,16 @@ keeps_errno() {
 	done
 }
 
-# survives_filter COMMAND...: but only with the tunable.
+# survives_filter COMMAND...: but only without the tunable.
 survives_filter() {
 	local status=0
 
-	GLIBC_TUNABLES=$OFF ./sandbox kill "$@"
+	GLIBC_TUNABLES='' ./sandbox kill "$@"
 	{ ./sandbox kill "$@"; } 2>/dev/null || status=$?
 	[ "$(kill -l $status)" = SYS ]
 }
 
-tunable_suits_killing_filter() {
+default_suits_killing_filter() {
 	local subject
 
 	for subject in "${SUBJECTS[@]}"; do
@@ -186,7 +185,7 @@ cycles_give_no_wrong_frame_and_no_leak() {
 
 [ $# -gt 0 ] || set -- \
 	qsort_callback_reaches_start \
-	tunable_off_breaks_stack \
+	off_by_default \
 	discovery_replaces_loader \
 	covers_resolvers_constructors_destructors \
 	covers_preloaded_library \
@@ -197,7 +196,7 @@ cycles_give_no_wrong_frame_and_no_leak() {
 	probes_once \
 	silent_on_older_kernel \
 	keeps_errno \
-	tunable_suits_killing_filter \
+	default_suits_killing_filter \
 	tunable_holds_in_set_id_program \
 	cycles_give_no_wrong_frame_and_no_leak
 run_tests "$@"

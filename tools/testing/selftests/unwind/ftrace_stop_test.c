@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A trace that is stopped, or a snapshot, keeps its events and gets the stacks that it lacks. */
+#include <fcntl.h>
+#include <linux/io_uring.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "../kselftest_harness.h"
+#include "session.h"
+#include "tracefs.h"
+#include "truth.h"
+
+#define TIMEOUT		240
+#define DIR		TRACEFS "/instances/unwind-stop"
+#define WITNESS		TRACEFS "/instances/unwind-witness"
+#define MISSING		"# cookies without a user stack: "
+
+/* Their stacks take several times the room that the buffer has. */
+#define NR_SLEEPERS	40
+#define SLEEPER_DEPTH	100
+#define BUFFER_KB	16
+
+#define PUT(...)	ASSERT_EQ(0, tracefs_put(__VA_ARGS__))
+
+static bool has_stack(const char *text, __u64 cookie)
+{
+	char heading[64];
+
+	snprintf(heading, sizeof(heading), "\ncookie=%llx end=", cookie);
+	return strstr(text, heading);
+}
+
+/* Returns how many cookie events in @text have a stack, or -1 if any has none. */
+static int count_joined(const char *text)
+{
+	int nr = 0;
+
+	for (const char *pos = text; (pos = strstr(pos, ": cookie=")); pos++, nr++) {
+		if (!has_stack(text, strtoull(pos + strlen(": cookie="), NULL, 16)))
+			return -1;
+	}
+	return nr;
+}
+
+/* How many events have been overwritten.  Unlike the trace, this file collects nothing. */
+static long overruns(int cpu)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "per_cpu/cpu%d/stats", cpu);
+	return atol(strstr(tracefs_get(DIR, name), "\noverrun: ") + strlen("\noverrun: "));
+}
+
+static int wrap_around(int cpu)
+{
+	int err = 0;
+
+	while (!err && overruns(cpu) < 10)
+		err = tracefs_put(DIR, "trace_marker", "%500d", 0);
+	return err;
+}
+
+static void clean_up(void)
+{
+	rmdir(DIR);
+	rmdir(WITNESS);
+	tracefs_put(TRACEFS, "dynamic_events", "-:unwind/");
+}
+
+FIXTURE(stop) {
+	int	cpu;
+	int	wake[2];
+	pid_t	sleepers[NR_SLEEPERS];
+};
+
+FIXTURE_SETUP(stop)
+{
+	clean_up();
+	self->cpu = allowed_cpu(0);
+	ASSERT_EQ(0, move_to_cpu(self->cpu));
+	ASSERT_EQ(0, pipe(self->wake));
+	ASSERT_EQ(0, mkdir(DIR, 0700));
+	PUT(DIR, "buffer_size_kb", "%d", BUFFER_KB);
+}
+
+FIXTURE_TEARDOWN_PARENT(stop)
+{
+	clean_up();
+}
+
+/* Leaves the buffer full, and with a cookie at its end for each of the sleepers. */
+static void start_sleepers(struct __test_metadata *_metadata, FIXTURE_DATA(stop) *self)
+{
+	static struct truth truth;
+	static char byte;
+	struct iovec one = { &byte, 1 };
+
+	ASSERT_EQ(0, wrap_around(self->cpu));
+	PUT(DIR, "events/syscalls/sys_enter_readv/trigger", "userstacktrace_delay");
+	for (int i = 0; i < NR_SLEEPERS; i++) {
+		pid_t child = fork_stopped();
+
+		if (!child)
+			_exit(truth_syscall(&truth, SLEEPER_DEPTH, SYS_readv, self->wake[0],
+					    (long)&one, 1, 0) != 1);
+		kill(child, SIGCONT);
+		ASSERT_TRUE(falls_asleep_in(child, SYS_readv));
+		self->sleepers[i] = child;
+	}
+}
+
+static void wake_sleepers(struct __test_metadata *_metadata, FIXTURE_DATA(stop) *self)
+{
+	ASSERT_EQ(NR_SLEEPERS, write(self->wake[1], (char[NR_SLEEPERS]) {}, NR_SLEEPERS));
+	for (int i = 0; i < NR_SLEEPERS; i++)
+		ASSERT_EQ(0, wait_status(self->sleepers[i]));
+}
+
+static void fire(struct __test_metadata *_metadata, const char *trigger)
+{
+	PUT(DIR, "events/syscalls/sys_enter_getuid/trigger", "%s:1", trigger);
+	getuid();
+}
+
+/* The collection is itself an event here, and must come too late to be in @file. */
+static void check_order(struct __test_metadata *_metadata, FIXTURE_DATA(stop) *self,
+			const char *control, int value, const char *file)
+{
+	PUT(TRACEFS, "dynamic_events", "p:unwind/collecting unwind_deferred_collect");
+	ASSERT_EQ(0, mkdir(WITNESS, 0700));
+	PUT(WITNESS, "events/unwind/collecting/enable", "1");
+	PUT(DIR, "events/unwind/collecting/enable", "1");
+	start_sleepers(_metadata, self);
+
+	PUT(DIR, control, "%d", value);
+	EXPECT_NE(NULL, strstr(tracefs_get(WITNESS, "trace"), "collecting:"));
+	EXPECT_EQ(NULL, strstr(tracefs_get(DIR, file), "collecting:"));
+	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, file)));
+}
+
+TEST_F_TIMEOUT(stop, comes_before_the_collection, TIMEOUT)
+{
+	check_order(_metadata, self, "tracing_on", 0, "trace");
+}
+
+TEST_F_TIMEOUT(stop, snapshot_comes_before_the_collection, TIMEOUT)
+{
+	PUT(DIR, "snapshot", "1");
+	check_order(_metadata, self, "snapshot", 1, "snapshot");
+}
+
+TEST_F_TIMEOUT(stop, reads_the_same_each_time, TIMEOUT)
+{
+	char *text;
+	long lost;
+
+	start_sleepers(_metadata, self);
+	fire(_metadata, "traceoff");
+	lost = overruns(self->cpu);
+
+	text = tracefs_get(DIR, "trace");
+	EXPECT_EQ(NR_SLEEPERS, count_joined(text));
+	EXPECT_EQ(NULL, strstr(text, MISSING));
+	EXPECT_EQ(0, strcmp(text, tracefs_get(DIR, "trace")));
+	wake_sleepers(_metadata, self);
+	EXPECT_EQ(0, strcmp(text, tracefs_get(DIR, "trace")));
+	EXPECT_EQ(lost, overruns(self->cpu));
+}
+
+TEST_F_TIMEOUT(stop, tasks_that_wake_overwrite_nothing, TIMEOUT)
+{
+	long lost;
+
+	start_sleepers(_metadata, self);
+	fire(_metadata, "traceoff");
+	lost = overruns(self->cpu);
+	wake_sleepers(_metadata, self);
+	EXPECT_EQ(lost, overruns(self->cpu));
+	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, "trace")));
+}
+
+TEST_F_TIMEOUT(stop, pipe_has_every_stack_before_its_end, TIMEOUT)
+{
+	start_sleepers(_metadata, self);
+	PUT(DIR, "tracing_on", "0");
+	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, "trace_pipe")));
+}
+
+TEST_F_TIMEOUT(stop, snapshot_by_a_trigger, TIMEOUT)
+{
+	char *text;
+
+	start_sleepers(_metadata, self);
+	fire(_metadata, "snapshot");
+	wake_sleepers(_metadata, self);
+	text = tracefs_get(DIR, "snapshot");
+	EXPECT_EQ(NR_SLEEPERS, count_joined(text));
+	EXPECT_EQ(0, strcmp(text, tracefs_get(DIR, "snapshot")));
+}
+
+/* The cookie is in one CPU's buffer, and its stack was in another's. */
+TEST_F_TIMEOUT(stop, counts_a_stack_that_was_overwritten, TIMEOUT)
+{
+	int other = self->cpu + 1;
+	char *text;
+
+	PUT(DIR, "events/syscalls/sys_enter_sched_setaffinity/trigger",
+	    "userstacktrace_delay:1 if common_pid == %d", getpid());
+	ASSERT_EQ(0, move_to_cpu(other));
+	ASSERT_EQ(0, wrap_around(other));
+	PUT(DIR, "tracing_on", "0");
+
+	text = tracefs_get(DIR, "trace");
+	ASSERT_EQ(-1, count_joined(text));
+	EXPECT_NE(NULL, strstr(text, MISSING "1\n")) TH_LOG("%.1000s", text);
+}
+
+/* Each write to @fd runs the task's work, and none ends its system call. */
+static void wait_in_io_uring(int fd)
+{
+	struct io_uring_params params = {
+		.flags = IORING_SETUP_NO_SQARRAY | IORING_SETUP_CQSIZE, .cq_entries = 16384,
+	};
+	const int prot = PROT_READ | PROT_WRITE, uring = syscall(SYS_io_uring_setup, 1, &params);
+	char *ring = mmap(NULL, getpagesize(), prot, MAP_SHARED, uring, IORING_OFF_SQ_RING);
+	struct io_uring_sqe *sqe = mmap(NULL, sizeof(*sqe), prot, MAP_SHARED, uring, IORING_OFF_SQES);
+
+	*sqe = (struct io_uring_sqe) {
+		.opcode = IORING_OP_POLL_ADD, .fd = fd, .len = IORING_POLL_ADD_MULTI,
+		.poll_events = POLLIN,
+	};
+	*(__u32 *)(ring + params.sq_off.tail) = 1;
+	syscall(SYS_io_uring_enter, uring, 1, params.cq_entries, IORING_ENTER_GETEVENTS, NULL, 0);
+	_exit(1);
+}
+
+/* Its stack is written once, early on, and is the first thing to be overwritten. */
+TEST_F_TIMEOUT(stop, thread_that_stays_in_the_kernel_after_its_walk, TIMEOUT)
+{
+	int event = eventfd(0, 0);
+	pid_t child = fork_stopped();
+
+	if (!child)
+		wait_in_io_uring(event);
+	PUT(DIR, "events/sched/sched_switch/filter", "prev_pid == %d", child);
+	PUT(DIR, "trace_options", "userstacktrace_delay");
+	PUT(DIR, "events/sched/sched_switch/enable", "1");
+	kill(child, SIGCONT);
+	ASSERT_TRUE(falls_asleep_in(child, SYS_io_uring_enter));
+
+	while (overruns(self->cpu) < 100) {
+		ASSERT_EQ(0, eventfd_write(event, 1));
+		usleep(1000);
+	}
+	PUT(DIR, "tracing_on", "0");
+	ASSERT_TRUE(falls_asleep_in(child, SYS_io_uring_enter));
+	EXPECT_LT(10, count_joined(tracefs_get(DIR, "trace")));
+}
+
+TEST_HARNESS_MAIN
