@@ -62,8 +62,9 @@ unsigned int unwind_user_now(unsigned long *ips, unsigned int room, bool may_sle
 	} else {
 		reader.atomic = true;
 		reader.work_left = MAX_ATOMIC_WORK;
-		scoped_guard(rcu)
+		scoped_guard(rcu) {
 			*status = unwind_user(&reader, current_pt_regs(), &trace);
+		}
 		if (reader.hold)
 			unwind_hold_end(reader.hold);
 		if (reader.gave_up && warmer.id)
@@ -81,9 +82,10 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 	unsigned int link, i, next = 0, shared = 0, misses = 0;
 
 	for (link = 0; link < nr_chain && next < nr && misses < MAX_MISSES; link++) {
-		for (i = next; i < nr && ips[i] != chain[link]; i++)
+		/* An earlier match is of another call from that place, and would lose frames. */
+		for (i = max(next, link); i < nr && ips[i] != chain[link]; i++)
 			;
-		if (i == nr) {
+		if (i >= nr) {
 			misses++;
 			continue;
 		}
@@ -120,6 +122,9 @@ unsigned int unwind_user_extend(unsigned long *ips, unsigned int nr, unsigned in
 	while (nr_chain > shared && !unwind_peek_code(current->mm, chain[nr_chain - 1] - 1, NULL))
 		nr_chain--;
 	if (nr_chain <= shared)
+		return nr;
+	/* Where most code keeps no chain, one that neither agrees nor is longer is stale words. */
+	if (!UNWIND_USER_HAS_RECORD && shared == 1 && nr_chain <= nr)
 		return nr;
 
 	more = min(nr_chain - shared, room - nr);
