@@ -2,12 +2,12 @@
 /* The stack helpers, as any program uses them, from each kind of program. */
 #include "programs.h"
 
-#define DEPTH	127
+#define DEPTH	256
 
 struct {
 	__uint(type, BPF_MAP_TYPE_STACK_TRACE);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, DEPTH * sizeof(__u64));
+	/* The test sets its value_size, which kernel.perf_event_max_stack limits. */
 	__uint(max_entries, 64);
 } stacks SEC(".maps");
 

@@ -4,8 +4,10 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "../../kselftest_harness.h"
 #include "helper.skel.h"
@@ -16,16 +18,24 @@ static struct helper *skel;
 
 #define ATTACH(name)	ASSERT_NE(NULL, bpf_program__attach(skel->progs.name))
 
+static bool set_up(void)
+{
+	skel = helper__open();
+	if (!skel ||
+	    bpf_map__set_value_size(skel->maps.stacks, 8 * read_sysctl("perf_event_max_stack")) ||
+	    helper__load(skel))
+		return false;
+	skel->bss->tid = gettid();
+	event = (struct event) { .nr = SYS_getppid, .arm = &skel->bss->armed };
+	return load_library("chain.so");
+}
+
 FIXTURE(helper) {
 };
 
 FIXTURE_SETUP(helper)
 {
-	skel = helper__open_and_load();
-	ASSERT_NE(NULL, skel);
-	skel->bss->tid = gettid();
-	event = (struct event) { .nr = SYS_getppid, .arm = &skel->bss->armed };
-	ASSERT_TRUE(load_library("chain.so"));
+	ASSERT_TRUE(set_up());
 }
 
 FIXTURE_TEARDOWN_PARENT(helper)
@@ -39,22 +49,20 @@ static long nr_frames(void)
 }
 
 /* @marks is how many words come before the frames. */
-static bool both_have_all_after(int marks)
+static bool both_had_all_after(int marks)
 {
-	__u64 ips[ARRAY_SIZE(skel->bss->ips)];
-	__u32 id;
+	__u64 ips[ARRAY_SIZE(skel->bss->ips)] = {};
+	__u32 id = skel->bss->id;
 
-	if (!cause(&event) || skel->bss->armed ||
-	    !has_all(&event, skel->bss->ips + marks, nr_frames() - marks))
+	if (skel->bss->armed || !has_all(&event, skel->bss->ips + marks, nr_frames() - marks))
 		return false;
-	id = skel->bss->id;
 	return !bpf_map_lookup_elem(bpf_map__fd(skel->maps.stacks), &id, ips) &&
 	       !memcmp(ips, skel->bss->ips, sizeof(ips));
 }
 
 static bool both_helpers_have_all(void)
 {
-	return both_have_all_after(0);
+	return cause(&event) && both_had_all_after(0);
 }
 
 TEST_F(helper, first_event_and_later_ones)
@@ -133,7 +141,8 @@ TEST_F(helper, in_nmi_context)
 TEST_F(helper, samples_own_callchain_is_left_alone)
 {
 	ASSERT_TRUE(break_in_getcpu(skel->progs.between_kernel_stacks, PERF_SAMPLE_CALLCHAIN));
-	EXPECT_TRUE(both_have_all_after(1));
+	ASSERT_TRUE(cause(&event));
+	EXPECT_TRUE(both_had_all_after(1));
 	EXPECT_EQ(PERF_CONTEXT_USER, skel->bss->ips[0]);
 	EXPECT_EQ(PERF_CONTEXT_KERNEL, skel->bss->kernel_ips[0][0]);
 	EXPECT_EQ(0, memcmp(skel->bss->kernel_ips[0], skel->bss->kernel_ips[1],
@@ -175,16 +184,49 @@ TEST_F(helper, sleepable_uprobe_reads_the_table_in)
 	EXPECT_TRUE(uprobe_has_all(skel->progs.on_uprobe_sleepable));
 }
 
-/* The frame pointer of a caller is in its register, and must not be followed. */
-TEST_F(helper, evicted_table_cuts_one_stack_short)
+/* Frame pointers take the walk past the library, but not to each of its functions. */
+TEST_F(helper, evicted_table_costs_one_stack_some_frames)
 {
 	ATTACH(on_getppid);
 	event.evict = true;
 	ASSERT_TRUE(cause(&event));
-	EXPECT_TRUE(has_only_some(&event, skel->bss->ips, nr_frames()));
+	EXPECT_TRUE(has_none_wrong(&event, skel->bss->ips, nr_frames()));
+	EXPECT_EQ((__u64)event.ips[1], skel->bss->ips[1]);
+	EXPECT_NE((__u64)event.ips[2], skel->bss->ips[2]);
+#if HAS_FRAME_POINTERS
+	EXPECT_EQ((__u64)event.ips[4], skel->bss->ips[2]);
+	EXPECT_NE(NULL, memmem(skel->bss->ips, skel->bss->size, &event.ips[event.depth - 1], 8));
+#endif
 
 	/* Now the rules are cached. */
 	EXPECT_TRUE(both_helpers_have_all());
+}
+
+static void go_on_in_a_child(void)
+{
+	pid_t child = fork();
+
+	if (child)
+		wait_status(child);
+	else
+		skel->bss->tid = gettid();
+}
+
+static void end_the_child(void)
+{
+	if (skel->bss->tid == gettid())
+		_exit(0);
+}
+
+/* s390 marks a page as used by a fault, so a child must take one for each that it inherits. */
+TEST_F(helper, stack_that_is_untouched_since_fork)
+{
+	ATTACH(on_getppid);
+	event.before = go_on_in_a_child;
+	event.after = end_the_child;
+	ASSERT_TRUE(cause_below(&event, 100));
+	EXPECT_NE(gettid(), skel->bss->tid);
+	EXPECT_TRUE(has_all(&event, skel->bss->ips, nr_frames()));
 }
 
 #if HAS_FRAME_POINTERS
@@ -276,11 +318,101 @@ TEST_F_TIMEOUT(helper, never_wrong_in_a_race, 120)
 	ASSERT_EQ(0, pthread_create(&thread, NULL, disturb, NULL));
 	for (int i = 0; i < 1000; i++) {
 		ASSERT_TRUE(cause(&event));
-		ASSERT_TRUE((nr_frames() < event.depth ? has_only_some : has_all)
-			    (&event, skel->bss->ips, nr_frames()));
+		ASSERT_TRUE(has_none_wrong(&event, skel->bss->ips, nr_frames()));
 	}
 	race_over = true;
 	ASSERT_EQ(0, pthread_join(thread, NULL));
+}
+
+/* It is fixed while there are stack maps, and those of the last test take a while to go. */
+static int set_max_stack(int frames)
+{
+	int err = -EBUSY;
+
+	for (int i = 0; i < 600 && err == -EBUSY; i++) {
+		usleep(i ? 100000 : 0);
+		err = write_sysctl("perf_event_max_stack", frames);
+	}
+	return err;
+}
+
+FIXTURE(deep) {
+};
+
+FIXTURE_SETUP(deep)
+{
+	ASSERT_EQ(0, set_max_stack(ARRAY_SIZE(event.ips)));
+}
+
+FIXTURE_TEARDOWN_PARENT(deep)
+{
+	EXPECT_EQ(0, set_max_stack(PERF_MAX_STACK_DEPTH));
+}
+
+TEST_F_TIMEOUT(deep, beside_a_samples_callchain, 180)
+{
+	ASSERT_TRUE(set_up());
+	ASSERT_TRUE(break_in_getcpu(skel->progs.on_event, PERF_SAMPLE_CALLCHAIN));
+	ASSERT_TRUE(cause_below(&event, 200));
+	EXPECT_LT(200, event.depth);
+	EXPECT_TRUE(both_had_all_after(1));
+}
+
+FIXTURE(time_critical) {
+};
+
+FIXTURE_VARIANT(time_critical) {
+	bool real_time;
+	int locks;
+};
+
+FIXTURE_VARIANT_ADD(time_critical, real_time_and_locked) { true, MCL_CURRENT | MCL_FUTURE };
+FIXTURE_VARIANT_ADD(time_critical, real_time) { true };
+FIXTURE_VARIANT_ADD(time_critical, locked) { false, MCL_CURRENT };
+
+FIXTURE_SETUP(time_critical)
+{
+	ASSERT_TRUE(set_up());
+	ATTACH(on_getppid);
+	if (variant->locks)
+		ASSERT_EQ(0, mlockall(variant->locks));
+	if (variant->real_time)
+		ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
+}
+
+FIXTURE_TEARDOWN(time_critical)
+{
+}
+
+static long sleeps;
+
+/* Of two calls, the second leaves the difference. */
+static void count_sleeps(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	sleeps = usage.ru_nvcsw - sleeps;
+}
+
+TEST_F_TIMEOUT(time_critical, never_sleeps_for_a_table, 120)
+{
+	event.before = count_sleeps;
+	event.after = count_sleeps;
+	event.evict = true;
+
+	/* Someone else must read the table in, so that a later stack is whole all the same. */
+	for (int i = 0; i < 300; i++) {
+		sleeps = 0;
+		ASSERT_TRUE(cause(&event));
+		ASSERT_EQ(0, sleeps);
+		if (skel->bss->ips[2] == (__u64)event.ips[2])
+			break;
+		event.evict = false;
+		usleep(100000);
+	}
+	EXPECT_FALSE(event.evict);
+	EXPECT_TRUE(both_had_all_after(0));
 }
 
 TEST_HARNESS_MAIN

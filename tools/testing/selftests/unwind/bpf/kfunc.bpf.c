@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kfuncs for deferred stacks.  The programs with a "?" must be refused. */
+/* The kfuncs for user stacks.  The programs with a "?" must be refused. */
 #include "programs.h"
 
 struct bpf_unwinder {
@@ -12,6 +12,7 @@ struct bpf_unwinder *bpf_unwinder_create(void *ring, __u32 depth) __ksym;
 void bpf_unwinder_release(struct bpf_unwinder *unwinder) __ksym;
 __s64 bpf_unwind_request(struct bpf_unwinder *unwinder) __ksym;
 int bpf_unwind_collect(struct bpf_unwinder *unwinder) __ksym;
+int bpf_unwind_now(void *record, __u32 size) __ksym;
 
 /* A kptr cannot be in a section that user space maps. */
 static struct bpf_unwinder __kptr *kept SEC(".data.unwinder");
@@ -109,6 +110,35 @@ int request_and_release(void *ctx)
 {
 	request();
 	return keep(NULL);
+}
+
+/* Takes a struct bpf_unwind_record, in @room bytes from @offset. */
+__u64 record[128];
+__u32 room, offset;
+long size;
+
+SEC("tp/syscalls/sys_enter_getppid")
+int at_once(void *ctx)
+{
+	if (!is_subject() || !armed)
+		return 0;
+	armed = 0;
+	size = bpf_unwind_now((char *)record + (offset & 7), room & 511);
+	return 0;
+}
+
+SEC("?tp")
+int overstates_the_room(void *ctx)
+{
+	__u64 small[8] = {};
+
+	return bpf_unwind_now(small, 2 * sizeof(small));
+}
+
+SEC("?socket")
+int walks_for_a_packet(void *ctx)
+{
+	return bpf_unwind_now(record, sizeof(record));
 }
 
 SEC("?syscall")

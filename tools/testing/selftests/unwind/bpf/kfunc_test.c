@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Deferred stacks for BPF programs.  Needs nobody else asking for stacks. */
+/* The kfuncs for user stacks.  Needs nobody else asking for stacks. */
 #include <bpf/bpf.h>
 #include <linux/unwind_bpf.h>
+#include <sched.h>
 #include <sys/stat.h>
 
 #include "../../kselftest_harness.h"
@@ -127,20 +128,12 @@ TEST_F_TIMEOUT(kfunc, depth_and_kind_of_map, TIMEOUT)
 	EXPECT_EQ(UNWIND_USER_END_DEPTH, stack.status);
 }
 
-static __frame bool cause_below(int frames)
-{
-	bool caused = frames ? cause_below(frames - 1) : cause(event);
-
-	no_tail_call();
-	return caused;
-}
-
 TEST_F_TIMEOUT(kfunc, stack_is_cut_to_fit_the_ring_buffer, TIMEOUT)
 {
 	int size = bpf_map__max_entries(skel->maps.ring);
 
 	ATTACH(on_getppid);
-	ASSERT_TRUE(cause_below(size / 8));
+	ASSERT_TRUE(cause_below(event, size / 8));
 	EXPECT_TRUE(has_arrived());
 	EXPECT_LT(size / 8 - 8, stack.nr);
 	EXPECT_EQ(UNWIND_USER_END_DEPTH, stack.status);
@@ -262,6 +255,84 @@ TEST_F_TIMEOUT(kfunc, unloaded_with_a_request_in_flight, TIMEOUT)
 	EXPECT_EQ(0, wait_status(child));
 }
 
+#define RECORD_SIZE(frames)	(sizeof(struct bpf_unwind_record) + 8 * (frames))
+
+static int cause_in_child(void *unused)
+{
+	skel->bss->tid = gettid();
+	return !cause(event);
+}
+
+/* The C library has no table, and a bare clone() is the one way to have only its last frame. */
+static bool walks_at_once(int frames)
+{
+	static char child_stack[1 << 18] __attribute__((__aligned__(16)));
+
+	skel->bss->room = RECORD_SIZE(frames);
+	return !wait_status(clone(cause_in_child, child_stack + sizeof(child_stack),
+				  CLONE_VM | CLONE_VFORK | SIGCHLD, NULL)) &&
+	       !skel->bss->armed && !keep_record(NULL, skel->bss->record, skel->bss->size);
+}
+
+TEST_F_TIMEOUT(kfunc, whole_at_once, TIMEOUT)
+{
+	ATTACH(at_once);
+	ASSERT_TRUE(walks_at_once(50));
+	EXPECT_TRUE(has_all(event, stack.ips, stack.nr));
+	EXPECT_EQ(event->depth, stack.nr);
+	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
+	EXPECT_EQ(0, stack.cookie);
+	EXPECT_EQ(skel->bss->tid, stack.tid);
+	EXPECT_EQ(skel->bss->tid, stack.pid);
+}
+
+TEST_F_TIMEOUT(kfunc, guessed_or_cut_at_once, TIMEOUT)
+{
+	ATTACH(at_once);
+	event->evict = true;
+	ASSERT_TRUE(walks_at_once(50));
+	EXPECT_TRUE(has_none_wrong(event, stack.ips, stack.nr));
+	EXPECT_GT(event->depth, stack.nr);
+	if (HAS_FRAME_POINTERS) {
+		EXPECT_EQ(UNWIND_USER_END_OUTERMOST | UNWIND_USER_STATUS_GUESSED, stack.status);
+	} else {
+		EXPECT_NE(UNWIND_USER_END_OUTERMOST, stack_end(&stack));
+		EXPECT_EQ(2, stack.nr);
+	}
+
+	/* Now the rules are cached. */
+	ASSERT_TRUE(walks_at_once(50));
+	EXPECT_TRUE(has_all(event, stack.ips, stack.nr));
+	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
+}
+
+TEST_F_TIMEOUT(kfunc, cut_to_the_room_at_once, TIMEOUT)
+{
+	ATTACH(at_once);
+	ASSERT_TRUE(walks_at_once(3));
+	event->depth = 3;
+	EXPECT_TRUE(has_all(event, stack.ips, stack.nr));
+	EXPECT_EQ(3, stack.nr);
+	EXPECT_EQ(UNWIND_USER_END_DEPTH, stack.status);
+	EXPECT_EQ(0, skel->bss->record[RECORD_SIZE(3) / 8]);
+}
+
+TEST_F_TIMEOUT(kfunc, unfit_record_at_once, TIMEOUT)
+{
+	ATTACH(at_once);
+	skel->bss->room = RECORD_SIZE(1) - 1;
+	ASSERT_TRUE(cause(event));
+	EXPECT_EQ(-EINVAL, skel->bss->size);
+
+	skel->bss->room = RECORD_SIZE(1);
+	ASSERT_TRUE(cause(event));
+	EXPECT_EQ(RECORD_SIZE(1), skel->bss->size);
+
+	skel->bss->offset = 4;
+	ASSERT_TRUE(cause(event));
+	EXPECT_EQ(-EINVAL, skel->bss->size);
+}
+
 FIXTURE(refused) {
 };
 
@@ -280,6 +351,8 @@ REFUSED(forges, "must point to scalar");
 REFUSED(creates_in_a_tracepoint, "bpf_unwinder_create is not allowed");
 REFUSED(collects_in_a_tracepoint, "bpf_unwind_collect is not allowed");
 REFUSED(requests_for_a_packet, "bpf_unwind_request is not allowed");
+REFUSED(walks_for_a_packet, "bpf_unwind_now is not allowed");
+REFUSED(overstates_the_room, "memory, len pair leads to invalid memory access");
 REFUSED(requests_outside_rcu, "must be a rcu pointer");
 
 FIXTURE_SETUP(refused)

@@ -64,7 +64,8 @@ static bool evict_table(void)
 	unsigned char resident = 1;
 
 	for (int i = 0; i < 100 && resident & 1; i++) {
-		if (madvise(table, PAGE, MADV_DONTNEED) ||
+		/* The test may have locked all of its memory. */
+		if (munlock(table, PAGE) || madvise(table, PAGE, MADV_DONTNEED) ||
 		    posix_fadvise(library_fd, table_offset, PAGE, POSIX_FADV_DONTNEED) ||
 		    mincore(table, PAGE, &resident))
 			return false;
@@ -93,16 +94,20 @@ static __frame __with_fp int make_call(void)
 	for (event->depth = 1; event->depth < nr && !in_libc(event->ips[event->depth - 1]);)
 		event->depth++;
 	evicted = event->evict && evict_table();
+	if (event->before)
+		event->before();
 	if (event->arm)
 		*event->arm = 1;
 	probed();
 	syscall6_at(event->ips, event->nr, event->args[0], event->args[1], event->args[2],
 		    event->args[3], event->args[4], event->args[5]);
+	if (event->after)
+		event->after();
 	return 0;
 }
 
-#ifdef __aarch64__
-/* A frame record does not tell its caller's stack pointer, so that needs a record too. */
+#if HAS_FRAME_POINTERS
+/* With its table gone, a walk of the library ends up at this function's frame record. */
 __with_fp
 #endif
 __frame bool cause(struct event *event)
@@ -110,6 +115,14 @@ __frame bool cause(struct event *event)
 	current = event;
 	chain(make_call);
 	return evicted == event->evict;
+}
+
+__frame bool cause_below(struct event *event, int frames)
+{
+	bool caused = frames ? cause_below(event, frames - 1) : cause(event);
+
+	no_tail_call();
+	return caused;
 }
 
 static bool begins_with(const struct event *event, const __u64 *ips, long nr)
@@ -133,9 +146,19 @@ bool has_all(const struct event *event, const __u64 *ips, long nr)
 	       differs(event, ips, nr);
 }
 
-bool has_only_some(const struct event *event, const __u64 *ips, long nr)
+bool has_none_wrong(const struct event *event, const __u64 *ips, long nr)
 {
-	return (nr < event->depth && begins_with(event, ips, nr)) || differs(event, ips, nr);
+	int found = 0;
+
+	for (int i = 0; i < event->depth && found < nr; i++) {
+		if ((__u64)event->ips[i] != ips[found])
+			continue;
+		found++;
+		/* What lies beyond, in the C library, is not judged. */
+		if (i == event->depth - 1)
+			nr = found;
+	}
+	return (found == nr && begins_with(event, ips, 1) && nr > 0) || differs(event, ips, nr);
 }
 
 int open_event_in_getcpu(struct event *event, __u64 sample_type)

@@ -11,6 +11,8 @@
  * @args: Its arguments.
  * @arm: If not NULL, set to 1 just before it.
  * @evict: Take the table of the library out of memory first.
+ * @before: If not NULL, called after that.
+ * @after: If not NULL, called as soon as the system call has returned.
  * @depth: Set: the frames of its stack, up to the first in the C library.
  * @ips: Set: those frames.
  */
@@ -19,20 +21,25 @@ struct event {
 	long	args[6];
 	int	*arm;
 	bool	evict;
+	void	(*before)(void);
+	void	(*after)(void);
 	int	depth;
-	void	*ips[128];
+	void	*ips[256];
 };
 
 /* Loads a build of chain.c, and reads it and this program into memory. */
 bool load_library(const char *name);
 /* Makes the call, under the library's frames.  False if the table would not go. */
 bool cause(struct event *event);
+/* The same, under that many more frames. */
+bool cause_below(struct event *event, int frames);
 /* Called at the last moment, for uprobes.  Its stack differs only in the first two frames. */
 void probed(void);
 
 /* Each of these prints both stacks if it is false. */
 bool has_all(const struct event *event, const __u64 *ips, long nr);
-bool has_only_some(const struct event *event, const __u64 *ips, long nr);
+/* A walk by frame pointers may skip frames, but gives none that is not there. */
+bool has_none_wrong(const struct event *event, const __u64 *ips, long nr);
 
 /* Makes @event one in which a perf event fires: in NMI context on x86, else in a page fault. */
 int open_event_in_getcpu(struct event *event, __u64 sample_type);

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Both stack helpers, at a fault on the page that the subject has named. */
+#include <linux/bpf_perf_event.h>
+
+#include "programs.h"
+
+#define DEPTH	127
+
+struct {
+	__uint(type, BPF_MAP_TYPE_STACK_TRACE);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, DEPTH * sizeof(__u64));
+	__uint(max_entries, 16);
+} stacks SEC(".maps");
+
+__u64 page;
+/* Which event to use.  Beside a sample's callchain, the helpers take another path. */
+int beside_sample;
+/* The first call warms the cache for the second, so each must get its turn. */
+int id_first;
+/* The next event sets the rest, and clears this. */
+int armed;
+long size, id;
+__u64 ips[DEPTH];
+
+static __always_inline void take(void *ctx)
+{
+	const __u64 id_flags = BPF_F_USER_STACK | BPF_F_REUSE_STACKID;
+
+	armed = 0;
+	if (id_first)
+		id = bpf_get_stackid(ctx, &stacks, id_flags);
+	size = bpf_get_stack(ctx, ips, sizeof(ips), BPF_F_USER_STACK);
+	if (!id_first)
+		id = bpf_get_stackid(ctx, &stacks, id_flags);
+}
+
+SEC("perf_event")
+int on_fault(struct bpf_perf_event_data *ctx)
+{
+	if (ctx->addr == page && armed && !beside_sample)
+		take(ctx);
+	return 0;
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *ctx)
+{
+	if (ctx->addr != page)
+		return 0;
+	if (armed && beside_sample)
+		take(ctx);
+	/* Lets perf record its own callchain. */
+	return 1;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Between the C subject of stock_test.c and its libraries. */
+#ifndef SELFTESTS_UNWIND_BPF_STOCK_SUBJECT_H
+#define SELFTESTS_UNWIND_BPF_STOCK_SUBJECT_H
+
+#include <stdbool.h>
+
+typedef void (*step_t)(void);
+
+/* Each library has this.  It makes a call of the next kind, and so on to a fault. */
+void take_step(void);
+
+/* A letter, which is a capital once the stack is deep enough. */
+char next_kind(void);
+/* The take_step() of either library. */
+step_t any_library(void);
+/* The top of a stack that is not in use: if possible, one that is @near the last. */
+char *any_stack(bool near);
+/* Makes @step the handler of the next SIGTRAP. */
+void handle_trap(step_t step, bool on_other_stack);
+/* Tells the test of a stack, and waits for it.  Returns the page to fault on. */
+char *report(void **ips, long nr);
+
+/* In stock_switch.S */
+void call_on_stack(step_t step, char *top);
+/* A signal handler that gives its frame the size of one with an extra context. */
+void widen_frame(void);
+
+#endif /* SELFTESTS_UNWIND_BPF_STOCK_SUBJECT_H */
