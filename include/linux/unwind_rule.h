@@ -46,6 +46,10 @@ static inline struct unwind_expr unwind_saved_at(s32 offset)
 #define UNWIND_RULE_INDEXED	0x4
 /* The caller's stack pointer is not known, but is at or above the CFA. */
 #define UNWIND_RULE_FLOOR	0x8
+/* The word that the CFA's dereference loads points to a structure, and a field of that counts. */
+#define UNWIND_RULE_CHAINED	0x10
+/* The table's maker could not prove the rule, which is then no better than a frame pointer. */
+#define UNWIND_RULE_GUESSED	0x20
 
 /**
  * struct unwind_rule - how to unwind the frame at one pc
@@ -57,6 +61,7 @@ static inline struct unwind_expr unwind_saved_at(s32 offset)
  * @nr_saved: How many entries of @saved and @saved_reg are set.
  * @flags: UNWIND_RULE_*.
  * @cfa_index: The register, with %UNWIND_RULE_INDEXED.
+ * @cfa_field: The offset of the field, with %UNWIND_RULE_CHAINED.  The addend comes last.
  */
 struct unwind_rule {
 	struct unwind_expr	cfa;
@@ -66,6 +71,7 @@ struct unwind_rule {
 	u8			nr_saved;
 	u8			flags;
 	u8			cfa_index;
+	u16			cfa_field;
 };
 
 #endif /* _LINUX_UNWIND_RULE_H */

@@ -28,6 +28,7 @@ struct function {
 	u8	repeat;
 	bool	signal;
 	bool	flexible;
+	bool	guessed;
 };
 
 struct row {
@@ -326,6 +327,7 @@ static int read_attributes(struct cursor *cursor, struct function *func)
 	func->repeat = attr.repeat;
 	func->signal = attr.info & FDE_INFO_SIGNAL;
 	func->flexible = FDE_TYPE(attr.type) == FDE_TYPE_FLEXIBLE;
+	func->guessed = cursor->table->extended && attr.type & FDE_TYPE_GUESSED;
 	return 0;
 }
 
@@ -440,10 +442,13 @@ static int decode_cfa(const struct row *row, struct unwind_rule *rule)
 	if (FRE_INFO_NR_WORDS(row->info) < 2 || !(control & FLEX_REGISTER))
 		return -EINVAL;
 	if (row->extended && control & FLEX_INDEXED) {
-		if (control >> FLEX_INDEX_SHIFT >= UNWIND_NR_REGS || !(control & FLEX_DEREF))
-			return -EINVAL;
-		rule->flags |= UNWIND_RULE_INDEXED;
 		rule->cfa_index = control >> FLEX_INDEX_SHIFT;
+		rule->cfa_field = control >> FLEX_FIELD_SHIFT;
+		if (rule->cfa_index >= UNWIND_NR_REGS || !(control & FLEX_DEREF) ||
+		    (rule->cfa_field && rule->cfa_index != UNWIND_NO_REG))
+			return -EINVAL;
+		rule->flags |= rule->cfa_index == UNWIND_NO_REG ? UNWIND_RULE_CHAINED :
+								  UNWIND_RULE_INDEXED;
 		control &= (1 << FLEX_INDEX_SHIFT) - 1;
 	}
 	return decode_expr(row, control, signed_word(row, 1), &rule->cfa);
@@ -552,13 +557,15 @@ int sframe_find_rule(struct sframe_table *table, s64 pc, struct unwind_rule *rul
 
 	if (!FRE_INFO_NR_WORDS(row.info)) {
 		*rule = (struct unwind_rule) { .flags = UNWIND_RULE_OUTERMOST };
-		return 0;
+		/* A guess must not make a stack whole. */
+		return func.guessed ? -ENOENT : 0;
 	}
 
 	*rule = (struct unwind_rule) {
 		.ra = unwind_saved_at(table->ra_offset),
 		.saved_reg = { table->abi->fp },
-		.flags = func.signal ? UNWIND_RULE_SIGNAL : 0,
+		.flags = (func.signal ? UNWIND_RULE_SIGNAL : 0) |
+			 (func.guessed ? UNWIND_RULE_GUESSED : 0),
 	};
 	if (!table->ra_offset)
 		rule->ra = (struct unwind_expr) { .base = table->abi->link };

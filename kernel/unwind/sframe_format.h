@@ -73,6 +73,8 @@ struct sframe_attr_v3 {
 #define FDE_INFO_SIGNAL			0x80		/* version 3 */
 #define FDE_TYPE(type)			((type) & 0x1f)
 #define FDE_TYPE_FLEXIBLE		1
+/* Not SFrame's, which leaves this bit of the type unused: the rows are guesses. */
+#define FDE_TYPE_GUESSED		0x80
 #define FDE_V1_REPEAT			16
 
 #define FRE_INFO_CFA_ON_SP		0x1
@@ -91,5 +93,7 @@ struct sframe_attr_v3 {
 /* Not SFrame's, which leaves this bit unused: the CFA has an index register. */
 #define FLEX_INDEXED			0x4
 #define FLEX_INDEX_SHIFT		8
+/* With UNWIND_NO_REG for the index: the CFA is loaded once more, from this offset. */
+#define FLEX_FIELD_SHIFT		16
 
 #endif /* _KERNEL_UNWIND_SFRAME_FORMAT_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The walk of a user stack: from a pc to a rule to the caller, and again. */
 #include <linux/bitops.h>
+#include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/nospec.h>
 #include <linux/ptrace.h>
@@ -20,16 +21,21 @@
  * @thorough: Keep track of all the registers that can be, which the cache does not.
  * @forgetful: Some may have been lost for want of that.
  * @lacked: A rule has needed a register that is not known.
- * @guessed: The last step trusted a frame pointer.
+ * @guessed: The last step trusted a frame pointer, or a rule that its table calls a guess.
  * @assumed: The last step followed a table, but rests on something that is not proven.
  * @doubtful: @rule is from a kind of table that is known to be wrong at times.
+ * @suggested: No table has a proven rule for @frame, but one has @suggestion.
  * @lasting: The tables will say the same of @frame until the cache is told otherwise.
  * @prepared: The cache has had its chance to grow.
+ * @nr_descents: How often a caller's frame has been below its callee's, on another stack.
+ * @descent_cfa: Where one of those steps has led.  A second step to there is a cycle.
+ * @descent_nr: How many frames came before that step.
  * @rule_addr: The address for which a table gave @rule, or 0.
  * @code_pc: The pc for which @code was read, or 0.
  * @mapping: The last one looked up; empty if that was not executable.
  * @frame: The last frame found.
  * @rule: Leads from @frame to its caller.
+ * @suggestion: With @suggested.
  * @code: The instructions at @frame.
  * @side: The side table of the file of @mapping.  Not set while that is empty.
  * @elf: That file.  Likewise.
@@ -45,14 +51,19 @@ struct walk {
 	bool			guessed;
 	bool			assumed;
 	bool			doubtful;
+	bool			suggested;
 	bool			lasting;
 	bool			prepared;
+	unsigned int		nr_descents;
 	unsigned long		rule_addr;
 	unsigned long		code_pc;
 	struct unwind_mapping	mapping;
 	/* A warm walk needs little of the rest, so it starts out unset. */
 	struct unwind_frame	frame;
+	unsigned long		descent_cfa;
+	unsigned int		descent_nr;
 	struct unwind_rule	rule;
+	struct unwind_rule	suggestion;
 	struct unwind_code	code;
 	struct unwind_side	side;
 	struct unwind_elf	elf;
@@ -195,6 +206,19 @@ static int find_own_rule(struct walk *walk, unsigned long addr, u64 pos)
 	return 0;
 }
 
+/* Puts aside a rule that was found but is a guess, since a later table may have a proven one. */
+static int unless_guessed(struct walk *walk, int err)
+{
+	if (err || !(walk->rule.flags & UNWIND_RULE_GUESSED))
+		return err;
+	if (!walk->suggested) {
+		walk->suggestion = walk->rule;
+		walk->suggestion.flags &= ~UNWIND_RULE_GUESSED;
+	}
+	walk->suggested = true;
+	return -ENOENT;
+}
+
 static int find_table_rule(struct walk *walk, unsigned long addr)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
@@ -202,12 +226,13 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 	struct unwind_range_lookup range = {};
 	int err;
 
+	walk->suggested = false;
 	/* SFrame has no 32-bit ABI. */
 	if (walk->frame.word_size != sizeof(u64))
 		return -ENOENT;
 
 	unwind_count(UNWIND_STAT_SEARCHES);
-	err = unwind_range_find_rule(walk->reader, addr, &walk->rule, &range);
+	err = unless_guessed(walk, unwind_range_find_rule(walk->reader, addr, &walk->rule, &range));
 	walk->lasting = !range.fluid && !mapping->unknown;
 	/* A table that is writable may be half written, or its memory in other use. */
 	walk->doubtful = !err && range.fluid;
@@ -220,6 +245,7 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 					    &walk->rule);
 		if (!err && unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough))
 			walk->forgetful = true;
+		err = unless_guessed(walk, err);
 	}
 	if (err == -ENOENT)
 		err = find_own_rule(walk, addr, pos);
@@ -329,6 +355,7 @@ static int find_cfa(struct walk *walk, unsigned long *cfa)
 	const struct unwind_frame *frame = &walk->frame;
 	const struct unwind_rule *rule = &walk->rule;
 	unsigned long index = 0;
+	int err;
 
 	if (rule->flags & UNWIND_RULE_INDEXED) {
 		if (!(frame->known & BIT(rule->cfa_index)))
@@ -337,7 +364,12 @@ static int find_cfa(struct walk *walk, unsigned long *cfa)
 		walk->assumed |= is_scratch(walk, rule->cfa_index);
 	}
 	walk->assumed |= is_scratch(walk, rule->cfa.base) || is_scratch(walk, rule->ra.base);
-	return evaluate(walk, &rule->cfa, 0, 8 * index, cfa);
+	err = evaluate(walk, &rule->cfa, 0, 8 * index, cfa);
+	if (err || !(rule->flags & UNWIND_RULE_CHAINED))
+		return err;
+	err = load_word(walk, *cfa - rule->cfa.addend + rule->cfa_field, cfa);
+	*cfa += rule->cfa.addend;
+	return err;
 }
 
 /* Runtimes such as Go's chain the frames of one stack to those of another. */
@@ -348,17 +380,39 @@ static bool is_on_lower_stack(const struct walk *walk, unsigned long addr)
 	return walk->reader->lenient && walk->guessed && addr < sp && sp - addr > SZ_1M;
 }
 
-/* A caller's frame lies above its callee's, which rules out cycles. */
-static bool advances(const struct walk *walk, unsigned long cfa)
+/*
+ * A table leads from a coroutine's stack back to its parent's, wherever that is.  To find a
+ * cycle, the 1st, 2nd, 4th and so on of such steps is kept, and compared with the later ones.
+ */
+static bool may_descend(struct walk *walk, unsigned long cfa)
+{
+	const struct unwind_expr *from = &walk->rule.cfa;
+
+	if (walk->guessed || (from->base == abi.sp && !from->deref))
+		return false;
+	if (walk->nr_descents && cfa == walk->descent_cfa) {
+		walk->trace->nr = walk->descent_nr;
+		return false;
+	}
+	if (is_power_of_2(++walk->nr_descents)) {
+		walk->descent_cfa = cfa;
+		walk->descent_nr = walk->trace->nr;
+	}
+	return true;
+}
+
+/* On one stack, a caller's frame lies above its callee's. */
+static bool advances(struct walk *walk, unsigned long cfa)
 {
 	unsigned long sp = walk->frame.regs[abi.sp];
 
 	/* A signal handler can run on another stack. */
 	if (walk->rule.flags & UNWIND_RULE_SIGNAL || is_on_lower_stack(walk, cfa))
 		return true;
+	if (cfa < sp)
+		return may_descend(walk, cfa);
 	/* Unless its return address was pushed, a leaf may have no frame. */
-	return cfa > sp ||
-	       (cfa == sp && walk->frame.exact && (UNWIND_USER_HAS_LINK || !walk->rule.ra.deref));
+	return cfa > sp || (walk->frame.exact && (UNWIND_USER_HAS_LINK || !walk->rule.ra.deref));
 }
 
 /*
@@ -470,7 +524,7 @@ static int step_by_rule(struct walk *walk)
 
 	err = apply_rule(walk) ?: arrive(walk);
 	/* A wrong row that finds code at all has most likely found a pointer to a function. */
-	if (!err && walk->doubtful && is_seen_to_be_planted(walk)) {
+	if (!err && (walk->doubtful || frame->regs[abi.sp] < sp) && is_seen_to_be_planted(walk)) {
 		walk->assumed = true;
 		walk->lesson = 0;
 	}
@@ -520,7 +574,10 @@ static bool guess_rule(struct walk *walk)
 	if (walk->memo)
 		return !(walk->memo & UNWIND_MEMO_OUTERMOST);
 	read_code(walk);
-	has_guess = arch_unwind_user_guess(&walk->frame, &walk->code, &walk->rule);
+	if (walk->suggested)
+		walk->rule = walk->suggestion;
+	has_guess = walk->suggested ||
+		    arch_unwind_user_guess(&walk->frame, &walk->code, &walk->rule);
 	if (!has_guess)
 		walk->rule.flags = UNWIND_RULE_OUTERMOST;
 	/* Before a call the rule depends on the instructions, which a JIT compiler rewrites. */
@@ -642,6 +699,7 @@ static int walk_from(struct walk *walk, const struct pt_regs *regs)
 
 	walk->trace->nr = 0;
 	walk->trace->nr_sure = UINT_MAX;
+	walk->nr_descents = 0;
 	walk->memo = 0;
 	walk->guessed = false;
 	walk->assumed = false;

@@ -30,7 +30,7 @@
 #include "internal.h"
 
 /* Raise this when the converter gives other rules, so that entries are made again. */
-#define CONVERTER_VERSION	4
+#define CONVERTER_VERSION	5
 
 /* For an entry's name, only the start of the CFI counts. */
 #define NAME_CFI_BYTES		4096

@@ -2,6 +2,7 @@
 /* From libdw's rules at one address to a row that SFrame can hold. */
 #include <dwarf.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <linux/kernel.h>
 
@@ -9,6 +10,9 @@
 
 /* As a base: there is none, and the offset is the value. */
 #define BASE_CONSTANT	0xfe
+
+/* With these, the CFA is more than its &struct unwind_expr says. */
+#define COMPLEX_CFA	(UNWIND_RULE_INDEXED | UNWIND_RULE_CHAINED)
 
 enum found {
 	FOUND_UNDEFINED,
@@ -164,6 +168,30 @@ static bool match_indexed(struct unwind_rule *rule, const Dwarf_Op *ops, size_t 
 	return evaluate(arch, rest, ARRAY_SIZE(rest), &rule->cfa) && rule->cfa.deref;
 }
 
+/* As from a fiber of OCaml's to its parent: *(*(base + offset) + field) + addend */
+static bool match_chained(struct unwind_rule *rule, const struct sframe_arch *arch,
+			  const Dwarf_Op *ops, size_t nr)
+{
+	Dwarf_Op rest[8] = { { .atom = DW_OP_breg0 } };
+	struct unwind_expr second;
+	size_t first = 0;
+
+	while (first < nr && ops[first++].atom != DW_OP_deref)
+		;
+	if (nr - first >= ARRAY_SIZE(rest))
+		return false;
+	memcpy(rest + 1, ops + first, (nr - first) * sizeof(*ops));
+	if (!evaluate(arch, ops, first, &rule->cfa) || !rule->cfa.deref ||
+	    !evaluate(arch, rest, 1 + nr - first, &second) || second.base || !second.deref ||
+	    second.offset != (u16)second.offset)
+		return false;
+
+	rule->flags |= UNWIND_RULE_CHAINED;
+	rule->cfa_field = second.offset;
+	rule->cfa.addend = second.addend;
+	return true;
+}
+
 static bool find_cfa(struct sframe_row *row, const struct sframe_arch *arch, Dwarf_Frame *frame,
 		     u64 addr)
 {
@@ -177,7 +205,7 @@ static bool find_cfa(struct sframe_row *row, const struct sframe_arch *arch, Dwa
 	/* SFrame counts from the range's start, and the expression from address 0. */
 	if (row->plt_push)
 		return addr % PLT_ENTRY_SIZE == 0;
-	return (evaluate(arch, ops, nr, &row->rule.cfa) ||
+	return (evaluate(arch, ops, nr, &row->rule.cfa) || match_chained(&row->rule, arch, ops, nr) ||
 		(x86 && match_indexed(&row->rule, ops, nr))) &&
 	       row->rule.cfa.base != UNWIND_BASE_CFA;
 }
@@ -223,7 +251,7 @@ static bool make_cfa_the_stack_pointer(struct sframe_row *row, const struct sfra
 	if (sp.base == UNWIND_BASE_CFA && !sp.offset && !sp.deref)
 		return true;
 
-	if (row->plt_push || rule->flags & UNWIND_RULE_INDEXED ||
+	if (row->plt_push || rule->flags & COMPLEX_CFA ||
 	    !substitute_cfa(&sp, &rule->cfa) || !substitute_cfa(&rule->ra, &rule->cfa) ||
 	    (rule->nr_saved && !substitute_cfa(rule->saved, &rule->cfa)))
 		return false;
@@ -237,7 +265,7 @@ static bool make_cfa_the_stack_pointer(struct sframe_row *row, const struct sfra
 static bool avoid_plain_cfa(struct unwind_expr *expr, const struct sframe_row *row)
 {
 	return expr->base != UNWIND_BASE_CFA || expr->deref ||
-	       (!row->plt_push && !(row->rule.flags & UNWIND_RULE_INDEXED) &&
+	       (!row->plt_push && !(row->rule.flags & COMPLEX_CFA) &&
 		substitute_cfa(expr, &row->rule.cfa));
 }
 

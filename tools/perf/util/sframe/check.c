@@ -29,6 +29,7 @@ static const struct {
 	[ORIGIN_DEBUG_FRAME]	= { "side table, from .debug_frame", true },
 	[ORIGIN_GO]		= { "side table, from .gopclntab", true },
 	[ORIGIN_CODE]		= { "side table, from the code itself", true },
+	[ORIGIN_GUESS]		= { "side table, guessed from the code", true },
 	[KIND_OWN]		= { "the file's own SFrame table", true },
 	[GAP_INEXPRESSIBLE]	= { "not covered: SFrame cannot express the rule" },
 	[GAP_BAD_CFI]		= { "not covered: the call frame information is malformed" },

@@ -26,9 +26,11 @@ static void print_base(const struct dump *dump, u8 base)
 		fprintf(dump->fp, "%c%u", dump->arch->prefix, base);
 }
 
-/* @index is NULL but for a CFA that has one. */
-static void print_expr(const struct dump *dump, const struct unwind_expr *expr, const u8 *index)
+/* @of_cfa is NULL, or the rule whose CFA @expr is. */
+static void print_expr(const struct dump *dump, const struct unwind_expr *expr,
+		       const struct unwind_rule *of_cfa)
 {
+	u8 flags = of_cfa ? of_cfa->flags : 0;
 	FILE *fp = dump->fp;
 
 	if (expr->base != UNWIND_BASE_CFA && expr->base >= dump->arch->nr_regs) {
@@ -36,13 +38,15 @@ static void print_expr(const struct dump *dump, const struct unwind_expr *expr, 
 		return;
 	}
 
-	fputs(expr->deref ? "=*(" : "=", fp);
+	fputs(flags & UNWIND_RULE_CHAINED ? "=*(*(" : expr->deref ? "=*(" : "=", fp);
 	print_base(dump, expr->base);
 	fprintf(fp, "%+d", expr->offset);
-	if (index) {
+	if (flags & UNWIND_RULE_INDEXED) {
 		fputs("+8*", fp);
-		print_base(dump, *index);
+		print_base(dump, of_cfa->cfa_index);
 	}
+	if (flags & UNWIND_RULE_CHAINED)
+		fprintf(fp, ")+%u", of_cfa->cfa_field);
 	fputs(expr->deref ? ")" : "", fp);
 	if (expr->addend)
 		fprintf(fp, "%+d", expr->addend);
@@ -66,8 +70,7 @@ static void print_rule(u64 function, u64 start, u64 end, u8 repeat,
 		fputs(" outermost", fp);
 	} else if (!dump->rbx) {
 		fputs(" cfa", fp);
-		print_expr(dump, &rule->cfa,
-			   rule->flags & UNWIND_RULE_INDEXED ? &rule->cfa_index : NULL);
+		print_expr(dump, &rule->cfa, rule);
 		fputs(" ra", fp);
 		print_expr(dump, &rule->ra, NULL);
 	}
@@ -78,6 +81,8 @@ static void print_rule(u64 function, u64 start, u64 end, u8 repeat,
 	}
 	if (rule->flags & UNWIND_RULE_SIGNAL)
 		fputs(" signal", fp);
+	if (rule->flags & UNWIND_RULE_GUESSED)
+		fputs(" guessed", fp);
 	if (repeat)
 		fprintf(fp, " every %u bytes", repeat);
 	fputc('\n', fp);

@@ -22,7 +22,7 @@ static bool same_expr(const struct unwind_expr *a, const struct unwind_expr *b)
 
 static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 {
-	return a->flags == b->flags && a->cfa_index == b->cfa_index &&
+	return a->flags == b->flags && a->cfa_index == b->cfa_index && a->cfa_field == b->cfa_field &&
 	       same_expr(&a->cfa, &b->cfa) && same_expr(&a->ra, &b->ra) &&
 	       a->nr_saved == b->nr_saved && (!a->nr_saved || same_expr(a->saved, b->saved));
 }
@@ -110,6 +110,9 @@ static int rule_words(const struct sframe_arch *arch, const struct unwind_rule *
 	nr += put_pair(words, &rule->cfa);
 	if (rule->flags & UNWIND_RULE_INDEXED)
 		words[0] |= FLEX_INDEXED | rule->cfa_index << FLEX_INDEX_SHIFT;
+	if (rule->flags & UNWIND_RULE_CHAINED)
+		words[0] |= FLEX_INDEXED | UNWIND_NO_REG << FLEX_INDEX_SHIFT |
+			    (u32)rule->cfa_field << FLEX_FIELD_SHIFT;
 	if (!has_usual_ra(arch, rule))
 		nr += put_pair(words + nr, &rule->ra);
 	else if (rule->nr_saved)
@@ -156,7 +159,8 @@ static void write_piece(struct sframe_encoder *encoder, u8 repeat)
 		.nr_fres = sframe_order(abi, (u16)encoder->nr_held),
 		.info = start_width | (repeat ? FDE_INFO_REPEATS : 0) |
 			(rules->flags & UNWIND_RULE_SIGNAL ? FDE_INFO_SIGNAL : 0),
-		.type = needs_flexible(encoder->arch, rules) ? FDE_TYPE_FLEXIBLE : 0,
+		.type = (needs_flexible(encoder->arch, rules) ? FDE_TYPE_FLEXIBLE : 0) |
+			(rules->flags & UNWIND_RULE_GUESSED ? FDE_TYPE_GUESSED : 0),
 		.repeat = repeat,
 	};
 
@@ -183,7 +187,7 @@ static bool continues_piece(const struct sframe_encoder *encoder, const struct s
 	       row->end - encoder->starts[0] <= UINT32_MAX &&
 	       needs_flexible(encoder->arch, rule) ==
 	       needs_flexible(encoder->arch, encoder->rules) &&
-	       !((rule->flags ^ encoder->rules->flags) & UNWIND_RULE_SIGNAL);
+	       !((rule->flags ^ encoder->rules->flags) & (UNWIND_RULE_SIGNAL | UNWIND_RULE_GUESSED));
 }
 
 /* Gives the range of @row the @rule.  Rows must come in order. */

@@ -74,7 +74,8 @@ enum sframe_origin {
 	ORIGIN_EH_FRAME,
 	ORIGIN_DEBUG_FRAME,
 	ORIGIN_GO,
-	ORIGIN_CODE,
+	ORIGIN_CODE,	/* proven from the instructions */
+	ORIGIN_GUESS,	/* likely, by the instructions.  The rule has UNWIND_RULE_GUESSED. */
 	GAP_INEXPRESSIBLE,
 	GAP_BAD_CFI,
 	GAP_TOO_LONG,
