@@ -32,3 +32,10 @@ bool unwind_cache_exchange(struct mm_struct *mm, struct unwind_cache *old,
 {
 	return try_cmpxchg(&mm->unwind_cache, &old, new);
 }
+
+int unwind_side_find_range_rule(struct unwind_side *side, struct unwind_reader *reader,
+				const struct unwind_mapping *mapping, unsigned long addr,
+				struct unwind_rule *rule)
+{
+	return -ENOENT;
+}

@@ -20,10 +20,49 @@ void __unwind_side_detach(struct mm_struct *mm);
 void __unwind_side_mmap_code(struct file *file);
 void __unwind_side_mmap_writable(struct file *file);
 void unwind_side_umount(struct vfsmount *mnt);
+void __unwind_side_dup_ranges(struct mm_struct *mm, struct mm_struct *old);
+void __unwind_side_forget_ranges(struct mm_struct *mm, unsigned long start, unsigned long end);
+void __unwind_side_free_ranges(struct mm_struct *mm);
 
 static inline void unwind_side_init_mm(struct mm_struct *mm)
 {
 	RCU_INIT_POINTER(mm->unwind_suppliers, NULL);
+	mm->unwind_side_ranges = NULL;
+}
+
+/**
+ * unwind_side_dup_ranges - let a child share the tables of its parent's anonymous code
+ * @mm: The child's new address space.
+ * @old: The parent's.
+ *
+ * Context: Both mmap_locks held for writing.  Without memory, the child asks for its own.
+ */
+static inline void unwind_side_dup_ranges(struct mm_struct *mm, struct mm_struct *old)
+{
+	if (unlikely(old->unwind_side_ranges))
+		__unwind_side_dup_ranges(mm, old);
+}
+
+/**
+ * unwind_side_forget_ranges - drop the tables of anonymous code that has gone, or may change
+ * @mm: The address space.
+ * @start: The first address that was unmapped, or has become writable.
+ * @end: The address after the last.
+ *
+ * Context: mmap_lock held for writing.
+ */
+static inline void unwind_side_forget_ranges(struct mm_struct *mm, unsigned long start,
+					     unsigned long end)
+{
+	if (unlikely(mm->unwind_side_ranges))
+		__unwind_side_forget_ranges(mm, start, end);
+}
+
+/* For an address space that has no users left. */
+static inline void unwind_side_free_ranges(struct mm_struct *mm)
+{
+	if (unlikely(mm->unwind_side_ranges))
+		__unwind_side_free_ranges(mm);
 }
 
 /**
@@ -77,6 +116,10 @@ static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsig
 
 static inline int unwind_supplier_create(unsigned long flags) { return -EINVAL; }
 static inline void unwind_side_init_mm(struct mm_struct *mm) { }
+static inline void unwind_side_dup_ranges(struct mm_struct *mm, struct mm_struct *old) { }
+static inline void unwind_side_forget_ranges(struct mm_struct *mm, unsigned long start,
+					     unsigned long end) { }
+static inline void unwind_side_free_ranges(struct mm_struct *mm) { }
 static inline void unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old) { }
 static inline void unwind_side_detach(struct mm_struct *mm) { }
 static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsigned long flags) { }

@@ -180,6 +180,7 @@ static inline int unwind_charge_work(struct unwind_reader *reader, size_t len)
  * @region: Its name in the cache.
  * @held: The VMA, which an atomic walk keeps locked; else NULL.
  * @unknown: The VMA could not be locked, so only the bounds are set.
+ * @nameless: As unwind_is_nameless_code() says.
  */
 struct unwind_mapping {
 	unsigned long	start;
@@ -191,10 +192,12 @@ struct unwind_mapping {
 	struct unwind_region_ref region;
 	struct vm_area_struct *held;
 	bool		unknown;
+	bool		nameless;
 };
 
 bool unwind_is_plain_file(const struct file *file);
 bool unwind_maps_plain_file(const struct vm_area_struct *vma);
+bool unwind_is_nameless_code(const struct vm_area_struct *vma);
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
 void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping);
@@ -302,6 +305,7 @@ int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *ru
  * @main: Its rules.
  * @extra: Those for one more register.
  * @searched: If not, @table is not known yet.
+ * @by_address: @table is not that of a file, but of a range of addresses.
  * @provisional: A supplier has yet to answer, and may give another.
  */
 struct unwind_side {
@@ -310,6 +314,7 @@ struct unwind_side {
 	struct sframe_table	main;
 	struct sframe_table	extra;
 	bool			searched;
+	bool			by_address;
 	bool			provisional;
 };
 
@@ -320,6 +325,9 @@ void unwind_side_init(struct unwind_side *side);
 void unwind_side_done(struct unwind_side *side);
 int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
 			  struct file *file, u64 pos, struct unwind_rule *rule);
+int unwind_side_find_range_rule(struct unwind_side *side, struct unwind_reader *reader,
+				const struct unwind_mapping *mapping, unsigned long addr,
+				struct unwind_rule *rule);
 bool unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_rule *rule,
 			      bool look_up);
 

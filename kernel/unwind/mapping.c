@@ -18,6 +18,20 @@ bool unwind_maps_plain_file(const struct vm_area_struct *vma)
 	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
 }
 
+/* Whether @vma has code that cannot be written, and that is in no file with a name. */
+bool unwind_is_nameless_code(const struct vm_area_struct *vma)
+{
+	const struct file *file = vma->vm_file;
+
+	if ((vma->vm_flags & (VM_EXEC | VM_WRITE)) != VM_EXEC)
+		return false;
+	if (!file)
+		return vma_is_anonymous(vma);
+	/* A memfd, huge pages or a deleted file, unless another mapping can write to it */
+	return unwind_maps_plain_file(vma) && !file_inode(file)->i_nlink &&
+	       !mapping_writably_mapped(file->f_mapping);
+}
+
 const void * __weak arch_unwind_user_vdso(const struct vm_area_struct *vma, size_t *size)
 {
 	return NULL;
@@ -34,6 +48,7 @@ static int copy_mapping(const struct unwind_reader *reader, struct vm_area_struc
 		.end = vma->vm_end,
 		.file = unwind_maps_plain_file(vma) ? unwind_get_file(reader, vma->vm_file) : NULL,
 		.offset = (u64)vma->vm_pgoff << PAGE_SHIFT,
+		.nameless = unwind_is_nameless_code(vma),
 	};
 	if (!vma->vm_file)
 		mapping->image = arch_unwind_user_vdso(vma, &mapping->image_size);

@@ -54,6 +54,8 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 
 	for (i = 0; set && i < set->nr && !search->table; i++) {
 		supplier = set->list[i];
+		if (side_is_range(file_inode(search->file)) && !(supplier->flags & UNWIND_SIDE_RANGES))
+			continue;
 		if (search->atomic && !side_surely_serves(supplier, search->mm)) {
 			search->provisional |= !READ_ONCE(supplier->closed);
 			continue;
@@ -228,6 +230,7 @@ void unwind_side_init(struct unwind_side *side)
 {
 	side->table = NULL;
 	side->searched = false;
+	side->by_address = false;
 	side->provisional = false;
 }
 
@@ -265,20 +268,92 @@ bool unwind_side_add_register(struct unwind_side *side, u64 pos, struct unwind_r
 	return true;
 }
 
+static int find_in_table(struct unwind_side *side, u64 pos, struct unwind_rule *rule)
+{
+	int err = side->table ? sframe_find_rule(&side->main, pos, rule) : -ENOENT;
+
+	if (side->table)
+		unwind_file_done(&side->source);
+	return err;
+}
+
 /* Finds the rule for the code at @pos in @file, which is the same since unwind_side_init(). */
 int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
 			  struct file *file, u64 pos, struct unwind_rule *rule)
 {
-	int err;
-
 	if (!side->searched) {
 		side->searched = true;
 		find_table(side, reader, file);
 	}
-	if (!side->table)
-		return -ENOENT;
+	return side->by_address ? -ENOENT : find_in_table(side, pos, rule);
+}
 
-	err = sframe_find_rule(&side->main, pos, rule);
-	unwind_file_done(&side->source);
-	return err;
+static bool any_takes_ranges(const struct unwind_suppliers *set)
+{
+	unsigned int i;
+
+	for (i = 0; set && i < set->nr; i++) {
+		if (set->list[i]->flags & UNWIND_SIDE_RANGES && !READ_ONCE(set->list[i]->closed))
+			return true;
+	}
+	return false;
+}
+
+/* With a reference, or NULL. */
+static struct file *make_stand_in(struct unwind_reader *reader, unsigned long addr)
+{
+	struct vm_area_struct *vma;
+	struct file *file = NULL;
+
+	if (!reader->may_sleep || unwind_lock_mm(reader))
+		return NULL;
+	vma = vma_lookup(reader->mm, addr);
+	if (vma && unwind_is_nameless_code(vma))
+		file = side_range_get(vma);
+	if (file)
+		get_file(file);
+	mmap_read_unlock(reader->mm);
+	return file;
+}
+
+static void find_range_table(struct unwind_side *side, struct unwind_reader *reader,
+			     const struct unwind_mapping *mapping)
+{
+	struct mm_struct *mm = reader->mm;
+	struct file *file;
+
+	scoped_guard(rcu) {
+		if (!any_takes_ranges(rcu_dereference(mm->unwind_suppliers)) &&
+		    !any_takes_ranges(rcu_dereference(unwind_machine_suppliers)))
+			return;
+		file = side_range_find(mm, mapping->start, mapping->end);
+		if (file)
+			unwind_get_file(reader, file);
+	}
+	if (!file && side_range_has_room(mm)) {
+		file = make_stand_in(reader, mapping->start);
+		side->provisional = !file;
+		reader->gave_up |= !file && unwind_is_atomic(reader);
+	}
+	if (file)
+		find_table(side, reader, file);
+	unwind_put_file(reader, file);
+}
+
+/*
+ * Finds the rule at @addr in @mapping, in a table for its addresses.  If it maps a file,
+ * unwind_side_find_rule() must have been called for that.
+ */
+int unwind_side_find_range_rule(struct unwind_side *side, struct unwind_reader *reader,
+				const struct unwind_mapping *mapping, unsigned long addr,
+				struct unwind_rule *rule)
+{
+	if (!side->by_address) {
+		if (side->table || side->provisional)
+			return -ENOENT;
+		side->searched = true;
+		side->by_address = true;
+		find_range_table(side, reader, mapping);
+	}
+	return find_in_table(side, addr, rule);
 }

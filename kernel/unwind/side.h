@@ -4,6 +4,7 @@
  *
  *   side.c           the walk's end          side_supplier.c  the ioctls
  *   side_loan.c      a wanted file's descriptor
+ *   side_range.c     stand-in files for code that is in none
  *   side_answer.c    answers                 side_wait.c      waiting for them
  *   side_open.c      who may read a file     side_request.c   the queue, and umount
  *   side_scope.c     whom a supplier serves  side_store.c     files and their tables
@@ -228,8 +229,18 @@ int side_settle(struct unwind_supplier *supplier, u32 id, const struct inode *re
 int side_answer(struct unwind_supplier *supplier, const struct unwind_side_answer *answer,
 		const struct inode *read);
 
+/* side_range.c */
+
+bool side_is_range(const struct inode *inode);
+unsigned long side_range_start(const struct inode *inode);
+struct file *side_range_find(struct mm_struct *mm, unsigned long start, unsigned long end);
+bool side_range_has_room(struct mm_struct *mm);
+struct file *side_range_get(const struct vm_area_struct *vma);
+ssize_t side_range_read(const struct side_request *request, loff_t *pos, struct iov_iter *iter);
+
 /* side_loan.c */
 
+struct file *side_pseudo_file(const struct file_operations *fops);
 struct file *side_loan_next(struct unwind_supplier *supplier, u32 *id);
 const struct inode *side_inode_read(const struct file *file);
 

@@ -81,6 +81,21 @@ static ssize_t loan_read_iter(struct kiocb *iocb, struct iov_iter *iter)
 	return ret;
 }
 
+static ssize_t range_read_iter(struct kiocb *iocb, struct iov_iter *iter)
+{
+	struct side_request *request = iocb->ki_filp->private_data;
+	ssize_t ret;
+
+	if (!side_request_pin(request))
+		return -ESTALE;
+	ret = side_range_read(request, &iocb->ki_pos, iter);
+	/* Other processes may have the same code, and are to ask again. */
+	if (ret == -ESTALE)
+		side_request_end(request);
+	side_request_unpin(request);
+	return ret;
+}
+
 static loff_t loan_llseek(struct file *loan, loff_t offset, int whence)
 {
 	const struct side_request *request = loan->private_data;
@@ -128,6 +143,27 @@ static long loan_ioctl(struct file *loan, unsigned int cmd, unsigned long arg)
 	return side_answer(request->supplier, &answer, inode_read(request));
 }
 
+static long range_ioctl(struct file *loan, unsigned int cmd, unsigned long arg)
+{
+	struct side_request *request = loan->private_data;
+	struct unwind_side_range range = { .end = request->stat.size };
+	struct task_struct *asker;
+
+	if (cmd != UNWIND_SIDE_IOC_RANGE)
+		return loan_ioctl(loan, cmd, arg);
+	if (!side_request_pin(request))
+		return -ESTALE;
+	range.start = side_range_start(request->inode);
+	side_request_unpin(request);
+
+	scoped_guard(rcu) {
+		asker = pid_task(request->asker, PIDTYPE_PID);
+		range.tid = asker ? task_pid_vnr(asker) : 0;
+		range.pid = asker ? task_tgid_vnr(asker) : 0;
+	}
+	return copy_to_user((void __user *)arg, &range, sizeof(range)) ? -EFAULT : 0;
+}
+
 /* If the supplier has died or given up, nobody must go on waiting for it. */
 static int loan_release(struct inode *inode, struct file *loan)
 {
@@ -138,7 +174,14 @@ static int loan_release(struct inode *inode, struct file *loan)
 	return 0;
 }
 
+/* Through /proc/PID/fd.  Such a file would have no request. */
+static int loan_reopen(struct inode *inode, struct file *loan)
+{
+	return -ENXIO;
+}
+
 static const struct file_operations loan_fops = {
+	.open		= loan_reopen,
 	.read_iter	= loan_read_iter,
 	.llseek		= loan_llseek,
 	.mmap		= loan_mmap,
@@ -147,10 +190,20 @@ static const struct file_operations loan_fops = {
 	.release	= loan_release,
 };
 
+static const struct file_operations range_fops = {
+	.open		= loan_reopen,
+	.read_iter	= range_read_iter,
+	.llseek		= loan_llseek,
+	.unlocked_ioctl	= range_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+	.release	= loan_release,
+};
+
 /* The inode whose data has been read through @file, which may stand in for another. */
 const struct inode *side_inode_read(const struct file *file)
 {
-	return file->f_op == &loan_fops ? inode_read(file->private_data) : side_inode(file);
+	return file->f_op->release == loan_release ? inode_read(file->private_data) :
+						      side_inode(file);
 }
 
 static int loan_getattr(struct mnt_idmap *idmap, const struct path *path, struct kstat *stat,
@@ -159,7 +212,7 @@ static int loan_getattr(struct mnt_idmap *idmap, const struct path *path, struct
 	struct side_request *request = path->dentry->d_fsdata;
 	struct file *file;
 
-	if (!(flags & AT_STATX_DONT_SYNC)) {
+	if (!(flags & AT_STATX_DONT_SYNC) && path->dentry->d_inode->i_fop == &loan_fops) {
 		file = pin_file(request);
 		if (IS_ERR(file))
 			return PTR_ERR(file);
@@ -174,9 +227,10 @@ static const struct inode_operations loan_iops = { .getattr = loan_getattr };
 static char *loan_dname(struct dentry *dentry, char *buf, int size)
 {
 	const struct side_request *request = dentry->d_fsdata;
-	int len = strlen(request->name) + 1;
+	const char *name = request ? request->name : "[code]";
+	int len = strlen(name) + 1;
 
-	return len > size ? ERR_PTR(-ENAMETOOLONG) : memcpy(buf + size - len, request->name, len);
+	return len > size ? ERR_PTR(-ENAMETOOLONG) : memcpy(buf + size - len, name, len);
 }
 
 /* A descriptor from open(O_PATH) can keep the dentry for longer than the file. */
@@ -205,21 +259,33 @@ static int describe(struct side_request *request)
 	return request->name ? 0 : -ENOMEM;
 }
 
-static struct file *lend(struct side_request *request)
+/* Makes a file that is open for reading, with an inode of its own.  May sleep. */
+struct file *side_pseudo_file(const struct file_operations *fops)
 {
-	int err = describe(request);
-	struct inode *inode = err ? ERR_PTR(err) : alloc_anon_inode(loan_mnt->mnt_sb);
-	struct file *loan;
+	struct inode *inode = alloc_anon_inode(loan_mnt->mnt_sb);
+	struct file *file;
 
 	if (IS_ERR(inode))
 		return ERR_CAST(inode);
-	inode->i_op = &loan_iops;
-	loan = alloc_file_pseudo(inode, loan_mnt, "", O_RDONLY | O_LARGEFILE, &loan_fops);
-	if (IS_ERR(loan)) {
+	inode->i_fop = fops;
+	file = alloc_file_pseudo(inode, loan_mnt, "", O_RDONLY | O_LARGEFILE, fops);
+	if (IS_ERR(file))
 		iput(inode);
-		return loan;
-	}
+	return file;
+}
 
+static struct file *lend(struct side_request *request)
+{
+	int err = describe(request);
+	struct file *loan;
+
+	if (err)
+		return ERR_PTR(err);
+	loan = side_pseudo_file(side_is_range(request->inode) ? &range_fops : &loan_fops);
+	if (IS_ERR(loan))
+		return loan;
+
+	file_inode(loan)->i_op = &loan_iops;
 	refcount_inc(&request->users);
 	loan->f_path.dentry->d_fsdata = request;
 	loan->private_data = request;
@@ -231,7 +297,8 @@ static struct file *lend(struct side_request *request)
 static struct file *claim_and_lend(struct side_request *request)
 {
 	struct unwind_supplier *supplier = request->supplier;
-	struct file *loan, *file = side_open(request, true);
+	/* A range has nothing to open. */
+	struct file *loan, *file = side_is_range(request->inode) ? NULL : side_open(request, true);
 	int err;
 	u32 id;
 

@@ -16,24 +16,32 @@
 
 #include "side.h"
 
+static int request_unknown(struct unwind_supplier *supplier, struct task_struct *task,
+			   struct file *file)
+{
+	enum side_state state;
+
+	if (!file)
+		return 0;
+	scoped_guard(rcu)
+		state = side_store_find(supplier->store, file, NULL);
+	return side_needs_request(state) ? side_request(supplier, file, task) : 0;
+}
+
 static int request_mapped_files(struct unwind_supplier *supplier, struct task_struct *task,
 				struct mm_struct *mm)
 {
 	VMA_ITERATOR(vmi, mm, 0);
 	struct vm_area_struct *vma;
-	enum side_state state;
 	int err = 0;
 
 	if (mmap_read_lock_killable(mm))
 		return -EINTR;
 	for_each_vma(vmi, vma) {
-		if (!(vma->vm_flags & VM_EXEC) || !unwind_maps_plain_file(vma))
-			continue;
-
-		scoped_guard(rcu)
-			state = side_store_find(supplier->store, vma->vm_file, NULL);
-		if (side_needs_request(state))
-			err = side_request(supplier, vma->vm_file, task);
+		if (vma->vm_flags & VM_EXEC && unwind_maps_plain_file(vma))
+			err = request_unknown(supplier, task, vma->vm_file);
+		if (!err && supplier->flags & UNWIND_SIDE_RANGES && unwind_is_nameless_code(vma))
+			err = request_unknown(supplier, task, side_range_get(vma));
 		if (err)
 			break;
 	}
@@ -261,7 +269,8 @@ int unwind_supplier_create(unsigned long flags)
 	struct unwind_supplier *supplier;
 	int ret;
 
-	if (flags & ~(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS))
+	if (flags & ~(UNWIND_SIDE_ALL | UNWIND_SIDE_REQUESTS | UNWIND_SIDE_RANGES) ||
+	    (flags & UNWIND_SIDE_RANGES && !(flags & UNWIND_SIDE_REQUESTS)))
 		return -EINVAL;
 	if (flags & UNWIND_SIDE_ALL && !may_serve_machine())
 		return -EPERM;

@@ -219,6 +219,14 @@ static int unless_guessed(struct walk *walk, int err)
 	return -ENOENT;
 }
 
+/* Takes the result of a search for @pos in a side table, and returns that of the whole search. */
+static int finish_side_rule(struct walk *walk, u64 pos, int err)
+{
+	if (!err && unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough))
+		walk->forgetful = true;
+	return unless_guessed(walk, err);
+}
+
 static int find_table_rule(struct walk *walk, unsigned long addr)
 {
 	const struct unwind_mapping *mapping = &walk->mapping;
@@ -240,15 +248,16 @@ static int find_table_rule(struct walk *walk, unsigned long addr)
 		return err;
 
 	/* Before the file's own, since some assemblers write wrong rows. */
-	if (mapping->file) {
-		err = unwind_side_find_rule(&walk->side, walk->reader, mapping->file, pos,
-					    &walk->rule);
-		if (!err && unwind_side_add_register(&walk->side, pos, &walk->rule, walk->thorough))
-			walk->forgetful = true;
-		err = unless_guessed(walk, err);
-	}
+	if (mapping->file)
+		err = finish_side_rule(walk, pos, unwind_side_find_rule(&walk->side, walk->reader,
+									mapping->file, pos,
+									&walk->rule));
 	if (err == -ENOENT)
 		err = find_own_rule(walk, addr, pos);
+	if (err == -ENOENT && mapping->nameless)
+		err = finish_side_rule(walk, addr,
+				       unwind_side_find_range_rule(&walk->side, walk->reader,
+								   mapping, addr, &walk->rule));
 	walk->lasting &= !walk->side.provisional;
 	/* An atomic walk cannot ask for the table that is likely to come. */
 	if (err == -ENOENT && walk->side.provisional && unwind_is_atomic(walk->reader))

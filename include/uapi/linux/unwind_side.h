@@ -9,6 +9,7 @@
 /* Flags of prctl(PR_SUPPLY_SFRAME) */
 #define UNWIND_SIDE_ALL		0x1	/* serve every process */
 #define UNWIND_SIDE_REQUESTS	0x2	/* be told of the files that lack a table */
+#define UNWIND_SIDE_RANGES	0x10	/* and of code that is in no file with a name */
 
 /**
  * struct unwind_side_claim - a file for which the supplier owes an answer
@@ -39,6 +40,23 @@ struct unwind_side_answer {
 	__aligned_u64	extra_size;
 	__aligned_u64	extra_reg;
 };
+
+/**
+ * struct unwind_side_range - code that is wanted by its addresses, not as a file
+ * @start: Its first address.  Offsets in its descriptor and in its table are addresses.
+ * @end: The address after its last.
+ * @tid: A thread that has it, in the caller's PID namespace; 0 if there is none.
+ * @pid: The process of that thread.
+ */
+struct unwind_side_range {
+	__aligned_u64	start;
+	__aligned_u64	end;
+	__s32		tid;
+	__s32		pid;
+};
+
+/* So many ranges of one address space are ever asked for. */
+#define UNWIND_SIDE_MAX_RANGES	64
 
 /**
  * struct unwind_side_wait - whether tasks wait for a table that they lack
@@ -84,5 +102,7 @@ struct unwind_side_status {
 #define UNWIND_SIDE_IOC_ANSWER	_IOW(0xBF, 5, struct unwind_side_answer)
 #define UNWIND_SIDE_IOC_WAIT	_IOW(0xBF, 6, struct unwind_side_wait)
 #define UNWIND_SIDE_IOC_STATUS	_IOR(0xBF, 7, struct unwind_side_status)
+/* On a descriptor from UNWIND_SIDE_IOC_NEXT.  ENOTTY if that is a file's. */
+#define UNWIND_SIDE_IOC_RANGE	_IOR(0xBF, 8, struct unwind_side_range)
 
 #endif /* _UAPI_LINUX_UNWIND_SIDE_H */
