@@ -69,7 +69,8 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  * @max_depth: The most frames wanted.  May be changed with WRITE_ONCE().
  * @repeat: If the tracer asks again after it has had the stack for a cookie,
  *	deliver it again, a few times at most.  For readers that only look ahead.
- * @brief: Rather a stack that is cut short than a wait that the task could notice.
+ * @brief: Rather a stack that is cut short than a wait that the task could notice, unless
+ *	a supplier has the task wait long.  May be changed with WRITE_ONCE().
  */
 struct unwind_tracer {
 	void		(*deliver)(struct unwind_tracer *tracer,

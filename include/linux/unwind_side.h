@@ -20,6 +20,7 @@ void __unwind_side_detach(struct mm_struct *mm);
 void __unwind_side_mmap_code(struct file *file);
 void __unwind_side_mmap_writable(struct file *file);
 void unwind_side_umount(struct vfsmount *mnt);
+void unwind_side_mounts_detached(void);
 void __unwind_side_dup_ranges(struct mm_struct *mm, struct mm_struct *old);
 void __unwind_side_forget_ranges(struct mm_struct *mm, unsigned long start, unsigned long end);
 void __unwind_side_free_ranges(struct mm_struct *mm);
@@ -124,6 +125,7 @@ static inline void unwind_side_inherit(struct mm_struct *mm, struct mm_struct *o
 static inline void unwind_side_detach(struct mm_struct *mm) { }
 static inline void unwind_side_mmap(struct file *file, unsigned long prot, unsigned long flags) { }
 static inline void unwind_side_umount(struct vfsmount *mnt) { }
+static inline void unwind_side_mounts_detached(void) { }
 
 #endif /* CONFIG_UNWIND_USER */
 

@@ -21,7 +21,8 @@
 
 /**
  * struct perf_deferred_session - the deferring events of one process
- * @tracer: Its depth is the greatest that the events have asked for.
+ * @tracer: Its depth is the greatest that the events have asked for.  It is brief
+ *	once an event has watched a task that the process did not start.
  * @node: In @sessions.
  * @owner: A reference to the process's id, so that no other can match.
  * @cgroup: The events' filter, or NULL.  They hold the references.
@@ -508,6 +509,17 @@ static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 	return session;
 }
 
+/* Whether @event watches only current's process, or a child of that, and their descendants. */
+static bool watches_own_tasks(struct perf_event *event)
+{
+	struct task_struct *task = event->hw.target;
+
+	guard(rcu)();
+	return task && pid_alive(task) &&
+	       (same_thread_group(task, current) ||
+		same_thread_group(rcu_dereference(task->real_parent), current));
+}
+
 /* Puts a new event, not an inherited one, in the session of current.  May sleep. */
 int perf_deferred_init_event(struct perf_event *event)
 {
@@ -523,6 +535,8 @@ int perf_deferred_init_event(struct perf_event *event)
 
 	if (event->attr.defer_callchain && event->attr.sample_max_stack > session->tracer.max_depth)
 		WRITE_ONCE(session->tracer.max_depth, event->attr.sample_max_stack);
+	if (event->attr.defer_callchain && !watches_own_tasks(event))
+		WRITE_ONCE(session->tracer.brief, true);
 	if (samples_exits(event) && !session->nr_cpu_wide++)
 		unwind_deferred_watch_exits(&session->tracer, true);
 	session->users++;

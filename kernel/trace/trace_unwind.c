@@ -59,10 +59,14 @@ struct unwind_tracer trace_unwind_tracer = {
 	.begin		= begin_cookie,
 	.deliver	= deliver,
 	.max_depth	= UNWIND_MAX_DEPTH,
+	.brief		= true,
 };
 
 static void await_stack(struct trace_unwind *unwind)
 {
+	if (!READ_ONCE(unwind->incomplete))
+		WRITE_ONCE(unwind->incomplete, true);
+
 	/*
 	 * If a delivery is pending, we may have interrupted begin_cookie(), so
 	 * leave @written to deliver().  If not, the walk has run, and an

@@ -70,6 +70,7 @@ struct user_unwind_stack_entry {
  *	before it exits, so the next owner of the pid finds the bit clear.
  * @written: By pid: the instance has had the stack for the task's cookie.  Stale
  *	from the end of that cookie until the task is asked for the next.
+ * @incomplete: A cookie has been written since the trace was last completed while off.
  * @swaps: How often the buffer has been swapped with the snapshot.
  * @snapshot_at: The number of the last swap among those of all instances, while that
  *	snapshot is waiting for stacks.  Else 0.
@@ -87,6 +88,7 @@ struct trace_unwind {
 	struct trace_array	*tr;
 	unsigned long		*asked;
 	unsigned long		*written;
+	bool			incomplete;
 	unsigned long		swaps;
 	unsigned long		snapshot_at;
 	struct mutex		collect_lock;	/* see above */
@@ -136,6 +138,7 @@ void trace_unwind_swapped(struct trace_array *tr);
 /* trace_unwind_collect.c: completing a trace that has stopped */
 
 void trace_unwind_open(struct trace_iterator *iter);
+void trace_unwind_catch_up(struct trace_iterator *iter);
 void trace_unwind_snapshot_done(struct trace_array *tr);
 void trace_unwind_forget(struct trace_array *tr);
 struct trace_unwind *trace_unwind_stop_begin(struct trace_array *tr);
@@ -198,7 +201,7 @@ static inline void trace_unwind_snapshot_done(struct trace_array *tr) { }
 static inline struct trace_unwind *trace_unwind_stop_begin(struct trace_array *tr) { return NULL; }
 static inline void trace_unwind_stop_end(struct trace_unwind *unwind) { }
 static inline int trace_unwind_await_stop(struct trace_array *tr) { return 0; }
-static inline void trace_unwind_refill(struct trace_iterator *iter) { }
+static inline void trace_unwind_catch_up(struct trace_iterator *iter) { }
 static inline bool trace_unwind_tail_next(struct trace_iterator *iter) { return false; }
 static inline void trace_unwind_tail_rewind(struct trace_iterator *iter) { }
 static inline void trace_unwind_tail_show_missing(const struct trace_iterator *iter,

@@ -221,6 +221,8 @@ static void complete_trace(struct trace_unwind *unwind, bool only_snapshot)
 		cmpxchg(&unwind->snapshot_at, snapshot_at, 0);
 	}
 	if (!only_snapshot) {
+		if (!tracer_tracing_is_on(unwind->tr))
+			WRITE_ONCE(unwind->incomplete, false);
 		collect(unwind, false);
 		if (!tracer_tracing_is_on(unwind->tr))
 			clear_pids(unwind->asked);
@@ -252,6 +254,30 @@ void trace_unwind_open(struct trace_iterator *iter)
 	/* In a running trace, a cookie without a stack is mostly one whose stack is to come. */
 	trace_unwind_tail_open(unwind, iter, stopped ? missing : 0);
 	mutex_unlock(&unwind->collect_lock);
+}
+
+/**
+ * trace_unwind_catch_up - get the stacks that a reader who consumes events would miss
+ * @iter: Of that reader, who is about to look for more events.
+ *
+ * A trigger can stop the trace or take a snapshot in any context, and so completes neither.
+ *
+ * Context: As for trace_unwind_open().
+ */
+void trace_unwind_catch_up(struct trace_iterator *iter)
+{
+	struct trace_unwind *unwind = trace_unwind_of(iter->tr);
+	bool snapshot = trace_unwind_reads_snapshot(iter), due;
+
+	if (!unwind)
+		return;
+	due = snapshot ? READ_ONCE(unwind->snapshot_at) :
+			 READ_ONCE(unwind->incomplete) && !tracer_tracing_is_on(iter->tr);
+	if (due && !mutex_lock_killable(&unwind->collect_lock)) {
+		complete_trace(unwind, snapshot);
+		mutex_unlock(&unwind->collect_lock);
+	}
+	trace_unwind_refill(iter);
 }
 
 /**
@@ -316,7 +342,7 @@ void trace_unwind_stop_end(struct trace_unwind *unwind)
 	if (!unwind)
 		return;
 	if (!mutex_lock_killable(&unwind->collect_lock)) {
-		complete_trace(unwind, false);
+		complete_trace(unwind, !READ_ONCE(unwind->incomplete));
 		mutex_unlock(&unwind->collect_lock);
 	}
 	if (atomic_dec_and_test(&unwind->stopping))

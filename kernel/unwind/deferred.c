@@ -244,7 +244,7 @@ static unsigned int wanted_depth(struct unwind_task *info, bool *brief)
 			atomic_long_set(slot, 0);
 		} else if (value & SLOT_PENDING) {
 			depth = max3(depth, unwind_tracer_depth(tracer), 1U);
-			*brief &= tracer->brief;
+			*brief &= READ_ONCE(tracer->brief);
 		}
 	}
 	return depth;
@@ -287,7 +287,7 @@ static void walk(u64 cookie, unsigned int depth, const struct pt_regs *regs, enu
 	reader.yields = true;
 	if (reader.may_sleep) {
 		reader.may_await_tables = wait >= UNWIND_WAIT_TABLES && unwind_may_await_tables();
-		reader.brief = brief || unwind_side_is_brief(reader.mm);
+		reader.brief = unwind_side_is_brief(reader.mm, brief);
 	} else {
 		reader.prefetches = wait >= UNWIND_WAIT_TABLES && unwind_is_time_critical();
 	}

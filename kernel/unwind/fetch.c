@@ -17,7 +17,10 @@
 
 #include "internal.h"
 
-/* Each may be stuck for good, and neither one mount nor one uid may use them all up. */
+/*
+ * Each may be stuck for good, and neither one mount nor one uid may use them all up.  Reads
+ * from servers and from disks are counted apart, so that dead servers stop no disk's.
+ */
 #define MAX_FETCHES		256
 #define MAX_FETCHES_OF_USER	64
 #define MAX_FETCHES_OF_FS	32
@@ -33,6 +36,7 @@
  * @mnt: Where the task sees @file.  Never followed, since this outlasts @file.
  * @sb: The file system that has its data.  Likewise.
  * @uid: Of whoever opened the file, or mounted the overlay that it is in.
+ * @remote: As unwind_is_remote() says.
  * @pos: From where.
  * @len: How much.
  */
@@ -46,6 +50,7 @@ struct fetch {
 	const struct vfsmount	*mnt;
 	const struct super_block *sb;
 	kuid_t			uid;
+	bool			remote;
 	u64			pos;
 	size_t			len;
 };
@@ -141,6 +146,8 @@ static bool admit(struct fetch *fetch)
 
 	spin_lock(&fetches_lock);
 	list_for_each_entry(other, &fetches, node) {
+		if (other->remote != fetch->remote)
+			continue;
 		nr++;
 		nr_of_user += uid_eq(other->uid, fetch->uid);
 		nr_of_fs += other->sb == fetch->sb;
@@ -165,6 +172,7 @@ static struct fetch *queue_fetch(struct file *file, u64 pos, size_t len, gfp_t g
 		.mnt = file_user_path(file)->mnt,
 		.sb = file_inode(file)->i_sb,
 		.uid = file->f_cred->fsuid,
+		.remote = unwind_is_remote(file),
 		.pos = pos,
 		.len = len,
 	};
@@ -241,11 +249,11 @@ void unwind_stop_readahead(struct file *file, u64 pos)
 
 static int __init unwind_fetch_init(void)
 {
-	fetch_wq = alloc_workqueue("unwind_fetch", WQ_UNBOUND, MAX_FETCHES);
+	fetch_wq = alloc_workqueue("unwind_fetch", WQ_UNBOUND, 2 * MAX_FETCHES);
 	if (!fetch_wq)
 		return -ENOMEM;
 	/* Or else each NUMA node would have only a share. */
-	workqueue_set_min_active(fetch_wq, MAX_FETCHES);
+	workqueue_set_min_active(fetch_wq, 2 * MAX_FETCHES);
 	return 0;
 }
 subsys_initcall(unwind_fetch_init);

@@ -319,7 +319,7 @@ struct unwind_side {
 };
 
 u64 unwind_side_stamp(struct mm_struct *mm);
-bool unwind_side_is_brief(struct mm_struct *mm);
+bool unwind_side_is_brief(struct mm_struct *mm, bool brief);
 void unwind_side_restamp_all(void);
 void unwind_side_init(struct unwind_side *side);
 void unwind_side_done(struct unwind_side *side);

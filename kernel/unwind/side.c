@@ -102,11 +102,12 @@ static bool has_patient_supplier(const struct unwind_suppliers *set, bool attach
 	return false;
 }
 
-/* Whether the suppliers of @mm would have its walks wait only briefly, for files too. */
-bool unwind_side_is_brief(struct mm_struct *mm)
+/*
+ * Whether walks in @mm wait only briefly, for files too.  They do if their tracers ask for
+ * that, which is @brief, or if a supplier does; but not if another supplier has them wait long.
+ */
+bool unwind_side_is_brief(struct mm_struct *mm, bool brief)
 {
-	bool brief = false;
-
 	guard(rcu)();
 	return !has_patient_supplier(rcu_dereference(mm->unwind_suppliers), true, &brief) &&
 	       !has_patient_supplier(rcu_dereference(unwind_machine_suppliers), false, &brief) &&

@@ -42,6 +42,7 @@ struct side_store;
  * @teardown: Frees @store.
  * @queue: The requests that have not been taken, oldest first.  Under the same lock as @closed.
  * @nr_queued: How many.  Likewise.
+ * @nr_held: How many requests hold a file, taken or not.  Likewise.
  * @asked: For poll().
  * @answered: For the tasks that wait.
  * @patience: In jiffies; 0 if nobody waits.
@@ -70,6 +71,7 @@ struct unwind_supplier {
 
 	struct list_head	queue;
 	unsigned int		nr_queued;
+	unsigned int		nr_held;
 	wait_queue_head_t	asked;
 	wait_queue_head_t	answered;
 
@@ -146,7 +148,7 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 int side_store_claim(struct side_store *store, struct inode *inode, u32 *id);
 int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
 		      struct side_table *table);
-void side_store_deny(struct side_store *store, u32 id, const struct path *path);
+bool side_store_deny(struct side_store *store, u32 id, const struct path *path);
 
 /* side_request.c */
 

@@ -8,7 +8,6 @@
 #include <linux/fs.h>
 #include <linux/init.h>
 #include <linux/magic.h>
-#include <linux/mm.h>
 #include <linux/mount.h>
 #include <linux/pseudo_fs.h>
 #include <linux/sched/signal.h>
@@ -25,15 +24,13 @@ static void refuse(struct side_request *request, int err)
 {
 	struct unwind_supplier *supplier = request->supplier;
 
-	if (!side_open_may_pass(err))
-		atomic64_inc(&supplier->unreadable);
 	scoped_guard(mutex, &supplier->lock) {
 		if (READ_ONCE(supplier->closed))
 			break;
 		if (side_open_may_pass(err))
 			side_store_answer(supplier->store, request->id, NULL, NULL);
-		else
-			side_store_deny(supplier->store, request->id, &request->user);
+		else if (side_store_deny(supplier->store, request->id, &request->user))
+			atomic64_inc(&supplier->unreadable);
 	}
 	side_request_end(request);
 }
@@ -103,25 +100,6 @@ static loff_t loan_llseek(struct file *loan, loff_t offset, int whence)
 	return fixed_size_llseek(loan, offset, whence, request->stat.size);
 }
 
-/* The mapping is of the file itself, and keeps its mount busy as any other does. */
-static int loan_mmap(struct file *loan, struct vm_area_struct *vma)
-{
-	struct side_request *request = loan->private_data;
-	struct file *file;
-	int err = -ENODEV;
-
-	if (!side_request_pin(request))
-		return -ESTALE;
-	/* Under mmap_lock it is too late to open it.  Pairs with pin_file(). */
-	file = smp_load_acquire(&request->file);
-	if (file && file->f_op->mmap) {
-		vma_set_file(vma, file);
-		err = call_mmap(file, vma);
-	}
-	side_request_unpin(request);
-	return err;
-}
-
 /* NULL if reads have been cut off, so that a table may be from only some of the bytes. */
 static const struct inode *inode_read(const struct side_request *request)
 {
@@ -146,7 +124,9 @@ static long loan_ioctl(struct file *loan, unsigned int cmd, unsigned long arg)
 static long range_ioctl(struct file *loan, unsigned int cmd, unsigned long arg)
 {
 	struct side_request *request = loan->private_data;
-	struct unwind_side_range range = { .end = request->stat.size };
+	struct unwind_side_range range = {
+		.end = request->stat.size, .since = timespec64_to_ns(&request->stat.ctime),
+	};
 	struct task_struct *asker;
 
 	if (cmd != UNWIND_SIDE_IOC_RANGE)
@@ -184,7 +164,6 @@ static const struct file_operations loan_fops = {
 	.open		= loan_reopen,
 	.read_iter	= loan_read_iter,
 	.llseek		= loan_llseek,
-	.mmap		= loan_mmap,
 	.unlocked_ioctl	= loan_ioctl,
 	.compat_ioctl	= compat_ptr_ioctl,
 	.release	= loan_release,

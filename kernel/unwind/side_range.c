@@ -11,6 +11,7 @@
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/rculist.h>
+#include <linux/sched/clock.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/uio.h>
@@ -48,7 +49,7 @@ bool side_is_range(const struct inode *inode)
 	return inode->i_fop == &stand_in_fops;
 }
 
-/* For the inode of a stand-in.  Its size is the end of the range. */
+/* For the inode of a stand-in.  Its size is the end of the range, its ctime when it was made. */
 unsigned long side_range_start(const struct inode *inode)
 {
 	return (unsigned long)inode->i_private;
@@ -139,6 +140,7 @@ struct file *side_range_get(const struct vm_area_struct *vma)
 		return NULL;
 	file_inode(file)->i_private = (void *)vma->vm_start;
 	file_inode(file)->i_size = vma->vm_end;
+	inode_set_ctime_to_ts(file_inode(file), ns_to_timespec64(local_clock()));
 	add(mm, file);
 	fput(file);
 

@@ -23,9 +23,17 @@
 /* For a read that is in progress.  If it takes longer, the mount really is busy. */
 #define RECALL_PATIENCE	HZ
 
-/* All that hold a file, by inode.  The lock also guards the suppliers' queues. */
+/* A full queue, and as many again whose descriptors are open */
+#define MAX_HELD	(2 * UNWIND_SIDE_MAX_REQUESTS)
+
+/* All that hold a file, by key_of().  The lock also guards the suppliers' queues. */
 static DEFINE_HASHTABLE(requests, 10);
 static DEFINE_SPINLOCK(requests_lock);
+
+static unsigned long key_of(const struct unwind_supplier *supplier, const struct inode *inode)
+{
+	return (unsigned long)supplier ^ (unsigned long)inode;
+}
 
 /* The newest request that @supplier has for @inode, or NULL. */
 static struct side_request *find_request(const struct unwind_supplier *supplier,
@@ -34,7 +42,7 @@ static struct side_request *find_request(const struct unwind_supplier *supplier,
 	struct side_request *request;
 
 	lockdep_assert_held(&requests_lock);
-	hash_for_each_possible(requests, request, node, (unsigned long)inode) {
+	hash_for_each_possible(requests, request, node, key_of(supplier, inode)) {
 		if (request->supplier == supplier && request->inode == inode && !request->recalled)
 			break;
 	}
@@ -65,8 +73,10 @@ static void let_go(struct side_request *request)
 		__fput_sync(request->file);
 	path_put(&request->real);
 	path_put(&request->user);
-	scoped_guard(spinlock, &requests_lock)
+	scoped_guard(spinlock, &requests_lock) {
 		hash_del(&request->node);
+		request->supplier->nr_held--;
+	}
 	side_request_put(request);
 }
 
@@ -134,6 +144,13 @@ void side_queue_close(struct unwind_supplier *supplier)
 	unpin_all(&recalled);
 }
 
+/* With passthrough, FUSE's data are those of a local file, but its server still sees an open. */
+static bool opening_takes_a_server(const struct file *file)
+{
+	return unwind_is_remote(file) ||
+	       file_user_path(file)->mnt->mnt_sb->s_type->fs_flags & FS_HAS_SUBTYPE;
+}
+
 static int enqueue(struct unwind_supplier *supplier, struct file *file, struct task_struct *task)
 {
 	struct inode *inode = side_inode(file);
@@ -143,7 +160,7 @@ static int enqueue(struct unwind_supplier *supplier, struct file *file, struct t
 		return -EINVAL;
 	if (is_unclaimed(find_request(supplier, inode)))
 		return 0;
-	if (supplier->nr_queued == UNWIND_SIDE_MAX_REQUESTS)
+	if (supplier->nr_queued == UNWIND_SIDE_MAX_REQUESTS || supplier->nr_held == MAX_HELD)
 		return -EAGAIN;
 
 	request = kmalloc(sizeof(*request), GFP_NOWAIT);
@@ -160,14 +177,15 @@ static int enqueue(struct unwind_supplier *supplier, struct file *file, struct t
 		.user = *file_user_path(file),
 		.real_sb = inode->i_sb,
 		.user_sb = file_user_path(file)->mnt->mnt_sb,
-		.remote = unwind_is_remote(file),
+		.remote = opening_takes_a_server(file),
 	};
 	refcount_inc(&supplier->users);
 	path_get(&request->real);
 	path_get(&request->user);
-	hash_add(requests, &request->node, (unsigned long)inode);
+	hash_add(requests, &request->node, key_of(supplier, inode));
 	list_add_tail(&request->queued, &supplier->queue);
 	supplier->nr_queued++;
+	supplier->nr_held++;
 	wake_up_interruptible_poll(&supplier->asked, EPOLLIN);
 	return 0;
 }
@@ -236,17 +254,24 @@ static bool holds_up(const struct side_request *request, const struct vfsmount *
 	       (owner && (request->user_sb == mnt->mnt_sb || request->real_sb == mnt->mnt_sb));
 }
 
-/* Returns whether any request still had a file there. */
+static bool is_on_detached_mount(const struct side_request *request)
+{
+	return !request->recalled && data_race(request->user.mnt->mnt_flags) & MNT_UMOUNT;
+}
+
+/* With a NULL @mnt, recalls from all detached mounts.  Returns whether any request was found. */
 static bool recall_from(const struct vfsmount *mnt, bool owner)
 {
 	struct side_request *request;
 	LIST_HEAD(recalled);
 	bool found = false;
-	unsigned int bucket;
 
-	scoped_guard(spinlock, &requests_lock) {
-		hash_for_each(requests, bucket, request, node) {
-			if (holds_up(request, mnt, owner)) {
+	for (unsigned int bucket = 0; bucket < HASH_SIZE(requests); bucket++) {
+		if (hlist_empty(&requests[bucket]))
+			continue;
+		guard(spinlock)(&requests_lock);
+		hlist_for_each_entry(request, &requests[bucket], node) {
+			if (mnt ? holds_up(request, mnt, owner) : is_on_detached_mount(request)) {
 				recall(request, &recalled);
 				found = true;
 			}
@@ -272,4 +297,25 @@ void unwind_side_umount(struct vfsmount *mnt)
 	while ((recall_from(mnt, owner) || unwind_is_fetching(mnt)) &&
 	       time_before(jiffies, deadline) && !fatal_signal_pending(current))
 		schedule_timeout_killable(1);
+}
+
+static void recall_from_detached(struct work_struct *work)
+{
+	recall_from(NULL, false);
+}
+
+/**
+ * unwind_side_mounts_detached - let go of the files on mounts that have left their namespace
+ *
+ * After a lazy umount, or the end of a namespace, such a file would keep the device in use.
+ * A worker closes the files, since a lazy umount is what frees a user from a dead server.
+ *
+ * Context: Any.
+ */
+void unwind_side_mounts_detached(void)
+{
+	static DECLARE_WORK(work, recall_from_detached);
+
+	if (!hash_empty(requests))
+		queue_work(system_unbound_wq, &work);
 }

@@ -17,6 +17,8 @@
 
 /* Tasks wait for only so many versions of a file, in case it is written all the time. */
 #define MAX_AWAITED	8
+/* After that, a file that is denied by path after path is asked for only this often. */
+#define RETRY_PAUSE	HZ
 /* The default of user.max_sframe_suppliers.  As many as there are inotify instances. */
 #define MAX_OF_USER	128
 
@@ -49,6 +51,8 @@ struct side_store {
  * @mtime: Likewise.  These two catch the writes of other machines.
  * @version: How many entries for @inode came before this.
  * @denied: If set, the supplier could not open the file by this path.  Never followed.
+ * @denied_at: When, in jiffies.
+ * @was_denied: So was the entry that this replaced.
  * @stale: The file has changed or gone.
  * @answered: @table is set.
  * @table: The answer, with a reference; NULL if that was none.
@@ -62,6 +66,8 @@ struct entry {
 	struct timespec64	mtime;
 	unsigned int		version;
 	struct path		denied;
+	unsigned long		denied_at;
+	bool			was_denied;
 	bool			stale;
 	bool			answered;
 	struct side_table	*table;
@@ -269,7 +275,8 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 		return entry->version < MAX_AWAITED ? SIDE_CLAIMED : SIDE_UNAWAITED;
 	/* One container's path must not cost the others their table. */
 	if (entry->denied.dentry && !path_equal(&entry->denied, file_user_path(file)))
-		return unknown;
+		return unknown == SIDE_CHANGING && jiffies - entry->denied_at < RETRY_PAUSE ?
+		       SIDE_UNAWAITED : unknown;
 
 	if (table)
 		*table = entry->table;
@@ -277,7 +284,7 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 }
 
 /* Returns the next entry's version, or -EEXIST if the one for @inode is still good. */
-static int remove_stale(struct side_store *store, struct inode *inode)
+static int remove_stale(struct side_store *store, struct inode *inode, bool *was_denied)
 {
 	struct fsnotify_mark *mark = fsnotify_find_inode_mark(inode, store->group);
 	struct entry *entry;
@@ -288,7 +295,10 @@ static int remove_stale(struct side_store *store, struct inode *inode)
 	entry = mark_entry(mark);
 	if (!is_current(entry, inode) || entry->denied.dentry) {
 		ret = min(entry->version + 1, MAX_AWAITED);
-		spoil(store, entry);
+		*was_denied = is_current(entry, inode);
+		/* A denied entry has no table, so no cached rule has come from it. */
+		if (!*was_denied)
+			spoil(store, entry);
 		fsnotify_destroy_mark(mark, store->group);
 	}
 	fsnotify_put_mark(mark);
@@ -310,7 +320,8 @@ static int check_unmapped(struct inode *inode)
  */
 int side_store_claim(struct side_store *store, struct inode *inode, u32 *id)
 {
-	int err, version = remove_stale(store, inode);
+	bool was_denied = false;
+	int err, version = remove_stale(store, inode, &was_denied);
 	struct entry *entry;
 
 	if (version < 0)
@@ -324,6 +335,7 @@ int side_store_claim(struct side_store *store, struct inode *inode, u32 *id)
 	entry->mark.flags |= FSNOTIFY_MARK_FLAG_NO_IREF;
 	entry->inode = inode;
 	entry->version = version;
+	entry->was_denied = was_denied;
 	entry->size = i_size_read(inode);
 	entry->mtime = inode_get_mtime(inode);
 
@@ -374,15 +386,22 @@ int side_store_answer(struct side_store *store, u32 id, const struct inode *read
 	return stale ? -ESTALE : 0;
 }
 
-/* Ends a claim with no table for those who map the file by @path.  Needs the same lock. */
-void side_store_deny(struct side_store *store, u32 id, const struct path *path)
+/*
+ * Ends a claim with no table for those who map the file by @path.  Needs the same lock.
+ * Returns whether the file is denied for the first time.
+ */
+bool side_store_deny(struct side_store *store, u32 id, const struct path *path)
 {
 	struct entry *entry = xa_erase(&store->claims, id);
+	bool first;
 
 	if (!entry)
-		return;
+		return false;
+	first = !entry->was_denied;
 	entry->denied = *path;
+	entry->denied_at = jiffies;
 	settle(entry);
+	return first;
 }
 
 static int __init side_store_init(void)

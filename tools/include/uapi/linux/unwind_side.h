@@ -45,12 +45,15 @@ struct unwind_side_answer {
  * struct unwind_side_range - code that is wanted by its addresses, not as a file
  * @start: Its first address.  Offsets in its descriptor and in its table are addresses.
  * @end: The address after its last.
+ * @since: A time at which it was mapped, and since when it has not changed if it can
+ *	still be read.  By the default clock of perf events.
  * @tid: A thread that has it, in the caller's PID namespace; 0 if there is none.
  * @pid: The process of that thread.
  */
 struct unwind_side_range {
 	__aligned_u64	start;
 	__aligned_u64	end;
+	__aligned_u64	since;
 	__s32		tid;
 	__s32		pid;
 };

@@ -34,8 +34,8 @@
 
 /* More than one even on one CPU, so that a big file does not hold up the small. */
 #define MAX_RUNNING	4
-/* With those that are stalled */
-#define MAX_WORKERS	64
+/* With those that are stalled.  Each can have a second worker, without the cache. */
+#define MAX_REQUESTS	64
 #define HEARTBEAT_MS	250
 /* A worker that has slept for this long gives up its place, and later its file. */
 #define STALL_NS	(2 * NSEC_PER_SEC)
@@ -43,12 +43,13 @@
 
 /**
  * struct worker - a process that converts one file
- * @pid: 0 while it waits for its turn to have more memory.
+ * @pid: 0 while it waits for its turn to start again, with more memory or with no cache.
  * @number: Of its request.  A second worker for the same request has the same.
  * @job: What it is to do.  The descriptor is this worker's own.
  * @device: Of the file.
  * @cpu_ns: Its CPU time when it was last looked at.
  * @active_at: When it was last seen to make progress, by rdclock().
+ * @nr_advances: How often it has been seen to.
  * @stalled: That was long ago, or another worker has stalled on @device.
  * @retried: A worker without the cache has been started beside it.
  */
@@ -59,6 +60,7 @@ struct worker {
 	dev_t			device;
 	u64			cpu_ns;
 	u64			active_at;
+	unsigned int		nr_advances;
 	bool			stalled;
 	bool			retried;
 };
@@ -84,7 +86,7 @@ struct server {
 	u64		nr_awaited;
 	bool		awaited;
 	int		nr_workers;
-	struct worker	workers[MAX_WORKERS];
+	struct worker	workers[2 * MAX_REQUESTS];
 };
 
 #define for_each_worker(worker, server) \
@@ -135,28 +137,31 @@ static void start_request(struct server *server, struct unwind_side_claim claim)
 	run(server, add_worker(server, new));
 }
 
-static bool has_room(struct server *server)
+static bool may_run_another(struct server *server)
 {
 	struct worker *worker;
 	int running = 0;
 
 	for_each_worker(worker, server)
 		running += worker->pid && !worker->stalled;
-	return running < MAX_RUNNING && server->nr_workers < MAX_WORKERS;
+	return running < MAX_RUNNING;
 }
 
-/* One at a time, the files that needed more than a fair share of memory get a larger one. */
-static void start_big_job(struct server *server)
+/* The files that needed more than a fair share of memory get a larger one, one at a time. */
+static void start_again(struct server *server)
 {
-	struct worker *worker, *next = NULL;
+	struct worker *worker;
+	bool big_runs = false;
 
-	for_each_worker(worker, server) {
-		if (worker->job.big && worker->pid && !worker->stalled)
-			return;
-		next = worker->pid ? next : worker;
+	for_each_worker(worker, server)
+		big_runs |= worker->job.big && worker->pid && !worker->stalled;
+	for (int i = server->nr_workers - 1; i >= 0; i--) {
+		worker = &server->workers[i];
+		if (worker->pid || (worker->job.big ? big_runs : !may_run_another(server)))
+			continue;
+		big_runs |= worker->job.big;
+		run(server, worker);
 	}
-	if (next)
-		run(server, next);
 }
 
 /* Returns whether there may be more requests than there are workers for. */
@@ -164,8 +169,8 @@ static bool start_workers(struct server *server)
 {
 	struct unwind_side_claim claim;
 
-	start_big_job(server);
-	while (has_room(server)) {
+	start_again(server);
+	while (may_run_another(server) && server->nr_workers < MAX_REQUESTS) {
 		if (ioctl(server->supplier, UNWIND_SIDE_IOC_NEXT, &claim)) {
 			/* Out of descriptors, perhaps.  The request stays, so do not spin. */
 			if (errno != EAGAIN)
@@ -178,6 +183,22 @@ static bool start_workers(struct server *server)
 	return true;
 }
 
+/* Any worker may be waiting for the cache, so all that use it start again without. */
+static void abandon_cache(struct server *server)
+{
+	struct worker *worker;
+
+	server->cache_hangs = true;
+	pr_warning("WARNING: The cache in %s does not answer, and goes unused.\n", buildid_dir);
+	for_each_worker(worker, server) {
+		if (worker->job.no_cache || worker->retried || !worker->pid)
+			continue;
+		kill(worker->pid, SIGKILL);
+		worker->pid = 0;
+		worker->stalled = false;
+	}
+}
+
 /* For a request whose second worker has finished.  It had the same file, but no cache. */
 static void blame_cache(struct server *server, u64 number)
 {
@@ -186,11 +207,8 @@ static void blame_cache(struct server *server, u64 number)
 	for_each_worker(worker, server) {
 		if (worker->number != number)
 			continue;
-		if (worker->stalled && worker->retried && !server->cache_hangs) {
-			server->cache_hangs = true;
-			pr_warning("WARNING: The cache in %s does not answer, and goes unused.\n",
-				   buildid_dir);
-		}
+		if (worker->stalled && worker->retried && !server->cache_hangs)
+			abandon_cache(server);
 		remove_worker(server, worker);
 		break;
 	}
@@ -263,7 +281,7 @@ static void retry_without_cache(struct server *server, struct worker *worker)
 	struct worker second = { .number = worker->number, .job = worker->job, .stalled = true };
 
 	worker->retried = true;
-	if (worker->job.no_cache || server->nr_workers == MAX_WORKERS)
+	if (worker->job.no_cache)
 		return;
 	second.job.no_cache = true;
 	second.job.claim.fd = dup(worker->job.claim.fd);
@@ -282,7 +300,7 @@ static void watch_workers(struct server *server)
 			continue;
 		if (has_made_progress(worker)) {
 			/* A worker that is about to hang has first had to start. */
-			worker->stalled &= now - worker->active_at < STALL_NS;
+			worker->stalled &= ++worker->nr_advances < 2;
 			worker->active_at = now;
 		} else if (now - worker->active_at >= GIVE_UP_NS) {
 			/* It may not die, and so keep its descriptor. */
@@ -301,7 +319,8 @@ static bool has_caught_up(struct server *server)
 	struct worker *worker;
 
 	for_each_worker(worker, server) {
-		if (worker->number <= server->nr_awaited && rdclock() - worker->active_at < STALL_NS)
+		if (worker->number <= server->nr_awaited &&
+		    (!worker->pid || rdclock() - worker->active_at < STALL_NS))
 			return false;
 	}
 	return server->nr_taken >= server->nr_awaited;

@@ -455,8 +455,9 @@ void sframe_supply__stop(struct sframe_supply *supply)
 
 	if (supply->server) {
 		kill(supply->server, SIGKILL);
-		while (waitpid(supply->server, NULL, __WALL) < 0 && errno == EINTR)
-			;
+		/* A file system can keep it from dying, and must not cost perf its recording. */
+		for (int ms = 0; ms < 1000 && !waitpid(supply->server, NULL, __WALL | WNOHANG); ms++)
+			usleep(1000);
 		close(supply->control);
 	}
 	while (supply->nr_files)

@@ -74,7 +74,7 @@ static void put_rows(struct output *out, const struct sf_format *format,
 	if (format->version == 3) {
 		put(out, func->nr_rows, 2);
 		put(out, func_info(func), 1);
-		put(out, func->flexible, 1);
+		put(out, func->flexible | func->guessed << 7, 1);
 		put(out, func->repeat, 1);
 	}
 

@@ -62,6 +62,7 @@ struct sf_func {
 	__u8			repeat;
 	bool			signal;
 	bool			flexible;
+	bool			guessed;
 };
 
 #define SF_ROWS(...) \

@@ -127,9 +127,12 @@ static const char *rule_at(__s64 pc)
 	out = print_expr(text, &rule.cfa);
 	if (rule.flags & UNWIND_RULE_INDEXED)
 		out += sprintf(out, " index=r%u", rule.cfa_index);
+	if (rule.flags & UNWIND_RULE_CHAINED)
+		out += sprintf(out, " field=%u", rule.cfa_field);
 	out = print_expr(stpcpy(out, " ra="), &rule.ra);
 	for (i = 0; i < rule.nr_saved; i++)
 		out = print_expr(out + sprintf(out, " r%u=", rule.saved_reg[i]), &rule.saved[i]);
+	out = stpcpy(out, rule.flags & UNWIND_RULE_GUESSED ? " guessed" : "");
 	stpcpy(out, rule.flags & UNWIND_RULE_SIGNAL ? " signal" : "");
 	return text;
 }
@@ -524,6 +527,25 @@ TEST(indexed_cfa)
 	EXPECT_STREQ(MALFORMED, rule_at(1));
 	EXPECT_STREQ(MALFORMED, rule_at(2));
 	EXPECT_STREQ(MALFORMED, rule_at(3));
+}
+
+TEST(chained_cfa)
+{
+	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x18203f, 8, 0x02, 0), SF_FLEX(1, 0x18093f, 8)),
+	      .word_bytes = 4, .flexible = true });
+	EXPECT_STREQ("[r7+8]+8 field=24" RA, rule_at(0));
+	/* Not with an index too */
+	EXPECT_STREQ(MALFORMED, rule_at(1));
+}
+
+TEST(guessed_rows)
+{
+	BUILD(&v3, { 0, 8, SF_ROWS(SF_SP(0, 16), SF_OUTERMOST(1)), .guessed = true });
+	EXPECT_STREQ("r7+16" RA " guessed", rule_at(0));
+	EXPECT_STREQ(NO_RULE, rule_at(1));
+
+	input.plain = true;
+	EXPECT_STREQ("r7+16" RA, rule_at(0));
 }
 
 /* binutils may give these bits, this register and this layout a meaning of its own. */

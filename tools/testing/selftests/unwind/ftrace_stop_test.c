@@ -189,6 +189,28 @@ TEST_F_TIMEOUT(stop, pipe_has_every_stack_before_its_end, TIMEOUT)
 	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, "trace_pipe")));
 }
 
+TEST_F_TIMEOUT(stop, pipe_has_every_stack_after_a_trigger, TIMEOUT)
+{
+	start_sleepers(_metadata, self);
+	fire(_metadata, "traceoff");
+	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, "trace_pipe")));
+}
+
+TEST_F_TIMEOUT(stop, searches_no_trace_that_has_no_new_cookie, TIMEOUT)
+{
+	start_sleepers(_metadata, self);
+	wake_sleepers(_metadata, self);
+	PUT(DIR, "tracing_on", "0");
+	PUT(TRACEFS, "dynamic_events", "p:unwind/searching ring_buffer_read_start");
+	ASSERT_EQ(0, mkdir(WITNESS, 0700));
+	PUT(WITNESS, "events/unwind/searching/enable", "1");
+
+	PUT(DIR, "tracing_on", "1");
+	PUT(DIR, "tracing_on", "0");
+	PUT(WITNESS, "events/unwind/searching/enable", "0");
+	EXPECT_EQ(NULL, strstr(tracefs_get(WITNESS, "trace"), "searching:"));
+}
+
 TEST_F_TIMEOUT(stop, snapshot_by_a_trigger, TIMEOUT)
 {
 	char *text;

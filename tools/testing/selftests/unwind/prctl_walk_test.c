@@ -97,6 +97,21 @@ static int describe_first_two(struct sf_func first, struct sf_func second)
 	return remove_table(jit.table) ?: jit_add(&jit);
 }
 
+TEST_F(registered, row_that_is_a_guess_is_followed_and_marked)
+{
+	const struct sf_func guess = { SF_ROWS(SF_SP(0, CODE_FRAME)), .guessed = true };
+
+	ASSERT_EQ(0, describe_first_two(guess, (struct sf_func) { SF_ROWS(SF_SP(0, CODE_FRAME)) }));
+	/* The second walk has the rule from the cache. */
+	for (int i = 0; i < 2; i++) {
+		ASSERT_TRUE(walk(jit_func(&jit, 0)));
+		EXPECT_EQ((__u64)truth.ips[1], stack.ips[1]);
+		EXPECT_TRUE(stack_guessed(&stack));
+		ASSERT_TRUE(walk(jit_func(&jit, 1)));
+		EXPECT_FALSE(stack_guessed(&stack));
+	}
+}
+
 /* After padding, so that no call seems to come before it */
 static __attribute__((__aligned__(1024))) void callback(void)
 {

@@ -48,7 +48,7 @@ enum { SHARED_FD = 100, SUPPLIERS = 110, LOANS = 120, CLAIMS = 130, EVENTS = 140
 
 enum kind {
 	ADD, REMOVE, SUPPLY, ATTACH, SCAN, CLAIM, NEXT, ANSWER, WAIT, STATUS, CLOSE,
-	LOAN_READ, LOAN_SEEK, LOAN_MAP, LOAN_STAT, LOAN_ANSWER, LOAN_ORPHANED, LOAN_RECALLED,
+	LOAN_READ, LOAN_SEEK, LOAN_RANGE, LOAN_STAT, LOAN_ANSWER, LOAN_ORPHANED, LOAN_RECALLED,
 	EVENT_OPEN, FORMAT, FLUSH, DISABLE, ENABLE, TASK_DISABLE, TASK_ENABLE,
 	MAP, UNMAP, REMAP, PROTECT, WRITE, MOUNT, UMOUNT, FORK, EXEC, EXIT, SAMPLE, TABLE_USED,
 	NR_KINDS
@@ -72,7 +72,7 @@ static const struct {
 	[CLOSE]		= { "close", { EBADF } },
 	[LOAN_READ]	= { "loan_read", { EBADF, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
 	[LOAN_SEEK]	= { "loan_seek", { EBADF, EINVAL } },
-	[LOAN_MAP]	= { "loan_map", { EBADF, ESTALE, ENODEV, EACCES, EPERM } },
+	[LOAN_RANGE]	= { "loan_range", { EBADF, ESTALE, ENOTTY, EFAULT } },
 	[LOAN_STAT]	= { "loan_stat", { EBADF, ESTALE, EACCES, ENOENT, ESRCH } },
 	[LOAN_ANSWER]	= { "loan_answer", { EBADF, EFAULT, EINVAL, ENOENT, ESTALE, E2BIG } },
 	[LOAN_ORPHANED]	= { "loan_orphaned" },
@@ -410,16 +410,14 @@ static void seek_loan(int slot)
 	note(LOAN_SEEK, lseek(LOANS + slot, offset, one_in(2) ? SEEK_SET : below(6)));
 }
 
-static void map_loan(int slot)
+static void read_range(int slot)
 {
-	int protection = one_in(4) ? below(8) : PROT_READ;
-	void *page = mmap(NULL, PAGE, protection, one_in(2) ? MAP_SHARED : MAP_PRIVATE,
-			  LOANS + slot, 0);
+	struct unwind_side_range range = {};
 
-	if (!note(LOAN_MAP, (long)page))
+	if (!note(LOAN_RANGE, ioctl(LOANS + slot, UNWIND_SIDE_IOC_RANGE, mostly_at(&range))))
 		return;
-	madvise(page, PAGE, MADV_POPULATE_READ);
-	munmap(page, PAGE);
+	lseek(LOANS + slot, range.start, SEEK_SET);
+	read_loan(slot);
 }
 
 static void stat_loan(int slot)
@@ -435,7 +433,7 @@ static void stat_loan(int slot)
 static void use_loan_at(int slot, unsigned int times)
 {
 	static void (* const uses[])(int slot) = {
-		read_loan, seek_loan, map_loan, stat_loan, answer_loan,
+		read_loan, seek_loan, read_range, stat_loan, answer_loan,
 	};
 
 	while (times--)
@@ -482,6 +480,8 @@ static void new_supplier(void)
 	unsigned long flags = one_in(4) ? 0 : UNWIND_SIDE_REQUESTS;
 	int fd;
 
+	if (flags && one_in(2))
+		flags |= UNWIND_SIDE_RANGES;
 	flags = mostly(flags | (one_in(3) ? UNWIND_SIDE_ALL : 0));
 	fd = prctl(PR_SUPPLY_SFRAME, flags, mostly(0), 0L, 0L);
 	if (!note(SUPPLY, fd))

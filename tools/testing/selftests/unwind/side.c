@@ -207,6 +207,12 @@ static __frame void call_code(entry_t entry)
 	no_tail_call();
 }
 
+void be_subject_at(const void *function)
+{
+	call_code((entry_t)function);
+	_exit(0);
+}
+
 void be_subject(int fd, enum entry entry)
 {
 	char *code = mmap(NULL, CODE_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
@@ -214,8 +220,7 @@ void be_subject(int fd, enum entry entry)
 	if (code == MAP_FAILED)
 		_exit(1);
 	close(fd);
-	call_code((entry_t)(code + entry));
-	_exit(0);
+	be_subject_at(code + entry);
 }
 
 void exec_subject(const char *program)

@@ -60,6 +60,8 @@ int act_as(uid_t uid);
 pid_t fork_as(uid_t uid);
 /* In a child: maps the code, stops, and runs it when it is continued. */
 void __attribute__((__noreturn__)) be_subject(int fd, enum entry entry);
+/* In a child: the same, for code that is mapped already. */
+void __attribute__((__noreturn__)) be_subject_at(const void *function);
 /* In a child: the same, in a new image of @program, which is a copy of the test. */
 void __attribute__((__noreturn__)) exec_subject(const char *program);
 /* Continues a child from fork_as(), and returns once it has stopped again. */

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A wanted file keeps no mount busy, and a mount that hangs holds up no other table. */
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
@@ -53,11 +56,25 @@ TEST_F(mount, file_that_the_supplier_is_reading)
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
 	ASSERT_EQ(CODE_SIZE, pread(self->request.fd, code, CODE_SIZE, 0));
 	EXPECT_EQ(0, memcmp(side_code, code, CODE_SIZE));
+	/* A mapping could not be taken back. */
+	EXPECT_EQ(MAP_FAILED, mmap(NULL, CODE_SIZE, PROT_READ, MAP_PRIVATE, self->request.fd, 0));
 
 	ASSERT_EQ(0, umount(MOUNT));
 	EXPECT_EQ(-1, pread(self->request.fd, code, CODE_SIZE, 0));
 	EXPECT_EQ(ESTALE, errno);
 	EXPECT_EQ(-ESTALE, give_table(self->supplier, self->request));
+}
+
+TEST_F(mount, lazy_umount_of_a_tree_ends_its_file_systems)
+{
+	struct pollfd unmounted = { inotify_init(), POLLIN };
+
+	ASSERT_EQ(0, mkdir(MOUNT "/sub", 0755) || mount("side", MOUNT "/sub", "tmpfs", 0, NULL));
+	ASSERT_EQ(0, create_code(MOUNT "/sub/code", 0644));
+	ASSERT_TRUE(run_untraced(MOUNT "/sub/code"));
+	ASSERT_LE(0, inotify_add_watch(unmounted.fd, MOUNT "/sub", IN_UNMOUNT));
+	ASSERT_EQ(0, umount2(MOUNT, MNT_DETACH));
+	EXPECT_EQ(1, poll(&unmounted, 1, 10000));
 }
 
 TEST_F(mount, request_through_a_bind_mount)

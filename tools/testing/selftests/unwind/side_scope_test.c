@@ -202,6 +202,34 @@ TEST_F(scope, file_that_the_supplier_may_not_read)
 	EXPECT_EQ(-EBADF, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_CLAIM, (long)&request));
 }
 
+/* As in two containers.  Each has the file asked for again, in case its path will do. */
+TEST_F(scope, file_that_the_supplier_may_read_by_neither_name)
+{
+	struct unwind_side_claim request;
+	int nr_requests = 0;
+	pid_t children[2];
+
+	ASSERT_EQ(0, create_code(SCRATCH "/secret", 0600));
+	ASSERT_EQ(0, link(SCRATCH "/secret", SCRATCH "/alias"));
+	for (int i = 0; i < 2; i++) {
+		int fd = open(i ? SCRATCH "/secret" : SCRATCH "/alias", O_RDONLY);
+
+		fd = fcntl(fd, F_DUPFD, 100);
+		children[i] = fork_as(ALICE);
+		if (!children[i])
+			be_subject(fd, ENTRY_PLAIN);
+		ASSERT_EQ(0, ATTACH(children[i]) ?: advance(children[i]) ?: SCAN(children[i]));
+	}
+	for (int i = 0; i < 200; i++) {
+		ASSERT_EQ(0, SCAN(children[i % 2]));
+		nr_requests += has_request(self->supplier);
+		while (!as_alice(self->supplier, UNWIND_SIDE_IOC_NEXT, (long)&request))
+			close(request.fd);
+	}
+	EXPECT_GT(100, nr_requests);
+	EXPECT_GT(10, status_of(self->supplier).unreadable);
+}
+
 /* Its process has the file mapped from before it lost the right to search the directory. */
 TEST_F(scope, file_in_a_directory_that_the_supplier_may_not_search)
 {

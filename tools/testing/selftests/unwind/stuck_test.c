@@ -182,4 +182,30 @@ TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
 	EXPECT_EQ(SIGKILL, wait_status(self->child));
 }
 
+/* The server comes back long before an ordinary wait would end. */
+TEST_F_TIMEOUT(stuck, waits_briefly_for_a_tracer_that_did_not_start_it, TIMEOUT)
+{
+	static struct history history;
+	struct perf_event_attr attr;
+
+	self->child = fork();
+	if (!self->child)
+		be_victim(self, variant);
+	ASSERT_EQ(self->child, waitpid(self->child, NULL, WUNTRACED));
+	ASSERT_EQ(0, attr_init_trigger(&attr) ?: recorder_open_foreign(&rec, &attr, self->child));
+	if (variant->fuse)
+		kill(fuse_server->pid, SIGSTOP);
+	kill(self->child, SIGCONT);
+	ASSERT_EQ(0, history_wait(&history, &rec));
+	usleep(600000);
+	if (variant->fuse)
+		kill(fuse_server->pid, SIGCONT);
+
+	ASSERT_TRUE(falls_asleep_in(self->child, SYS_ppoll));
+	ASSERT_EQ(0, history_read(&history, &rec));
+	ASSERT_NE(NULL, stack_of(&history, 0));
+	EXPECT_EQ(UNWIND_USER_END_UNREADABLE, stack_of(&history, 0)->status);
+	kill(self->child, SIGKILL);
+}
+
 TEST_HARNESS_MAIN

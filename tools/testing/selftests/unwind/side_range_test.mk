@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+$(OUTPUT)/side_range_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o session.o side.o truth.o)
