@@ -70,7 +70,7 @@ static const struct {
 	[WAIT]		= { "wait", { EBADF, EFAULT, EINVAL } },
 	[STATUS]	= { "status", { EBADF, EFAULT } },
 	[CLOSE]		= { "close", { EBADF } },
-	[LOAN_READ]	= { "loan_read", { EBADF, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
+	[LOAN_READ]	= { "loan_read", { EBADF, EINVAL, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
 	[LOAN_SEEK]	= { "loan_seek", { EBADF, EINVAL } },
 	[LOAN_RANGE]	= { "loan_range", { EBADF, ESTALE, ENOTTY, EFAULT } },
 	[LOAN_STAT]	= { "loan_stat", { EBADF, ESTALE, EACCES, ENOENT, ESRCH } },
