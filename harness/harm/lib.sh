@@ -25,11 +25,12 @@ attach() {
 	"$@" -o /run/data --control fd:6,7 >/run/log 2>&1 &
 	recorder=$!
 	echo ping >&6
-	read -r -t 200 -u 7
+	read -r -u 7
 }
 
+# It ends by itself if its target does.
 detach() {
-	kill -TERM $recorder
+	kill -TERM $recorder 2>/dev/null || true
 	wait $recorder || true
 }
 
