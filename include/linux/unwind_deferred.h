@@ -116,7 +116,7 @@ u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *ta
 unsigned int unwind_deferred_max_depth(void);
 void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on);
 int unwind_deferred_collect(struct unwind_collector *collector, struct task_struct *task);
-void unwind_deferred_time_walk(void);
+void unwind_deferred_time_walk(bool from_now);
 u64 unwind_deferred_walk_time(void);
 void unwind_call_pinned(struct task_struct *task,
 			void (*func)(struct task_struct *task, void *data), void *data);

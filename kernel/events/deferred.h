@@ -16,7 +16,7 @@ void perf_deferred_disable_begin(struct perf_event *event);
 void perf_deferred_disable_end(struct perf_event *event);
 void perf_deferred_task_disable_begin(struct perf_event *event);
 void perf_deferred_task_disable_end(void);
-bool __perf_deferred_must_throttle(void);
+bool __perf_deferred_must_throttle(struct pt_regs *regs);
 struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 						     struct pt_regs *regs,
 						     bool kernel, u32 max_stack);
@@ -25,6 +25,7 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
  * perf_deferred_must_throttle - whether deferred walks have had their share of this CPU
  * @event: Has overflowed.
  * @interrupt: As the throttle argument of the overflow.
+ * @regs: Of the overflow.
  *
  * An event that counts each occurrence of something in software is never throttled for its
  * samples, and so is not for their stacks.
@@ -32,10 +33,11 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
  * Context: That of an overflow.
  * Return: True if the event must take no sample, and be throttled.
  */
-static inline bool perf_deferred_must_throttle(struct perf_event *event, bool interrupt)
+static inline bool perf_deferred_must_throttle(struct perf_event *event, bool interrupt,
+					       struct pt_regs *regs)
 {
 	return event->attr.defer_callchain && (interrupt || event->attr.freq) &&
-	       __perf_deferred_must_throttle();
+	       __perf_deferred_must_throttle(regs);
 }
 
 /* In core.c, which owns the lists. */
@@ -69,7 +71,8 @@ static inline void perf_deferred_disable_end(struct perf_event *event) { }
 static inline void perf_deferred_task_disable_begin(struct perf_event *event) { }
 static inline void perf_deferred_task_disable_end(void) { }
 
-static inline bool perf_deferred_must_throttle(struct perf_event *event, bool interrupt)
+static inline bool perf_deferred_must_throttle(struct perf_event *event, bool interrupt,
+					       struct pt_regs *regs)
 {
 	return false;
 }

@@ -14,6 +14,8 @@
 
 /* Walks may use their share of this much time ahead, as the first in a process need to. */
 #define BURST_NS	(20 * NSEC_PER_MSEC)
+/* A walk counts for an eighth more, to make up for that and for the return to user space. */
+#define CHARGE_PERCENT	112
 
 /**
  * struct walk_budget - the walks of one CPU
@@ -31,7 +33,7 @@ struct walk_budget {
 
 static DEFINE_PER_CPU(struct walk_budget, budgets);
 
-bool __perf_deferred_must_throttle(void)
+bool __perf_deferred_must_throttle(struct pt_regs *regs)
 {
 	unsigned int percent = READ_ONCE(sysctl_perf_cpu_time_max_percent);
 	struct walk_budget *budget = this_cpu_ptr(&budgets);
@@ -44,12 +46,12 @@ bool __perf_deferred_must_throttle(void)
 	now = local_clock();
 	total = unwind_deferred_walk_time();
 	budget->even_at = max(budget->even_at, budget->last_sample) +
-			  (total - budget->counted) * 100 / percent;
+			  (total - budget->counted) * CHARGE_PERCENT / percent;
 	budget->counted = total;
 	if (budget->even_at > now + BURST_NS)
 		return true;
 
 	budget->last_sample = now;
-	unwind_deferred_time_walk();
+	unwind_deferred_time_walk(user_mode(regs));
 	return false;
 }

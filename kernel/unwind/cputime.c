@@ -11,17 +11,36 @@
 static DEFINE_PER_CPU(u64, total_ns);
 /* Of the last walk that ran with no context switch */
 static DEFINE_PER_CPU(u64, last_ns);
+/* A timer that has been started for a walk which is about to run, and the task of that */
+static DEFINE_PER_CPU(struct unwind_timer, early_timer);
+static DEFINE_PER_CPU(struct task_struct *, early_task);
+
+static unsigned long nr_switches(void)
+{
+	return READ_ONCE(current->nvcsw) + READ_ONCE(current->nivcsw);
+}
+
+static void start(struct unwind_timer *timer)
+{
+	timer->switches = nr_switches();
+	timer->runtime = READ_ONCE(current->se.sum_exec_runtime);
+	timer->clock = local_clock();
+}
 
 /**
  * unwind_deferred_time_walk - have the next walk of current counted
+ * @from_now: The caller has interrupted user code, so all the time until the walk counts too.
  *
  * Reading the clock is not free, so a walk and its deliveries are timed only on request.
  *
- * Context: Any.
+ * Context: Any, with preemption off.
  */
-void unwind_deferred_time_walk(void)
+void unwind_deferred_time_walk(bool from_now)
 {
 	WRITE_ONCE(current->unwind.timed, true);
+	*this_cpu_ptr(&early_task) = from_now ? current : NULL;
+	if (from_now)
+		start(this_cpu_ptr(&early_timer));
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_time_walk);
 
@@ -37,16 +56,12 @@ u64 unwind_deferred_walk_time(void)
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_walk_time);
 
-static unsigned long nr_switches(void)
-{
-	return READ_ONCE(current->nvcsw) + READ_ONCE(current->nivcsw);
-}
-
 void unwind_timer_start(struct unwind_timer *timer)
 {
-	timer->switches = nr_switches();
-	timer->runtime = READ_ONCE(current->se.sum_exec_runtime);
-	timer->clock = local_clock();
+	guard(preempt)();
+	*timer = *this_cpu_ptr(&early_timer);
+	if (this_cpu_xchg(early_task, NULL) != current || timer->switches != nr_switches())
+		start(timer);
 }
 
 void unwind_timer_stop(const struct unwind_timer *timer)
