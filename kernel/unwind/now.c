@@ -16,8 +16,10 @@
 
 /* Twice what 127 frames need.  This bounds the time with interrupts off. */
 #define MAX_ATOMIC_WORK	SZ_256K
-/* Each frame that only a chain has costs a pass over the stack. */
+/* So many frames in a row that only a chain has are beyond the end of the stack. */
 #define MAX_MISSES	4
+/* Each such frame costs a pass over the stack.  127 frames never take this many. */
+#define MAX_COMPARISONS	SZ_32K
 
 static void discard(struct unwind_tracer *tracer, const struct unwind_stack *stack)
 {
@@ -79,16 +81,20 @@ unsigned int unwind_user_now(unsigned long *ips, unsigned int room, bool may_sle
 static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 				 const unsigned long *chain, unsigned int nr_chain)
 {
-	unsigned int link, i, next = 0, shared = 0, misses = 0;
+	unsigned int link, i, next = 0, shared = 0, misses = 0, comparisons = 0;
 
 	for (link = 0; link < nr_chain && next < nr && misses < MAX_MISSES; link++) {
 		/* An earlier match is of another call from that place, and would lose frames. */
 		for (i = max(next, link); i < nr && ips[i] != chain[link]; i++)
-			;
+			comparisons++;
+		/* Rather no more frames than some of them twice */
+		if (comparisons > MAX_COMPARISONS)
+			return nr_chain;
 		if (i >= nr) {
 			misses++;
 			continue;
 		}
+		misses = 0;
 		next = i + 1;
 		shared = link + 1;
 	}

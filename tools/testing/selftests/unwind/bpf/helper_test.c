@@ -190,11 +190,18 @@ TEST_F(helper, evicted_table_costs_one_stack_some_frames)
 	ATTACH(on_getppid);
 	event.evict = true;
 	ASSERT_TRUE(cause(&event));
-	EXPECT_TRUE(has_none_wrong(&event, skel->bss->ips, nr_frames()));
 	EXPECT_EQ((__u64)event.ips[1], skel->bss->ips[1]);
 	EXPECT_NE((__u64)event.ips[2], skel->bss->ips[2]);
 #if HAS_FRAME_POINTERS
 	EXPECT_EQ((__u64)event.ips[4], skel->bss->ips[2]);
+#endif
+#ifdef __aarch64__
+	/* A frame record does not tell the stack pointer, so only records lead on from it. */
+	EXPECT_TRUE(has_none_wrong(&event, skel->bss->ips, 4));
+#else
+	EXPECT_TRUE(has_none_wrong(&event, skel->bss->ips, nr_frames()));
+#endif
+#ifdef __x86_64__
 	EXPECT_NE(NULL, memmem(skel->bss->ips, skel->bss->size, &event.ips[event.depth - 1], 8));
 #endif
 
