@@ -20,6 +20,7 @@
 
 #define CONFIG_UNWIND_USER		1
 #define SZ_1K				(1 << 10)
+#define SZ_32K				(1 << 15)
 #define SZ_64K				(1 << 16)
 #define SZ_256K				(1 << 18)
 #define SZ_1M				(1 << 20)
@@ -157,6 +158,7 @@ struct address_space {
 };
 
 struct inode {
+	unsigned int		i_nlink;
 	time64_t		i_ctime_sec;
 	u32			i_ctime_nsec;
 	atomic_t		i_writecount;

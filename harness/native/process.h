@@ -74,6 +74,7 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
 /* Mappings */
 #define VM_READ				0x1
 #define VM_EXEC				0x2
+#define VM_WRITE			0x100
 #define VM_IO				0x4
 #define VM_PFNMAP			0x8
 #define VM_LOCKED			0x10
