@@ -4,6 +4,8 @@
 
 BUILD ?= build
 export BUILD
+# No test may depend on a debuginfod server, or tell one what it runs.
+unexport DEBUGINFOD_URLS
 
 # The source named last stays in use until LINUX names another.
 DEBIAN_LINUX := /usr/src/linux-source-6.12.tar.xz

@@ -20,6 +20,9 @@ OVERLAY_DIRS=(Documentation arch include kernel samples tools)
 # The kernel's and perf's makefiles must not see our own make's arguments.
 unset MAKEFLAGS MAKELEVEL MFLAGS ARCH
 
+# No test may depend on a debuginfod server, or tell one what it runs.
+unset DEBUGINFOD_URLS
+
 # Our perf and Debian's tools come first, ahead of version managers' shims.
 PATH=$ROOT/harness/path:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 case $HOSTTYPE in

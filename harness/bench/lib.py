@@ -23,6 +23,7 @@ FOREIGN = next((arch for arch in ("arm64", "s390x") if sys.argv[0].endswith(arch
 OUT = BUILD / FOREIGN / "bench"
 
 os.environ["PATH"] = f"/usr/sbin:/usr/bin:/sbin:/bin:{os.environ.get('PATH', '')}"
+os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.update(CCACHE_BASEDIR=str(BUILD), CCACHE_NOHASHDIR="1")
 
 # How the programs are built for each way to unwind them

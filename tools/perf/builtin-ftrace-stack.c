@@ -25,6 +25,7 @@
 #include <subcmd/pager.h>
 #include <subcmd/parse-options.h>
 
+#include "util/call-site.h"
 #include "util/callchain.h"
 #include "util/cpumap.h"
 #include "util/debug.h"
@@ -440,8 +441,7 @@ static int report(const struct session *session, const struct ftrace_buffer *buf
 	int err;
 
 	callchain_param.order = ORDER_CALLEE;
-	/* The default drops lines if the debug information is big or on a slow disk. */
-	addr2line_timeout_ms = max(addr2line_timeout_ms, 60 * 1000);
+	call_site__show_lines = true;
 	symbol_conf.disable_add2line_warn = verbose <= 0;
 	sframe_symbols__enable();
 	if (symbol__init(NULL))

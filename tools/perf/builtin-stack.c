@@ -16,7 +16,6 @@
 #include <subcmd/parse-options.h>
 
 #include "builtin.h"
-#include "util/call-site.h"
 #include "util/callchain.h"
 #include "util/debug.h"
 #include "util/dso.h"
@@ -355,7 +354,9 @@ int cmd_stack(int argc, const char **argv)
 			    "show a stack once for all the threads that have it (default)"),
 		OPT_BOOLEAN(0, "kernel", &show_kernel,
 			    "show the kernel's frames, if permitted (default)"),
-		OPT_BOOLEAN(0, "srcline", &show_srcline, "show source lines and inlined functions"),
+		OPT_BOOLEAN(0, "srcline", &show_srcline, "show source lines"),
+		OPT_BOOLEAN(0, "inline", &symbol_conf.inline_name,
+			    "show inlined functions (default)"),
 		OPT_SIDE_TABLES(&side_tables),
 		OPT_BOOLEAN(0, "demangle", &symbol_conf.demangle, "demangle names (default)"),
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
@@ -373,8 +374,6 @@ int cmd_stack(int argc, const char **argv)
 		return 1;
 	}
 
-	symbol_conf.inline_name = show_srcline;
-	call_site__use_debuginfo = show_srcline;
 	callchain_param.order = ORDER_CALLEE;
 	callchain_param.key = show_srcline ? CCKEY_SRCLINE : CCKEY_FUNCTION;
 	sframe_symbols__enable();

@@ -19,7 +19,12 @@
 #include "symbol.h"
 #include "thread.h"
 
-bool call_site__use_debuginfo;
+bool call_site__show_lines;
+
+bool call_site__needs_lines(void)
+{
+	return call_site__show_lines || callchain_param.key != CCKEY_FUNCTION;
+}
 
 /* Whether the function at @ip is not that of the byte before, and that has one. */
 static bool is_past_function(struct thread *thread, u64 ip)
@@ -102,24 +107,30 @@ struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 o
 	return node;
 }
 
-/* Sets the fields of @site for @ip, if its file has a line for that. */
-static bool find_lines(struct call_site *site, struct thread *thread, u64 ip)
+/* Sets the rest of @site, if there is debug information.  @callee is 0 for the first frame. */
+static void find_inlines(struct call_site *site, struct thread *thread, u64 callee)
 {
-	struct map *map = maps__find(thread__maps(thread), ip);
-	struct symbol *sym = map ? map__find_symbol(map, map__map_ip(map, ip)) : NULL;
+	struct map *map = maps__find(thread__maps(thread), site->ip);
+	u64 addr = map ? map__map_ip(map, site->ip) : 0;
+	struct symbol *sym = map ? map__find_symbol(map, addr) : NULL;
 	struct inline_node *node = NULL;
 
-	if (sym)
-		node = map__find_inlines(map, sym, map__dso_map_ip(map, ip));
+	if (sym) {
+		u64 offset = map__dso_map_ip(map, site->ip);
+		bool is_return = callee && addr != sym->start;
+
+		node = map__find_inlines(map, sym, offset - is_return);
+		/* Only a file that has debug information is worth the search for a signal frame. */
+		if (is_return && node && !list_empty(&node->val) && is_sigreturn(thread, callee))
+			node = map__find_inlines(map, sym, offset);
+	}
 	if (!node || list_empty(&node->val)) {
 		map__put(map);
-		return false;
+		return;
 	}
 
-	site->ip = ip;
 	site->inlines = node;
 	site->ms = (struct map_symbol) { .maps = thread__maps(thread), .map = map, .sym = sym };
-	return true;
 }
 
 /* The list is in the cursor's order, and has the function itself at its outer end. */
@@ -162,18 +173,10 @@ int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 
 	int err = 0;
 
 	*site = (struct call_site) { .ip = first ? ip : name_by(thread, ip, callee) };
-	if (callchain_param.key == CCKEY_FUNCTION &&
-	    !(call_site__use_debuginfo && symbol_conf.inline_name))
+	if (!symbol_conf.inline_name && !call_site__needs_lines())
 		return 0;
 
-	/* Only a file that has lines is worth the search for a signal frame. */
-	if (find_lines(site, thread, site->ip) && !first && site->ip == ip &&
-	    map__map_ip(site->ms.map, ip) != site->ms.sym->start && !is_sigreturn(thread, callee)) {
-		map__zput(site->ms.map);
-		site->inlines = NULL;
-		find_lines(site, thread, ip - 1);
-	}
-
+	find_inlines(site, thread, first || site->ip != ip ? 0 : callee);
 	if (site->inlines && callchain_param.order == ORDER_CALLEE)
 		err = append_inlined(site, cursor);
 	site->node = cursor->last;
@@ -184,8 +187,8 @@ int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 
 int call_site__end(struct call_site *site, struct callchain_cursor *cursor, int err)
 {
 	if (!err && site->inlines) {
-		/* By itself it would have the line of the innermost function. */
-		if (*site->node && cursor->last == &(*site->node)->next && (*site->node)->srcline)
+		/* By itself it would have the innermost function's line, after the call. */
+		if (*site->node && cursor->last == &(*site->node)->next && own_entry(site)->srcline)
 			(*site->node)->srcline = own_entry(site)->srcline;
 		if (callchain_param.order != ORDER_CALLEE)
 			err = append_inlined(site, cursor);

@@ -26,9 +26,10 @@ struct call_site {
 	struct callchain_cursor_node	**node;
 };
 
-/* Whether the user has asked for inlined functions, which are slow to look up. */
-extern bool call_site__use_debuginfo;
+/* Whether the output has source lines, even if callchains are not sorted by them. */
+extern bool call_site__show_lines;
 
+bool call_site__needs_lines(void);
 struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 offset);
 int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 callee,
 		     struct callchain_cursor *cursor);

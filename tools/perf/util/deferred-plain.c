@@ -24,6 +24,7 @@
 #include "header.h"
 #include "sample.h"
 #include "session.h"
+#include "sframe/sframe.h"
 #include "stack-end.h"
 #include "synthetic-events.h"
 
@@ -31,6 +32,8 @@
 /* Plus the reason.  No architecture has code there. */
 #define LABEL_BASE	0xdead5f0000000000ULL
 #define LABEL_WORDS	2
+/* "deferred" in ASCII.  It goes in sig_data, which nothing reads unless sigtrap is set. */
+#define MERGED_MARK	0x6465666572726564ULL
 
 /**
  * perf_sample__make_plain - make the event that an older reader is to get for a sample
@@ -92,8 +95,29 @@ static bool is_old_enough(const void *attr, size_t size)
 
 static void clear_deferral(struct perf_event_attr *attr)
 {
+	if (attr->defer_callchain && !attr->sigtrap)
+		attr->sig_data = MERGED_MARK;
 	attr->defer_callchain = 0;
 	attr->defer_output = 0;
+}
+
+/* Whether its user callchains were deferred, until perf inject merged them. */
+bool evsel__was_merged(const struct evsel *evsel)
+{
+	return evsel->core.attr.sig_data == MERGED_MARK && !evsel->core.attr.sigtrap;
+}
+
+/* Has a merged file's stripped functions named.  Call it before the first sample. */
+void perf_session__name_merged(struct perf_session *session)
+{
+	struct evsel *evsel;
+
+	if (!session->evlist)
+		return;
+	evlist__for_each_entry(session->evlist, evsel) {
+		if (evsel__was_merged(evsel))
+			sframe_symbols__enable();
+	}
 }
 
 /* For the PERF_RECORD_HEADER_ATTR of a pipe.  @out has room for any event. */

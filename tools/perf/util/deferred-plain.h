@@ -13,6 +13,8 @@ bool perf_sample__make_plain(struct perf_sample *sample, const union perf_event 
 			     union perf_event *out);
 void perf_event__name_label(union perf_event *out, const struct perf_sample *sample,
 			    const struct evsel *evsel);
+bool evsel__was_merged(const struct evsel *evsel);
+void perf_session__name_merged(struct perf_session *session);
 void perf_event__make_attr_plain(const union perf_event *event, union perf_event *out);
 void perf_session__make_header_plain(struct perf_session *session);
 int perf_file__shorten_attrs(int fd);

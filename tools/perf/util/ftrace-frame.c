@@ -133,7 +133,7 @@ static struct map *find_map(struct hashmap *files, const char *line)
 
 static void print_source(const char *srcline, FILE *fp)
 {
-	/* addr2line can name the object's source file without knowing a line. */
+	/* Code that the compiler has made up has a file, but line 0. */
 	const char *colon = srcline ? strrchr(srcline, ':') : NULL;
 
 	if (colon && atoi(colon + 1)) {
@@ -171,7 +171,7 @@ static u64 code_offset(const struct ftrace_frame *frame, struct map *map)
  * ftrace_frame__fprintf - print a user frame, and the functions inlined there
  * @frame: The frame.
  * @files: From ftrace_files__new().
- * @lines: Whether to look for source lines, which takes addr2line.
+ * @lines: Whether to look for source lines and inlined functions.
  * @fp: Where to.
  *
  * Needs symbol__init(), and ORDER_CALLEE in callchain_param.

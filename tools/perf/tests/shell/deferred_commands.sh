@@ -41,7 +41,7 @@ echo "perf report"
 # With --dsos, a caller is hidden if the first sample below it is in a library.
 perf report --kallsyms /dev/null --stdio --children -s sym -g none >out 2>err
 grep -Eq '^ +[1-9][0-9]+\.[0-9]+% +0\.[0-9]+% +\[\.\] outer' out
-"${report[@]}" --stdio --no-children --inline -g caller,0,caller,srcline >out 2>err
+"${report[@]}" --stdio --no-children -g caller,0,caller,srcline >out 2>err
 line=$(grep -n '^	inner(scene' "$lib/waiting_workload.c" | cut -d : -f 1)
 in_order main "outer waiting_workload.c:$line" inner spin 'inlined_loop'
 if perf check feature -q libslang; then

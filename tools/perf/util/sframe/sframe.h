@@ -59,6 +59,7 @@ void sframe_supply__stop(struct sframe_supply *supply);
 
 /* symbols.c */
 void sframe_symbols__enable(void);
+bool sframe_symbols__enabled(void);
 int dso__add_unnamed_functions(struct dso *dso);
 
 /* For 'perf sframe'.  @path is the name to show. */
@@ -88,6 +89,7 @@ static inline void sframe_supply__expect(struct sframe_supply *supply __maybe_un
 static inline void sframe_supply__ready(struct sframe_supply *supply __maybe_unused) { }
 static inline void sframe_supply__stop(struct sframe_supply *supply __maybe_unused) { }
 static inline void sframe_symbols__enable(void) { }
+static inline bool sframe_symbols__enabled(void) { return false; }
 static inline int dso__add_unnamed_functions(struct dso *dso __maybe_unused) { return 0; }
 
 #endif /* HAVE_DWARF_SUPPORT */

@@ -28,6 +28,21 @@ void sframe_symbols__enable(void)
 	enabled = true;
 }
 
+bool sframe_symbols__enabled(void)
+{
+	return enabled;
+}
+
+/* A symbol without a size has been stretched to the next symbol, over what lies between. */
+static void end_label_before(struct dso *dso, const struct sframe_function *function)
+{
+	struct symbol *sym = dso__find_symbol_nocache(dso, function->pos);
+
+	/* Only the CFI is sure of where a function begins. */
+	if (sym && sym->sizeless && sym->start < function->pos && function->origin < NR_CFI_KINDS)
+		sym->end = function->pos;
+}
+
 static bool is_named(struct dso *dso, const struct sframe_function *function)
 {
 	return dso__find_symbol_nocache(dso, function->pos) ||
@@ -50,6 +65,7 @@ static int add_symbols(struct dso *dso, const struct sframe_source *source)
 	for (const struct sframe_function *f = functions; nr > 0; f++, nr--) {
 		struct symbol *sym;
 
+		end_label_before(dso, f);
 		if (f->origin == ORIGIN_GO || is_named(dso, f))
 			continue;
 		scnprintf(name + len, sizeof(name) - len, "@%#" PRIx64, f->pos);
