@@ -11,10 +11,15 @@ HERE=$ROOT/harness/side
 OUT=$BUILD/side
 LIBS=/usr/lib/x86_64-linux-gnu
 
-build_compare() {
+# build_judge NAME [LIBRARY...]
+build_judge() {
 	mkdir -p "$OUT"
-	gcc -O2 -Wall -I"$TREE/tools/include" -idirafter "$TREE/include" -o "$OUT/compare" \
-		"$HERE/compare.c" "$TREE/kernel/unwind/sframe.c" -ldw -lelf
+	gcc -O2 -Wall -I"$TREE/tools/include" -idirafter "$TREE/include" -o "$OUT/$1" \
+		"$HERE/$1.c" "$TREE/kernel/unwind/sframe.c" -ldw -lelf "${@:2}"
+}
+
+build_compare() {
+	build_judge compare
 }
 
 # agrees FILE [MISSING [ORIGINAL]]: at each address, but for so many bytes that have no rule.

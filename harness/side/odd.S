@@ -13,6 +13,8 @@ odd:	.cfi_startproc
 	nop
 	.cfi_escape 0x0f, 4, 0x77, 8, 0x06, 0x06	/* **(rsp + 8) */
 	nop
+	.cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x06, 0x06	/* ***(rsp + 8) */
+	nop
 	.cfi_def_cfa %rsp, 16
 	.cfi_val_offset %rbp, -16
 	nop

@@ -7,6 +7,7 @@
  * all that its tables were made from, under a key that only its owner can read.
  * That is little of the code, so the entry lists the parts of it that count.
  */
+#include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -30,7 +31,7 @@
 #include "internal.h"
 
 /* Raise this when the converter gives other rules, so that entries are made again. */
-#define CONVERTER_VERSION	5
+#define CONVERTER_VERSION	6
 
 /* For an entry's name, only the start of the CFI counts. */
 #define NAME_CFI_BYTES		4096
@@ -45,6 +46,10 @@ static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], s
 		source->entry, source->go_table.addr, source->go_table.size,
 		source->go_text.addr, source->go_text.size,
 		source->arch->machine, source->plt.addr, source->plt.size, source->swapcontext,
+		source->is_fixed, source->is_program,
+		siphash(source->symbols.data, source->symbols.size, key),
+		/* Another release of libdw may read the same CFI otherwise. */
+		siphash(dwfl_version(NULL), strlen(dwfl_version(NULL)), key),
 	};
 	u64 parts[5 + 2 * NR_CFI_KINDS] = {
 		CONVERTER_VERSION,
@@ -185,6 +190,8 @@ static int start_saver(struct saver *saver, char *path)
 	/* It must leave no temporary file, and a limit on file sizes must cost only the entry. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
+	/* Without memory to list its descriptors, it would wait for its own end of the pipe. */
+	close(fds[1]);
 	sframe_close_all_but(fds[0], -1, -1);
 	if (readn(fds[0], &size, sizeof(size)) != sizeof(size))
 		_exit(0);

@@ -23,13 +23,13 @@ enum {
 
 static const struct {
 	const char	*text;
-	bool		covered;
+	bool		proven;
 } kinds[] = {
 	[ORIGIN_EH_FRAME]	= { "side table, from .eh_frame", true },
 	[ORIGIN_DEBUG_FRAME]	= { "side table, from .debug_frame", true },
 	[ORIGIN_GO]		= { "side table, from .gopclntab", true },
-	[ORIGIN_CODE]		= { "side table, from the code itself", true },
-	[ORIGIN_GUESS]		= { "side table, guessed from the code", true },
+	[ORIGIN_CODE]		= { "side table, proven from the code itself", true },
+	[ORIGIN_GUESS]		= { "guessed from the code, and stacks there say so" },
 	[KIND_OWN]		= { "the file's own SFrame table", true },
 	[GAP_INEXPRESSIBLE]	= { "not covered: SFrame cannot express the rule" },
 	[GAP_BAD_CFI]		= { "not covered: the call frame information is malformed" },
@@ -37,8 +37,6 @@ static const struct {
 	[KIND_NO_CFI]		= { "not covered: no call frame information" },
 };
 
-/* The most that compilers put between functions. */
-#define MAX_PADDING	64
 #define MAX_CODE_SPAN	(1ULL << 31)
 
 /* A kind for each byte of the file from @start to @end. */
@@ -71,7 +69,7 @@ static void mark_own(u64 function __maybe_unused, u64 start, u64 end, u8 repeat 
 		     const struct unwind_rule *rule __maybe_unused, void *data)
 {
 	const unsigned int gaps = 1 << KIND_NO_CFI | 1 << GAP_INEXPRESSIBLE | 1 << GAP_BAD_CFI |
-				  1 << GAP_TOO_LONG;
+				  1 << GAP_TOO_LONG | 1 << ORIGIN_GUESS;
 	struct coverage *coverage = data;
 	const Elf64_Phdr *text;
 
@@ -121,16 +119,21 @@ static bool is_padding(const struct coverage *coverage, u64 pos, u64 size)
 		0x00, 0x03, 0x07, 0x0f, 0x1f, 0x20, 0x2e, 0x40, 0x44, 0x66, 0x80, 0x84, 0x90, 0xcc,
 		0xd5,
 	};
-	u8 code[MAX_PADDING];
+	u8 code[4096];
 
-	if (size > sizeof(code) || pread(coverage->source->fd, code, size, pos) != (ssize_t)size)
-		return false;
-	while (size && memchr(filler, code[size - 1], sizeof(filler)))
-		size--;
-	return !size;
+	for (ssize_t got; size; pos += got, size -= got) {
+		got = pread(coverage->source->fd, code, min_t(u64, size, sizeof(code)), pos);
+		for (ssize_t i = 0; i < got; i++) {
+			if (!memchr(filler, code[i], sizeof(filler)))
+				return false;
+		}
+		if (got <= 0)
+			return false;
+	}
+	return true;
 }
 
-/* Adds up the bytes of each kind.  Shows what is not covered on @ranges, unless NULL. */
+/* Adds up the bytes of each kind.  Shows what has no proven rule on @ranges, unless NULL. */
 static void count(const struct coverage *coverage, u64 *bytes, FILE *ranges)
 {
 	u64 size = coverage->end - coverage->start;
@@ -143,7 +146,7 @@ static void count(const struct coverage *coverage, u64 *bytes, FILE *ranges)
 		if (kind == KIND_NO_CFI && is_padding(coverage, coverage->start + i, end - i))
 			kind = KIND_PADDING;
 		bytes[kind] += end - i;
-		if (ranges && kind < KIND_PADDING && !kinds[kind].covered)
+		if (ranges && kind < KIND_PADDING && !kinds[kind].proven)
 			fprintf(ranges, "  %08" PRIx64 "-%08" PRIx64 "  %s\n", coverage->start + i,
 				coverage->start + end, kinds[kind].text);
 	}
@@ -162,17 +165,21 @@ static void print_summary(const struct coverage *coverage, int own_err, FILE *fp
 	count(coverage, bytes, NULL);
 	for (int i = 0; i < KIND_PADDING; i++) {
 		code += bytes[i];
-		covered += kinds[i].covered ? bytes[i] : 0;
+		covered += kinds[i].proven ? bytes[i] : 0;
 	}
 
 	fputs_escaped(coverage->source->path, fp);
-	fprintf(fp, ": %.2f%% of %" PRIu64 " bytes of code covered\n", percent(covered, code),
-		code);
+	fprintf(fp, ": %.2f%% of %" PRIu64 " bytes of code covered", percent(covered, code), code);
+	if (bytes[ORIGIN_GUESS])
+		fprintf(fp, ", and %.2f%% more by guesses", percent(bytes[ORIGIN_GUESS], code));
+	fputc('\n', fp);
 	for (int i = 0; i < KIND_PADDING; i++) {
 		if (bytes[i])
 			fprintf(fp, "  %6.2f%% %10" PRIu64 "  %s\n", percent(bytes[i], code),
 				bytes[i], kinds[i].text);
 	}
+	if (!coverage->source->go_table.size && sframe_source__has_go(coverage->source))
+		fputs("  It has Go code, but no table for x86-64 of Go 1.18 or later.\n", fp);
 	if (own_err == -EBADMSG)
 		fputs("  Its own SFrame table is malformed.\n", fp);
 	else if (!own_err)
@@ -180,7 +187,7 @@ static void print_summary(const struct coverage *coverage, int own_err, FILE *fp
 			percent(min(coverage->own_bytes, code), code));
 }
 
-/* With @ranges, also lists by file offset what is not covered. */
+/* With @ranges, also lists by file offset what has no proven rule. */
 int sframe__check_file(int fd, const char *path, bool ranges, FILE *fp)
 {
 	struct sframe_source source;

@@ -9,12 +9,25 @@
 #ifdef HAVE_ZLIB_SUPPORT
 #include <zlib.h>
 #endif
+#ifdef HAVE_ZSTD_SUPPORT
+#include <zstd.h>
+#endif
 
 #include <linux/kernel.h>
 
 #include "util/dso.h"
 #include "util/path.h"
 #include "internal.h"
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD	2
+#endif
+
+/* The most that zlib can pack, and so the most that libelf unpacks */
+#define MAX_RATIO	1032
+/* Sections of one object file whose functions alternate, such as .text and .text.unlikely */
+#define MAX_DISCARDED	4
+#define MAX_PADDING	64
 
 static Elf_Scn *find_section(Elf *elf)
 {
@@ -25,20 +38,75 @@ static Elf_Scn *find_section(Elf *elf)
 }
 
 /*
- * The linker moves the entries of discarded functions to address 0.  A long one
- * reaches real code, and libdw would use it there, unless its size is 0 too.
+ * Whether the function at @addr was in a section that the linker has discarded.  Most linkers
+ * move all such functions to address 0, but gold moves only the section.  So a function is
+ * discarded too if it follows one that is.  @ends has those places, for one object file.
  */
+static bool is_discarded(u64 ends[MAX_DISCARDED], u64 addr, u64 size)
+{
+	if (!addr) {
+		memmove(ends + 1, ends, (MAX_DISCARDED - 1) * sizeof(*ends));
+		ends[0] = size;
+		return true;
+	}
+	for (int i = 0; i < MAX_DISCARDED && ends[i]; i++) {
+		if (addr - ends[i] < MAX_PADDING) {
+			ends[i] = addr + size;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A discarded entry can lie on real code, and libdw would use it there, unless its size is 0. */
 static void empty_discarded_entries(const struct sframe_source *source, Elf_Data *data)
 {
-	static const u8 zeroes[sizeof(u64)];
+	u64 ends[MAX_DISCARDED] = {};
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off offset = 0;
 
 	while (!dwarf_next_cfi(source->ident, data, false, offset, &offset, &entry)) {
-		if (!dwarf_cfi_cie_p(&entry) && entry.fde.end - entry.fde.start >= 2 * 8 &&
-		    !memcmp(entry.fde.start, zeroes, sizeof(zeroes)))
-			memset((u8 *)entry.fde.start + sizeof(u64), 0, sizeof(u64));
+		u8 *range;
+
+		if (dwarf_cfi_cie_p(&entry)) {
+			memset(ends, 0, sizeof(ends));
+			continue;
+		}
+		range = (u8 *)entry.fde.start;
+		if (entry.fde.end - range >= 2 * 8 &&
+		    is_discarded(ends, sframe_arch__load(source->arch, range, 8),
+				 sframe_arch__load(source->arch, range + 8, 8)))
+			memset(range + 8, 0, 8);
 	}
+}
+
+/* libelf knows zstd only from release 0.189 on, and only if it was built with that. */
+static void unpack_zstd(struct sframe_source *source __maybe_unused, Elf_Scn *scn __maybe_unused)
+{
+#ifdef HAVE_ZSTD_SUPPORT
+	Elf_Data *data;
+	GElf_Chdr chdr;
+	GElf_Shdr shdr;
+
+	if (!gelf_getshdr(scn, &shdr) || !(shdr.sh_flags & SHF_COMPRESSED) ||
+	    !gelf_getchdr(scn, &chdr) || chdr.ch_type != ELFCOMPRESS_ZSTD)
+		return;
+	data = elf_getdata(scn, NULL);
+	if (!data || data->d_size < sizeof(chdr) || chdr.ch_size / MAX_RATIO > data->d_size)
+		return;
+	source->unpacked = malloc(chdr.ch_size);
+	if (!source->unpacked ||
+	    ZSTD_decompress(source->unpacked, chdr.ch_size, (u8 *)data->d_buf + sizeof(chdr),
+			    data->d_size - sizeof(chdr)) != chdr.ch_size)
+		return;
+
+	data->d_buf = source->unpacked;
+	data->d_size = chdr.ch_size;
+	data->d_type = ELF_T_BYTE;
+	shdr.sh_flags &= ~SHF_COMPRESSED;
+	shdr.sh_size = chdr.ch_size;
+	gelf_update_shdr(scn, &shdr);
+#endif
 }
 
 static bool use_file(struct sframe_source *source, Elf *elf)
@@ -50,9 +118,10 @@ static bool use_file(struct sframe_source *source, Elf *elf)
 		return false;
 	/* libdw would read and unpack all of the debug information, which can be gigabytes. */
 	sframe_hide_sections(elf, "debug", scn);
+	unpack_zstd(source, scn);
 	source->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	section->data = source->dwarf ? elf_getdata(scn, NULL) : NULL;
-	if (section->data && section->data->d_buf) {
+	if (section->data && section->data->d_buf && section->data->d_type == ELF_T_BYTE) {
 		empty_discarded_entries(source, section->data);
 		section->cfi = dwarf_getcfi(source->dwarf);
 	}

@@ -160,37 +160,69 @@ static void resolve_overlap(struct sframe_function *last, const struct sframe_fu
 	}
 }
 
+/* Puts in order what @list has after its first @skip bytes, and leaves no overlaps there. */
+static void tidy(struct sframe_bytes *list, size_t skip)
+{
+	size_t nr = (list->size - skip) / sizeof(struct sframe_function);
+	struct sframe_function *all, *last;
+
+	if (!nr)
+		return;
+	all = (void *)(list->data + skip);
+	last = all;
+	qsort(all, nr, sizeof(*all), compare);
+	for (size_t i = 1; i < nr; i++) {
+		if (all[i].pos < last->pos + last->size)
+			resolve_overlap(last, &all[i]);
+		else
+			*++last = all[i];
+	}
+	list->size = (u8 *)(last + 1) - list->data;
+}
+
+static int compare_overlap(const void *a, const void *b)
+{
+	const struct sframe_function *x = a, *y = b;
+
+	return x->pos + x->size <= y->pos ? -1 : x->pos >= y->pos + y->size;
+}
+
+/* Of the entries after the first @size bytes, drops those that overlap one of the first. */
+static void prefer_first(struct sframe_bytes *list, size_t size)
+{
+	struct sframe_function *all = (void *)list->data;
+	size_t nr_first = size / sizeof(*all), nr = nr_first;
+
+	for (size_t i = nr_first; i < list->size / sizeof(*all); i++) {
+		if (!bsearch(&all[i], all, nr_first, sizeof(*all), compare_overlap))
+			all[nr++] = all[i];
+	}
+	list->size = nr * sizeof(*all);
+}
+
 /* Returns how many there are, in order and with no overlaps.  The caller frees them. */
 ssize_t sframe_source__functions(const struct sframe_source *source,
 				 struct sframe_function **functions)
 {
-	struct sframe_function *all, *last = NULL;
 	struct sframe_bytes list = {};
-	size_t nr;
+	size_t eh_size;
 
 	add_entries(&list, source, ORIGIN_EH_FRAME);
+	tidy(&list, 0);
+	eh_size = list.size;
+
+	/* What is wrong with .debug_frame must cost no function its rules from .eh_frame. */
 	add_entries(&list, source, ORIGIN_DEBUG_FRAME);
+	tidy(&list, eh_size);
+	prefer_first(&list, eh_size);
+
 	add(&list, source, (struct sframe_function) {
 		.addr = source->go_text.addr,
 		.size = source->go_text.size,
 		.origin = ORIGIN_GO,
 	});
-	all = (void *)list.data;
-	nr = list.size / sizeof(*all);
-	*functions = all;
-	if (list.failed || !nr)
-		return list.failed ? -ENOMEM : 0;
-
-	qsort(all, nr, sizeof(*all), compare);
-	for (size_t i = 0; i < nr; i++) {
-		const struct sframe_function *next = &all[i];
-
-		if (last && next->pos < last->pos + last->size) {
-			resolve_overlap(last, next);
-		} else {
-			last = last ? last + 1 : all;
-			*last = *next;
-		}
-	}
-	return last + 1 - all;
+	if (list.size > eh_size)
+		tidy(&list, 0);
+	*functions = (void *)list.data;
+	return list.failed ? -ENOMEM : (ssize_t)(list.size / sizeof(**functions));
 }

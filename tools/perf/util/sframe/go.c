@@ -9,12 +9,16 @@
 #include <string.h>
 
 #include <linux/kernel.h>
+#include <linux/string.h>
 
 #include "insn.h"
 #include "internal.h"
 
 #define MAGIC_1_18	0xfffffff0
 #define MAGIC_1_20	0xfffffff1
+/* Of a header for x86-64 */
+#define FIRST_WORD(magic)	((magic) | 0x0801ULL << 48)
+#define MAX_FALSE_HEADERS	8
 #define MAX_SIZE	(512 << 20)
 #define PROLOGUE_STEPS	4
 #define MODULE_TEXT	(22 * sizeof(u64))
@@ -55,6 +59,7 @@ enum kind {
 	INJECTED,	/* a signal handler fakes the call, from any instruction */
 	OUTERMOST,
 	SWITCHES,	/* to a stack from which the frame pointer leads back */
+	CALLS_C,	/* on the thread's stack, where it notes its goroutine */
 	SCHEDULES,	/* on the thread's stack, while the goroutine may run elsewhere */
 	NEW_THREAD,
 	UNKNOWN,
@@ -67,6 +72,7 @@ struct table {
 	u8		*text;
 	u64		text_pos;
 	s64		base_frame;	/* see find_base_frame() */
+	bool		has_exports;	/* C can call Go */
 	sframe_row_fn	fn;
 	void		*data;
 };
@@ -81,41 +87,113 @@ struct function {
 	u32		fp_saved;	/* rbp is in the frame from here on; 0 if unknown yet */
 };
 
-/* From Go 1.26 on, only the runtime's description of the module has it. */
-static u64 find_text(const struct sframe_source *source, const struct header *header)
+/* The word at @addr once the file is loaded.  lld leaves it only in its relocation. */
+static u64 read_relocated(const struct sframe_source *source, u64 addr)
 {
-	u64 text = header->text;
+	u64 value = 0, table, size;
+	Elf64_Rela relas[1024];
+	size_t got = 1;
+
+	sframe_source__read(source, addr, &value, sizeof(value));
+	if (value || !sframe_source__dynamic(source, DT_RELA, &table) ||
+	    !sframe_source__dynamic(source, DT_RELASZ, &size))
+		return value;
+	for (u64 at = 0; got && at < min_t(u64, size, MAX_SIZE); at += sizeof(relas)) {
+		got = sframe_source__read(source, table + at, relas,
+					  min_t(u64, size - at, sizeof(relas)));
+		for (size_t i = 0; i < got / sizeof(*relas); i++) {
+			if (relas[i].r_offset == addr)
+				return relas[i].r_addend;
+		}
+	}
+	return 0;
+}
+
+/* From Go 1.26 on, only the runtime's description of the module has it. */
+static u64 find_text(const struct sframe_source *source, u64 table)
+{
+	u64 text = read_relocated(source, table + offsetof(struct header, text));
 	GElf_Shdr shdr;
 
 	if (!text && sframe_section(source->elf, ".go.module", &shdr))
-		sframe_source__read(source, shdr.sh_addr + MODULE_TEXT, &text, sizeof(text));
+		text = read_relocated(source, shdr.sh_addr + MODULE_TEXT);
 	return text;
+}
+
+static bool is_header(const struct header *header, u64 room)
+{
+	return (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) && !header->zero[0] &&
+	       !header->zero[1] && header->min_insn_size == 1 &&
+	       header->pointer_size == sizeof(u64) && header->names < header->steps &&
+	       header->steps < header->index && header->index < room &&
+	       header->nr_functions < (room - header->index) / sizeof(struct entry);
+}
+
+/* The table is at @addr if anywhere, and has at most @size bytes. */
+static bool use_table(struct sframe_source *source, u64 addr, u64 size)
+{
+	struct header header;
+	struct entry last;
+	u64 text;
+
+	if (size > MAX_SIZE ||
+	    sframe_source__read(source, addr, &header, sizeof(header)) != sizeof(header) ||
+	    !is_header(&header, size) ||
+	    sframe_source__read(source, addr + header.index + header.nr_functions * sizeof(last),
+				&last, sizeof(last)) != sizeof(last))
+		return false;
+
+	text = find_text(source, addr);
+	if (last.start > MAX_SIZE || !text ||
+	    !sframe_source__range(source, text, last.start, &source->go_text))
+		return false;
+	source->go_table = (struct sframe_range) { .addr = addr, .size = size };
+	return true;
+}
+
+/* In a position-independent file, an external linker merges the table with other data. */
+static void search_section(struct sframe_source *source, const GElf_Shdr *shdr)
+{
+	u64 end = shdr->sh_addr + min_t(u64, shdr->sh_size, MAX_SIZE);
+	int nr_tried = 0;
+	u64 words[8192];
+	size_t got;
+
+	for (u64 addr = shdr->sh_addr; addr < end; addr += got) {
+		got = sframe_source__read(source, addr, words,
+					  min_t(u64, end - addr, sizeof(words)));
+		if (got < sizeof(*words))
+			return;
+		for (size_t i = 0; i < got / sizeof(*words); i++) {
+			u64 at = addr + i * sizeof(*words);
+
+			if ((words[i] == FIRST_WORD(MAGIC_1_18) ||
+			     words[i] == FIRST_WORD(MAGIC_1_20)) &&
+			    (use_table(source, at, end - at) || ++nr_tried == MAX_FALSE_HEADERS))
+				return;
+		}
+	}
+}
+
+bool sframe_source__has_go(const struct sframe_source *source)
+{
+	GElf_Shdr shdr;
+
+	return sframe_section(source->elf, ".note.go.buildid", &shdr) ||
+	       sframe_section(source->elf, ".go.buildinfo", &shdr);
 }
 
 /* Sets @source->go_table and @source->go_text, if the file has a table that we know. */
 void sframe_source__find_go(struct sframe_source *source)
 {
-	struct header header;
-	struct entry last;
 	GElf_Shdr shdr;
 
-	if (!sframe_section(source->elf, ".gopclntab", &shdr) &&
-	    !sframe_section(source->elf, ".data.rel.ro.gopclntab", &shdr))
-		return;
-	if (shdr.sh_size > MAX_SIZE ||
-	    sframe_source__read(source, shdr.sh_addr, &header, sizeof(header)) != sizeof(header) ||
-	    (header.magic != MAGIC_1_18 && header.magic != MAGIC_1_20) ||
-	    sframe_source__read(source, shdr.sh_addr + header.index +
-				header.nr_functions * sizeof(last), &last,
-				sizeof(last)) != sizeof(last))
-		return;
-
-	header.text = find_text(source, &header);
-	if (last.start <= MAX_SIZE && header.text &&
-	    sframe_source__range(source, header.text, last.start, &source->go_text))
-		source->go_table = (struct sframe_range) {
-			.addr = shdr.sh_addr, .size = shdr.sh_size,
-		};
+	if (sframe_section(source->elf, ".gopclntab", &shdr) ||
+	    sframe_section(source->elf, ".data.rel.ro.gopclntab", &shdr))
+		use_table(source, shdr.sh_addr, shdr.sh_size);
+	else if (sframe_source__has_go(source) &&
+		 sframe_section(source->elf, ".data.rel.ro", &shdr))
+		search_section(source, &shdr);
 }
 
 /* What lies outside the table reads as 0. */
@@ -139,12 +217,22 @@ static u32 take_varint(const struct table *table, u64 *offset)
 	return value;
 }
 
-static bool is_named(const struct table *table, u64 record, const char *name)
+/* The table's bytes are followed by a zero. */
+static const char *name_of(const struct table *table, u64 record)
 {
 	u64 offset = table->header.names + load(table, record + RECORD_NAME, 4);
 
-	return offset < table->size && strlen(name) < table->size - offset &&
-	       !strcmp((const char *)table->bytes + offset, name);
+	return offset < table->size ? (const char *)table->bytes + offset : "";
+}
+
+static bool is_named(const struct table *table, u64 record, const char *name)
+{
+	return !strcmp(name_of(table, record), name);
+}
+
+static bool is_export(const struct table *table, u64 record)
+{
+	return strstarts(name_of(table, record), "_cgoexp_");
 }
 
 /* Takes a change in the size of the frame, and gives the bytes for which it holds, or 0. */
@@ -164,6 +252,7 @@ static enum kind find_kind(const struct table *table, u64 record)
 	} special[] = {
 		{ "runtime.asyncPreempt",	INJECTED },
 		{ "runtime.sigtramp",		ORDINARY },
+		{ "runtime.asmcgocall",		CALLS_C },
 		{ "runtime.clone",		NEW_THREAD },
 		{ "runtime.mcall",		SCHEDULES },
 		{ "runtime.morestack",		SCHEDULES },
@@ -186,7 +275,8 @@ static u32 find_switch(const struct table *table, const struct function *functio
 
 	for (u32 at = function->start; at < function->end; at += insn.size) {
 		sframe_insn__decode(&insn, table->text + at, function->end - at);
-		if (insn.written & 1 << X86_SP && insn.action != INSN_SET)
+		if (insn.written & 1 << X86_SP &&
+		    (insn.action != INSN_SET || (insn.base != X86_SP && insn.base != X86_BP)))
 			return at + insn.size;
 	}
 	return function->start;
@@ -204,7 +294,8 @@ static u32 find_fp_saved(const struct table *table, const struct function *funct
 			return at;
 	}
 	sframe_insn__decode(&insn, table->text + at, function->end - at);
-	if (insn.action == INSN_STORE && insn.reg == X86_BP && insn.value == size - 8)
+	if (insn.action == INSN_STORE && insn.reg == X86_BP && insn.base == X86_SP &&
+	    insn.value == size - 8)
 		return at + insn.size;
 	return UINT32_MAX;
 }
@@ -269,6 +360,74 @@ static void follow_scheduler(const struct table *table, const struct function *f
 	}
 }
 
+/* For a function that has left its stack.  The kernel takes such a step for a guess. */
+static struct unwind_rule by_frame_pointer(void)
+{
+	struct unwind_rule rule = with_fp_saved(sframe_plain_rule(16));
+
+	rule.cfa.base = REG_FP_NR;
+	rule.flags = UNWIND_RULE_SIGNAL;
+	return rule;
+}
+
+/* The rule where rsp, or what stands for it, is below a frame of @size: 0, or 8 for rbp. */
+static struct unwind_rule bare_rule(s32 size)
+{
+	return size ? with_fp_saved(sframe_plain_rule(8 + size)) : sframe_plain_rule(8);
+}
+
+/*
+ * asmcgocall() copies rsp to rdx.  Then it either moves to the thread's stack and stores the
+ * goroutine there, whose g.sched.sp leads back, or stays and stores rdx.  Before Go 1.21 it has
+ * no frame, so the frame pointer would skip its caller.  But that is the only way from a call
+ * back into Go, which overwrites g.sched.
+ */
+static void follow_call_to_c(const struct table *table, const struct function *function)
+{
+	struct unwind_rule rule = bare_rule(0), in_c = by_frame_pointer();
+	bool copied = false, moved = false, stored = false;
+	s32 size = 0, sched_sp = 0;
+	struct sframe_insn insn;
+
+	for (u32 at = function->start; at < function->end; at += insn.size) {
+		sframe_insn__decode(&insn, table->text + at, function->end - at);
+		if (moved && insn.action >= INSN_CALL && insn.action <= INSN_CALL_INDIRECT)
+			rule = in_c;
+		emit(table, at, at + insn.size, rule);
+
+		if (!copied && insn.action == INSN_PUSH && insn.reg == X86_BP) {
+			size = 8;
+			rule = bare_rule(size);
+		} else if (insn.action == INSN_POP || insn.action == INSN_RETURN) {
+			rule = bare_rule(insn.action == INSN_POP ? 0 : size);
+		} else if (insn.action == INSN_SET && insn.reg == X86_DX && insn.base == X86_SP) {
+			copied = true;
+		} else if (insn.action == INSN_SET && insn.reg == X86_SP && insn.base == X86_SI) {
+			moved = false;
+			rule = bare_rule(size);
+		} else if (!moved && insn.written & 1 << X86_SP) {
+			if (!copied)
+				return;
+			moved = true;
+			stored = false;
+			sched_sp = insn.action == INSN_LOAD ? insn.value : 0;
+			in_c = by_frame_pointer();
+			rule.cfa.base = REG_RDX_NR;
+		} else if (moved && !stored && insn.action == INSN_STORE && insn.base == X86_SP &&
+			   (sched_sp ? insn.reg == X86_DI && sched_sp == (u16)sched_sp &&
+				       !table->has_exports : insn.reg == X86_DX)) {
+			stored = true;
+			in_c = bare_rule(size);
+			in_c.cfa = (struct unwind_expr) {
+				.base = REG_SP_NR, .offset = insn.value, .deref = true,
+				.addend = 8 + size,
+			};
+			in_c.flags = sched_sp ? UNWIND_RULE_CHAINED : 0;
+			in_c.cfa_field = sched_sp;
+		}
+	}
+}
+
 static void visit_function(const struct table *table, struct function *function)
 {
 	struct unwind_rule rest = { .flags = UNWIND_RULE_OUTERMOST };
@@ -277,6 +436,8 @@ static void visit_function(const struct table *table, struct function *function)
 	function->kind = find_kind(table, function->record);
 	if (function->steps == table->header.steps || function->kind == UNKNOWN)
 		return;
+	if (function->kind == CALLS_C)
+		return follow_call_to_c(table, function);
 	if (function->kind == OUTERMOST)
 		limit = function->start;
 	else if (function->kind >= SWITCHES)
@@ -285,12 +446,8 @@ static void visit_function(const struct table *table, struct function *function)
 		return;
 	follow_steps(table, function, limit);
 
-	/* Only a signal frame may have its caller on a lower stack. */
-	if (function->kind == SWITCHES) {
-		rest = with_fp_saved(sframe_plain_rule(16));
-		rest.cfa.base = REG_FP_NR;
-		rest.flags = UNWIND_RULE_SIGNAL;
-	}
+	if (function->kind == SWITCHES)
+		rest = by_frame_pointer();
 	if (function->kind == SCHEDULES && table->base_frame)
 		follow_scheduler(table, function, limit);
 	else
@@ -360,6 +517,8 @@ int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn
 	if (!err) {
 		memcpy(&table.header, table.bytes, min_t(u64, table.size, sizeof(table.header)));
 		table.base_frame = find_base_frame(&table, source->go_text.size);
+		for (u64 i = 0; get_function(&table, i, source->go_text.size, &function); i++)
+			table.has_exports |= is_export(&table, function.record);
 		for (u64 i = 0; get_function(&table, i, source->go_text.size, &function); i++)
 			visit_function(&table, &function);
 	}

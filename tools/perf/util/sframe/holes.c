@@ -9,38 +9,58 @@
 
 #include <linux/kernel.h>
 
-#include "follow.h"
+#include "code.h"
 
-/* An instruction takes 48 bytes here.  This many are some 30 MB of code. */
+/* An instruction takes 56 bytes here.  This many are some 30 MB of code. */
 #define MAX_INSNS		(8 << 20)
 #define MAX_HOLE		(64 << 20)
 /* Enough for a PLT of 100,000 entries */
 #define MAX_STUB_ROWS		(2 << 20)
 
-/* syscall; test %eax, %eax; jnz; and after its distance, xor %ebp, %ebp */
-#define CLONE_CHILD		"\x0f\x05\x85\xc0\x75"
-#define CLEAR_FP		"\x31\xed"
+/* From a system call to the code of the new thread, and from there to its end */
+#define MAX_CLONE_TEST		16
+#define MAX_CLONE_CHILD		32
+#define X86_NR_RT_SIGRETURN	15
+#define MODRM_REGISTER		0xc0
 
 struct sframe_holes {
-	const struct sframe_source	*source;
-	const struct sframe_function	*functions;
-	size_t				nr_functions;
-	struct sframe_bytes		code;
-	struct sframe_bytes		stubs;
-	u32				nr_visited;
+	struct sframe_code	code;
+	struct sframe_bytes	insns;
+	struct sframe_bytes	stubs;
+	u32			nr_visited;
 };
 
 static u32 nr_insns(const struct sframe_holes *holes)
 {
-	return holes->code.size / sizeof(struct code_insn);
+	return holes->insns.size / sizeof(struct code_insn);
 }
 
-/* From there on, a new thread is on its own stack. */
-static bool is_clone_child(const u8 *code, size_t offset, size_t size)
+/*
+ * For the @size bytes after a system call.  If it is clone(), gives the distance to the code that
+ * runs on the new thread's stack, which clears rbp and then pops or aligns.  Otherwise 0.
+ */
+static size_t find_clone_child(const u8 *code, size_t size)
 {
-	return offset >= sizeof(CLONE_CHILD) && size - offset >= strlen(CLEAR_FP) &&
-	       !memcmp(code + offset, CLEAR_FP, strlen(CLEAR_FP)) &&
-	       !memcmp(code + offset - sizeof(CLONE_CHILD), CLONE_CHILD, strlen(CLONE_CHILD));
+	const u8 *clear;
+
+	if (size < MAX_CLONE_TEST || memcmp(code + (*code == 0x48), "\x85\xc0", 2))
+		return 0;
+	clear = memmem(code, MAX_CLONE_TEST - 3, "\x31\xed", 2);
+	if (!clear || ((clear[2] & 0xf8) != 0x58 && memcmp(clear + 2, "\x48\x83\xe4", 3)))
+		return 0;
+	return clear - code - (clear[-1] == 0x48);
+}
+
+/*
+ * Free Pascal and some linkers pad with zeroes.  The last of them would be decoded together with
+ * the next routine's first bytes.  A single zero can also begin an add, mostly to a register.
+ */
+static bool is_zero_padding(const u8 *code, size_t size, u64 addr, u8 last)
+{
+	if (*code || (last < INSN_CALL && last != INSN_PADDING))
+		return false;
+	return (last == INSN_INVALID && !code[-1]) || (addr + 1) % sizeof(u64) == 0 ||
+	       (addr % 2 && size > 1 && code[1] < MODRM_REGISTER);
 }
 
 /* An instruction has two bytes at least. */
@@ -49,37 +69,71 @@ static u64 stub_room(const struct sframe_holes *holes)
 	return 2 * (MAX_STUB_ROWS - holes->stubs.size / sizeof(struct sframe_row));
 }
 
+/* The kernel knows a signal trampoline by its code.  It has no return address. */
+static bool is_sigreturn(const struct sframe_insn *insn, const u8 *code, size_t size)
+{
+	return insn->action == INSN_CONSTANT && insn->value == X86_NR_RT_SIGRETURN &&
+	       insn->written == 1 << X86_AX && size - insn->size >= 2 &&
+	       !memcmp(code + insn->size, "\x0f\x05", 2);
+}
+
+static void add_insns(struct sframe_holes *holes, const struct sframe_range *hole, const u8 *bytes)
+{
+	/* Code that no routine's frame applies to */
+	size_t apart = 0, apart_end = 0;
+	struct code_insn code;
+	u8 last = INSN_PLAIN;
+
+	for (size_t i = 0; i < hole->size && nr_insns(holes) < MAX_INSNS; i += code.insn.size) {
+		size_t left = hole->size - i;
+		bool pads = is_zero_padding(bytes + i, left, hole->addr + i, last);
+
+		code = (struct code_insn) {
+			.pos = hole->pos + i,
+			.target = NO_INSN,
+			.flags = hole->addr + i == holes->code.source->entry ? CODE_ENTRY : 0,
+		};
+		sframe_insn__decode(&code.insn, bytes + i, pads ? 0 : left);
+
+		if (is_sigreturn(&code.insn, bytes + i, left)) {
+			apart = i;
+			apart_end = hole->size;
+		}
+		if (i >= apart && i < apart_end) {
+			/* It ends with a system call that does not return. */
+			if (code.insn.action >= INSN_SYSCALL)
+				apart_end = i;
+			code.insn.action = INSN_STOP;
+		} else if (code.insn.action == INSN_SYSCALL) {
+			size_t next = i + code.insn.size;
+
+			apart = next + find_clone_child(bytes + next, hole->size - next);
+			apart_end = apart > next ? apart + MAX_CLONE_CHILD : 0;
+		}
+
+		if (code.insn.action != INSN_INVALID || last != INSN_INVALID)
+			sframe_bytes__put(&holes->insns, &code, sizeof(code));
+		last = code.insn.action;
+	}
+}
+
 static int add_hole(struct sframe_holes *holes, const struct sframe_range *range, u64 pos, u64 size)
 {
-	u64 addr = range->addr + pos - range->pos;
-	struct code_insn code;
-	u8 *bytes, last = INSN_PLAIN;
+	const struct sframe_source *source = holes->code.source;
+	struct sframe_range hole = { .pos = pos, .addr = range->addr + pos - range->pos };
+	u8 *bytes;
 
-	size = min_t(u64, size, holes->source->arch->decode_stub ? stub_room(holes) : MAX_HOLE);
+	size = min_t(u64, size, source->arch->decode_stub ? stub_room(holes) : MAX_HOLE);
 	if (!size)
 		return 0;
 	bytes = malloc(size);
 	if (!bytes)
 		return -ENOMEM;
-	size = sframe_source__read(holes->source, addr, bytes, size);
-	if (holes->source->arch->decode_stub) {
-		sframe_stubs__add(holes->source, &(struct sframe_range) { pos, addr, size }, bytes,
-				  &holes->stubs);
-		size = 0;
-	}
-
-	for (size_t i = 0; i < size && nr_insns(holes) < MAX_INSNS; i += code.insn.size) {
-		code = (struct code_insn) {
-			.pos = pos + i,
-			.flags = addr + i == holes->source->entry ? CODE_ENTRY : 0,
-		};
-		sframe_insn__decode(&code.insn, bytes + i, size - i);
-		if (is_clone_child(bytes, i, size))
-			code.insn.action = INSN_STOP;
-		if (code.insn.action != INSN_INVALID || last != INSN_INVALID)
-			sframe_bytes__put(&holes->code, &code, sizeof(code));
-		last = code.insn.action;
-	}
+	hole.size = sframe_source__read(source, hole.addr, bytes, size);
+	if (source->arch->decode_stub)
+		sframe_stubs__add(source, &hole, bytes, &holes->stubs);
+	else
+		add_insns(holes, &hole, bytes);
 	free(bytes);
 	return 0;
 }
@@ -90,6 +144,7 @@ static int add_before(struct sframe_holes *holes, const struct sframe_range *ran
 	const struct code_insn fiber = {
 		.pos = next->pos - 1,
 		.insn = { .action = INSN_STOP, .size = 1 },
+		.target = NO_INSN,
 		.flags = CODE_OUTERMOST,
 	};
 
@@ -98,16 +153,16 @@ static int add_before(struct sframe_holes *holes, const struct sframe_range *ran
 	    pos == range->pos)
 		return add_hole(holes, range, pos, next->pos - pos);
 	/* A walk looks one byte before a return address. */
-	if (sframe_source__is_fiber_exit(holes->source, next))
-		sframe_bytes__put(&holes->code, &fiber, sizeof(fiber));
+	if (sframe_source__is_fiber_exit(holes->code.source, next))
+		sframe_bytes__put(&holes->insns, &fiber, sizeof(fiber));
 	return 0;
 }
 
 static int add_holes(struct sframe_holes *holes)
 {
-	const struct sframe_function *next = holes->functions;
-	const struct sframe_function *last = next ? next + holes->nr_functions : NULL;
-	const struct sframe_source *source = holes->source;
+	const struct sframe_function *next = holes->code.functions;
+	const struct sframe_function *last = next ? next + holes->code.nr_functions : NULL;
+	const struct sframe_source *source = holes->code.source;
 	u64 pos = 0;
 	int err = 0;
 
@@ -124,85 +179,54 @@ static int add_holes(struct sframe_holes *holes)
 			err = add_hole(holes, range, pos, end - pos);
 		pos = max(pos, end);
 	}
-	return err ?: holes->code.failed || holes->stubs.failed ? -ENOMEM : 0;
-}
-
-/* Both kinds of element start with their position. */
-static int compare_pos(const void *key, const void *element)
-{
-	u64 a = *(const u64 *)key, b = *(const u64 *)element;
-
-	return a < b ? -1 : a > b;
-}
-
-/* A distance between addresses is one between positions too, within a segment. */
-static void link_insns(struct sframe_holes *holes)
-{
-	struct code_insn *insns = (void *)holes->code.data, *target;
-
-	for (u32 i = 0; i < nr_insns(holes); i++) {
-		struct code_insn *code = &insns[i];
-		u64 pos = code->pos + code->insn.size + code->insn.value;
-		u8 action = code->insn.action;
-
-		code->target = NO_INSN;
-		if (action != INSN_BRANCH && action != INSN_JUMP && action != INSN_CALL)
-			continue;
-
-		target = bsearch(&pos, insns, nr_insns(holes), sizeof(*insns), compare_pos);
-		if (target) {
-			code->target = target - insns;
-			if (action == INSN_CALL)
-				target->flags |= CODE_CALLED;
-			else if (target > code && target[-1].insn.action != INSN_JUMP_GLOBAL)
-				target->flags |= CODE_SKIPPED_TO;
-		} else if (holes->nr_functions &&
-			   bsearch(&pos, holes->functions, holes->nr_functions,
-				   sizeof(*holes->functions), compare_pos)) {
-			code->flags |= CODE_LEAVES;
-		}
-	}
+	return err ?: holes->insns.failed || holes->stubs.failed ? -ENOMEM : 0;
 }
 
 /* Follows the code between @functions.  *@holes is to be deleted even if this fails. */
 int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *source,
 		      const struct sframe_function *functions, size_t nr)
 {
+	struct sframe_code *code;
 	int err;
 
-	*holes = malloc(sizeof(**holes));
+	*holes = calloc(1, sizeof(**holes));
 	if (!*holes)
 		return -ENOMEM;
-	**holes = (struct sframe_holes) {
-		.source = source, .functions = functions, .nr_functions = nr,
-	};
+	code = &(*holes)->code;
+	code->source = source;
+	code->functions = functions;
+	code->nr_functions = nr;
 
 	err = add_holes(*holes);
-	if (err)
+	code->insns = (void *)(*holes)->insns.data;
+	code->nr = nr_insns(*holes);
+	if (err || !code->nr)
 		return err;
-	link_insns(*holes);
-	return sframe_code__follow((void *)(*holes)->code.data, nr_insns(*holes));
+	err = sframe_code__link(code) ?: sframe_code__follow(code) ?:
+	      sframe_code__find_shared(code);
+	if (!err)
+		sframe_code__prove(code);
+	return err;
 }
 
 void sframe_holes__delete(struct sframe_holes *holes)
 {
 	if (holes) {
-		free(holes->code.data);
+		free(holes->insns.data);
+		free(holes->code.exits.data);
 		free(holes->stubs.data);
 	}
 	free(holes);
 }
 
-static void set_saved(struct unwind_rule *rule, struct saved_reg saved)
+static void set_saved(struct unwind_rule *rule, struct unwind_expr saved)
 {
-	rule->nr_saved = saved.slot || !saved.intact;
-	rule->saved[0] = saved.slot ? unwind_saved_at(RA_OFFSET - saved.slot) : sframe_lost();
+	rule->nr_saved = saved.deref || saved.base == UNWIND_NO_REG;
+	rule->saved[0] = saved;
 }
 
 static bool make_row(struct sframe_row *row, const struct code_insn *code)
 {
-	const struct frame_state *state = &code->state;
-
 	*row = (struct sframe_row) {
 		.start = code->pos,
 		.end = code->pos + code->insn.size,
@@ -212,28 +236,24 @@ static bool make_row(struct sframe_row *row, const struct code_insn *code)
 	if (code->flags & CODE_OUTERMOST)
 		return true;
 	if (!(code->flags & CODE_KNOWN) || code->insn.action == INSN_STOP ||
-	    (state->sp == NO_DEPTH && state->fp == NO_DEPTH))
+	    !frame_rule_is_known(&code->rule))
 		return false;
 
-	/* A real frame pointer holds even if a callee pops its own arguments. */
-	if (state->sp == NO_DEPTH || (state->fp == 8 && state->saved_fp.slot == 8)) {
-		row->rule = sframe_plain_rule(8 + state->fp);
-		row->rule.cfa.base = REG_FP_NR;
-	} else {
-		row->rule = sframe_plain_rule(8 + state->sp);
-	}
-	set_saved(&row->rule, state->saved_fp);
-
-	row->rbx_rule = sframe_plain_rule(8);
-	set_saved(&row->rbx_rule, state->saved_rbx);
+	row->rule = sframe_plain_rule(8);
+	row->rbx_rule = row->rule;
+	row->rule.cfa = code->rule.cfa;
+	set_saved(&row->rule, code->rule.fp);
+	set_saved(&row->rbx_rule, code->rule.rbx);
 	row->has_rbx_rule = true;
+	if ((code->flags & (CODE_PROVEN | CODE_STALE | CODE_SHARED)) != CODE_PROVEN)
+		sframe_row__make_guess(row);
 	return true;
 }
 
 /* Calls @fn for the instructions before position @end that it has not yet been called for. */
 void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, void *data)
 {
-	const struct code_insn *insns = (void *)holes->code.data;
+	const struct code_insn *insns = (void *)holes->insns.data;
 	const struct sframe_row *stubs = (void *)holes->stubs.data;
 	struct sframe_row row;
 

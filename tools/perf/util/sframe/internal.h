@@ -3,9 +3,10 @@
  * From a file to its side table:
  *
  *   source.c, debug-frame.c   find the file's code and its CFI
+ *   starts.c                  finds its entry point and where its functions start
  *   functions.c               lists the ranges that the CFI describes
  *   cfi.c, go.c, holes.c      give the rules: from the CFI, Go's table or the code
- *   insn.c, follow.c, stubs.c read such code
+ *   code.h, stubs.c           read such code, for x86-64 and for the others
  *   landing.c                 finds where CFI claims a false caller
  *   convert.c                 puts them in order, as rows
  *   encode.c                  writes those as SFrame
@@ -31,6 +32,7 @@
 
 /* x86-64, by DWARF number */
 enum {
+	REG_RDX_NR	= 1,
 	REG_RBX_NR	= 3,
 	REG_FP_NR	= 6,
 	REG_SP_NR	= 7,
@@ -130,9 +132,13 @@ struct sframe_read {
  * @eh_frame_hdr_addr: Its address, if that is from a section header.
  * @debug_fd: Of the separate debug file, or -1.
  * @debug_elf: That file.
+ * @unpacked: Its .debug_frame, if libelf could not unpack that.
  * @dwarf: Owns the CFI of .debug_frame.
  * @has_ifuncs: Some of its code runs under the dynamic loader's lazy resolver.
- * @entry: The address of its entry point.
+ * @is_fixed: It is not position-independent.
+ * @is_program: It is that, or names a dynamic loader.
+ * @entry: The address of its entry point, or 0 if no process can start there.
+ * @symbols: The address of each function that has a symbol, as a u64.
  * @swapcontext: That of glibc's function, or 0.
  * @code: Its executable sections or else segments, by position.
  * @nr_code: How many.
@@ -156,9 +162,13 @@ struct sframe_source {
 	u64			eh_frame_hdr_addr;
 	int			debug_fd;
 	Elf			*debug_elf;
+	void			*unpacked;
 	Dwarf			*dwarf;
 	bool			has_ifuncs;
+	bool			is_fixed;
+	bool			is_program;
 	u64			entry;
+	struct sframe_bytes	symbols;
 	u64			swapcontext;
 	struct sframe_range	*code;
 	size_t			nr_code;
@@ -180,6 +190,10 @@ size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *b
 Elf_Scn *sframe_section(Elf *elf, const char *name, GElf_Shdr *shdr);
 void sframe_hide_sections(Elf *elf, const char *text, Elf_Scn *keep);
 void sframe_build_id(Elf *elf, struct build_id *id);
+
+/* starts.c */
+bool sframe_source__dynamic(const struct sframe_source *source, s64 tag, u64 *value);
+void sframe_source__find_starts(struct sframe_source *source, const GElf_Ehdr *ehdr);
 
 /* debug-frame.c */
 void sframe_source__find_debug_frame(struct sframe_source *source);
@@ -229,6 +243,12 @@ static inline bool sframe_row__is_gap(const struct sframe_row *row)
 	return row->origin >= GAP_INEXPRESSIBLE;
 }
 
+static inline void sframe_row__make_guess(struct sframe_row *row)
+{
+	row->origin = ORIGIN_GUESS;
+	row->rule.flags |= UNWIND_RULE_GUESSED;
+}
+
 static inline struct unwind_expr sframe_lost(void)
 {
 	return (struct unwind_expr) { .base = UNWIND_NO_REG };
@@ -249,6 +269,7 @@ bool sframe_row__from_frame(struct sframe_row *row, const struct sframe_arch *ar
 bool sframe_frame__saves_rax(Dwarf_Frame *frame);
 
 /* go.c */
+bool sframe_source__has_go(const struct sframe_source *source);
 void sframe_source__find_go(struct sframe_source *source);
 int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data);
 
@@ -258,7 +279,6 @@ bool sframe_source__is_arm64_resolver(const struct sframe_source *source,
 void sframe_row__mend_arm64_resolver(struct sframe_row *row, const struct sframe_arch *arch);
 bool sframe_source__is_fiber_exit(const struct sframe_source *source,
 				  const struct sframe_function *function);
-u64 sframe_source__swapcontext(const struct sframe_source *source);
 void sframe_source__find_landing(const struct sframe_source *source,
 				 const struct sframe_function *function, u64 *start, u64 *end);
 

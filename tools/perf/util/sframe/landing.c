@@ -63,26 +63,6 @@ void sframe_row__mend_arm64_resolver(struct sframe_row *row, const struct sframe
 		rule->ra.offset -= PLT_PUSH;
 }
 
-/* Its address, or 0. */
-u64 sframe_source__swapcontext(const struct sframe_source *source)
-{
-	GElf_Shdr shdr;
-	Elf_Scn *scn = sframe_section(source->elf, ".symtab", &shdr) ?:
-		       sframe_section(source->elf, ".dynsym", &shdr);
-	Elf_Data *data = NULL;
-	GElf_Sym sym;
-
-	if (scn && source->ident[EI_OSABI] == ELFOSABI_GNU)
-		data = elf_getdata(scn, NULL);
-	for (int i = 0; data && gelf_getsym(data, i, &sym); i++) {
-		const char *name = elf_strptr(source->elf, shdr.sh_link, sym.st_name);
-
-		if (sym.st_value && name && !strcmp(name, "swapcontext"))
-			return sym.st_value;
-	}
-	return 0;
-}
-
 /* Gives the positions between which @function has no caller, if there are any. */
 void sframe_source__find_landing(const struct sframe_source *source,
 				 const struct sframe_function *function, u64 *start, u64 *end)

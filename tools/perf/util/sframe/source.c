@@ -269,7 +269,6 @@ static int open_source(struct sframe_source *source, int fd, const char *path)
 		return -ENOEXEC;
 
 	memcpy(source->ident, ehdr.e_ident, EI_NIDENT);
-	source->entry = ehdr.e_entry;
 	sframe_build_id(source->elf, &source->build_id);
 	source->has_ifuncs = has_ifuncs(source);
 	find_eh_frame(source);
@@ -279,8 +278,7 @@ static int open_source(struct sframe_source *source, int fd, const char *path)
 	sframe_source__find_debug_frame(source);
 	if (sframe_section(source->elf, ".plt", &shdr))
 		sframe_source__range(source, shdr.sh_addr, shdr.sh_size, &source->plt);
-	if (source->arch == &sframe_x86_64)
-		source->swapcontext = sframe_source__swapcontext(source);
+	sframe_source__find_starts(source, &ehdr);
 	if (source->arch == &sframe_x86_64 && !host_is_bigendian())
 		sframe_source__find_go(source);
 	return find_code(source);
@@ -297,10 +295,12 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 void sframe_source__close(struct sframe_source *source)
 {
 	free(source->code);
+	free(source->symbols.data);
 	dwarf_cfi_end(source->sections[ORIGIN_EH_FRAME].cfi);
 	dwarf_end(source->dwarf);
 	elf_end(source->debug_elf);
 	if (source->debug_fd >= 0)
 		close(source->debug_fd);
 	elf_end(source->elf);
+	free(source->unpacked);
 }

@@ -210,7 +210,8 @@ static size_t add_run(const struct sframe_source *source, const struct sframe_ra
 {
 	bool proven = hole->addr + start - source->plt.addr < source->plt.size, bad = false;
 	const struct sframe_arch *arch = source->arch;
-	size_t at = start, kept = rows->size;
+	size_t at = start, kept = rows->size, unsure = SIZE_MAX;
+	bool is_entry = hole->addr + start == source->entry;
 	struct stub_state state = {};
 	bool had_frame = false;
 	int action;
@@ -225,18 +226,28 @@ static size_t add_run(const struct sframe_source *source, const struct sframe_ra
 		bad |= action == STUB_UNKNOWN || state.depth < 0 || state.depth % 8;
 		if (action == STUB_RETURN || action == STUB_MAY_RETURN)
 			bad |= !is_fresh(&state);
-		if (action != STUB_PLAIN && is_fresh(&state))
-			proven |= action != STUB_JUMP || had_frame;
 		add_row(arch, &before, hole->pos + from, hole->pos + at, rows);
+		/* What follows a call may be other code, until the function is seen to be left. */
+		if (state.link_lost && !before.link_lost)
+			unsure = min(unsure, rows->size);
+		if (action != STUB_PLAIN && is_fresh(&state)) {
+			proven |= action != STUB_JUMP || had_frame;
+			unsure = SIZE_MAX;
+		}
 	} while (action != STUB_RETURN && action != STUB_JUMP && at < hole->size &&
 		 at - start < MAX_RUN && hole->addr + at != source->entry &&
 		 /* A PLT entry ends with a number. */
 		 !(bad && (hole->addr + at - source->plt.addr) % 32 == 0 &&
 		   hole->addr + at - source->plt.addr <= source->plt.size));
 
-	if (bad || !proven || hole->addr + start == source->entry)
+	/* A library's entry point can be any function. */
+	if (!source->is_program && (action == STUB_RETURN || (proven && !bad)))
+		is_entry = false;
+	if (bad || !proven || is_entry)
 		rows->size = kept;
-	if (hole->addr + start == source->entry)
+	for (; unsure < rows->size; unsure += sizeof(struct sframe_row))
+		sframe_row__make_guess((struct sframe_row *)(rows->data + unsure));
+	if (is_entry)
 		add_row(arch, NULL, hole->pos + start, hole->pos + at, rows);
 	return at;
 }
