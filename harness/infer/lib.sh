@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the scripts that source this use the variables
+#
+# For the checks of code that has no CFI, on the host and in the guest.
+
+# shellcheck source=harness/side/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../side/lib.sh"
+# shellcheck source=harness/ftrace/lib.sh
+. "$ROOT/harness/ftrace/lib.sh"
+
+HERE=$ROOT/harness/infer
+OUT=$BUILD/infer
+
+build_emulate() {
+	build_judge emulate -lZydis
+}
+
+# survey [OPTION...] PATH...
+survey() {
+	"$HERE/survey.py" "$OUT/emulate" "$@"
+}
