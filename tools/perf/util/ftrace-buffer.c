@@ -25,6 +25,8 @@
 #define MAX_BYTES	(1UL << 30)
 #define COMMON_SIZE	8	/* type, flags, preempt count and pid */
 #define WAIT_MS		100
+/* In the commit word of a page, which follows its time stamp */
+#define MISSED_EVENTS	(1U << 31)
 
 /**
  * ftrace__read_file - read a whole text file
@@ -77,9 +79,10 @@ int ftrace_buffer__open(struct ftrace_buffer *buffer, const char *dir)
 
 	buffer->page = malloc(buffer->page_size);
 	buffer->cpus = calloc(nr_cpus, sizeof(*buffer->cpus));
+	buffer->after_loss = calloc(nr_cpus, sizeof(*buffer->after_loss));
 	buffer->kbuf = kbuffer_alloc(KBUFFER_LSIZE_8, host_is_bigendian() ?
 				     KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE);
-	if (!buffer->page || !buffer->cpus || !buffer->kbuf)
+	if (!buffer->page || !buffer->cpus || !buffer->after_loss || !buffer->kbuf)
 		return -ENOMEM;
 
 	while (buffer->nr_cpus < nr_cpus) {
@@ -137,6 +140,14 @@ static int add_record(struct ftrace_buffer *buffer, const struct ftrace_record *
 	return 0;
 }
 
+/* Not kbuffer_missed_events(), which gives 0 if the page starts with a time stamp or padding. */
+static bool follows_loss(const void *page)
+{
+	const u64 *commit = page + sizeof(u64);
+
+	return *commit & MISSED_EVENTS;
+}
+
 static int add_page(struct ftrace_buffer *buffer, int cpu)
 {
 	const char *data, *end = (char *)buffer->page + buffer->page_size;
@@ -146,7 +157,8 @@ static int add_page(struct ftrace_buffer *buffer, int cpu)
 
 	if (kbuffer_load_subbuffer(kbuf, buffer->page))
 		return -EBADMSG;
-	head.after_loss = kbuffer_missed_events(kbuf);
+	/* The page may hold no event to carry the mark. */
+	buffer->after_loss[cpu] |= follows_loss(buffer->page);
 
 	for (data = kbuffer_read_event(kbuf, &time); data; data = kbuffer_next_event(kbuf, &time)) {
 		int size = kbuffer_event_size(kbuf);
@@ -155,9 +167,10 @@ static int add_page(struct ftrace_buffer *buffer, int cpu)
 			return -EBADMSG;
 		head.time = time;
 		head.size = size;
+		head.after_loss = buffer->after_loss[cpu];
 		if (add_record(buffer, &head, data))
 			return -ENOMEM;
-		head.after_loss = false;
+		buffer->after_loss[cpu] = false;
 	}
 	return 0;
 }
@@ -342,6 +355,7 @@ void ftrace_buffer__close(struct ftrace_buffer *buffer)
 		free(buffer->records[i]);
 	free(buffer->records);
 	free(buffer->cpus);
+	free(buffer->after_loss);
 	free(buffer->page);
 	if (buffer->kbuf)
 		kbuffer_free(buffer->kbuf);

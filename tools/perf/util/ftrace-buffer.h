@@ -49,6 +49,7 @@ struct ftrace_buffer {
 	size_t			max_records;
 	size_t			bytes;
 	struct pollfd		*cpus;
+	bool			*after_loss;
 	int			nr_cpus;
 	struct kbuffer		*kbuf;
 	void			*page;
