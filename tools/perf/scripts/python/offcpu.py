@@ -34,13 +34,14 @@ EARLY_WAKE_NS = 100_000
 DAY_NS = 24 * 3600 * 10**9
 SUMMARY_LINES = 5
 UNSEEN = "[waker not recorded]"
+OUTSIDER = "a task outside this PID namespace"
 
 
 @dataclass
 class Wake:
     time: int
     pid: int
-    tid: int      # 0 for an interrupt
+    tid: int      # 0 for an interrupt or an outsider
     name: str
     stack: Stack
 
@@ -68,9 +69,8 @@ def read_stack(sample: Fields) -> Stack:
     for node in sample.get("callchain", ()):
         dso = node.get("dso", "")
         name = node["sym"]["name"] if "sym" in node else f"[{os.path.basename(dso) or 'unknown'}]"
-        in_kernel = dso.startswith("[kernel") or dso.endswith(("/vmlinux", ".ko"))
         if frames or not name.startswith(("perf_trace_", "__traceiter_", "__schedule")):
-            frames.append(Frame(name, "kernel" if in_kernel else "user"))
+            frames.append(Frame(name, "kernel" if node.get("kernel") else "user"))
     return tuple(reversed(frames))
 
 
@@ -92,10 +92,20 @@ def cause(wait: Wait, wake: Optional[Wake], ended: bool) -> str:
     return UNSEEN if ended else "[still waiting]"
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 class Analysis:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.threads: dict[int, Thread] = {}
+        # Tracepoints have the ids of the initial PID namespace, and samples those of perf's.
+        self.by_global_id: dict[int, Thread] = {}
+        # The threads that existed before recording began, until their first event
+        self.silent: set[int] = set()
+        self.began_earlier = 0
+        self.end_lost = 0
         self.waited: Counter[Stack] = Counter()
         self.timeline = Timeline(options.timeline)
         self.last_time = 0
@@ -103,10 +113,20 @@ class Analysis:
         self.began = time.monotonic_ns()
         self.live = options.input == "-" and stat.S_ISFIFO(os.fstat(0).st_mode)
 
+    def is_wanted(self, pid: int, tid: int) -> bool:
+        return tid > 0 and (not self.options.pid or pid in self.options.pid)
+
+    def drop_wait(self, thread: Optional[Thread]) -> None:
+        """It has run, but its switch back in was lost: there is no telling how long it waited."""
+        if thread and thread.wait:
+            self.end_lost += 1
+            thread.wait = None
+
     def thread(self, sample: Fields, stack: Stack) -> Optional[Thread]:
         """The thread that was sampled, if it is to be shown."""
         pid, tid = sample["sample"]["pid"], sample["sample"]["tid"]
-        if tid <= 0 or (self.options.pid and pid not in self.options.pid):
+        self.silent.discard(tid)
+        if not self.is_wanted(pid, tid):
             return None
         thread = self.threads.get(tid)
         if not thread or thread.pid != pid:
@@ -122,8 +142,7 @@ class Analysis:
         stack = read_stack(sample)
         thread = self.thread(sample, stack)
         if thread:
-            # Its switch back in was lost, so there is no telling how long it waited.
-            thread.wait = None
+            self.drop_wait(thread)
             start = sample["sample"]["time"]
             self.timeline.run(thread.pid, thread.tid, start, start + sample["sample"]["period"],
                               stack)
@@ -131,22 +150,36 @@ class Analysis:
     def switch_out(self, fields: Fields, sample: Fields) -> None:
         now = sample["sample"]["time"]
         if fields["prev_state"] & DEAD:
-            self.threads.pop(sample["sample"]["tid"], None)
+            # By now its sample may have no tid.
+            dead = self.by_global_id.pop(fields["prev_pid"], None)
+            self.drop_wait(dead)
+            self.threads.pop(dead.tid if dead else sample["sample"]["tid"], None)
             return
         stack = read_stack(sample)
         thread = self.thread(sample, stack)
         if thread:
+            self.drop_wait(thread)
+            self.by_global_id[fields["prev_pid"]] = thread
             thread.wait = Wait(now, stack, not fields["prev_state"] & ASLEEP)
             if thread.wake and now - thread.wake.time > EARLY_WAKE_NS:
                 thread.wake = None
 
+    def switch_in(self, tid: int, now: int) -> None:
+        if tid in self.silent:
+            self.silent.remove(tid)
+            self.began_earlier += 1
+        if tid in self.threads:
+            self.end_wait(self.threads[tid], now, ended=True)
+
     def waking(self, fields: Fields, sample: Fields, in_interrupt: bool) -> None:
-        thread, waker = self.threads.get(fields["pid"]), sample["sample"]
+        thread, waker = self.by_global_id.get(fields["pid"]), sample["sample"]
         if not thread:
             return
         stack = read_stack(sample)
-        if in_interrupt or waker["tid"] <= 0:
+        if in_interrupt or not fields["common_pid"]:
             wake = Wake(waker["time"], 0, 0, "an interrupt", interrupt_part(stack))
+        elif waker["tid"] <= 0:
+            wake = Wake(waker["time"], 0, 0, "an exiting task" if waker["tid"] else OUTSIDER, stack)
         else:
             wake = Wake(waker["time"], waker["pid"], waker["tid"], sample["comm"], stack)
 
@@ -191,6 +224,16 @@ class Analysis:
         for line, nanoseconds in totals.most_common(SUMMARY_LINES):
             print(f"{nanoseconds / 1e9:10.3f} s  {printable(line)}")
 
+    def admit_gaps(self) -> None:
+        if self.end_lost:
+            print(f"Left out: {count(self.end_lost, 'wait')} whose end was lost. "
+                  "Record with a larger -m.")
+        if self.began_earlier:
+            print(f"Left out: {count(self.began_earlier, 'wait')} that began before the recording.")
+        if self.silent:
+            print(f"Left out: {count(len(self.silent), 'thread')} that never ran. "
+                  "See 'perf stack'.")
+
     def finish(self) -> None:
         end = self.end_time()
         for thread in self.threads.values():
@@ -207,6 +250,7 @@ class Analysis:
         if not self.waited:
             print("No waits were recorded. Record with 'perf script record offcpu'.")
         self.summarize()
+        self.admit_gaps()
         if not self.whole_cpus and any(Frame(UNSEEN, "wait") in stack for stack in self.waited):
             print("Without -a, timers, devices and other programs are not seen as wakers.")
         print(f"Wrote the flame graph {self.options.output} "
@@ -252,8 +296,16 @@ def context_switch(now: int, _cpu: int, _pid: int, tid: int, other_pid: int, _ot
                    _machine: int, out: bool, *_rest: object) -> None:
     analysis.last_time = now
     analysis.whole_cpus |= other_pid >= 0
-    if not out and tid in analysis.threads:
-        analysis.end_wait(analysis.threads[tid], now, ended=True)
+    if not out:
+        analysis.switch_in(tid, now)
+
+
+def thread_named(now: int, pid: int, tid: int, name: str, *_rest: object) -> None:
+    if now:
+        analysis.silent.discard(tid)
+    # With -p, the command that times the recording is named in it, but not traced.
+    elif analysis.is_wanted(pid, tid) and tid not in analysis.threads and name != "perf-exec":
+        analysis.silent.add(tid)
 
 
 def callchain_deferred(now: int, *_rest: int) -> None:

@@ -43,6 +43,34 @@ assert any("produce;spin" in stack for stack in seen), seen
 assert any(event.get("flow_out") for event in events)
 EOF
 
+echo "A module's frames are the kernel's, and the waits that are left out are counted"
+python3 - "$PERF_EXEC_PATH/scripts/python/offcpu.py" >out <<-'EOF'
+import runpy, sys, types
+
+sys.modules["perf_trace_context"] = types.SimpleNamespace(common_flags=lambda context: 0)
+script, sys.argv = sys.argv[1], ["offcpu"]
+offcpu = runpy.run_path(script)
+
+def switch_out(time):
+    chain = [{"sym": {"name": "xfs_file_fsync"}, "dso": "[xfs]", "kernel": True},
+             {"sym": {"name": "commit"}, "dso": "/bin/db"}]
+    offcpu["trace_unhandled"]("sched__sched_switch", None, {"prev_state": 2, "prev_pid": 700},
+        {"comm": "db", "callchain": chain, "sample": {"pid": 7, "tid": 7, "time": time}})
+
+def switch_in(time):
+    offcpu["context_switch"](time, 0, 7, 7, -1, -1, -1, False)
+
+offcpu["thread_named"](0, 7, 7, "db")
+switch_in(10)
+switch_out(20)
+switch_out(30)
+switch_in(40)
+offcpu["trace_end"]()
+EOF
+grep -qF ' db: commit [waker' out
+grep -q '^Left out: 1 wait whose end was lost' out
+grep -q '^Left out: 1 wait that began before' out
+
 echo "With -a, a timer and another program are seen as wakers"
 perf script record offcpu -a -q -N -B -o perf.data -- sh -c 'sleep 1 | cat' 2>err
 perf script report offcpu --folded folded >out 2>err
