@@ -32,6 +32,7 @@
 #include "util/evlist.h"
 #include "util/ftrace-buffer.h"
 #include "util/ftrace-stack.h"
+#include "util/seen-files.h"
 #include "util/sframe/sframe.h"
 #include "util/srcline.h"
 #include "util/symbol.h"
@@ -41,6 +42,8 @@
 
 #define MAX_SOURCES	64
 #define MAX_NAME	48
+/* The kernel's PROC_PID_INIT_INO */
+#define INITIAL_PID_NS	0xeffffffcU
 
 /* Something to trace: an -e, --probe or -T option. */
 struct source {
@@ -392,9 +395,21 @@ static int prepare_target(struct session *session, const char **command)
 						  exec_failed) : 0;
 }
 
+/* tracefs takes any pid for one of the initial namespace, and has no way to translate it. */
+static int check_pid_namespace(void)
+{
+	struct stat st;
+
+	if (stat("/proc/self/ns/pid", &st) || st.st_ino == INITIAL_PID_NS)
+		return 0;
+	pr_err("ftrace cannot select tasks from within a PID namespace.\n"
+	       "Run this on the host, or use 'perf record --call-graph sframe -e EVENT'.\n");
+	return -ENOTSUP;
+}
+
 static int record(struct session *session, struct ftrace_buffer *buffer, const char **command)
 {
-	int err = prepare_target(session, command);
+	int err = check_pid_namespace() ?: prepare_target(session, command);
 	struct sframe_supply *supply;
 
 	if (err)
@@ -404,8 +419,10 @@ static int record(struct session *session, struct ftrace_buffer *buffer, const c
 	scnprintf(session->dir, sizeof(session->dir), "%s/instances/%s", tracing_path_mount(),
 		  session->name);
 	handle_signals(stop);
+	/* Names are looked up at the end, when a file may have gone. */
+	seen_files__start(KEEP_FILES__VOLATILE);
 	supply = sframe_supply__start(&session->side_tables, session->evlist, &session->target);
-	sframe_supply__ready(supply);
+	sframe_supply__ready_for(supply, session->evlist, &session->target);
 	if (mkdir(session->dir, 0700)) {
 		err = -errno;
 		pr_err("Cannot make %s: %s\n", session->dir, strerror(-err));

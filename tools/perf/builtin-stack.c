@@ -153,8 +153,11 @@ static void print_frame(const struct callchain_cursor_node *node)
 	struct symbol *sym = node->ms.sym;
 	u64 addr = map ? map__map_ip(map, node->ip) : 0;
 
-	if (sym && strstarts(sym->name, STACK_END_LABEL)) {
-		printf("\t%16s %s\n", "", sym->name);
+	/* A label's DSO belongs to no machine.  A program can give a function a label's name. */
+	if (sym && map && !dso__dsos(map__dso(map))) {
+		printf("\t%16s ", "");
+		fputs_escaped(sym->name, stdout);
+		putchar('\n');
 		return;
 	}
 
@@ -335,7 +338,7 @@ static int show_target(struct target *target, const struct sframe_options *side_
 	}
 
 	supply = sframe_supply__start(side_tables, evlist, target);
-	sframe_supply__ready(supply);
+	sframe_supply__ready_for(supply, evlist, target);
 	err = show_threads(evlist->core.threads);
 	sframe_supply__stop(supply);
 	evlist__delete(evlist);
@@ -376,6 +379,7 @@ int cmd_stack(int argc, const char **argv)
 
 	callchain_param.order = ORDER_CALLEE;
 	callchain_param.key = show_srcline ? CCKEY_SRCLINE : CCKEY_FUNCTION;
+	dso_contents__live = true;
 	sframe_symbols__enable();
 	if (symbol__init(NULL) < 0)
 		return 1;

@@ -19,6 +19,7 @@
 #include "deferred-live.h"
 #include "deferred-merge.h"
 #include "deferred-queue.h"
+#include "dso-contents.h"
 #include "event.h"
 #include "evlist.h"
 #include "mmap.h"
@@ -242,6 +243,7 @@ struct deferred_live *deferred_live__new(struct evlist *evlist, deferred_live__d
 
 	evlist__ask_for_stack_ends(evlist);
 	sframe_symbols__enable();
+	dso_contents__live = true;
 	symbol_conf.linger_exited_threads = true;
 	return live;
 }

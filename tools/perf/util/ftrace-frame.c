@@ -16,6 +16,7 @@
 #include "escape.h"
 #include "hashmap.h"
 #include "map.h"
+#include "seen-files.h"
 #include "srcline.h"
 #include "string2.h"
 #include "symbol.h"
@@ -80,22 +81,28 @@ static struct dso *new_dso(const char *line)
 {
 	size_t digits = strspn(line, "0123456789abcdef");
 	const char *name = strchr(line, ' ') + 1;
-	struct build_id bid = {};
+	/* Else dso__load() would take it for a JIT's map, and open even a FIFO. */
+	const char *prefix = strstarts(name, "/tmp/perf-") ? "/." : "";
+	struct file_id id = { .kind = FILE_ID__BUILD_ID };
+	struct build_id *bid = &id.bytes;
 	struct dso *dso;
 	char *path;
 
-	/* Else dso__load() would take it for a JIT's map, and open even a FIFO. */
-	if (asprintf(&path, "%s%s", strstarts(name, "/tmp/perf-") ? "/." : "", name) < 0)
+	if (asprintf(&path, "%s%s", prefix, name) < 0)
 		return NULL;
 	unescape(path);
 	dso = dso__new(path);
-	free(path);
 
 	/* With this, a file that has been rebuilt since is not believed. */
-	for (; bid.size < min_t(size_t, digits / 2, BUILD_ID_SIZE); line += 2)
-		bid.data[bid.size++] = hex(line[0]) << 4 | hex(line[1]);
-	if (dso && bid.size)
-		dso__set_build_id(dso, &bid);
+	for (; bid->size < min_t(size_t, digits / 2, BUILD_ID_SIZE); line += 2)
+		bid->data[bid->size++] = hex(line[0]) << 4 | hex(line[1]);
+	if (!bid->size)
+		seen_files__recall_path(path + strlen(prefix), &id);
+	if (dso && id.kind == FILE_ID__BUILD_ID)
+		dso__set_build_id(dso, bid);
+	if (dso)
+		dso__set_file_id(dso, &id);
+	free(path);
 	return dso;
 }
 

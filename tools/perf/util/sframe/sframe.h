@@ -52,6 +52,8 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 					   struct evlist *evlist, struct target *target);
 void sframe_supply__expect(struct sframe_supply *supply, const char *command);
 void sframe_supply__ready(struct sframe_supply *supply);
+void sframe_supply__ready_for(struct sframe_supply *supply, struct evlist *evlist,
+			      struct target *target);
 bool sframe_supply__tasks_wait(const struct sframe_supply *supply);
 struct sframe_supply *sframe_supply__load(const struct sframe_options *options, pid_t command,
 					  const char **paths, int nr_paths);
@@ -87,6 +89,9 @@ static inline bool sframe_supply__tasks_wait(const struct sframe_supply *supply 
 static inline void sframe_supply__expect(struct sframe_supply *supply __maybe_unused,
 					 const char *command __maybe_unused) { }
 static inline void sframe_supply__ready(struct sframe_supply *supply __maybe_unused) { }
+static inline void sframe_supply__ready_for(struct sframe_supply *supply __maybe_unused,
+					    struct evlist *evlist __maybe_unused,
+					    struct target *target __maybe_unused) { }
 static inline void sframe_supply__stop(struct sframe_supply *supply __maybe_unused) { }
 static inline void sframe_symbols__enable(void) { }
 static inline bool sframe_symbols__enabled(void) { return false; }

@@ -210,7 +210,7 @@ static int attach_running(struct sframe_supply *supply, struct perf_thread_map *
  * sframe_supply__ready - wait for the tables of the programs that are running
  * @supply: From sframe_supply__start().  May be NULL.
  *
- * Call this last before tracing begins.  A signal ends the wait.
+ * Call this before reading the mappings of the target.  A signal ends the wait.
  */
 void sframe_supply__ready(struct sframe_supply *supply)
 {
@@ -219,6 +219,15 @@ void sframe_supply__ready(struct sframe_supply *supply)
 	/* Only now that its own files have tables, or the server could wait for itself. */
 	if (supply)
 		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &supply->wait);
+}
+
+/* The same, before any event is opened.  Lists @target's threads again: more may have started. */
+void sframe_supply__ready_for(struct sframe_supply *supply, struct evlist *evlist,
+			      struct target *target)
+{
+	sframe_supply__ready(supply);
+	if (supply && target__has_task(target))
+		evlist__create_maps(evlist, target);
 }
 
 /* Whose tasks are traced */

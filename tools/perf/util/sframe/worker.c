@@ -15,6 +15,7 @@
 #include "util/config.h"
 #include "util/debug.h"
 #include "util/escape.h"
+#include "util/seen-files.h"
 #include "internal.h"
 
 /* Less than the longest that the kernel lets a task wait. */
@@ -121,6 +122,7 @@ void sframe_worker__run(const struct sframe_job *job)
 
 	/* This opens the file.  The kernel counts those that we may not read. */
 	fd_path(fd, path, sizeof(path));
+	seen_files__add_lent(fd, path);
 	if (fstat(fd, &st))
 		_exit(0);
 

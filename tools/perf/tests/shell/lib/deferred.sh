@@ -19,7 +19,8 @@ touch out err
 # perf would take a pipe there for its input.
 exec </dev/null
 
-cc -g -O2 -fomit-frame-pointer -pthread -o "$program" "$lib/waiting_workload.c" || exit 2
+cc -g -O2 -fomit-frame-pointer -pthread -Wl,--build-id -o "$program" \
+	"$lib/${workload:-waiting_workload.c}" -ldl || exit 2
 
 same() {
 	[ "$1" = "$2" ] || { printf 'Got:\n%s\nExpected:\n%s\n' "$1" "$2"; false; }

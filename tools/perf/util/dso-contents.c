@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Taking names only from the contents that were mapped.
+ *
+ * Where an MMAP2 record has no build ID, an ID note can come before it.  That is a
+ * HEADER_BUILD_ID record with no CPU mode, which other versions of perf ignore.  In place
+ * of a file name it has a letter for the kind of ID, and then says which mapping is meant.
+ */
+#include "dso-contents.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <linux/err.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "debug.h"
+#include "dso.h"
+#include "escape.h"
+#include "event.h"
+#include "hashmap.h"
+#include "machine.h"
+#include "namespaces.h"
+#include "symbol.h"
+#include "vdso.h"
+
+#define KEY_SIZE	80
+
+static const char kind_letters[] = {
+	[FILE_ID__NONE] = '-', [FILE_ID__BUILD_ID] = 'B', [FILE_ID__DIGEST] = 'D',
+	[FILE_ID__UNKNOWN] = 'U',
+};
+
+struct id_note {
+	struct file_id	id;
+	char		key[KEY_SIZE];
+};
+
+bool dso_contents__live;
+
+static void make_key(char *key, const struct perf_record_mmap2 *mapping, u64 time)
+{
+	/* A synthesized record has the time 0, and -1 stands for none. */
+	scnprintf(key, KEY_SIZE, "%" PRIu32 " %" PRIx64 " %" PRIu64 " %" PRIu64, mapping->pid,
+		  (u64)mapping->start, (u64)mapping->ino, time == (u64)-1 ? 0 : time);
+}
+
+/* Makes the note that gives @id to the @mapping that was recorded at @time. */
+void perf_event__make_id_note(union perf_event *note, const struct perf_record_mmap2 *mapping,
+			      u64 time, const struct file_id *id)
+{
+	struct perf_record_header_build_id *record = &note->build_id;
+	char *text = record->filename;
+
+	memset(note, 0, sizeof(*record) + KEY_SIZE + 2 * sizeof(u64));
+	text[0] = kind_letters[id->kind];
+	make_key(text + 1, mapping, time);
+	record->header.type = PERF_RECORD_HEADER_BUILD_ID;
+	record->header.misc = PERF_RECORD_MISC_CPUMODE_UNKNOWN | PERF_RECORD_MISC_BUILD_ID_SIZE;
+	record->header.size = PERF_ALIGN(sizeof(*record) + strlen(text) + 1, sizeof(u64));
+	record->pid = HOST_KERNEL_ID;
+	record->size = id->bytes.size;
+	memcpy(record->data, id->bytes.data, id->bytes.size);
+}
+
+static size_t hash_key(long key, void *ctx __maybe_unused)
+{
+	return str_hash((const char *)key);
+}
+
+static bool equal_keys(long a, long b, void *ctx __maybe_unused)
+{
+	return !strcmp((const char *)a, (const char *)b);
+}
+
+/* Remembers @record if it is an ID note.  Returns 0 or -ENOMEM. */
+int machine__add_id_note(struct machine *machine, const struct perf_record_header_build_id *record)
+{
+	ssize_t room = record->header.size - (ssize_t)sizeof(*record);
+	struct id_note *note, *old = NULL;
+	const char *letter;
+
+	if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) || room <= 0 ||
+	    !memchr(record->filename, '\0', room) || record->size > BUILD_ID_SIZE)
+		return 0;
+	letter = memchr(kind_letters, record->filename[0], sizeof(kind_letters));
+	if (!letter)
+		return 0;
+
+	if (!machine->id_notes) {
+		struct hashmap *notes = hashmap__new(hash_key, equal_keys, NULL);
+
+		if (IS_ERR(notes))
+			return -ENOMEM;
+		machine->id_notes = notes;
+	}
+
+	note = calloc(1, sizeof(*note));
+	if (!note)
+		return -ENOMEM;
+	note->id.kind = letter - kind_letters;
+	build_id__init(&note->id.bytes, record->data, record->size);
+	strlcpy(note->key, record->filename + 1, sizeof(note->key));
+	if (hashmap__set(machine->id_notes, note->key, note, NULL, &old)) {
+		free(note);
+		return -ENOMEM;
+	}
+	free(old);
+	return 0;
+}
+
+/**
+ * machine__identify_mapping - find what a recording says of a mapping's contents
+ * @machine: Has the ID notes so far.
+ * @mapping: The record.
+ * @time: Its time.
+ * @id: Gets the answer.
+ * @dso_id: That of @mapping.  If there is a note, it becomes one that the contents decide.
+ */
+void machine__identify_mapping(struct machine *machine, const struct perf_record_mmap2 *mapping,
+			       u64 time, struct file_id *id, struct dso_id *dso_id)
+{
+	struct perf_record_mmap2 with_id;
+	struct id_note *note;
+	char key[KEY_SIZE];
+
+	*id = (struct file_id) {};
+	if (mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		build_id__init(&id->bytes, mapping->build_id,
+			       min_t(size_t, mapping->build_id_size, BUILD_ID_SIZE));
+		/* perf inject and --buildid-mmap can set the flag without an ID. */
+		if (build_id__is_defined(&id->bytes))
+			id->kind = FILE_ID__BUILD_ID;
+		return;
+	}
+	if (!machine->id_notes)
+		return;
+	make_key(key, mapping, time);
+	if (!hashmap__find(machine->id_notes, key, &note))
+		return;
+	*id = note->id;
+
+	/* As if the kernel had given the ID, so that both kinds of mapping share a DSO. */
+	with_id.build_id_size = id->bytes.size;
+	with_id.__reserved_1 = id->kind == FILE_ID__BUILD_ID ? 0 : kind_letters[id->kind];
+	with_id.__reserved_2 = 0;
+	memcpy(with_id.build_id, id->bytes.data, sizeof(with_id.build_id));
+	*dso_id = (struct dso_id) { with_id.maj, with_id.min, with_id.ino, with_id.ino_generation };
+}
+
+void machine__exit_id_notes(struct machine *machine)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	if (!machine->id_notes)
+		return;
+	hashmap__for_each_entry(machine->id_notes, entry, bucket)
+		free(entry->pvalue);
+	hashmap__free(machine->id_notes);
+	machine->id_notes = NULL;
+}
+
+static bool lacks_build_id(const struct file_id *id)
+{
+	return id->kind == FILE_ID__DIGEST || id->kind == FILE_ID__UNKNOWN;
+}
+
+void dso__set_file_id(struct dso *dso, const struct file_id *id)
+{
+	if (id->kind == FILE_ID__NONE)
+		return;
+	dso__contents(dso)->id = *id;
+	/* The header's table goes by name, which other contents may have had too. */
+	if (lacks_build_id(id)) {
+		RC_CHK_ACCESS(dso)->has_build_id = false;
+		dso__bid(dso)->size = 0;
+		dso__set_header_build_id(dso, false);
+	}
+}
+
+/* Whether the build ID of the file that now has the DSO's name can be taken for the DSO's */
+bool dso__may_read_build_id(const struct dso *dso)
+{
+	const struct dso_contents *contents = dso__contents_const(dso);
+
+	return !lacks_build_id(&contents->id) && !contents->replaced;
+}
+
+/*
+ * Whether @path has the DSO's contents.  The kernel finds a build ID by its segment, but
+ * symsrc__init() only in a section with a known name.  It must not refuse this file.
+ */
+static bool has_contents(struct dso *dso, const char *path)
+{
+	struct build_id bid;
+
+	if (!file_id__is_at(&dso__contents(dso)->id, path))
+		return false;
+	if (dso__has_build_id(dso) &&
+	    (filename__read_build_id(path, &bid) <= 0 || !dso__build_id_equal(dso, &bid)))
+		RC_CHK_ACCESS(dso)->has_build_id = false;
+	return true;
+}
+
+/* The recorded pid may be another process's by now, or be from another PID namespace. */
+static bool fall_back_on_own_namespace(struct dso *dso, const char *path)
+{
+	struct nsinfo *own;
+
+	if (!dso__nsinfo(dso) || !nsinfo__need_setns(dso__nsinfo(dso)) || !has_contents(dso, path))
+		return false;
+	own = nsinfo__copy(dso__nsinfo(dso));
+	if (!own)
+		return false;
+	nsinfo__clear_need_setns(own);
+	dso__set_nsinfo(dso, own);
+	return true;
+}
+
+static void find_recorded(struct dso *dso)
+{
+	struct dso_contents *contents = dso__contents(dso);
+	char path[PATH_MAX];
+	struct nscookie nsc;
+
+	__symbol__join_symfs(path, sizeof(path), dso__long_name(dso));
+	nsinfo__mountns_enter(dso__nsinfo(dso), &nsc);
+	contents->replaced = !has_contents(dso, path);
+	nsinfo__mountns_exit(&nsc);
+	contents->replaced = contents->replaced && !fall_back_on_own_namespace(dso, path);
+	if (!contents->replaced)
+		return;
+
+	if (!file_id__find_cached(&contents->id, path, sizeof(path)) && dso__nsinfo(dso))
+		scnprintf(path, sizeof(path), "/proc/%d/root%s", nsinfo__pid(dso__nsinfo(dso)),
+			  dso__long_name(dso));
+	if (has_contents(dso, path))
+		contents->copy = strdup(path);
+}
+
+static void find_live(struct dso *dso)
+{
+	struct dso_contents *contents = dso__contents(dso);
+	const struct dso_id *id = dso__id(dso);
+	struct mapped_file file = {
+		.pid = nsinfo__pid(dso__nsinfo(dso)),
+		.name = dso__long_name(dso),
+		.dev = makedev(id->maj, id->min),
+		.ino = id->ino,
+	};
+	char path[PATH_MAX];
+	struct build_id bid;
+	struct nscookie nsc;
+	int fd;
+
+	nsinfo__mountns_enter(dso__nsinfo(dso), &nsc);
+	fd = mapped_file__open_at(&file, file.name);
+	nsinfo__mountns_exit(&nsc);
+
+	contents->replaced = fd < 0;
+	if (contents->replaced)
+		fd = mapped_file__open(&file, path, sizeof(path));
+	if (fd < 0)
+		return;
+	if (contents->replaced) {
+		contents->copy = strdup(path);
+		if (build_id__read_at(fd, 0, &bid))
+			dso__set_build_id(dso, &bid);
+	}
+	close(fd);
+}
+
+/* For dso__load(), before it enters the DSO's mount namespace */
+void dso__find_contents(struct dso *dso)
+{
+	if (dso__loaded(dso) || dso__kernel(dso) || dso__long_name(dso)[0] != '/' ||
+	    is_perf_pid_map_name(dso__long_name(dso)) || dso__is_vdso(dso))
+		return;
+
+	if (dso__contents(dso)->id.kind != FILE_ID__NONE)
+		find_recorded(dso);
+	else if (dso_contents__live && dso__id(dso)->ino && dso__nsinfo(dso) &&
+		 !dso__has_build_id(dso) && !symbol_conf.symfs[0])
+		find_live(dso);
+}
+
+static void warn_of_replaced(struct dso *dso)
+{
+	char *name = NULL;
+	size_t size;
+	FILE *text = open_memstream(&name, &size);
+
+	if (!text)
+		return;
+	fputs_escaped(dso__long_name(dso), text);
+	if (!fclose(text))
+		pr_warning("No symbols for %s: %s.\n", name,
+			   dso__contents(dso)->id.kind == FILE_ID__UNKNOWN ?
+			   "perf record could not read what was mapped" :
+			   "it is gone or has changed, and the build ID cache has no copy");
+	free(name);
+}
+
+/* For the end of dso__load().  Source lines are read with no check of the file. */
+void dso__disown_other_contents(struct dso *dso, bool has_symbols)
+{
+	const struct dso_contents *contents = dso__contents(dso);
+
+	if (!contents->replaced)
+		return;
+	/* A name in brackets is taken for no file. */
+	if (!dso__symsrc_filename(dso))
+		dso__set_symsrc_filename(dso, strdup(contents->copy ?: "[replaced]"));
+	/* Whoever has made a DSO outside of any machine has its own warning. */
+	if (!has_symbols && !contents->copy && contents->id.kind != FILE_ID__NONE && dso__dsos(dso))
+		warn_of_replaced(dso);
+}

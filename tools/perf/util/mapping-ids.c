@@ -1,0 +1,447 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Identifying the contents of each mapping while it is recorded.
+ *
+ * A table at the end of perf.data would not do.  Pipes and rotated files have none, and by
+ * then a name may lead to other contents.  The kernel puts most build IDs into its MMAP2
+ * records.  This does so for synthesized records, and writes ID notes for what is left.
+ */
+#include "mapping-ids.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <internal/lib.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <linux/time64.h>
+
+#include "config.h"
+#include "debug.h"
+#include "dso-contents.h"
+#include "dso.h"
+#include "event.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "machine.h"
+#include "map.h"
+#include "maps.h"
+#include "mmap.h"
+#include "perf-sys.h"
+#include "seen-files.h"
+#include "strlist.h"
+#include "symbol.h"
+#include "util.h"
+#include "vdso.h"
+
+#define PATIENCE_SECONDS	2
+#define MAX_HUNG_DEVICES	16
+
+/**
+ * struct recorder - the state of this process's one recording
+ * @evlist: Its events.  NULL if mappings are not to be identified.
+ * @has_supply: Workers see the files that are on stacks.
+ * @write: Takes records.
+ * @data: For @write.
+ * @started: When recording did, by seen_files__now().
+ * @vdso: The ID of perf's own vDSO.
+ * @lock: For the rest, since several threads can read ring buffers or synthesize.
+ * @clock_offset: From the time of a record to that of seen_files__now().
+ * @clock_measured: When that was measured, or 0.
+ * @offered: The build IDs of the files that have been offered to the cache.
+ * @nr_hung: How many of @hung there are.
+ * @hung: The devices that have not answered.
+ */
+static struct recorder {
+	struct evlist		*evlist;
+	bool			has_supply;
+	mapping_ids__write_t	write;
+	void			*data;
+	u64			started;
+	struct file_id		vdso;
+	pthread_mutex_t		lock;
+	u64			clock_offset;
+	u64			clock_measured;
+	struct strlist		*offered;
+	int			nr_hung;
+	dev_t			hung[MAX_HUNG_DEVICES];
+} recorder = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+/* Call this after seen_files__start(), and before any record is written. */
+void mapping_ids__start(struct evlist *evlist, bool has_supply, mapping_ids__write_t write,
+			void *data)
+{
+	int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+
+	recorder.evlist = evlist;
+	recorder.has_supply = has_supply;
+	recorder.write = write;
+	recorder.data = data;
+	recorder.started = seen_files__now();
+	recorder.offered = strlist__new(NULL, NULL);
+
+	if (memory < 0)
+		return;
+	if (build_id__read_at(memory, getauxval(AT_SYSINFO_EHDR), &recorder.vdso.bytes))
+		recorder.vdso.kind = FILE_ID__BUILD_ID;
+	close(memory);
+}
+
+/* No system call reads perf's default clock, but mapping a ring buffer leaves a record in it. */
+static void measure_clock(void)
+{
+	const struct perf_event_attr *recorded = &evlist__first(recorder.evlist)->core.attr;
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.size = sizeof(attr),
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.mmap_data = 1,
+		.exclude_kernel = 1,
+		.use_clockid = recorded->use_clockid,
+		.clockid = recorded->clockid,
+	};
+	int fd = sys_perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	u64 narrowest = UINT64_MAX;
+
+	/* More than once, since perf may be preempted between the two clocks. */
+	for (int i = 0; fd >= 0 && i < 3; i++) {
+		u64 before = seen_files__now();
+		void *ring = mmap(NULL, 2 * page_size, PROT_READ, MAP_SHARED, fd, 0);
+		u64 after = seen_files__now();
+		const struct perf_event_header *record;
+
+		if (ring == MAP_FAILED)
+			break;
+		record = ring + page_size;
+		if (record->size && after - before < narrowest) {
+			narrowest = after - before;
+			recorder.clock_offset = after - ((u64 *)record)[record->size / 8 - 1];
+			recorder.clock_measured = after;
+		}
+		munmap(ring, 2 * page_size);
+	}
+	if (fd >= 0)
+		close(fd);
+}
+
+/* When a record of this @time was written, by seen_files__now().  If in doubt, earlier. */
+static u64 wall_time(u64 time)
+{
+	if (!time || time == (u64)-1)
+		return recorder.started;
+	if (seen_files__now() - recorder.clock_measured > NSEC_PER_SEC)
+		measure_clock();
+	return recorder.clock_measured ? time + recorder.clock_offset : recorder.started;
+}
+
+/* A look at a file, for a thread that can be left behind if the file system hangs */
+struct inspection {
+	struct mapped_file	file;
+	struct file_id		id;
+	u64			since;
+	char			name[];
+};
+
+static void *inspect(void *arg)
+{
+	struct inspection *inspection = arg;
+	char path[PATH_MAX];
+	int fd = mapped_file__open(&inspection->file, path, sizeof(path));
+
+	if (fd >= 0) {
+		inspection->since = seen_files__add(fd, inspection->name, &inspection->id);
+		close(fd);
+	}
+	return NULL;
+}
+
+/* Returns false if the thread that runs @job has been left behind, and so still has @arg. */
+static bool run_unless_hung(void *(*job)(void *), void *arg)
+{
+	unsigned long progress;
+	sigset_t all, old;
+	pthread_t thread;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(&thread, NULL, job, arg);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err)
+		return true;
+
+	do {
+		struct timespec deadline;
+
+		progress = __atomic_load_n(&file_id__progress, __ATOMIC_RELAXED);
+		clock_gettime(CLOCK_REALTIME, &deadline);
+		deadline.tv_sec += PATIENCE_SECONDS;
+		if (!pthread_timedjoin_np(thread, NULL, &deadline))
+			return true;
+	} while (progress != __atomic_load_n(&file_id__progress, __ATOMIC_RELAXED));
+
+	pthread_detach(thread);
+	return false;
+}
+
+static bool is_known_to_hang(const struct mapped_file *file)
+{
+	for (int i = 0; i < recorder.nr_hung; i++) {
+		if (recorder.hung[i] == file->dev)
+			return true;
+	}
+	return recorder.nr_hung == MAX_HUNG_DEVICES || seen_files__hangs(file);
+}
+
+/* Identifies @file as it is now.  Returns the time from which it has been so. */
+static u64 identify_present(const struct mapped_file *file, struct file_id *id)
+{
+	struct inspection *inspection;
+	u64 since;
+
+	*id = (struct file_id) { .kind = FILE_ID__UNKNOWN };
+	if (is_known_to_hang(file))
+		return 0;
+	inspection = malloc(sizeof(*inspection) + strlen(file->name) + 1);
+	if (!inspection)
+		return 0;
+	*inspection = (struct inspection) { .file = *file, .id = *id };
+	memcpy(inspection->name, file->name, strlen(file->name) + 1);
+	inspection->file.name = inspection->name;
+
+	if (!run_unless_hung(inspect, inspection)) {
+		if (seen_files__blame_cache())
+			return identify_present(file, id);
+		recorder.hung[recorder.nr_hung++] = file->dev;
+		return 0;
+	}
+
+	*id = inspection->id;
+	since = inspection->since;
+	free(inspection);
+	return since;
+}
+
+/* With no worker to do it, this has the file copied while it may still be there. */
+static void offer_to_cache(const struct perf_record_mmap2 *mapping)
+{
+	struct mapped_file file = { .pid = mapping->tid, .name = mapping->filename };
+	char hex[SBUILD_ID_SIZE];
+	struct file_id id;
+
+	build_id__init(&file.build_id, mapping->build_id, mapping->build_id_size);
+	build_id__sprintf(&file.build_id, hex);
+	if (recorder.offered && !strlist__add(recorder.offered, hex))
+		identify_present(&file, &id);
+}
+
+/* @time is that of the kernel's record.  A synthesized one describes the present. */
+static void identify_file(const struct perf_record_mmap2 *mapping, const u64 *time,
+			  struct file_id *id)
+{
+	const struct mapped_file file = {
+		.pid = mapping->tid,
+		.name = mapping->filename,
+		.dev = makedev(mapping->maj, mapping->min),
+		.ino = mapping->ino,
+	};
+	u64 since = identify_present(&file, id), mapped;
+
+	if (id->kind != FILE_ID__UNKNOWN && (!time || since < recorder.started))
+		return;
+	mapped = time ? wall_time(*time) : seen_files__now();
+	if (id->kind != FILE_ID__UNKNOWN && since <= mapped)
+		return;
+	/* Generated code and its dumps change all the time, and give no names. */
+	if (id->kind != FILE_ID__NONE && !seen_files__recall(&file, mapped, id))
+		*id = (struct file_id) { .kind = FILE_ID__UNKNOWN };
+}
+
+static bool is_file(const struct perf_record_mmap2 *mapping)
+{
+	return mapping->filename[0] == '/' && !is_anon_memory(mapping->filename) &&
+	       !is_no_dso_memory(mapping->filename) && !(mapping->flags & MAP_HUGETLB);
+}
+
+/* Leaves the kind %FILE_ID__NONE if there is nothing to add to @mapping. */
+static void identify(const struct perf_record_mmap2 *mapping, const u64 *time, struct file_id *id)
+{
+	bool has_id = mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+
+	*id = (struct file_id) {};
+	if ((mapping->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER ||
+	    (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA))
+		return;
+	/* A 32-bit process has another vDSO. */
+	if (is_vdso_map(mapping->filename) && mapping->start > UINT32_MAX && sizeof(long) == 8)
+		*id = recorder.vdso;
+	if (!is_file(mapping) || (has_id ? recorder.has_supply : !mapping->ino))
+		return;
+
+	pthread_mutex_lock(&recorder.lock);
+	if (has_id)
+		offer_to_cache(mapping);
+	else
+		identify_file(mapping, time, id);
+	pthread_mutex_unlock(&recorder.lock);
+}
+
+static int write_note(struct mmap *map, const struct perf_record_mmap2 *mapping, u64 time,
+		      const struct file_id *id)
+{
+	union perf_event note;
+
+	if (id->kind == FILE_ID__NONE)
+		return 0;
+	perf_event__make_id_note(&note, mapping, time, id);
+	return recorder.write(recorder.data, map, &note, note.header.size);
+}
+
+/* Room for the longest name, and for the sample ID after it */
+union mapping_event {
+	union perf_event	event;
+	char			bytes[sizeof(struct perf_record_mmap2) + 8 * sizeof(u64)];
+};
+
+static int scan_mapping(struct mmap *map, size_t offset, size_t size)
+{
+	size_t first = min_t(size_t, size, map->core.mask + 1 - offset);
+	const void *ring = map->core.base + page_size;
+	union mapping_event copy;
+	struct file_id id;
+	u64 time = 0;
+
+	if (size > sizeof(copy))
+		return 0;
+	memcpy(copy.bytes, ring + offset, first);
+	memcpy(copy.bytes + first, ring, size - first);
+	if (evlist__parse_sample_timestamp(recorder.evlist, &copy.event, &time))
+		time = 0;
+	identify(&copy.event.mmap2, &time, &id);
+	return write_note(map, &copy.event.mmap2, time, &id);
+}
+
+/* Writes the ID notes for what perf_mmap__read_init() has found in @map. */
+int mapping_ids__scan(struct mmap *map)
+{
+	u64 pos = map->core.start;
+	int err = 0;
+
+	while (recorder.evlist && !err && pos != map->core.end) {
+		size_t offset = pos & map->core.mask;
+		const struct perf_event_header *header = map->core.base + page_size + offset;
+
+		if (!header->size || header->size > map->core.end - pos)
+			break;
+		if (header->type == PERF_RECORD_MMAP2)
+			err = scan_mapping(map, offset, header->size);
+		pos += header->size;
+	}
+	return err;
+}
+
+static void set_build_id(struct perf_record_mmap2 *mapping, const struct build_id *bid)
+{
+	mapping->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	mapping->build_id_size = bid->size;
+	mapping->__reserved_1 = 0;
+	mapping->__reserved_2 = 0;
+	memset(mapping->build_id, 0, sizeof(mapping->build_id));
+	memcpy(mapping->build_id, bid->data, bid->size);
+}
+
+/* From sysfs, so it is that of the code that runs, whatever is on the disk. */
+static int write_kernel_mapping(union perf_event *event, struct machine *machine)
+{
+	size_t rest = event->header.size - offsetof(struct perf_record_mmap, filename);
+	struct map *map = maps__find(machine__kernel_maps(machine), event->mmap.start);
+	struct dso *dso = map ? map__dso(map) : NULL;
+	union mapping_event copy = {};
+
+	if (dso && dso__has_build_id(dso) && (__map__is_kernel(map) || __map__is_kmodule(map))) {
+		struct perf_record_mmap2 *mapping = &copy.event.mmap2;
+		size_t head = offsetof(struct perf_record_mmap2, filename);
+
+		/* The two kinds of record start alike. */
+		memcpy(copy.bytes, event, offsetof(struct perf_record_mmap, filename));
+		memcpy(copy.bytes + head, event->mmap.filename, rest);
+		mapping->header.type = PERF_RECORD_MMAP2;
+		mapping->header.size = head + rest;
+		mapping->prot = PROT_READ | PROT_EXEC;
+		set_build_id(mapping, dso__bid(dso));
+		event = &copy.event;
+	}
+	map__put(map);
+	return recorder.write(recorder.data, NULL, event, event->header.size);
+}
+
+/* Whether this synthesized event is for mapping_ids__write_synthesized() */
+bool mapping_ids__wants(const union perf_event *event)
+{
+	if (!recorder.evlist)
+		return false;
+	if ((event->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+		return event->header.type == PERF_RECORD_MMAP;
+	return event->header.type == PERF_RECORD_MMAP2;
+}
+
+int mapping_ids__write_synthesized(union perf_event *event, struct machine *machine)
+{
+	struct file_id id;
+	int err = 0;
+
+	if (event->header.type == PERF_RECORD_MMAP)
+		return write_kernel_mapping(event, machine);
+
+	identify(&event->mmap2, NULL, &id);
+	if (id.kind == FILE_ID__BUILD_ID)
+		set_build_id(&event->mmap2, &id.bytes);
+	else
+		err = write_note(NULL, &event->mmap2, 0, &id);
+	return err ?: recorder.write(recorder.data, NULL, event, event->header.size);
+}
+
+/* statfs() asks a file server even when its directories are cached. */
+static void *probe_cache(void *arg __maybe_unused)
+{
+	struct statfs fs;
+
+	statfs(buildid_dir, &fs);
+	return NULL;
+}
+
+/* Any pass over a recording looks in the cache for the DSOs that have build IDs. */
+void mapping_ids__avoid_hung_cache(void)
+{
+	if (!recorder.evlist || run_unless_hung(probe_cache, NULL))
+		return;
+	pr_warning("WARNING: The cache in %s does not answer, and goes unused.\n", buildid_dir);
+	set_buildid_dir("/dev/null");
+}
+
+static void *cache_kallsyms(void *arg __maybe_unused)
+{
+	char hex[SBUILD_ID_SIZE];
+
+	if (!symbol_conf.kptr_restrict && sysfs__sprintf_build_id("/", hex) > 0)
+		build_id_cache__add_s(hex, DSO__NAME_KALLSYMS, NULL, true, false);
+	return NULL;
+}
+
+/* For a recording that gets no table of build IDs, which would do this at the end */
+void mapping_ids__cache_kernel(void)
+{
+	run_unless_hung(cache_kallsyms, NULL);
+}

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The versions of files that have been read while tracing.
+ *
+ * perf reads its ring buffers late, when a mapped file may have been replaced, or have gone
+ * with its container.  But the kernel lends each file on a stack to a worker, for its side
+ * table.  So the workers identify the files and keep copies, and share this list with perf.
+ */
+#include "seen-files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <linux/time64.h>
+
+#include "debug.h"
+#include "siphash.h"
+#include "time-utils.h"
+
+#define MAX_VERSIONS	(1 << 16)
+/* For one recording.  That of a whole machine sees many files that are on no stack. */
+#define MAX_KEPT_BYTES	(512ULL << 20)
+#define HUNG_NS		NSEC_PER_SEC
+
+enum version_state { VERSION__UNUSED, VERSION__OPENING, VERSION__READING, VERSION__IDENTIFIED };
+
+/**
+ * struct version - a file, between two changes of its inode
+ * @state: Written last.  From %VERSION__OPENING on, all but @id is valid.
+ * @lent: A worker saw it.
+ * @dev: As stat() gave it.
+ * @ino: Likewise.
+ * @size: Likewise.
+ * @ctime: Likewise, in nanoseconds.
+ * @since: The time from which it had these contents, or later.
+ * @name_hash: Of the last part of its path.
+ * @path_hash: Of all of its path.
+ * @opened: When it was seen, by rdclock().
+ * @id: Of its contents.
+ */
+struct version {
+	enum version_state	state;
+	bool			lent;
+	dev_t			dev;
+	u64			ino;
+	u64			size;
+	u64			ctime;
+	u64			since;
+	u64			name_hash;
+	u64			path_hash;
+	u64			opened;
+	struct file_id		id;
+};
+
+/* Shared with perf's children.  A worker can be killed at any point, so there is no lock. */
+static struct {
+	enum keep_files	keep;
+	u64		kept_bytes;
+	u64		nr;
+	struct version	versions[MAX_VERSIONS];
+} *seen;
+
+/* A thread of this process is busy with the build ID cache. */
+static bool keeping;
+
+/* In nanoseconds, by the clock of files' time stamps */
+u64 seen_files__now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/* Call this before sframe_supply__start().  The list lasts until perf exits. */
+int seen_files__start(enum keep_files keep)
+{
+	void *shared = mmap(NULL, sizeof(*seen), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (shared == MAP_FAILED)
+		return -errno;
+	seen = shared;
+	seen->keep = keep;
+	return 0;
+}
+
+static const u64 hash_key[2];
+
+static u64 hash_name(const char *name)
+{
+	size_t len = mapped_file__basename(name, &name);
+
+	return siphash(name, len, hash_key);
+}
+
+static u64 hash_path(const char *name)
+{
+	const char *last;
+	size_t len = mapped_file__basename(name, &last);
+
+	return siphash(name, last - name + len, hash_key);
+}
+
+static u64 nanoseconds(struct statx_timestamp time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
+
+/* Without asking the file system, which may hang. */
+static bool describe(int fd, const char *name, struct version *version)
+{
+	struct statx st;
+
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &st))
+		return false;
+	*version = (struct version) {
+		.dev = makedev(st.stx_dev_major, st.stx_dev_minor),
+		.ino = st.stx_ino,
+		.size = st.stx_size,
+		.ctime = nanoseconds(st.stx_ctime),
+		/* 'cp -p' sets mtime back, but deleting a file sets its ctime. */
+		.since = nanoseconds(st.stx_nlink ? st.stx_ctime : st.stx_mtime),
+		.name_hash = hash_name(name),
+		.path_hash = hash_path(name),
+		.opened = rdclock(),
+	};
+	/* A file server's clock that is ahead says nothing. */
+	if (version->since > seen_files__now())
+		version->since = 0;
+	return true;
+}
+
+static void set_state(struct version *version, enum version_state state)
+{
+	__atomic_store_n(&version->state, state, __ATOMIC_RELEASE);
+}
+
+/* Returns the place in the list, or @version itself if the list is full. */
+static struct version *publish(struct version *version)
+{
+	u64 index = __atomic_fetch_add(&seen->nr, 1, __ATOMIC_RELAXED);
+
+	if (index >= MAX_VERSIONS)
+		return version;
+	seen->versions[index] = *version;
+	set_state(&seen->versions[index], VERSION__OPENING);
+	return &seen->versions[index];
+}
+
+/* The next version after @prev, which may be NULL, that has this @state, and @ino unless 0 */
+static struct version *next_version(struct version *prev, enum version_state state, u64 ino)
+{
+	u64 nr = __atomic_load_n(&seen->nr, __ATOMIC_RELAXED);
+	struct version *end = seen->versions + min_t(u64, nr, MAX_VERSIONS);
+
+	for (struct version *v = prev ? prev + 1 : seen->versions; v < end; v++) {
+		if (__atomic_load_n(&v->state, __ATOMIC_ACQUIRE) == state &&
+		    (!ino || v->ino == ino))
+			return v;
+	}
+	return NULL;
+}
+
+/* A package manager renames its files into place, seldom, and debuginfod has the old ones. */
+static bool is_packaged(const char *name, const struct version *version)
+{
+	struct stat st;
+
+	if (strstarts(name, "/usr/local/") || strstarts(name, "/usr/src/") ||
+	    !(strstarts(name, "/usr/") || strstarts(name, "/lib") || strstarts(name, "/bin/") ||
+	      strstarts(name, "/sbin/")))
+		return false;
+	/* It may be a container's file of that name. */
+	return version->id.kind == FILE_ID__BUILD_ID && file_id__is_at(&version->id, name) &&
+	       !stat(name, &st) && (u64)st.st_size == version->size;
+}
+
+static void keep(int fd, const char *name, const struct version *version)
+{
+	char path[PATH_MAX];
+	u64 total;
+
+	if (seen->keep == KEEP_FILES__NONE || !version->id.bytes.size ||
+	    (seen->keep == KEEP_FILES__VOLATILE && is_packaged(name, version)) ||
+	    file_id__find_cached(&version->id, path, sizeof(path)))
+		return;
+
+	total = __atomic_add_fetch(&seen->kept_bytes, version->size, __ATOMIC_RELAXED);
+	if (total > MAX_KEPT_BYTES || file_id__cache(&version->id, fd, name)) {
+		__atomic_sub_fetch(&seen->kept_bytes, version->size, __ATOMIC_RELAXED);
+		pr_debug("No copy of inode %llu in the build ID cache\n",
+			 (unsigned long long)version->ino);
+	}
+}
+
+static void identify(int fd, const char *name, struct version *version)
+{
+	struct version *listed = publish(version), after;
+	char byte;
+
+	if (pread(fd, &byte, 1, 0) >= 0)
+		set_state(listed, VERSION__READING);
+	file_id__read(fd, &version->id);
+	if (!describe(fd, name, &after) || after.ctime != version->ctime)
+		version->id = (struct file_id) { .kind = FILE_ID__UNKNOWN };
+	listed->id = version->id;
+	set_state(listed, version->id.kind == FILE_ID__UNKNOWN ? VERSION__UNUSED :
+								 VERSION__IDENTIFIED);
+	__atomic_store_n(&keeping, true, __ATOMIC_RELAXED);
+	keep(fd, name, version);
+	__atomic_store_n(&keeping, false, __ATOMIC_RELAXED);
+}
+
+/* If it is the cache that a thread is stuck on, no more files are kept, and this is true. */
+bool seen_files__blame_cache(void)
+{
+	if (!__atomic_exchange_n(&keeping, false, __ATOMIC_RELAXED))
+		return false;
+	seen->keep = KEEP_FILES__NONE;
+	return true;
+}
+
+/* For a worker, which then loses the list, since it goes on to parse the file. */
+void seen_files__add_lent(int fd, const char *name)
+{
+	struct version version;
+
+	if (!seen)
+		return;
+	if (describe(fd, name, &version)) {
+		version.lent = true;
+		identify(fd, name, &version);
+	}
+	munmap(seen, sizeof(*seen));
+	seen = NULL;
+}
+
+/* Identifies the open file.  Returns the time from which it has had these contents. */
+u64 seen_files__add(int fd, const char *name, struct file_id *id)
+{
+	struct version now, *old = NULL;
+
+	*id = (struct file_id) { .kind = FILE_ID__UNKNOWN };
+	if (!describe(fd, name, &now))
+		return 0;
+
+	while ((old = next_version(old, VERSION__IDENTIFIED, now.ino))) {
+		if (old->ctime == now.ctime && old->size == now.size &&
+		    (old->dev == now.dev || old->name_hash == now.name_hash)) {
+			*id = old->id;
+			return old->since;
+		}
+	}
+	identify(fd, name, &now);
+	*id = now.id;
+	return now.since;
+}
+
+/* Whether a worker is stuck on @file.  A thread that got stuck too could not even be killed. */
+bool seen_files__hangs(const struct mapped_file *file)
+{
+	u64 name_hash = hash_name(file->name);
+	struct version *version = NULL;
+
+	while ((version = next_version(version, VERSION__OPENING, file->ino))) {
+		if ((version->dev == file->dev || version->name_hash == name_hash) &&
+		    rdclock() - version->opened > HUNG_NS)
+			return true;
+	}
+	return false;
+}
+
+/* With @by_name, those on any device, since a worker sees the file below an overlay. */
+static const struct version *find_lent(const struct mapped_file *file, u64 time, bool by_name)
+{
+	u64 name_hash = hash_name(file->name);
+	struct version *version = NULL, *best = NULL;
+
+	while ((version = next_version(version, VERSION__IDENTIFIED, file->ino))) {
+		if (!version->lent || version->since > time ||
+		    (by_name ? version->name_hash != name_hash : version->dev != file->dev))
+			continue;
+		if (best && (best->dev != version->dev || best->since == version->since) &&
+		    !file_id__equal(&best->id, &version->id))
+			return NULL;
+		if (!best || version->since > best->since)
+			best = version;
+	}
+	return best;
+}
+
+/*
+ * Finds what @file held at @time, by seen_files__now().  A later version that no worker has
+ * seen is on no stack, so it does no harm to take it for the one before.
+ */
+bool seen_files__recall(const struct mapped_file *file, u64 time, struct file_id *id)
+{
+	const struct version *version = find_lent(file, time, false) ?: find_lent(file, time, true);
+
+	if (version)
+		*id = version->id;
+	return version;
+}
+
+/* For a trace that has only @name.  If that has had several contents, they are unknown. */
+void seen_files__recall_path(const char *name, struct file_id *id)
+{
+	u64 path_hash = hash_path(name);
+	struct version *version = NULL;
+
+	*id = (struct file_id) {};
+	while (seen && (version = next_version(version, VERSION__IDENTIFIED, 0))) {
+		if (version->path_hash != path_hash || file_id__equal(id, &version->id))
+			continue;
+		*id = id->kind == FILE_ID__NONE ? version->id :
+						  (struct file_id) { .kind = FILE_ID__UNKNOWN };
+	}
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Names and mappings for the tasks that have inherited events, but whose own records are not
+ * in the file: they started before the events were enabled, or before the file was rotated.
+ */
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <api/fs/fs.h>
+#include <linux/kernel.h>
+#include <perf/threadmap.h>
+
+#include "intlist.h"
+#include "synthetic-events.h"
+#include "thread_map.h"
+
+/* A bound, in case ids are reused while parents are followed */
+#define MAX_GENERATIONS	1024
+/* In /proc/PID/stat, as proc(5) numbers them */
+#define NAME_FIELD	2
+#define PARENT_FIELD	4
+#define START_FIELD	22
+
+static bool read_birth(pid_t pid, pid_t *parent, unsigned long long *start)
+{
+	char path[32], *text, *fields;
+	size_t size;
+	bool found;
+
+	scnprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	if (filename__read_str(path, &text, &size))
+		return false;
+	/* The name before it can hold anything. */
+	fields = strrchr(text, ')');
+	for (int i = NAME_FIELD + 1; fields && i <= START_FIELD; i++) {
+		fields = strchr(fields + 1, ' ');
+		if (fields && i == PARENT_FIELD)
+			*parent = atoi(fields);
+		if (fields && i == START_FIELD)
+			*start = strtoull(fields, NULL, 10);
+	}
+	found = fields;
+	free(text);
+	return found;
+}
+
+/* A process that is older than perf cannot have inherited its events. */
+static bool is_heir(pid_t pid, struct intlist *targets, unsigned long long perf_start)
+{
+	unsigned long long start = 0;
+
+	for (int i = 0; i < MAX_GENERATIONS && read_birth(pid, &pid, &start); i++) {
+		if (start < perf_start)
+			break;
+		if (intlist__has_entry(targets, pid))
+			return true;
+	}
+	return false;
+}
+
+/**
+ * perf_event__synthesize_heirs - describe the threads and processes that @threads have started
+ * @tool: For @process.
+ * @threads: Those that the events were opened on.  Their mappings are left to the caller.
+ * @process: Takes the events.
+ * @machine: The host.
+ * @needs_mmap: Whether to describe mappings.
+ * @mmap_data: Whether that includes those of data.
+ *
+ * A process that has lost its parent is not found.  One that exits meanwhile is no error.
+ */
+void perf_event__synthesize_heirs(const struct perf_tool *tool, struct perf_thread_map *threads,
+				  perf_event__handler_t process, struct machine *machine,
+				  bool needs_mmap, bool mmap_data)
+{
+	struct intlist *targets = intlist__new(NULL);
+	unsigned long long perf_start = 0;
+	DIR *dir = opendir("/proc");
+	struct dirent *entry;
+	pid_t parent;
+
+	if (!targets || !dir || !read_birth(getpid(), &parent, &perf_start))
+		goto out;
+	for (int i = 0; i < perf_thread_map__nr(threads); i++)
+		intlist__add(targets, perf_thread_map__pid(threads, i));
+
+	while ((entry = readdir(dir))) {
+		pid_t pid = atoi(entry->d_name);
+		bool is_target = intlist__has_entry(targets, pid);
+		struct perf_thread_map *tasks;
+
+		if (pid <= 0 || !(is_target || is_heir(pid, targets, perf_start)))
+			continue;
+		tasks = thread_map__new_by_pid(pid);
+		if (tasks && (!is_target || perf_thread_map__nr(tasks) > 1))
+			perf_event__synthesize_thread_map(tool, tasks, process, machine,
+							  needs_mmap && !is_target, mmap_data);
+		perf_thread_map__put(tasks);
+	}
+out:
+	if (dir)
+		closedir(dir);
+	intlist__delete(targets);
+}
