@@ -454,8 +454,9 @@ static void run_segment(bool any)
 			continue;
 		valid = decode(pc, &insn);
 		/* CFI that has a frame at a return is wrong, and cannot say who the caller is. */
-		if (valid && !is_padding(&insn) &&
-		    start_at(pc, any && insn.is.mnemonic != ZYDIS_MNEMONIC_RET))
+		if (valid && !is_padding(&insn) && start_at(pc, any) &&
+		    (insn.is.mnemonic != ZYDIS_MNEMONIC_RET ||
+		     machine.caller.sp == machine.regs[RSP] + 8))
 			run_all_paths();
 		pc += valid ? insn.is.length - 1 : 0;
 	}

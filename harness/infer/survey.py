@@ -4,6 +4,9 @@
 
 Prints a line for each file that has a wrong proof or wrong CFI, and the totals.
 Fails if a proof is wrong.
+
+Go's files are left out.  Their rules are from the runtime's table, and their CFI
+lacks rbp and is wrong where the runtime changes stacks.
 """
 
 import argparse
@@ -41,6 +44,11 @@ def programs(roots: list[Path]) -> Iterator[Path]:
             if path.stat().st_ino not in seen and is_program(path):
                 seen.add(path.stat().st_ino)
                 yield path
+
+
+def has_go(path: Path) -> bool:
+    return b" .go.buildinfo " in subprocess.run(["readelf", "-SW", path], capture_output=True,
+                                                check=False).stdout
 
 
 def without_cfi(path: Path) -> bytearray:
@@ -91,6 +99,8 @@ def main() -> int:
     nr_files = 0
     with tempfile.TemporaryDirectory() as work:
         for path in programs(args.paths):
+            if has_go(path):
+                continue
             verdicts, faults = judge(path, args.emulate, Path(work))
             if faults["cfi"]:
                 print(f"# {path}: running the code refutes the CFI at {places(faults['cfi'])}")
