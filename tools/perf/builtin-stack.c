@@ -153,11 +153,8 @@ static void print_frame(const struct callchain_cursor_node *node)
 	struct symbol *sym = node->ms.sym;
 	u64 addr = map ? map__map_ip(map, node->ip) : 0;
 
-	/* A label's DSO belongs to no machine.  A program can give a function a label's name. */
-	if (sym && map && !dso__dsos(map__dso(map))) {
-		printf("\t%16s ", "");
-		fputs_escaped(sym->name, stdout);
-		putchar('\n');
+	if (stack_end__is_label(map)) {
+		printf("\t%16s %s\n", "", sym->name);
 		return;
 	}
 
@@ -217,8 +214,6 @@ static int print_stack(struct task *task, struct machine *machine, struct evsel 
 		callchain_cursor_commit(cursor);
 		for (; (node = callchain_cursor_current(cursor)); callchain_cursor_advance(cursor))
 			print_frame(node);
-		if (sample.stack_status & UNWIND_USER_STATUS_GUESSED)
-			printf("\t%16s [by way of frame pointers]\n", "");
 		callchain_cursor_reset(cursor);
 	}
 	free(sample.callchain);

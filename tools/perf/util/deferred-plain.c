@@ -2,8 +2,8 @@
 /*
  * What older readers need of a recording whose callchains have been merged.
  *
- * They know no status.  So a stack that is incomplete gets one more frame, and a
- * PERF_RECORD_KSYMBOL gives that its name.
+ * They know no status.  So the labels of a stack that is not whole become frames of the
+ * kernel, and a PERF_RECORD_KSYMBOL gives each its name.
  *
  * Up to Linux 6.2, perf refuses an attr that is longer than its own.  So the fields
  * that came later are left out, if they are unused.
@@ -31,9 +31,20 @@
 #define OLD_SIZE	PERF_ATTR_SIZE_VER7
 /* Plus the reason.  No architecture has code there. */
 #define LABEL_BASE	0xdead5f0000000000ULL
-#define LABEL_WORDS	2
 /* "deferred" in ASCII.  It goes in sig_data, which nothing reads unless sigtrap is set. */
 #define MERGED_MARK	0x6465666572726564ULL
+
+/* Returns how many words are to end the callchain of a stack with @status. */
+int stack_end__label_words(u16 status, u64 words[MAX_LABEL_WORDS])
+{
+	u8 labels[MAX_STACK_LABELS];
+	int nr = stack_end__get_labels(status, labels);
+
+	words[0] = PERF_CONTEXT_KERNEL;
+	for (int i = 0; i < nr; i++)
+		words[1 + i] = LABEL_BASE + labels[i];
+	return nr ? 1 + nr : 0;
+}
 
 /**
  * perf_sample__make_plain - make the event that an older reader is to get for a sample
@@ -47,45 +58,65 @@ bool perf_sample__make_plain(struct perf_sample *sample, const union perf_event 
 			     union perf_event *out)
 {
 	const struct ip_callchain *old = sample->recorded_callchain ?: sample->callchain;
+	u64 words[MAX_LABEL_WORDS], *end;
 	struct ip_callchain *chain;
-	u64 *end;
+	size_t size;
+	u16 status;
 
 	if (!sample->stack_status && !sample->recorded_callchain)
 		return false;
-	if (!perf_sample__rewrite(sample, event, out, LABEL_WORDS * sizeof(u64)))
-		return false;
-	if (!stack_end__is_labelled(sample->stack_status))
-		return true;
+	/* A stack that has to be cut needs room for one more label. */
+	do {
+		status = sample->stack_status;
+		size = stack_end__label_words(status, words) * sizeof(u64);
+		if (!perf_sample__rewrite(sample, event, out, size))
+			return false;
+	} while (status != sample->stack_status);
 
 	chain = (void *)out + ((const void *)old - (const void *)event);
 	end = &chain->ips[chain->nr];
-	memmove(end + LABEL_WORDS, end, (void *)out + out->header.size - (void *)end);
-	end[0] = PERF_CONTEXT_KERNEL;
-	end[1] = LABEL_BASE + stack_end(sample->stack_status);
-	chain->nr += LABEL_WORDS;
-	out->header.size += LABEL_WORDS * sizeof(u64);
+	memmove((void *)end + size, end, (void *)out + out->header.size - (void *)end);
+	memcpy(end, words, size);
+	chain->nr += size / sizeof(u64);
+	out->header.size += size;
 	return true;
 }
 
-/* Makes the event that names the label of @sample, to be written just before it. */
-void perf_event__name_label(union perf_event *out, const struct perf_sample *sample,
+/**
+ * perf_event__name_label - make an event that names a label, to be written before its sample
+ * @out: Takes it.
+ * @named: By label: whether the file has such an event.  Is kept up to date.
+ * @sample: Has a status.
+ * @evsel: Its event.
+ *
+ * Return: Whether @out is set.  If so, the sample may have another label that needs a name.
+ */
+bool perf_event__name_label(union perf_event *out, bool *named, const struct perf_sample *sample,
 			    const struct evsel *evsel)
 {
 	struct perf_record_ksymbol *symbol = &out->ksymbol;
 	size_t size = offsetof(typeof(*symbol), name);
+	u8 labels[MAX_STACK_LABELS];
+	int nr = stack_end__get_labels(sample->stack_status, labels);
+
+	while (nr && named[labels[nr - 1]])
+		nr--;
+	if (!nr)
+		return false;
+	named[labels[nr - 1]] = true;
 
 	*symbol = (struct perf_record_ksymbol) {
 		.header.type = PERF_RECORD_KSYMBOL,
-		.addr = LABEL_BASE + stack_end(sample->stack_status),
+		.addr = LABEL_BASE + labels[nr - 1],
 		.len = 1,
 		.ksym_type = PERF_RECORD_KSYMBOL_TYPE_OOL,
 	};
-	size += PERF_ALIGN(1 + scnprintf(symbol->name, sizeof(symbol->name), STACK_END_LABEL "%s]",
-					 stack_end__name(sample->stack_status)), sizeof(u64));
+	size += PERF_ALIGN(1 + strlen(stack_end__label(labels[nr - 1], symbol->name)), sizeof(u64));
 	if (evsel->core.attr.sample_id_all)
 		size += perf_event__synthesize_id_sample((void *)out + size,
 							 evsel->core.attr.sample_type, sample);
 	symbol->header.size = size;
+	return true;
 }
 
 static bool is_old_enough(const void *attr, size_t size)

@@ -4,6 +4,11 @@
 
 #include <stdbool.h>
 
+#include "stack-end.h"
+
+/* With a context marker */
+#define MAX_LABEL_WORDS	(1 + MAX_STACK_LABELS)
+
 struct evsel;
 struct perf_sample;
 struct perf_session;
@@ -11,7 +16,8 @@ union perf_event;
 
 bool perf_sample__make_plain(struct perf_sample *sample, const union perf_event *event,
 			     union perf_event *out);
-void perf_event__name_label(union perf_event *out, const struct perf_sample *sample,
+int stack_end__label_words(u16 status, u64 words[MAX_LABEL_WORDS]);
+bool perf_event__name_label(union perf_event *out, bool *named, const struct perf_sample *sample,
 			    const struct evsel *evsel);
 bool evsel__was_merged(const struct evsel *evsel);
 void perf_session__name_merged(struct perf_session *session);

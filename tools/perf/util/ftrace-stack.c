@@ -332,11 +332,16 @@ static size_t print_part(const struct reader *reader, const struct part *part)
 
 static void print_status(u64 status, FILE *fp)
 {
-	if (status & UNWIND_USER_STATUS_GUESSED)
-		fputs("\t[by way of frame pointers]\n", fp);
-	if (stack_end(status) != UNWIND_USER_END_OUTERMOST)
-		fprintf(fp, "\t" STACK_END_LABEL "%s] %s\n", stack_end__name(status),
-			stack_end__reason(status));
+	char name[STACK_LABEL_SIZE];
+	u8 labels[MAX_STACK_LABELS];
+	int nr = stack_end__get_labels(status, labels);
+
+	/* A stack with no frames has no label elsewhere. */
+	if (stack_end(status) != UNWIND_USER_END_OUTERMOST && !stack_end__is_cut(status))
+		labels[nr++] = stack_end(status);
+	for (int i = 0; i < nr; i++)
+		fprintf(fp, "\t%s %s\n", stack_end__label(labels[i], name),
+			stack_end__reason(labels[i]));
 }
 
 /* The first part whose cookie is not below @cookie. */

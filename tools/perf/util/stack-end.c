@@ -37,6 +37,7 @@ static const struct end {
 	{ UNWIND_USER_END_EXEC, "exec", "no program was loaded" },
 	{ STACK_END_MISSING, "missing", "the record of the stack never came" },
 	{ STACK_END_IMMEDIATE, "not_deferred", "the kernel could only follow frame pointers" },
+	{ STACK_END_GUESSED, "guessed", "a step is a guess, and may have skipped callers" },
 	{ 0, "unknown", "for an unknown reason" },
 };
 
@@ -113,22 +114,41 @@ u16 evlist__stack_status(struct evlist *evlist,
 	return record->ips[record->nr] & (UNWIND_USER_STATUS_END | UNWIND_USER_STATUS_GUESSED);
 }
 
+/* Returns how many labels a stack with @status gets.  The innermost comes first. */
+int stack_end__get_labels(u16 status, u8 labels[MAX_STACK_LABELS])
+{
+	int nr = 0;
+
+	if (stack_end__labels && status & UNWIND_USER_STATUS_GUESSED)
+		labels[nr++] = STACK_END_GUESSED;
+	if (stack_end__labels && stack_end__is_cut(status))
+		labels[nr++] = stack_end(status);
+	return nr;
+}
+
+const char *stack_end__label(u8 label, char buf[STACK_LABEL_SIZE])
+{
+	scnprintf(buf, STACK_LABEL_SIZE, "[%s%s]", label == STACK_END_GUESSED ? "" : "incomplete:",
+		  stack_end__name(label));
+	return buf;
+}
+
 /* A label is a symbol of one byte, in a file that does not exist.  They last until exit. */
-static struct symbol *labels[ARRAY_SIZE(ends)];
+static struct symbol *label_symbols[ARRAY_SIZE(ends)];
 static struct map *label_map;
 
 static void make_labels(void)
 {
 	struct dso *dso = dso__new("[perf]");
-	char name[32];
+	char name[STACK_LABEL_SIZE];
 
 	if (!dso)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		scnprintf(name, sizeof(name), STACK_END_LABEL "%s]", ends[i].name);
-		labels[i] = symbol__new(i, 1, STB_LOCAL, STT_FUNC, name);
-		if (labels[i])
-			symbols__insert(dso__symbols(dso), labels[i]);
+		label_symbols[i] = symbol__new(i, 1, STB_LOCAL, STT_FUNC,
+					       stack_end__label(ends[i].end, name));
+		if (label_symbols[i])
+			symbols__insert(dso__symbols(dso), label_symbols[i]);
 	}
 	dso__set_loaded(dso);
 	label_map = map__new2(0, dso);
@@ -137,20 +157,30 @@ static void make_labels(void)
 	dso__put(dso);
 }
 
-/* Adds a frame that says why, if @status is that of an incomplete stack. */
+/* A traced program can give its functions any name, so a label is told by its map. */
+bool stack_end__is_label(const struct map *map)
+{
+	return map && RC_CHK_EQUAL(map, label_map);
+}
+
+/* Adds the frames that say why, if @status is not that of a whole stack. */
 int stack_end__append_label(u16 status, struct thread *thread, struct callchain_cursor *cursor)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct map_symbol ms = { .maps = thread__maps(thread) };
+	u8 labels[MAX_STACK_LABELS];
+	int err = 0, nr = stack_end__get_labels(status, labels);
 
-	if (!stack_end__is_labelled(status))
-		return 0;
+	for (int i = 0; !err && i < nr; i++) {
+		u8 label = labels[callchain_param.order == ORDER_CALLEE ? i : nr - 1 - i];
 
-	pthread_once(&once, make_labels);
-	ms.map = label_map;
-	ms.sym = labels[find_end(status) - ends];
-	if (!ms.map || !ms.sym)
-		return -ENOMEM;
-	return callchain_cursor_append(cursor, ms.sym->start, &ms, /*branch=*/false, NULL, 0, 0, 0,
-				       NULL);
+		pthread_once(&once, make_labels);
+		ms.map = label_map;
+		ms.sym = label_symbols[find_end(label) - ends];
+		if (!ms.map || !ms.sym)
+			return -ENOMEM;
+		err = callchain_cursor_append(cursor, ms.sym->start, &ms, /*branch=*/false, NULL, 0,
+					      0, 0, NULL);
+	}
+	return err;
 }

@@ -8,12 +8,15 @@
 #include <linux/err.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/stringify.h>
 
 #include "callchain.h"
 #include "data.h"
 #include "dso.h"
 #include "escape.h"
 #include "event.h"
+#include "evlist.h"
+#include "evsel.h"
 #include "hashmap.h"
 #include "machine.h"
 #include "map.h"
@@ -24,12 +27,34 @@
 #include "tool.h"
 
 #define MAX_LINES	5
+#define DEEP		8000
 
-/* Stacks that end for one reason in one file, or in none if @dso is NULL. */
+/* A runtime that generates code, by the start of the name of a file that it maps */
+static const struct runtime {
+	const char	*file;
+	const char	*advice;
+} runtimes[] = {
+	{ "libjvm.so", "Java callers are missing unless the JVM has -XX:+PreserveFramePointer." },
+	{ "libnode.so", "V8 keeps frame pointers. For names, give node --perf-basic-prof." },
+	{ "node", "V8 keeps frame pointers. For names, give node --perf-basic-prof." },
+	{ "libcoreclr.so", ".NET keeps frame pointers. For names, set DOTNET_PerfMapEnabled=1." },
+	{ "beam.smp", "For frame pointers and names, give erl +JPperf true." },
+};
+
+/**
+ * struct cause - stacks that are not whole for one reason
+ * @dso: The file that is to blame, or NULL.
+ * @end: Why they end, or else STACK_END_GUESSED.
+ * @runtime: What generates the code in their process, if @dso is such code and that is known.
+ * @depth: For UNWIND_USER_END_DEPTH, the limit of their event.
+ * @count: How many there are.
+ */
 struct cause {
-	struct dso	*dso;
-	u8		end;
-	u64		count;
+	struct dso		*dso;
+	u8			end;
+	const struct runtime	*runtime;
+	u16			depth;
+	u64			count;
 };
 
 struct summary {
@@ -37,9 +62,10 @@ struct summary {
 	struct hashmap		causes;		/* a set of struct cause */
 	u64			stacks;
 	u64			whole;
-	u64			guessed;	/* of the whole ones */
+	u64			guessed;	/* and otherwise whole */
 	u64			throttles;
 	bool			has_status;
+	bool			lost;
 	bool			side_tables;
 	bool			tasks_waited;
 };
@@ -60,58 +86,102 @@ static bool cause__equal(long key1, long key2, void *ctx __maybe_unused)
 	return !a->dso || !strcmp(dso__long_name(a->dso), dso__long_name(b->dso));
 }
 
-/* With a reference; NULL if the last frame is in no mapping. */
-static struct dso *last_dso(const struct perf_sample *sample, struct machine *machine)
+static bool is_generated(const struct dso *dso)
 {
-	struct thread *thread = machine__find_thread(machine, sample->pid, sample->tid);
-	const struct ip_callchain *chain = sample->callchain;
-	struct map *map = NULL;
-	struct dso *dso;
+	return is_perf_pid_map_name(dso__long_name(dso));
+}
 
-	if (thread && chain->nr)
-		map = maps__find(thread__maps(thread), chain->ips[chain->nr - 1]);
-	dso = map ? dso__get(map__dso(map)) : NULL;
+/* With a reference; NULL if @ip is in no mapping. */
+static struct dso *dso_at(struct thread *thread, u64 ip)
+{
+	struct map *map = maps__find(thread__maps(thread), ip);
+	struct dso *dso = map ? dso__get(map__dso(map)) : NULL;
+
 	map__put(map);
-	thread__put(thread);
 	return dso;
 }
 
-static bool blames_file(u8 end)
+/* The status does not say which step was a guess.  One in generated code all but surely is. */
+static struct dso *blamed_dso(u8 end, const struct ip_callchain *chain, struct thread *thread)
 {
-	return end == UNWIND_USER_END_NO_TABLE || end == UNWIND_USER_END_BAD_TABLE ||
-	       end == UNWIND_USER_END_BAD_FRAME || end == UNWIND_USER_END_UNREADABLE;
+	struct dso *dso;
+
+	if (end == UNWIND_USER_END_NO_TABLE || end == UNWIND_USER_END_BAD_TABLE ||
+	    end == UNWIND_USER_END_BAD_FRAME || end == UNWIND_USER_END_UNREADABLE)
+		return chain->nr ? dso_at(thread, chain->ips[chain->nr - 1]) : NULL;
+
+	for (u64 i = 0; end == STACK_END_GUESSED && i < chain->nr; i++) {
+		dso = dso_at(thread, chain->ips[i]);
+		if (dso && is_generated(dso))
+			return dso;
+		dso__put(dso);
+	}
+	return NULL;
 }
 
-static int count_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
-			struct perf_sample *sample, struct evsel *evsel __maybe_unused,
-			struct machine *machine)
+static int find_runtime(struct map *map, void *data)
 {
-	struct summary *summary = container_of(tool, struct summary, tool);
-	struct cause key = { .end = stack_end(sample->stack_status) }, *cause;
+	const char *name = dso__short_name(map__dso(map));
+	struct cause *cause = data;
 
-	if (!stack_end__has_stack(sample->stack_status))
-		return 0;
-	summary->stacks++;
-	summary->has_status |= key.end < STACK_END_MISSING;
-	if (key.end == UNWIND_USER_END_OUTERMOST) {
-		summary->whole++;
-		summary->guessed += !!(sample->stack_status & UNWIND_USER_STATUS_GUESSED);
-		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
+		size_t len = strlen(runtimes[i].file);
+
+		if (!strncmp(name, runtimes[i].file, len) && (!name[len] || name[len] == '.'))
+			cause->runtime = &runtimes[i];
 	}
+	return !!cause->runtime;
+}
 
-	key.dso = blames_file(key.end) ? last_dso(sample, machine) : NULL;
-	if (hashmap__find(&summary->causes, &key, &cause)) {
-		dso__put(key.dso);
+/* Takes the reference to the DSO of @key. */
+static int count_cause(struct summary *summary, struct cause *key, struct thread *thread)
+{
+	struct cause *cause;
+
+	if (hashmap__find(&summary->causes, key, &cause)) {
+		dso__put(key->dso);
 	} else {
-		cause = memdup(&key, sizeof(key));
+		if (key->dso && is_generated(key->dso))
+			maps__for_each_map(thread__maps(thread), find_runtime, key);
+		cause = memdup(key, sizeof(*key));
 		if (!cause || hashmap__add(&summary->causes, cause, cause)) {
-			dso__put(key.dso);
+			dso__put(key->dso);
 			free(cause);
 			return -ENOMEM;
 		}
 	}
 	cause->count++;
 	return 0;
+}
+
+static int count_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
+			struct perf_sample *sample, struct evsel *evsel, struct machine *machine)
+{
+	struct summary *summary = container_of(tool, struct summary, tool);
+	struct cause key = {
+		.end = stack_end(sample->stack_status), .depth = evsel->core.attr.sample_max_stack,
+	};
+	struct thread *thread;
+	int err;
+
+	if (!stack_end__has_stack(sample->stack_status))
+		return 0;
+	summary->stacks++;
+	summary->has_status |= key.end < STACK_END_MISSING;
+	if (stack_end__is_whole(sample->stack_status)) {
+		summary->whole++;
+		return 0;
+	}
+	if (key.end == UNWIND_USER_END_OUTERMOST) {
+		key.end = STACK_END_GUESSED;
+		summary->guessed++;
+	}
+
+	thread = machine__find_thread(machine, sample->pid, sample->tid);
+	key.dso = thread ? blamed_dso(key.end, sample->callchain, thread) : NULL;
+	err = count_cause(summary, &key, thread);
+	thread__put(thread);
+	return err;
 }
 
 static int count_throttle(const struct perf_tool *tool, union perf_event *event __maybe_unused,
@@ -122,32 +192,31 @@ static int count_throttle(const struct perf_tool *tool, union perf_event *event 
 	return 0;
 }
 
-static bool is_generated(const struct dso *dso)
-{
-	return !dso || dso__long_name(dso)[0] != '/' || is_perf_pid_map_name(dso__long_name(dso));
-}
-
 static const char *advice(const struct summary *summary, const struct cause *cause)
 {
-	switch (cause->end) {
-	case UNWIND_USER_END_DEPTH:
-		return "Ask for more frames, as with --call-graph sframe,8000.";
-	case UNWIND_USER_END_NO_TABLE:
-		if (is_generated(cause->dso))
-			return "Generated code needs frame pointers, or PR_ADD_SFRAME.";
+	if (cause->runtime)
+		return cause->runtime->advice;
+	if (cause->dso && is_generated(cause->dso))
+		return cause->end == STACK_END_GUESSED ?
+		       "Only a table from PR_ADD_SFRAME proves a step in generated code." :
+		       "Generated code needs frame pointers, or PR_ADD_SFRAME.";
+	if (cause->end == UNWIND_USER_END_DEPTH && cause->depth < DEEP)
+		return "Ask for more frames, as with --call-graph sframe," __stringify(DEEP) ".";
+	if (cause->end == STACK_END_MISSING)
+		return summary->lost ? "Events were lost; raise -m." : NULL;
+
+	if (cause->end == STACK_END_GUESSED || cause->end == UNWIND_USER_END_NO_TABLE) {
 		if (!summary->side_tables)
 			return "Leave out --no-side-tables, or build it with -Wa,--gsframe.";
 		if (!summary->tasks_waited)
 			return "Try --table-wait, or see what 'perf sframe check' says of it.";
-		fallthrough;
-	case UNWIND_USER_END_BAD_TABLE:
-	case UNWIND_USER_END_BAD_FRAME:
-		return "See what 'perf sframe check' says of it.";
-	case STACK_END_MISSING:
-		return "If events were lost, raise -m.";
-	default:
-		return NULL;
 	}
+	if (cause->end == UNWIND_USER_END_UNREADABLE)
+		return summary->tasks_waited ? NULL : "If its table was slow to read, try --table-wait.";
+	if (cause->end == STACK_END_GUESSED)
+		return "'perf sframe check' tells which of a file's rules are guesses.";
+	return cause->dso && *dso__long_name(cause->dso) == '/' ?
+	       "See what 'perf sframe check' says of it." : NULL;
 }
 
 /* In tenths.  Rounded down, so that 100% means all. */
@@ -161,7 +230,9 @@ static void print_share(u64 part, u64 whole)
 static void print_cause(const struct summary *summary, const struct cause *cause)
 {
 	fprintf(stderr, "  %" PRIu64 " %s", cause->count, cause->count == 1 ? "stack" : "stacks");
-	if (cause->dso) {
+	if (cause->dso && is_generated(cause->dso)) {
+		fputs(" in generated code", stderr);
+	} else if (cause->dso) {
 		fputs(" in ", stderr);
 		fputs_escaped(dso__long_name(cause->dso), stderr);
 	}
@@ -194,7 +265,7 @@ static void print_summary(struct summary *summary)
 	fprintf(stderr, " of user stacks complete (%" PRIu64 " of %" PRIu64, summary->whole,
 		summary->stacks);
 	if (summary->guessed)
-		fprintf(stderr, ", %" PRIu64 " by way of frame pointers", summary->guessed);
+		fprintf(stderr, "; %" PRIu64 " more are guessed", summary->guessed);
 	fputs(") ]\n", stderr);
 
 	for (int i = 0; rest && i < MAX_LINES; i++) {
@@ -243,8 +314,10 @@ void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tab
 		return;
 
 	hashmap__init(&summary.causes, cause__hash, cause__equal, NULL);
-	if (!perf_session__process_events(session) && summary.has_status)
+	if (!perf_session__process_events(session) && summary.has_status) {
+		summary.lost = session->evlist->stats.nr_events[PERF_RECORD_LOST];
 		print_summary(&summary);
+	}
 
 	hashmap__for_each_entry((&summary.causes), entry, bucket) {
 		dso__put(((struct cause *)entry->pvalue)->dso);

@@ -41,7 +41,7 @@ grep -q 'take_both.* waiting_workload.c:[0-9]' out
 echo "Without tables it says that the stacks are incomplete"
 perf stack -p $pid --no-side-tables >out 2>err
 # On arm64, frame records lead on from the C library, though past some callers.
-grep -qF -e '[incomplete:no_table]' -e '[by way of frame pointers]' out
+grep -qF -e '[incomplete:no_table]' -e '[guessed]' out
 
 echo "The owner sees user frames only, and others nothing"
 cp "$(command -v perf)" perf
