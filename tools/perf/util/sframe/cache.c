@@ -18,6 +18,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <internal/lib.h>
@@ -35,8 +36,10 @@
 
 /* For an entry's name, only the start of the CFI counts. */
 #define NAME_CFI_BYTES		4096
-/* More than a worker has memory for */
-#define MAX_ENTRY_SIZE		(4ULL << 30)
+/* An entry's modification time tells when it was last used, to within this. */
+#define TOUCH_SECONDS		3600
+
+bool sframe_cache__read_only;
 
 static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], size_t max_cfi)
 {
@@ -84,16 +87,16 @@ static void fill_stamp(struct sframe_stamp *stamp, const struct sframe_source *s
 	stamp->contents = siphash(parts, sizeof(parts), stamp->key);
 }
 
-/* The second half lets files with one build ID, or with none, each have an entry. */
-static void entry_path(const struct sframe_source *source, char *path, size_t size)
+/* The second half gives each user, and files with one build ID or with none, an entry each. */
+static void entry_name(const struct sframe_source *source, char *name)
 {
-	static const u64 no_key[2];
+	const u64 key[2] = { geteuid() };
 	char id[SBUILD_ID_SIZE] = "none";
 
 	if (source->build_id.size)
 		build_id__sprintf(&source->build_id, id);
-	scnprintf(path, size, "%s/.sframe/%s-%016" PRIx64, buildid_dir, id,
-		  digest_inputs(source, no_key, NAME_CFI_BYTES));
+	scnprintf(name, SFRAME_ENTRY_NAME_SIZE, "%s-%016" PRIx64, id,
+		  digest_inputs(source, key, NAME_CFI_BYTES));
 }
 
 static bool has_same_code(const struct sframe_source *source, const struct sframe_bytes *reads,
@@ -112,13 +115,16 @@ static bool has_same_code(const struct sframe_source *source, const struct sfram
 	return same;
 }
 
-static bool load(const struct sframe_source *source, const char *path, struct sframe_tables *tables)
+static bool load(const struct sframe_source *source, const char *name, struct sframe_tables *tables)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	int dir = sframe_cache_dir__open(false);
+	int fd = dir < 0 ? -1 : openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	struct sframe_stamp stamp, expected;
 	bool good = false;
 	struct stat st;
 
+	if (dir >= 0)
+		close(dir);
 	if (fd < 0)
 		return false;
 	/* Under sudo, the cache can be someone else's. */
@@ -129,6 +135,8 @@ static bool load(const struct sframe_source *source, const char *path, struct sf
 		good = !memcmp(&stamp, &expected, sizeof(stamp)) &&
 		       has_same_code(source, &tables->reads, stamp.key);
 	}
+	if (good && !sframe_cache__read_only && time(NULL) - st.st_mtime > TOUCH_SECONDS)
+		futimens(fd, NULL);
 	close(fd);
 	if (!good)
 		sframe_tables__exit(tables);
@@ -136,16 +144,16 @@ static bool load(const struct sframe_source *source, const char *path, struct sf
 }
 
 /* Readers see all of the new file or none of it.  A crash leaves a bad digest at worst. */
-static int replace_file(char *path, int from, u64 size)
+static int replace_file(const char *name, int from, u64 size)
 {
-	char temporary[PATH_MAX], *slash = strrchr(path, '/');
+	int fd, err, dir = sframe_cache_dir__open(true);
+	char temporary[SFRAME_ENTRY_NAME_SIZE];
 	ssize_t part = 0;
-	int fd, err;
 
-	*slash = '\0';
-	mkdir_p(path, 0755);
-	*slash = '/';
-	scnprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
+	/* The saver is a process of its own, and needs no other directory. */
+	if (dir < 0 || fchdir(dir))
+		return errno;
+	scnprintf(temporary, sizeof(temporary), "%s.XXXXXX", name);
 	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
 		return errno;
@@ -156,9 +164,10 @@ static int replace_file(char *path, int from, u64 size)
 		if (readn(from, buf, part) != part || writen(fd, buf, part) != part)
 			break;
 	}
-	err = size || close(fd) || rename(temporary, path) ? errno : 0;
+	err = size || close(fd) || rename(temporary, name) ? errno : 0;
 	if (err)
 		unlink(temporary);
+	sframe_cache_dir__trim(dir);
 	return err;
 }
 
@@ -171,7 +180,7 @@ struct saver {
 	int	pipe;
 };
 
-static int start_saver(struct saver *saver, char *path)
+static int start_saver(struct saver *saver, const char *name)
 {
 	sigset_t all;
 	int fds[2];
@@ -195,7 +204,7 @@ static int start_saver(struct saver *saver, char *path)
 	sframe_close_all_but(fds[0], -1, -1);
 	if (readn(fds[0], &size, sizeof(size)) != sizeof(size))
 		_exit(0);
-	_exit(size > MAX_ENTRY_SIZE ? EFBIG : replace_file(path, fds[0], size));
+	_exit(size > sframe_cache_dir__limit() ? EFBIG : replace_file(name, fds[0], size));
 }
 
 /* With no @tables, nothing is saved. */
@@ -212,7 +221,7 @@ static int finish_saver(struct saver *saver, const struct sframe_tables *tables,
 	return WIFEXITED(status) ? -WEXITSTATUS(status) : -EINTR;
 }
 
-static int make_entry(struct sframe_source *source, char *path, bool confine,
+static int make_entry(struct sframe_source *source, const char *name, bool confine,
 		      struct sframe_tables *tables, int *save_err)
 {
 	struct sframe_stamp stamp = {};
@@ -223,7 +232,7 @@ static int make_entry(struct sframe_source *source, char *path, bool confine,
 	signal(SIGPIPE, SIG_IGN);
 	if (getrandom(stamp.key, sizeof(stamp.key), GRND_INSECURE) != sizeof(stamp.key))
 		*save_err = -errno;
-	*save_err = *save_err ?: start_saver(&saver, path);
+	*save_err = *save_err ?: sframe_cache__read_only ? -EROFS : start_saver(&saver, name);
 	if (confine)
 		sframe_confine(UNWIND_SIDE_IOC_ANSWER);
 
@@ -248,14 +257,14 @@ int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tabl
 		      int *save_err)
 {
 	struct sframe_source source;
-	char entry[PATH_MAX];
+	char entry[SFRAME_ENTRY_NAME_SIZE];
 	int err;
 
 	*tables = (struct sframe_tables) {};
 	*save_err = 0;
 	err = sframe_source__open(&source, fd, path);
 	if (!err) {
-		entry_path(&source, entry, sizeof(entry));
+		entry_name(&source, entry);
 		if (!load(&source, entry, tables))
 			err = sframe_lacked_memory() ? -ENOMEM :
 			      make_entry(&source, entry, confine, tables, save_err);
@@ -272,6 +281,6 @@ int sframe__cache_file(int fd, const char *path)
 	err = sframe_cache__get(fd, path, false, &tables, &save_err);
 	sframe_tables__exit(&tables);
 	if (save_err)
-		pr_err("Cannot write to the cache in %s\n", buildid_dir);
+		pr_err("Cannot write to the cache in %s: %s\n", buildid_dir, strerror(-save_err));
 	return err ?: save_err;
 }

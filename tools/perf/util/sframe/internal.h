@@ -10,7 +10,7 @@
  *   landing.c                 finds where CFI claims a false caller
  *   convert.c                 puts them in order, as rows
  *   encode.c                  writes those as SFrame
- *   table-file.c, cache.c     keep the result
+ *   table-file.c, cache.c     keep the result, in the directory of cache-dir.c
  *   supply.c, server.c        give it to the kernel, through worker.c under limits.c
  *
  * decode.c, dump.c and check.c show a table, and symbols.c names functions by their CFI.
@@ -358,7 +358,20 @@ int sframe_tables__write(const struct sframe_tables *tables, const struct sframe
 			 int fd);
 int sframe_tables__read(struct sframe_tables *tables, struct sframe_stamp *stamp, int fd);
 
+/* cache-dir.c */
+
+/* A build ID, a digest and the suffix of a temporary file */
+#define SFRAME_ENTRY_NAME_SIZE	(SBUILD_ID_SIZE + 32)
+
+int sframe_cache_dir__open(bool create);
+u64 sframe_cache_dir__limit(void);
+void sframe_cache_dir__trim(int dir);
+
 /* cache.c */
+
+/* Entries are used, but neither added nor touched. */
+extern bool sframe_cache__read_only;
+
 int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,
 		      int *save_err);
 

@@ -25,11 +25,13 @@ struct target;
  * @enabled: Supply side tables at all.
  * @wait: Tasks wait for a table that they lack.
  * @wait_set: The user said so.  Else only a command that perf starts waits for long.
+ * @read_only_cache: Add no table to the cache.
  */
 struct sframe_options {
 	bool	enabled;
 	bool	wait;
 	bool	wait_set;
+	bool	read_only_cache;
 };
 
 #define SFRAME_OPTIONS_INIT	{ .enabled = true, .wait = true }
@@ -64,6 +66,9 @@ void sframe_symbols__enable(void);
 bool sframe_symbols__enabled(void);
 int dso__add_unnamed_functions(struct dso *dso);
 
+/* cache-dir.c */
+int sframe__purge_cache(void);
+
 /* For 'perf sframe'.  @path is the name to show. */
 int sframe__cache_file(int fd, const char *path);
 int sframe__convert_file(int fd, const char *path, const char *output);
@@ -93,6 +98,7 @@ static inline void sframe_supply__ready_for(struct sframe_supply *supply __maybe
 					    struct evlist *evlist __maybe_unused,
 					    struct target *target __maybe_unused) { }
 static inline void sframe_supply__stop(struct sframe_supply *supply __maybe_unused) { }
+static inline int sframe__purge_cache(void) { return 0; }
 static inline void sframe_symbols__enable(void) { }
 static inline bool sframe_symbols__enabled(void) { return false; }
 static inline int dso__add_unnamed_functions(struct dso *dso __maybe_unused) { return 0; }

@@ -286,6 +286,7 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 
 	if (!options->enabled)
 		return NULL;
+	sframe_cache__read_only = options->read_only_cache;
 	supply = sframe_supply__new(target__has_cpu(target), UNWIND_SIDE_REQUESTS);
 	if (supply)
 		choose_wait(supply, options, target__has_cpu(target) ? WHOLE_MACHINE :
