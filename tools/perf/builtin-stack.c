@@ -223,7 +223,8 @@ static int print_stack(struct task *task, struct machine *machine, struct evsel 
 }
 
 /* Through a thread that has a user stack, since the main thread may have exited. */
-static int load_maps(struct machine *machine, const struct task *tasks, size_t nr)
+static int load_maps(struct machine *machine, const struct task *tasks, size_t nr,
+		     struct sframe_supply *supply)
 {
 	union perf_event *event = zalloc(sizeof(event->mmap2) + machine->id_hdr_size);
 	pid_t loaded = 0;
@@ -238,10 +239,12 @@ static int load_maps(struct machine *machine, const struct task *tasks, size_t n
 			loaded = task->pid;
 	}
 	free(event);
+	while ((event = sframe_moved_log__next(sframe_supply__moved(supply), NULL)))
+		perf_event__process_mmap2(NULL, event, &(struct perf_sample) { .time = -1 }, machine);
 	return 0;
 }
 
-static int print_stacks(struct task *tasks, size_t nr)
+static int print_stacks(struct task *tasks, size_t nr, struct sframe_supply *supply)
 {
 	struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_CALLCHAIN };
 	struct task **groups = calloc(nr, sizeof(*groups));
@@ -262,7 +265,7 @@ static int print_stacks(struct task *tasks, size_t nr)
 	}
 	qsort(groups, nr_groups, sizeof(*groups), group__cmp);
 
-	err = load_maps(&machine, tasks, nr);
+	err = load_maps(&machine, tasks, nr, supply);
 	for (size_t i = 0; !err && i < nr_groups; i++) {
 		if (i)
 			putchar('\n');
@@ -285,7 +288,7 @@ static void explain(pid_t tid, int err)
 }
 
 /* A thread that has gone meanwhile is no error, unless all have. */
-static int show_threads(struct perf_thread_map *threads)
+static int show_threads(struct perf_thread_map *threads, struct sframe_supply *supply)
 {
 	struct task *tasks = calloc(perf_thread_map__nr(threads), sizeof(*tasks));
 	int failure = 0;
@@ -306,7 +309,7 @@ static int show_threads(struct perf_thread_map *threads)
 	}
 
 	if (nr) {
-		failure = print_stacks(tasks, nr) ?: failure;
+		failure = print_stacks(tasks, nr, supply) ?: failure;
 	} else if (!failure) {
 		pr_err("No such process or thread.\n");
 		failure = -ESRCH;
@@ -334,7 +337,7 @@ static int show_target(struct target *target, const struct sframe_options *side_
 
 	supply = sframe_supply__start(side_tables, evlist, target);
 	sframe_supply__ready_for(supply, evlist, target);
-	err = show_threads(evlist->core.threads);
+	err = show_threads(evlist->core.threads, supply);
 	sframe_supply__stop(supply);
 	evlist__delete(evlist);
 	return err;

@@ -34,7 +34,7 @@ on_terminal() {
 	EOF
 }
 
-perf record -q -N -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$program" spin 300 >out
+perf record -q -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$program" spin 300 >out
 report=(perf report --kallsyms /dev/null --dsos 'a program')
 
 echo "perf report"
@@ -71,14 +71,14 @@ same "$(stacks -i piped | cut -d ' ' -f 1,3-)" "$(cut -d ' ' -f 1,3- <<<"$whole"
 
 echo "The flame graph script, with a deep stack"
 cc -O2 -o deep "$lib/deferred_workload.c"
-perf record -q -N -B -e page-faults:k -c 1 --call-graph sframe,3000 -o deep.data ./deep 2000
+perf record -q -B -e page-faults:k -c 1 --call-graph sframe,3000 -o deep.data ./deep 2000
 perf script -i deep.data --kallsyms /dev/null -s "$scripts/flamegraph.py" -- -f json -o out >err
 same "$(grep -o '"recurse"' out | wc -l)" 2000
 
 echo "perf trace"
 perf trace --call-graph sframe -e kill,ppoll -o out -- "$program" lives 2>err
 in_order kill inner outer main
-perf trace record -q -N -B --call-graph sframe -o trace.data -- "$program" lives
+perf trace record -q -B --call-graph sframe -o trace.data -- "$program" lives
 perf trace -i trace.data --call-graph sframe -o out 2>err
 in_order kill inner outer main
 
@@ -87,7 +87,7 @@ on_terminal '' 'sleep_for_ever.*inner.*outer' \
 	perf trace --call-graph sframe -e syscalls:sys_enter_ppoll -- "$program" sleep 1
 
 echo "perf sched timehist"
-perf sched record -q -N -B --call-graph sframe --table-wait -o sched.data -- "$program" queue
+perf sched record -q -B --call-graph sframe --table-wait -o sched.data -- "$program" queue
 perf sched timehist -i sched.data --max-stack 50 >out 2>err
 grep -q 'read <- consume <- inner <- outer <- main' out
 

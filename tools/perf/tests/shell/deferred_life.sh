@@ -5,7 +5,7 @@
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh
 . "$(dirname "$0")/lib/deferred.sh"
 
-record=(perf record -q -N -B --no-bpf-event --call-graph sframe)
+record=(perf record -q -B --no-bpf-event --call-graph sframe)
 pause=(-e syscalls:sys_enter_ppoll)
 sleeper="1 outermost sys_enter_ppoll main outer inner sleep_for_ever"
 

@@ -72,13 +72,13 @@ grep -q '^Left out: 1 wait whose end was lost' out
 grep -q '^Left out: 1 wait that began before' out
 
 echo "With -a, a timer and another program are seen as wakers"
-perf script record offcpu -a -q -N -B -o perf.data -- sh -c 'sleep 1 | cat' 2>err
+perf script record offcpu -a -q -B -o perf.data -- sh -c 'sleep 1 | cat' 2>err
 perf script report offcpu --folded folded >out 2>err
 grep -q '^sleep;.*nanosleep.*;\[woken by an interrupt\];.*hrtimer_wakeup' folded
 grep -q '^cat;.*;\[woken by sleep\];' folded
 
 echo "A wait that never ends lasts as long as the recording"
-perf script record offcpu -q -N -B -o 'a file' -- "$program" sleep 1 >ready 2>err &
+perf script record offcpu -q -B -o 'a file' -- "$program" sleep 1 >ready 2>err &
 eventually test -s ready
 sleep 2
 pkill -TERM -f '^perf record .*a file'

@@ -35,6 +35,6 @@ echo "It counts the threads that never ran"
 pid=$!
 eventually test -s ready3
 eventually all_asleep $pid
-perf script record offcpu -q -N -B -o perf.data -p $pid -- true
+perf script record offcpu -q -B -o perf.data -p $pid -- true
 perf script report offcpu >out 2>err
 grep -q 'Left out: 3 threads that never ran' out

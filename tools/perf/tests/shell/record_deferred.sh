@@ -22,7 +22,7 @@ compile -Wa,--gsframe 2>/dev/null || compile || exit 2
 
 # record DEPTH OPTION...
 record() {
-	perf record -q -N -B -e page-faults:k -c 1 -o "$data" "${@:2}" -- "$program" "$1"
+	perf record -q -B -e page-faults:k -c 1 -o "$data" "${@:2}" -- "$program" "$1"
 }
 
 # Each stack that has leaf in it, with how often it came: "10 kernel leaf recurse*3 main"
@@ -121,7 +121,7 @@ perf script -i "$dir/merged" --kallsyms /dev/null -F ip,sym >"$dir/out"
 same "$(grep -A 1 ' recurse$' "$dir/out" | count -F '[incomplete:depth]')" 20
 
 echo "perf record counts them"
-perf record -N -B -e page-faults:k -c 1 -o "$data" --call-graph sframe,40 -- "$program" 50 \
+perf record -B -e page-faults:k -c 1 -o "$data" --call-graph sframe,40 -- "$program" 50 \
 	2>"$dir/err"
 perf script -i "$data" -F stackend >"$dir/out"
 grep -q "of user stacks complete ($(count outermost "$dir/out") of " "$dir/err"

@@ -11,7 +11,7 @@ trap 'rm -rf "$dir"' EXIT
 trap 'echo "Failed at line $LINENO"; cat "$dir/out"; exit 1' ERR
 
 record() {
-	perf record -N -B -e page-faults -c 1 -o "$dir/perf.data" --call-graph "$1" \
+	perf record -B -e page-faults -c 1 -o "$dir/perf.data" --call-graph "$1" \
 		-- touch "$dir/ran" >"$dir/out" 2>&1
 }
 

@@ -41,6 +41,9 @@
 
 bool sframe_cache__read_only;
 
+/* From the linker: perf's own ELF header */
+extern const Elf64_Ehdr __ehdr_start;
+
 static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], size_t max_cfi)
 {
 	const Elf_Data *index = source->eh_frame_hdr;
@@ -201,7 +204,7 @@ static int start_saver(struct saver *saver, const char *name)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	/* Without memory to list its descriptors, it would wait for its own end of the pipe. */
 	close(fds[1]);
-	sframe_close_all_but(fds[0], -1, -1);
+	sframe_close_all_but(fds[0]);
 	if (readn(fds[0], &size, sizeof(size)) != sizeof(size))
 		_exit(0);
 	_exit(size > sframe_cache_dir__limit() ? EFBIG : replace_file(name, fds[0], size));
@@ -248,21 +251,18 @@ static int make_entry(struct sframe_source *source, const char *name, bool confi
 	return err;
 }
 
-/*
- * Gets the tables for the file @fd, from the cache or else into it.  A failure to
- * store them goes only to *@save_err.  @tables are to be freed even if this fails.
- * With @confine, the caller may be under sframe_confine() afterwards.
- */
-int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,
-		      int *save_err)
+/* A member of an archive counts only if it is for this machine, and so could be running. */
+static int get_one(int fd, const char *path, const struct sframe_member *member, bool confine,
+		   struct sframe_tables *tables, int *save_err)
 {
-	struct sframe_source source;
 	char entry[SFRAME_ENTRY_NAME_SIZE];
+	struct sframe_source source;
 	int err;
 
 	*tables = (struct sframe_tables) {};
-	*save_err = 0;
-	err = sframe_source__open(&source, fd, path);
+	err = sframe_source__open_member(&source, fd, path, member);
+	if (!err && member && source.arch->machine != __ehdr_start.e_machine)
+		err = -EOPNOTSUPP;
 	if (!err) {
 		entry_name(&source, entry);
 		if (!load(&source, entry, tables))
@@ -271,6 +271,41 @@ int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tabl
 	}
 	sframe_source__close(&source);
 	return err ?: tables->main.size ? 0 : -ENODATA;
+}
+
+/* Each library has an entry of its own. */
+static int get_archive(int fd, const char *path, bool confine, struct sframe_tables *tables,
+		       int *save_err)
+{
+	struct sframe_splice splice = {};
+	struct sframe_member *members;
+	size_t nr = sframe_archive__libraries(fd, &members);
+	int err = 0, splice_err;
+
+	for (size_t i = 0; i < nr && err != -ENOMEM; i++) {
+		err = get_one(fd, path, &members[i], confine, tables, save_err);
+		if (!err)
+			sframe_splice__add(&splice, tables, 0, members[i].size, members[i].start);
+		sframe_tables__exit(tables);
+	}
+	free(members);
+	splice_err = sframe_splice__finish(&splice, tables);
+	return err == -ENOMEM ? err : nr ? splice_err : -ENOEXEC;
+}
+
+/*
+ * Gets the tables for the file or archive @fd, from the cache or else into it.  A failure to
+ * store them goes only to *@save_err.  @tables are to be freed even if this fails.
+ * With @confine, the caller may be under sframe_confine() afterwards.
+ */
+int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,
+		      int *save_err)
+{
+	int err;
+
+	*save_err = 0;
+	err = get_one(fd, path, NULL, confine, tables, save_err);
+	return err == -ENOEXEC ? get_archive(fd, path, confine, tables, save_err) : err;
 }
 
 int sframe__cache_file(int fd, const char *path)

@@ -11,6 +11,7 @@
  *   convert.c                 puts them in order, as rows
  *   encode.c                  writes those as SFrame
  *   table-file.c, cache.c     keep the result, in the directory of cache-dir.c
+ *   archive.c, moved.c        find code that is not in a file of its own, for splice.c
  *   supply.c, server.c        give it to the kernel, through worker.c under limits.c
  *
  * decode.c, dump.c and check.c show a table, and symbols.c names functions by their CFI.
@@ -117,10 +118,18 @@ struct sframe_read {
 	u64	digest;
 };
 
+/* A file within an archive */
+struct sframe_member {
+	u64	start;
+	u64	size;
+};
+
 /**
  * struct sframe_source - all that a conversion depends on
  * @fd: The file.  It stays the caller's.
  * @path: Its name, for messages and for finding its debug file.
+ * @base: Where in @fd it starts, if it is a member of an archive.
+ * @image: Then all its bytes.
  * @elf: Read with pread(), since the file may be cut short at any time.
  * @ident: Its e_ident.
  * @arch: What it is for.
@@ -151,6 +160,8 @@ struct sframe_read {
 struct sframe_source {
 	int			fd;
 	const char		*path;
+	u64			base;
+	void			*image;
 	Elf			*elf;
 	unsigned char		ident[EI_NIDENT];
 	const struct sframe_arch *arch;
@@ -181,6 +192,8 @@ struct sframe_source {
 
 /* source.c */
 int sframe_source__open(struct sframe_source *source, int fd, const char *path);
+int sframe_source__open_member(struct sframe_source *source, int fd, const char *path,
+			       const struct sframe_member *member);
 void sframe_source__close(struct sframe_source *source);
 const Elf64_Phdr *sframe_source__phdr(const struct sframe_source *source, u32 type);
 const Elf64_Phdr *sframe_source__segment(const struct sframe_source *source, u64 addr, u32 flags);
@@ -344,6 +357,25 @@ int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn 
 int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables);
 void sframe_tables__exit(struct sframe_tables *tables);
 
+/* splice.c */
+
+/* Tables in the making, from parts of others.  Starts as all zeroes. */
+struct sframe_splice {
+	struct sframe_encoder	main;
+	struct sframe_encoder	rbx;
+	u64			end;
+};
+
+void sframe_splice__add(struct sframe_splice *splice, const struct sframe_tables *tables, u64 start,
+			u64 end, u64 new_start);
+int sframe_splice__finish(struct sframe_splice *splice, struct sframe_tables *tables);
+
+/* archive.c */
+size_t sframe_archive__libraries(int fd, struct sframe_member **members);
+
+/* member-symbols.c */
+int dso__add_member_symbols(struct dso *dso, int fd, const char *path);
+
 /* table-file.c */
 
 /* Under @key, @inputs is the digest of a source, and @contents that of its tables. */
@@ -401,7 +433,9 @@ static inline bool sframe_lacked_memory(void)
 	return errno == ENOMEM;
 }
 
-void sframe_close_all_but(int a, int b, int c);
+void __sframe_close_all_but(const int *kept);
+#define sframe_close_all_but(...)	__sframe_close_all_but((const int[]) { __VA_ARGS__, -1 })
+
 void sframe_limits__init(void);
 void sframe_limits__set(bool big);
 
@@ -410,12 +444,14 @@ void sframe_limits__set(bool big);
 /**
  * struct sframe_job - a file for a worker to answer for
  * @claim: From the kernel.
+ * @log: For sframe_moved__get().
  * @big: It may take a larger share of the memory that is left.
  * @no_cache: It must not touch the cache's directory.
  * @polite: It gives way to other programs.
  */
 struct sframe_job {
 	struct unwind_side_claim	claim;
+	int				log;
 	bool				big;
 	bool				no_cache;
 	bool				polite;
@@ -427,6 +463,6 @@ void sframe_complain(int fd, const char *why);
 void __noreturn sframe_worker__run(const struct sframe_job *job);
 
 /* server.c */
-void __noreturn sframe_server__run(int supplier, int control, bool polite);
+void __noreturn sframe_server__run(int supplier, int control, int moved_log, bool polite);
 
 #endif /* __PERF_SFRAME_INTERNAL_H */

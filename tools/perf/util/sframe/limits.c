@@ -24,16 +24,19 @@
 static char cgroup[PATH_MAX];
 static size_t mount_len;
 
-/* Closes the descriptors that a child has no use for.  Unused arguments are -1. */
-void sframe_close_all_but(int a, int b, int c)
+/* Closes the descriptors that a child has no use for.  @kept ends with -1. */
+void __sframe_close_all_but(const int *kept)
 {
 	DIR *dir = opendir("/proc/self/fd");
 	struct dirent *entry;
 
 	while (dir && (entry = readdir(dir))) {
 		int fd = *entry->d_name == '.' ? -1 : atoi(entry->d_name);
+		const int *match = kept;
 
-		if (fd >= 0 && fd != a && fd != b && fd != c && fd != dirfd(dir))
+		while (*match >= 0 && *match != fd)
+			match++;
+		if (fd >= 0 && *match != fd && fd != dirfd(dir))
 			close(fd);
 	}
 	if (dir)

@@ -68,6 +68,7 @@ struct worker {
 /**
  * struct server - its state
  * @supplier: The kernel's descriptor.
+ * @moved_log: For the workers.
  * @polite: Unless perf is waiting, the workers give way to other programs.
  * @log: A pipe.  A worker that cannot be killed must not keep perf's stderr open.
  * @cache_hangs: So workers do without it.
@@ -79,6 +80,7 @@ struct worker {
  */
 struct server {
 	int		supplier;
+	int		moved_log;
 	bool		polite;
 	int		log[2];
 	bool		cache_hangs;
@@ -103,6 +105,7 @@ static void remove_worker(struct server *server, struct worker *worker)
 
 static void run(struct server *server, struct worker *worker)
 {
+	worker->job.log = server->moved_log;
 	worker->job.no_cache |= server->cache_hangs;
 	worker->job.polite = server->polite && !server->awaited;
 	worker->active_at = rdclock();
@@ -358,9 +361,9 @@ static void pass_on_log(struct server *server)
  * Serves until the socket @control is closed.  A byte from there is sent back when
  * the requests that were made before it have been answered.
  */
-void sframe_server__run(int supplier, int control, bool polite)
+void sframe_server__run(int supplier, int control, int moved_log, bool polite)
 {
-	struct server server = { .supplier = supplier, .polite = polite };
+	struct server server = { .supplier = supplier, .moved_log = moved_log, .polite = polite };
 	int children = take_over_signals();
 
 	prctl(PR_SET_NAME, "perf-sframe");

@@ -17,8 +17,10 @@
 
 struct dso;
 struct evlist;
+struct sframe_moved_log;
 struct sframe_supply;
 struct target;
+union perf_event;
 
 /**
  * struct sframe_options - the user's choices
@@ -59,7 +61,12 @@ void sframe_supply__ready_for(struct sframe_supply *supply, struct evlist *evlis
 bool sframe_supply__tasks_wait(const struct sframe_supply *supply);
 struct sframe_supply *sframe_supply__load(const struct sframe_options *options, pid_t command,
 					  const char **paths, int nr_paths);
+struct sframe_moved_log *sframe_supply__moved(struct sframe_supply *supply);
 void sframe_supply__stop(struct sframe_supply *supply);
+
+/* moved-log.c */
+union perf_event *sframe_moved_log__next(struct sframe_moved_log *log, struct evlist *evlist);
+void sframe_moved_log__rewind(struct sframe_moved_log *log);
 
 /* symbols.c */
 void sframe_symbols__enable(void);
@@ -91,6 +98,19 @@ static inline bool sframe_supply__tasks_wait(const struct sframe_supply *supply 
 	return false;
 }
 
+static inline struct sframe_moved_log *
+sframe_supply__moved(struct sframe_supply *supply __maybe_unused)
+{
+	return NULL;
+}
+
+static inline union perf_event *sframe_moved_log__next(struct sframe_moved_log *log __maybe_unused,
+						       struct evlist *evlist __maybe_unused)
+{
+	return NULL;
+}
+
+static inline void sframe_moved_log__rewind(struct sframe_moved_log *log __maybe_unused) { }
 static inline void sframe_supply__expect(struct sframe_supply *supply __maybe_unused,
 					 const char *command __maybe_unused) { }
 static inline void sframe_supply__ready(struct sframe_supply *supply __maybe_unused) { }

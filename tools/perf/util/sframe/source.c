@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <internal/lib.h>
 #include <linux/kernel.h>
 
 #include "util/siphash.h"
@@ -79,7 +80,7 @@ size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *b
 	if (segment) {
 		addr -= segment->p_vaddr;
 		got = pread(source->fd, buf, min_t(u64, size, segment->p_filesz - addr),
-			    segment->p_offset + addr);
+			    source->base + segment->p_offset + addr);
 		got = max_t(ssize_t, got, 0);
 	}
 	if (source->reads) {
@@ -242,7 +243,19 @@ static int find_code(struct sframe_source *source)
 	return code.failed ? -ENOMEM : 0;
 }
 
-static int open_source(struct sframe_source *source, int fd, const char *path)
+/* libelf can read a file only from its start. */
+static Elf *open_image(struct sframe_source *source, const struct sframe_member *member)
+{
+	source->base = member->start;
+	source->image = malloc(member->size);
+	if (!source->image ||
+	    preadn(source->fd, source->image, member->size, member->start) != (ssize_t)member->size)
+		return NULL;
+	return elf_memory(source->image, member->size);
+}
+
+static int open_source(struct sframe_source *source, int fd, const char *path,
+		       const struct sframe_member *member)
 {
 	GElf_Ehdr ehdr;
 	GElf_Shdr shdr;
@@ -254,7 +267,7 @@ static int open_source(struct sframe_source *source, int fd, const char *path)
 
 	elf_version(EV_CURRENT);
 	errno = 0;
-	source->elf = elf_begin(fd, ELF_C_READ, NULL);
+	source->elf = member ? open_image(source, member) : elf_begin(fd, ELF_C_READ, NULL);
 	if (!source->elf || !gelf_getehdr(source->elf, &ehdr) ||
 	    (ehdr.e_type != ET_EXEC && ehdr.e_type != ET_DYN))
 		return -ENOEXEC;
@@ -287,7 +300,14 @@ static int open_source(struct sframe_source *source, int fd, const char *path)
 /* Finds all that a conversion reads.  @source is to be closed even if this fails. */
 int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 {
-	int err = open_source(source, fd, path);
+	return sframe_source__open_member(source, fd, path, NULL);
+}
+
+/* The same for @member of the archive @fd, if that is not NULL.  Positions are the member's. */
+int sframe_source__open_member(struct sframe_source *source, int fd, const char *path,
+			       const struct sframe_member *member)
+{
+	int err = open_source(source, fd, path, member);
 
 	return sframe_lacked_memory() ? -ENOMEM : err;
 }
@@ -303,4 +323,5 @@ void sframe_source__close(struct sframe_source *source)
 		close(source->debug_fd);
 	elf_end(source->elf);
 	free(source->unpacked);
+	free(source->image);
 }

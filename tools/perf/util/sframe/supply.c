@@ -27,7 +27,7 @@
 #include "util/evsel.h"
 #include "util/target.h"
 #include "util/time-utils.h"
-#include "internal.h"
+#include "moved.h"
 
 #ifndef PR_SUPPLY_SFRAME
 #define PR_SUPPLY_SFRAME	0x53465253
@@ -38,6 +38,7 @@
 /* The longest that tracing waits for the tables of what is running, which is anyone's. */
 #define START_SECONDS	120
 #define SERVER_STACK	(8 << 20)
+#define REQUEST_FLAGS	(UNWIND_SIDE_REQUESTS | UNWIND_SIDE_RANGES)
 
 /**
  * struct sframe_supply - a supplier, and the process that answers for it
@@ -45,6 +46,7 @@
  * @machine_wide: It serves every process.
  * @server: That process, or 0.
  * @control: A socket to it.
+ * @moved: What its workers have found of code that was moved.
  * @started: When it was, by rdclock().
  * @scanned: It has been asked for all the files that were mapped then.
  * @wait: How tasks are to wait.
@@ -56,6 +58,7 @@ struct sframe_supply {
 	bool	machine_wide;
 	pid_t	server;
 	int	control;
+	struct sframe_moved_log moved;
 	u64	started;
 	bool	scanned;
 	struct unwind_side_wait wait;
@@ -70,20 +73,25 @@ static struct sframe_supply *sframe_supply__new(bool machine_wide, unsigned long
 
 	if (!supply)
 		return NULL;
+	supply->moved.fd = -1;
 	supply->fd = machine_wide ? prctl(PR_SUPPLY_SFRAME, flags | UNWIND_SIDE_ALL, 0, 0, 0) : -1;
 	supply->machine_wide = supply->fd >= 0;
 	if (!machine_wide || (supply->fd < 0 && errno == EPERM))
 		supply->fd = prctl(PR_SUPPLY_SFRAME, flags, 0, 0, 0);
 
-	if (supply->fd < 0)
-		zfree(&supply);
-	return supply;
+	if (supply->fd >= 0)
+		return supply;
+	free(supply);
+	/* The kernel may be older than ranges. */
+	return errno == EINVAL && flags & UNWIND_SIDE_RANGES ?
+	       sframe_supply__new(machine_wide, flags & ~UNWIND_SIDE_RANGES) : NULL;
 }
 
 /* @control has our end of the socket, and then the server's. */
 struct server_args {
 	int	supplier;
 	int	control[2];
+	int	moved_log;
 	bool	polite;
 };
 
@@ -93,8 +101,8 @@ static int serve(void *arg)
 
 	/* It must not keep a pipe open, such as the one that holds back the workload. */
 	close(args->control[0]);
-	sframe_close_all_but(args->supplier, args->control[1], STDERR_FILENO);
-	sframe_server__run(args->supplier, args->control[1], args->polite);
+	sframe_close_all_but(args->supplier, args->control[1], args->moved_log, STDERR_FILENO);
+	sframe_server__run(args->supplier, args->control[1], args->moved_log, args->polite);
 }
 
 /* Perf must have no other threads yet, and its handler for SIGCHLD in place. */
@@ -105,7 +113,9 @@ static int start_server(struct sframe_supply *supply)
 	struct sigaction on_child;
 	int err = 0;
 
-	if (!stack || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, args.control)) {
+	args.moved_log = sframe_moved_log__open(&supply->moved);
+	if (!stack || args.moved_log < 0 ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, args.control)) {
 		free(stack);
 		return -errno;
 	}
@@ -287,7 +297,7 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 	if (!options->enabled)
 		return NULL;
 	sframe_cache__read_only = options->read_only_cache;
-	supply = sframe_supply__new(target__has_cpu(target), UNWIND_SIDE_REQUESTS);
+	supply = sframe_supply__new(target__has_cpu(target), REQUEST_FLAGS);
 	if (supply)
 		choose_wait(supply, options, target__has_cpu(target) ? WHOLE_MACHINE :
 					     target__has_task(target) ? RUNNING_PROCESSES : OWN_COMMAND);
@@ -420,7 +430,7 @@ struct sframe_supply *sframe_supply__load(const struct sframe_options *options, 
 	struct sframe_supply *supply;
 	int err;
 
-	supply = sframe_supply__new(true, nr_paths ? 0 : UNWIND_SIDE_REQUESTS);
+	supply = sframe_supply__new(true, nr_paths ? 0 : REQUEST_FLAGS);
 	if (!supply) {
 		pr_err("Cannot supply side tables: %s\n",
 		       errno == EINVAL ? "this kernel lacks CONFIG_UNWIND_USER" : strerror(errno));
@@ -438,6 +448,12 @@ struct sframe_supply *sframe_supply__load(const struct sframe_options *options, 
 		return supply;
 	sframe_supply__stop(supply);
 	return NULL;
+}
+
+/* Where to learn of code that has been copied out of its file.  NULL if @supply is. */
+struct sframe_moved_log *sframe_supply__moved(struct sframe_supply *supply)
+{
+	return supply ? &supply->moved : NULL;
 }
 
 static void report(const struct sframe_supply *supply)
@@ -472,6 +488,8 @@ void sframe_supply__stop(struct sframe_supply *supply)
 	}
 	while (supply->nr_files)
 		close(supply->files[--supply->nr_files]);
+	if (supply->moved.fd >= 0)
+		close(supply->moved.fd);
 	close(supply->fd);
 	free(supply->files);
 	free(supply);

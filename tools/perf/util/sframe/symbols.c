@@ -84,7 +84,7 @@ static int add_from(struct dso *dso, enum dso_binary_type place)
 {
 	char path[PATH_MAX], root[] = "";
 	struct sframe_source source;
-	int fd, added = -1;
+	int fd, err, added = -1;
 
 	if (dso__read_binary_type_filename(dso, place, root, path, sizeof(path)) ||
 	    !is_regular_file(path))
@@ -93,8 +93,10 @@ static int add_from(struct dso *dso, enum dso_binary_type place)
 	if (fd < 0)
 		return -1;
 
-	if (!sframe_source__open(&source, fd, path) &&
-	    (!dso__has_build_id(dso) || dso__build_id_equal(dso, &source.build_id)))
+	err = sframe_source__open(&source, fd, path);
+	if (err == -ENOEXEC)
+		added = dso__add_member_symbols(dso, fd, path) ?: -1;
+	else if (!err && (!dso__has_build_id(dso) || dso__build_id_equal(dso, &source.build_id)))
 		added = add_symbols(dso, &source);
 	sframe_source__close(&source);
 	close(fd);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Answering for one file. */
+/* Answering for one file, or one range of addresses. */
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -16,7 +16,7 @@
 #include "util/debug.h"
 #include "util/escape.h"
 #include "util/seen-files.h"
-#include "internal.h"
+#include "moved.h"
 
 /* Less than the longest that the kernel lets a task wait. */
 #define WORKER_SECONDS	(UNWIND_SIDE_MAX_WAIT_MS / 1000 - 10)
@@ -59,28 +59,35 @@ int sframe_answer_none(int fd, const struct unwind_side_claim *claim)
 	return ioctl(fd, UNWIND_SIDE_IOC_ANSWER, &none) ? -errno : 0;
 }
 
-static int give_tables(int fd, const struct unwind_side_claim *claim, const char *path,
-		       bool confine)
+/* Frees @tables.  Gives them only if @err, the result of making them, is 0. */
+static int give_tables(int fd, const struct unwind_side_claim *claim, struct sframe_tables *tables,
+		       int err)
 {
-	struct unwind_side_answer answer = { .claim = *claim };
+	struct unwind_side_answer answer = {
+		.claim = *claim,
+		.table = (unsigned long)tables->main.data,
+		.table_size = tables->main.size,
+		.extra = (unsigned long)tables->rbx.data,
+		.extra_size = tables->rbx.size,
+		.extra_reg = tables->rbx.size ? REG_RBX_NR : 0,
+	};
+
+	if (!err && ioctl(fd, UNWIND_SIDE_IOC_ANSWER, &answer))
+		err = -errno;
+	sframe_tables__exit(tables);
+	return err;
+}
+
+static int answer_for_file(int fd, const struct unwind_side_claim *claim, const char *path,
+			   bool confine)
+{
 	struct sframe_tables tables;
 	int err, save_err;
 
 	err = sframe_cache__get(claim->fd, path, confine, &tables, &save_err);
 	if (save_err)
 		pr_debug("Cannot cache a side table: %s\n", strerror(-save_err));
-
-	if (!err) {
-		answer.table = (unsigned long)tables.main.data;
-		answer.table_size = tables.main.size;
-		answer.extra = (unsigned long)tables.rbx.data;
-		answer.extra_size = tables.rbx.size;
-		answer.extra_reg = tables.rbx.size ? REG_RBX_NR : 0;
-		if (ioctl(fd, UNWIND_SIDE_IOC_ANSWER, &answer))
-			err = -errno;
-	}
-	sframe_tables__exit(&tables);
-	return err;
+	return give_tables(fd, claim, &tables, err);
 }
 
 /* Answers with the file's tables, or else that it has none. */
@@ -90,10 +97,24 @@ int sframe_answer(int supplier, const struct unwind_side_claim *claim)
 	int err;
 
 	fd_path(claim->fd, path, sizeof(path));
-	err = give_tables(supplier, claim, path, false);
+	err = answer_for_file(supplier, claim, path, false);
 	if (err)
 		sframe_answer_none(supplier, claim);
 	return err;
+}
+
+static int answer_for_job(const struct sframe_job *job, const char *path)
+{
+	const int fd = job->claim.fd;
+	struct unwind_side_range range;
+	struct sframe_tables tables;
+
+	if (!ioctl(fd, UNWIND_SIDE_IOC_RANGE, &range))
+		return give_tables(fd, &job->claim, &tables,
+				   sframe_moved__get(fd, &range, job->log, &tables));
+	/* Perf trusts what is written there. */
+	close(job->log);
+	return answer_for_file(fd, &job->claim, path, true);
 }
 
 /* Of some files, or if the file has been taken back or another worker has answered. */
@@ -112,7 +133,7 @@ void sframe_worker__run(const struct sframe_job *job)
 	int err;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sframe_close_all_but(fd, STDERR_FILENO, -1);
+	sframe_close_all_but(fd, STDERR_FILENO, job->log);
 	alarm(WORKER_SECONDS);
 	if (job->polite && nice(POLITE_NICENESS) < 0)
 		pr_debug("Cannot lower the priority: %m\n");
@@ -126,7 +147,7 @@ void sframe_worker__run(const struct sframe_job *job)
 	if (fstat(fd, &st))
 		_exit(0);
 
-	err = give_tables(fd, &job->claim, path, true);
+	err = answer_for_job(job, path);
 	if (err == -ENOMEM)
 		_exit(1);
 	if (err && (verbose > 0 || !is_to_be_expected(err)))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Side tables: which file they are for, how long they last, and whose memory they take. */
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -11,6 +12,10 @@
 #include "../kselftest_harness.h"
 #include "builder.h"
 #include "side.h"
+
+#ifndef PT_GNU_SFRAME
+#define PT_GNU_SFRAME	0x6474e554
+#endif
 
 #define CGROUP_ROOT	"/sys/fs/cgroup"
 #define CGROUP		CGROUP_ROOT "/unwind-side"
@@ -94,6 +99,24 @@ static __frame int sample_here(struct recorder *rec, struct stack *stack)
 	return take_stack(rec, stack) ?: stack->nr;
 }
 
+/* Returns 1 if it has.  The program is the first object. */
+static int register_own_table(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	const Elf64_Phdr *text = NULL, *table = NULL;
+	unsigned long base = info->dlpi_addr;
+
+	for (const Elf64_Phdr *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
+		if (p->p_type == PT_LOAD && p->p_flags & PF_X)
+			text = p;
+		if (p->p_type == PT_GNU_SFRAME)
+			table = p;
+	}
+	if (!text || !table)
+		return -1;
+	return prctl(PR_ADD_SFRAME, base + table->p_vaddr, base + table->p_vaddr + table->p_memsz,
+		     base + text->p_vaddr, base + text->p_vaddr + text->p_memsz) ?: 1;
+}
+
 /* This program has a table of its own. */
 TEST_F(table, comes_before_the_files_own_but_for_its_holes)
 {
@@ -110,6 +133,9 @@ TEST_F(table, comes_before_the_files_own_but_for_its_holes)
 	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
 	EXPECT_EQ(1, sample_here(&rec, &stack));
 	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
+	/* Also if a loader has registered that */
+	ASSERT_EQ(1, dl_iterate_phdr(register_own_table, NULL));
+	EXPECT_EQ(1, sample_here(&rec, &stack));
 
 	close(self->supplier);
 	self->supplier = supplier_new(UNWIND_SIDE_ALL);
