@@ -280,8 +280,13 @@ TEST_F(wait, early_for_the_sake_of_exit)
 	pthread_t server;
 
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_EARLY));
+	self->subject = fork_as(0);
+	if (!self->subject)
+		be_subject(open(CODE, O_RDONLY), ENTRY_EXIT);
+	kill(self->subject, SIGCONT);
+	ASSERT_TRUE(comes_to_wait(self->subject));
 	ASSERT_EQ(0, pthread_create(&server, NULL, answer_all, (void *)(long)self->supplier));
-	self->subject = new_subject(0, CODE, ENTRY_EXIT);
+	ASSERT_EQ(self->subject, waitpid(self->subject, NULL, WUNTRACED));
 	EXPECT_LE(1, status_of(self->supplier).waits);
 	ASSERT_EQ(0, start_subject(&rec, self->subject, "syscalls/sys_enter_exit_group"));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
