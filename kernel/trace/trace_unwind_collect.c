@@ -364,5 +364,6 @@ int trace_unwind_await_stop(struct trace_array *tr)
 	smp_rmb();
 	if (!unwind || !atomic_read(&unwind->stopping))
 		return 0;
-	return wait_var_event_interruptible(&unwind->stopping, !atomic_read(&unwind->stopping)) ?: 1;
+	return wait_var_event_interruptible(&unwind->stopping,
+					    !atomic_read(&unwind->stopping)) ?: 1;
 }

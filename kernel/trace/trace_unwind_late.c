@@ -61,7 +61,7 @@ void trace_unwind_late_add(struct trace_unwind *unwind, struct trace_unwind_late
 	unsigned long oldest = trace_unwind_generation(unwind, true);
 	struct trace_unwind_late *first, *next;
 
-	guard(spinlock)(&unwind->late_lock);
+	spin_lock(&unwind->late_lock);
 	list_add_tail(&late->node, &unwind->late);
 	WRITE_ONCE(unwind->late_bytes, unwind->late_bytes + late_size(late->size));
 	list_for_each_entry_safe(first, next, &unwind->late, node) {
@@ -69,6 +69,7 @@ void trace_unwind_late_add(struct trace_unwind *unwind, struct trace_unwind_late
 			break;
 		drop(unwind, first);
 	}
+	spin_unlock(&unwind->late_lock);
 }
 
 /* Calls @keep for each stack of @generation, under a spinlock, and drops it unless true. */
@@ -78,11 +79,12 @@ void trace_unwind_late_filter(struct trace_unwind *unwind, unsigned long generat
 {
 	struct trace_unwind_late *late, *next;
 
-	guard(spinlock)(&unwind->late_lock);
+	spin_lock(&unwind->late_lock);
 	list_for_each_entry_safe(late, next, &unwind->late, node) {
 		if (late->generation == generation && !(keep && keep(&late->entry, data)))
 			drop(unwind, late);
 	}
+	spin_unlock(&unwind->late_lock);
 }
 
 /* For an instance to which no more stacks can come. */
@@ -116,7 +118,7 @@ void trace_unwind_refill(struct trace_iterator *iter)
 		return;
 
 	generation = trace_unwind_generation(unwind, trace_unwind_reads_snapshot(iter));
-	guard(spinlock)(&unwind->late_lock);
+	spin_lock(&unwind->late_lock);
 	list_for_each_entry_safe(late, next, &unwind->late, node) {
 		if (!is_for(late, iter, generation))
 			continue;
@@ -124,12 +126,14 @@ void trace_unwind_refill(struct trace_iterator *iter)
 			break;
 		drop(unwind, late);
 	}
+	spin_unlock(&unwind->late_lock);
 }
 
 /* Gives @iter a copy of its late stacks, so that it reads the same however long it takes. */
 void trace_unwind_tail_open(struct trace_unwind *unwind, struct trace_iterator *iter, long missing)
 {
-	unsigned long generation = trace_unwind_generation(unwind, trace_unwind_reads_snapshot(iter));
+	bool snapshot = trace_unwind_reads_snapshot(iter);
+	unsigned long generation = trace_unwind_generation(unwind, snapshot);
 	size_t size, room = READ_ONCE(unwind->late_bytes);
 	struct trace_unwind_tail *tail;
 	struct trace_unwind_late *late;
@@ -143,7 +147,7 @@ void trace_unwind_tail_open(struct trace_unwind *unwind, struct trace_iterator *
 	*tail = (struct trace_unwind_tail) { .missing = missing };
 	iter->unwind_tail = tail;
 
-	guard(spinlock)(&unwind->late_lock);
+	spin_lock(&unwind->late_lock);
 	list_for_each_entry(late, &unwind->late, node) {
 		size = late_size(late->size);
 		if (is_for(late, iter, generation) && size <= room - tail->size) {
@@ -151,6 +155,7 @@ void trace_unwind_tail_open(struct trace_unwind *unwind, struct trace_iterator *
 			tail->size += size;
 		}
 	}
+	spin_unlock(&unwind->late_lock);
 }
 
 /**

@@ -29,9 +29,11 @@ static struct unwind_cache *cache_of(struct mm_struct *mm)
 bool unwind_cache_exchange(struct mm_struct *mm, struct unwind_cache *old,
 			   struct unwind_cache *new)
 {
-	guard(spinlock)(&caches_lock);
-	if (cache_of(mm) != old)
+	spin_lock(&caches_lock);
+	if (cache_of(mm) != old) {
+		spin_unlock(&caches_lock);
 		return false;
+	}
 
 	if (old)
 		list_del(&old->node);
@@ -42,6 +44,7 @@ bool unwind_cache_exchange(struct mm_struct *mm, struct unwind_cache *old,
 		queue_delayed_work(system_unbound_wq, &reaper, PERIOD);
 	}
 	rcu_assign_pointer(mm->unwind_cache, new);
+	spin_unlock(&caches_lock);
 	return true;
 }
 
@@ -67,7 +70,7 @@ static void free_idle_caches(struct work_struct *work)
 {
 	struct unwind_cache *cache, *next;
 
-	guard(spinlock)(&caches_lock);
+	spin_lock(&caches_lock);
 	list_for_each_entry_safe(cache, next, &caches, node) {
 		if (READ_ONCE(cache->used))
 			WRITE_ONCE(cache->used, false);
@@ -76,4 +79,5 @@ static void free_idle_caches(struct work_struct *work)
 	}
 	if (!list_empty(&caches))
 		queue_delayed_work(system_unbound_wq, &reaper, PERIOD);
+	spin_unlock(&caches_lock);
 }

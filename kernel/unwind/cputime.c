@@ -60,23 +60,25 @@ void unwind_timer_start(struct unwind_timer *timer)
 {
 	guard(preempt)();
 	*timer = *this_cpu_ptr(&early_timer);
-	if (this_cpu_xchg(early_task, NULL) != current || timer->switches != nr_switches())
+	if (__this_cpu_read(early_task) != current || timer->switches != nr_switches())
 		start(timer);
+	__this_cpu_write(early_task, NULL);
 }
 
 void unwind_timer_stop(const struct unwind_timer *timer)
 {
 	s64 ns = local_clock() - timer->clock;
 
+	guard(preempt)();
 	if (likely(timer->switches == nr_switches())) {
-		this_cpu_write(last_ns, ns);
+		__this_cpu_write(last_ns, ns);
 	} else {
 		/*
 		 * Part of that time was another task's.  The scheduler knows how much, but
 		 * the runtime that the timer started with was up to a tick old.
 		 */
 		ns = task_sched_runtime(current) - timer->runtime;
-		ns = clamp_t(s64, this_cpu_read(last_ns), ns - TICK_NSEC, ns);
+		ns = clamp_t(s64, *this_cpu_ptr(&last_ns), ns - TICK_NSEC, ns);
 	}
 	this_cpu_add(total_ns, ns);
 }

@@ -415,7 +415,8 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 
 	if (!has_user_stack(current)) {
 		/* A task that has lost its memory had a stack, which the tracer now misses. */
-		if (current->flags & PF_EXITING && !(current->flags & (PF_KTHREAD | PF_USER_WORKER)))
+		if (current->flags & PF_EXITING &&
+		    !(current->flags & (PF_KTHREAD | PF_USER_WORKER)))
 			unwind_count(UNWIND_STAT_REFUSALS);
 		return -EINVAL;
 	}

@@ -225,13 +225,13 @@ void unwind_prefetch(struct file *file, u64 pos, size_t len)
 bool unwind_is_fetching(const struct vfsmount *mnt)
 {
 	struct fetch *fetch;
+	bool found = false;
 
-	guard(spinlock)(&fetches_lock);
-	list_for_each_entry(fetch, &fetches, node) {
-		if (fetch->mnt == mnt || fetch->sb == mnt->mnt_sb)
-			return true;
-	}
-	return false;
+	spin_lock(&fetches_lock);
+	list_for_each_entry(fetch, &fetches, node)
+		found |= fetch->mnt == mnt || fetch->sb == mnt->mnt_sb;
+	spin_unlock(&fetches_lock);
+	return found;
 }
 
 /* Keeps a fault on the page at @pos from starting to read those after it. */

@@ -197,7 +197,7 @@ struct unwind_mapping {
 
 bool unwind_is_plain_file(const struct file *file);
 bool unwind_maps_plain_file(const struct vm_area_struct *vma);
-bool unwind_is_nameless_code(const struct vm_area_struct *vma);
+bool unwind_is_nameless_code(struct vm_area_struct *vma);
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
 void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping);

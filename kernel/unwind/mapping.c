@@ -19,7 +19,7 @@ bool unwind_maps_plain_file(const struct vm_area_struct *vma)
 }
 
 /* Whether @vma has code that cannot be written, and that is in no file with a name. */
-bool unwind_is_nameless_code(const struct vm_area_struct *vma)
+bool unwind_is_nameless_code(struct vm_area_struct *vma)
 {
 	const struct file *file = vma->vm_file;
 

@@ -408,7 +408,8 @@ static int decode_expr(const struct row *row, u32 control, s32 offset, struct un
 {
 	if (FLEX_REGISTER_NR(control) >= UNWIND_NR_REGS)
 		return -EINVAL;
-	if (!row->extended && (control & FLEX_INDEXED || FLEX_REGISTER_NR(control) == UNWIND_NO_REG))
+	if (!row->extended &&
+	    (control & FLEX_INDEXED || FLEX_REGISTER_NR(control) == UNWIND_NO_REG))
 		return -EINVAL;
 
 	*expr = (struct unwind_expr) {

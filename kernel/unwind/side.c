@@ -54,7 +54,8 @@ static void search_set(struct search *search, const struct unwind_suppliers *set
 
 	for (i = 0; set && i < set->nr && !search->table; i++) {
 		supplier = set->list[i];
-		if (side_is_range(file_inode(search->file)) && !(supplier->flags & UNWIND_SIDE_RANGES))
+		if (side_is_range(file_inode(search->file)) &&
+		    !(supplier->flags & UNWIND_SIDE_RANGES))
 			continue;
 		if (search->atomic && !side_surely_serves(supplier, search->mm)) {
 			search->provisional |= !READ_ONCE(supplier->closed);
@@ -96,7 +97,8 @@ static bool has_patient_supplier(const struct unwind_suppliers *set, bool attach
 			continue;
 		if (READ_ONCE(supplier->brief))
 			*brief = true;
-		else if (READ_ONCE(supplier->patience) && (attached || READ_ONCE(supplier->all_wait)))
+		else if (READ_ONCE(supplier->patience) &&
+			 (attached || READ_ONCE(supplier->all_wait)))
 			return true;
 	}
 	return false;

@@ -109,12 +109,14 @@ static void add(struct mm_struct *mm, struct file *file)
 	if (!range || !ranges)
 		return;
 	guard(rcu)();
-	guard(spinlock)(&ranges->lock);
-	if (!side_range_has_room(mm) || side_range_find(mm, side_range_start(inode), inode->i_size))
-		return;
-	range->file = get_file(file);
-	list_add_rcu(&no_free_ptr(range)->node, &ranges->list);
-	WRITE_ONCE(ranges->nr_made, ranges->nr_made + 1);
+	spin_lock(&ranges->lock);
+	if (side_range_has_room(mm) &&
+	    !side_range_find(mm, side_range_start(inode), inode->i_size)) {
+		range->file = get_file(file);
+		list_add_rcu(&no_free_ptr(range)->node, &ranges->list);
+		WRITE_ONCE(ranges->nr_made, ranges->nr_made + 1);
+	}
+	spin_unlock(&ranges->lock);
 }
 
 /**
@@ -163,8 +165,8 @@ static ssize_t read_page(const struct side_request *request, struct mm_struct *m
 	size_t len = min(iov_iter_count(iter), PAGE_SIZE - offset_in_page(addr));
 
 	/* Checked afterwards, since a stand-in that has been dropped never comes back. */
-	if (access_remote_vm(mm, addr, page, len, FOLL_FORCE) != len || !holds(mm, request->inode) ||
-	    !side_serves(request->supplier, mm))
+	if (access_remote_vm(mm, addr, page, len, FOLL_FORCE) != len ||
+	    !holds(mm, request->inode) || !side_serves(request->supplier, mm))
 		return -ESTALE;
 	return copy_to_iter(page, len, iter) ?: -EFAULT;
 }

@@ -83,10 +83,14 @@ static void let_go(struct side_request *request)
 /* Keeps the paths and the file of @request, unless it has been recalled. */
 bool side_request_pin(struct side_request *request)
 {
-	guard(spinlock)(&requests_lock);
-	if (!request->recalled)
+	bool pinned;
+
+	spin_lock(&requests_lock);
+	pinned = !request->recalled;
+	if (pinned)
 		refcount_inc(&request->pins);
-	return !request->recalled;
+	spin_unlock(&requests_lock);
+	return pinned;
 }
 
 /* May sleep. */
@@ -193,16 +197,24 @@ static int enqueue(struct unwind_supplier *supplier, struct file *file, struct t
 /* Returns 0 if @file, which @task has mapped, is now in the queue.  Does not sleep. */
 int side_request(struct unwind_supplier *supplier, struct file *file, struct task_struct *task)
 {
+	int err;
+
 	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
 		return -EINVAL;
-	guard(spinlock)(&requests_lock);
-	return enqueue(supplier, file, task);
+	spin_lock(&requests_lock);
+	err = enqueue(supplier, file, task);
+	spin_unlock(&requests_lock);
+	return err;
 }
 
 bool side_request_pending(struct unwind_supplier *supplier)
 {
-	guard(spinlock)(&requests_lock);
-	return supplier->nr_queued;
+	bool pending;
+
+	spin_lock(&requests_lock);
+	pending = supplier->nr_queued;
+	spin_unlock(&requests_lock);
+	return pending;
 }
 
 /*
@@ -213,7 +225,7 @@ struct side_request *side_request_take(struct unwind_supplier *supplier)
 {
 	struct side_request *request;
 
-	guard(spinlock)(&requests_lock);
+	spin_lock(&requests_lock);
 	request = list_first_entry_or_null(&supplier->queue, struct side_request, queued);
 	if (request) {
 		list_del_init(&request->queued);
@@ -221,6 +233,7 @@ struct side_request *side_request_take(struct unwind_supplier *supplier)
 		refcount_inc(&request->users);
 		refcount_inc(&request->pins);
 	}
+	spin_unlock(&requests_lock);
 	return request;
 }
 
@@ -232,16 +245,19 @@ bool side_answer_is_coming(struct unwind_supplier *supplier, const struct file *
 			   u64 *asked_at)
 {
 	struct side_request *request;
+	bool coming = false;
 
 	guard(rcu)();
-	guard(spinlock)(&requests_lock);
-	if (supplier->closed)
-		return false;
-	request = find_request(supplier, side_inode(file));
-	if (request)
-		*asked_at = request->asked_at;
-	return is_unclaimed(request) ||
-	       side_store_find(supplier->store, file, NULL) == SIDE_CLAIMED;
+	spin_lock(&requests_lock);
+	if (!supplier->closed) {
+		request = find_request(supplier, side_inode(file));
+		if (request)
+			*asked_at = request->asked_at;
+		coming = is_unclaimed(request) ||
+			 side_store_find(supplier->store, file, NULL) == SIDE_CLAIMED;
+	}
+	spin_unlock(&requests_lock);
+	return coming;
 }
 
 /*
@@ -256,6 +272,7 @@ static bool holds_up(const struct side_request *request, const struct vfsmount *
 
 static bool is_on_detached_mount(const struct side_request *request)
 {
+	/* The flag is never cleared, and whoever sets it has this run afterwards. */
 	return !request->recalled && data_race(request->user.mnt->mnt_flags) & MNT_UMOUNT;
 }
 
@@ -269,13 +286,14 @@ static bool recall_from(const struct vfsmount *mnt, bool owner)
 	for (unsigned int bucket = 0; bucket < HASH_SIZE(requests); bucket++) {
 		if (hlist_empty(&requests[bucket]))
 			continue;
-		guard(spinlock)(&requests_lock);
+		spin_lock(&requests_lock);
 		hlist_for_each_entry(request, &requests[bucket], node) {
 			if (mnt ? holds_up(request, mnt, owner) : is_on_detached_mount(request)) {
 				recall(request, &recalled);
 				found = true;
 			}
 		}
+		spin_unlock(&requests_lock);
 	}
 	unpin_all(&recalled);
 	return found;

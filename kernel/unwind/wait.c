@@ -19,10 +19,10 @@ bool unwind_is_time_critical(void)
 {
 	const struct mm_struct *mm = current->mm;
 
-	/* mlockall(MCL_CURRENT) leaves no flag. */
-	return rt_or_dl_task_policy(current) ||
-	       (mm && (data_race(mm->def_flags) & VM_LOCKED ||
-		       data_race(mm->locked_vm > mm->total_vm / 2)));
+	if (rt_or_dl_task_policy(current))
+		return true;
+	/* A stale answer costs one wait.  mlockall(MCL_CURRENT) leaves no flag. */
+	return mm && data_race(mm->def_flags & VM_LOCKED || mm->locked_vm > mm->total_vm / 2);
 }
 
 /*

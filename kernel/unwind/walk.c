@@ -397,7 +397,8 @@ static bool may_descend(struct walk *walk, unsigned long cfa)
 {
 	const struct unwind_expr *from = &walk->rule.cfa;
 
-	if (walk->guessed || (from->base == abi.sp && !from->deref))
+	/* A CFA in the first page has wrapped around. */
+	if (walk->guessed || (from->base == abi.sp && !from->deref) || cfa < PAGE_SIZE)
 		return false;
 	if (walk->nr_descents && cfa == walk->descent_cfa) {
 		walk->trace->nr = walk->descent_nr;

@@ -240,7 +240,7 @@ static int load_maps(struct machine *machine, const struct task *tasks, size_t n
 	}
 	free(event);
 	while ((event = sframe_moved_log__next(sframe_supply__moved(supply), NULL)))
-		perf_event__process_mmap2(NULL, event, &(struct perf_sample) { .time = -1 }, machine);
+		perf_event__process(NULL, event, &(struct perf_sample) { .time = -1 }, machine);
 	return 0;
 }
 

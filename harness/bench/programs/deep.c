@@ -50,7 +50,8 @@ static void measure(int sampled, int deferred)
 		.sample_max_stack = deferred ? frames : 0,
 	};
 	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-	void *ring = mmap(NULL, getpagesize() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *ring = mmap(NULL, getpagesize() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			  fd, 0);
 	long start = now();
 
 	if (ring == MAP_FAILED)

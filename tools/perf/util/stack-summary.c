@@ -212,7 +212,7 @@ static const char *advice(const struct summary *summary, const struct cause *cau
 			return "Try --table-wait, or see what 'perf sframe check' says of it.";
 	}
 	if (cause->end == UNWIND_USER_END_UNREADABLE)
-		return summary->tasks_waited ? NULL : "If its table was slow to read, try --table-wait.";
+		return summary->tasks_waited ? NULL : "If it is slow to read, try --table-wait.";
 	if (cause->end == STACK_END_GUESSED)
 		return "'perf sframe check' tells which of a file's rules are guesses.";
 	return cause->dso && *dso__long_name(cause->dso) == '/' ?
@@ -278,7 +278,8 @@ static void print_summary(struct summary *summary)
 	if (rest)
 		fprintf(stderr, "  %" PRIu64 " more: see 'perf report --sort stackend'.\n", rest);
 	if (summary->throttles)
-		fprintf(stderr, "[ perf record: the kernel throttled sampling %" PRIu64 " times; %s ]\n",
+		fprintf(stderr,
+			"[ perf record: the kernel throttled sampling %" PRIu64 " times; %s ]\n",
 			summary->throttles, "lower -F, or the depth of --call-graph");
 }
 

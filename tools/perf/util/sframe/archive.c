@@ -58,7 +58,8 @@ static bool find_library(int fd, const u8 *entry, struct sframe_member *member)
 	member->start += LOCAL_SIZE + field(local, LOCAL_LENGTHS, 2) +
 			 field(local, LOCAL_LENGTHS + 2, 2);
 	return member->start % MIN_PAGE_SIZE == 0 &&
-	       preadn(fd, magic, SELFMAG, member->start) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+	       preadn(fd, magic, SELFMAG, member->start) == SELFMAG &&
+	       !memcmp(magic, ELFMAG, SELFMAG);
 }
 
 static int compare_members(const void *a, const void *b)
@@ -85,7 +86,8 @@ size_t sframe_archive__libraries(int fd, struct sframe_member **members)
 
 		if (memcmp(entry, "PK\1\2", 4))
 			break;
-		if (find_library(fd, entry, &member) && member.start + member.size <= (u64)st.st_size)
+		if (find_library(fd, entry, &member) &&
+		    member.start + member.size <= (u64)st.st_size)
 			sframe_bytes__put(&found, &member, sizeof(member));
 		/* Its name, its extra fields and its comment */
 		for (int i = 0; i < 3; i++)

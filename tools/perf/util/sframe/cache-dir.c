@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include <linux/kernel.h>
+#include <linux/string.h>
 
 #include "util/config.h"
 #include "util/util.h"
@@ -84,7 +85,7 @@ static bool is_entry(const char *name)
 {
 	int end = 0;
 
-	return !sscanf(name, "%*[0-9a-fno]-%*16[0-9a-f]%n", &end) && end &&
+	return sscanf(name, "%*[0-9a-fno]-%*16[0-9a-f]%n", &end) == 0 && end &&
 	       strlen(name) < SFRAME_ENTRY_NAME_SIZE && (!name[end] || name[end] == '.');
 }
 
@@ -109,7 +110,7 @@ static int shrink(int dir, u64 limit)
 			continue;
 		entry.used = st.st_mtim;
 		entry.charge = max_t(u64, st.st_size, MIN_CHARGE);
-		strcpy(entry.name, file->d_name);
+		strlcpy(entry.name, file->d_name, sizeof(entry.name));
 		sframe_bytes__put(&list, &entry, sizeof(entry));
 	}
 	closedir(stream);

@@ -205,7 +205,8 @@ static bool find_cfa(struct sframe_row *row, const struct sframe_arch *arch, Dwa
 	/* SFrame counts from the range's start, and the expression from address 0. */
 	if (row->plt_push)
 		return addr % PLT_ENTRY_SIZE == 0;
-	return (evaluate(arch, ops, nr, &row->rule.cfa) || match_chained(&row->rule, arch, ops, nr) ||
+	return (evaluate(arch, ops, nr, &row->rule.cfa) ||
+		match_chained(&row->rule, arch, ops, nr) ||
 		(x86 && match_indexed(&row->rule, ops, nr))) &&
 	       row->rule.cfa.base != UNWIND_BASE_CFA;
 }

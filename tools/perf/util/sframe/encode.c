@@ -22,7 +22,8 @@ static bool same_expr(const struct unwind_expr *a, const struct unwind_expr *b)
 
 static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 {
-	return a->flags == b->flags && a->cfa_index == b->cfa_index && a->cfa_field == b->cfa_field &&
+	return a->flags == b->flags && a->cfa_index == b->cfa_index &&
+	       a->cfa_field == b->cfa_field &&
 	       same_expr(&a->cfa, &b->cfa) && same_expr(&a->ra, &b->ra) &&
 	       a->nr_saved == b->nr_saved && (!a->nr_saved || same_expr(a->saved, b->saved));
 }
@@ -187,7 +188,8 @@ static bool continues_piece(const struct sframe_encoder *encoder, const struct s
 	       row->end - encoder->starts[0] <= UINT32_MAX &&
 	       needs_flexible(encoder->arch, rule) ==
 	       needs_flexible(encoder->arch, encoder->rules) &&
-	       !((rule->flags ^ encoder->rules->flags) & (UNWIND_RULE_SIGNAL | UNWIND_RULE_GUESSED));
+	       !((rule->flags ^ encoder->rules->flags) &
+		 (UNWIND_RULE_SIGNAL | UNWIND_RULE_GUESSED));
 }
 
 /* Gives the range of @row the @rule.  Rows must come in order. */

@@ -87,7 +87,8 @@ static u64 spare_memory(void)
 	char dir[PATH_MAX], *slash;
 	u64 spare = UINT64_MAX;
 
-	for (strcpy(dir, cgroup); *dir && strlen(dir) >= mount_len; *slash = '\0') {
+	strlcpy(dir, cgroup, sizeof(dir));
+	for (; *dir && strlen(dir) >= mount_len; *slash = '\0') {
 		u64 used, limit = read_number(dir, "memory.max", "", UINT64_MAX);
 
 		slash = strrchr(dir, '/');

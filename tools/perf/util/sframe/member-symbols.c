@@ -24,8 +24,8 @@ static int add_table(struct dso *dso, const struct sframe_source *source, const 
 		    !sframe_source__range(source, sym.st_value, sym.st_size, &range))
 			continue;
 		demangled = dso__demangle_sym(dso, 0, name);
-		symbol = symbol__new(source->base + range.pos, range.size, GELF_ST_BIND(sym.st_info),
-				     STT_FUNC, demangled ?: name);
+		symbol = symbol__new(source->base + range.pos, range.size,
+				     GELF_ST_BIND(sym.st_info), STT_FUNC, demangled ?: name);
 		free(demangled);
 		if (!symbol)
 			break;
@@ -45,7 +45,8 @@ int dso__add_member_symbols(struct dso *dso, int fd, const char *path)
 
 	for (size_t i = 0; i < nr; i++) {
 		if (!sframe_source__open_member(&source, fd, path, &members[i]))
-			added += add_table(dso, &source, ".symtab") ?: add_table(dso, &source, ".dynsym");
+			added += add_table(dso, &source, ".symtab") ?:
+				 add_table(dso, &source, ".dynsym");
 		sframe_source__close(&source);
 	}
 	free(members);

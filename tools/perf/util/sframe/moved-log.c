@@ -54,8 +54,8 @@ union perf_event *sframe_moved_log__next(struct sframe_moved_log *log, struct ev
 	size_t size;
 
 	do {
-		if (!log ||
-		    preadn(log->fd, &note, sizeof(note), log->nr_read * sizeof(note)) != sizeof(note))
+		if (!log || preadn(log->fd, &note, sizeof(note),
+				   log->nr_read * sizeof(note)) != sizeof(note))
 			return NULL;
 	} while (log->nr_read++ < log->nr_old && !sframe_moved__is_mapped(&note.range));
 
@@ -68,7 +68,8 @@ union perf_event *sframe_moved_log__next(struct sframe_moved_log *log, struct ev
 			.pid = note.mmap2.pid, .tid = note.mmap2.tid, .time = time_of(&note, attr),
 		};
 
-		size += perf_event__synthesize_id_sample((void *)event + size, attr->sample_type, &id);
+		size += perf_event__synthesize_id_sample((void *)event + size, attr->sample_type,
+							 &id);
 	}
 	event->header.size = size;
 	return event;

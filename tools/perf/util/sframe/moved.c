@@ -36,8 +36,8 @@ struct mapping {
 	char		name[PATH_MAX];
 };
 
-/* BOLT's output has two. */
-#define MAX_TEXT_SEGMENTS	8
+/* Of text, or on one page of a file.  BOLT's output has two. */
+#define MAX_SEGMENTS	8
 
 /**
  * struct origin - a file that a range may have come from
@@ -55,7 +55,7 @@ struct origin {
 	const struct mapping		*mapping;
 	int				fd;
 	u64				bias;
-	GElf_Phdr			texts[MAX_TEXT_SEGMENTS];
+	GElf_Phdr			texts[MAX_SEGMENTS];
 	int				nr_texts;
 };
 
@@ -153,7 +153,7 @@ static bool try_bias(struct origin *origin, Elf *elf, u64 bias)
 
 	origin->bias = bias;
 	origin->nr_texts = 0;
-	for (int i = 0; origin->nr_texts < MAX_TEXT_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; origin->nr_texts < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
 		    overlap(origin, &segment, &start, &end) && has_same_bytes(origin, &segment))
 			origin->texts[origin->nr_texts++] = segment;
@@ -170,7 +170,7 @@ static bool find_bias(struct origin *origin)
 	GElf_Phdr segment;
 	int tries = 0;
 
-	for (int i = 0; !found && tries < MAX_TEXT_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; !found && tries < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD || m->offset + page_size <= segment.p_offset ||
 		    m->offset >= segment.p_offset + segment.p_filesz)
 			continue;
@@ -182,7 +182,8 @@ static bool find_bias(struct origin *origin)
 	return found;
 }
 
-static void tell_perf(const struct origin *origin, const GElf_Phdr *segment, u64 checked_at, int log)
+static void tell_perf(const struct origin *origin, const GElf_Phdr *segment, u64 checked_at,
+		      int log)
 {
 	const struct mapping *m = origin->mapping;
 	struct sframe_moved_note note = {
@@ -201,7 +202,7 @@ static void tell_perf(const struct origin *origin, const GElf_Phdr *segment, u64
 	note.mmap2.start = start;
 	note.mmap2.len = end - start;
 	note.mmap2.pgoff = offset_of(origin, segment, start);
-	strcpy(note.mmap2.filename, m->name);
+	strlcpy(note.mmap2.filename, m->name, sizeof(note.mmap2.filename));
 	writen(log, &note, sizeof(note));
 }
 

@@ -92,7 +92,8 @@ struct server {
 };
 
 #define for_each_worker(worker, server) \
-	for (worker = (server)->workers; worker < (server)->workers + (server)->nr_workers; worker++)
+	for (worker = (server)->workers; worker - (server)->workers < (server)->nr_workers; \
+	     worker++)
 
 /* Once no descriptor for the file is left, the kernel takes it that there is no table. */
 static void remove_worker(struct server *server, struct worker *worker)

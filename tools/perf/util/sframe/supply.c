@@ -186,7 +186,8 @@ static int scan_machine(struct sframe_supply *supply)
 	while (!err && dir && (entry = readdir(dir))) {
 		pid_t pid = atoi(entry->d_name);
 
-		if (pid > 0 && (supply->machine_wide || (pid != supply->server && !attach(supply, pid))))
+		if (pid > 0 && (supply->machine_wide ||
+				(pid != supply->server && !attach(supply, pid))))
 			err = scan(supply, pid);
 	}
 	if (dir)
@@ -300,7 +301,8 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 	supply = sframe_supply__new(target__has_cpu(target), REQUEST_FLAGS);
 	if (supply)
 		choose_wait(supply, options, target__has_cpu(target) ? WHOLE_MACHINE :
-					     target__has_task(target) ? RUNNING_PROCESSES : OWN_COMMAND);
+					     target__has_task(target) ? RUNNING_PROCESSES :
+									OWN_COMMAND);
 	err = supply ? start_server(supply) : -errno;
 	if (err) {
 		/* A kernel that can defer only frame pointer walks, presumably. */
@@ -482,7 +484,7 @@ void sframe_supply__stop(struct sframe_supply *supply)
 	if (supply->server) {
 		kill(supply->server, SIGKILL);
 		/* A file system can keep it from dying, and must not cost perf its recording. */
-		for (int ms = 0; ms < 1000 && !waitpid(supply->server, NULL, __WALL | WNOHANG); ms++)
+		for (int ms = 1000; ms-- && !waitpid(supply->server, NULL, __WALL | WNOHANG);)
 			usleep(1000);
 		close(supply->control);
 	}

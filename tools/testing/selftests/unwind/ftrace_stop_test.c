@@ -248,7 +248,8 @@ static void wait_in_io_uring(int fd)
 	};
 	const int prot = PROT_READ | PROT_WRITE, uring = syscall(SYS_io_uring_setup, 1, &params);
 	char *ring = mmap(NULL, getpagesize(), prot, MAP_SHARED, uring, IORING_OFF_SQ_RING);
-	struct io_uring_sqe *sqe = mmap(NULL, sizeof(*sqe), prot, MAP_SHARED, uring, IORING_OFF_SQES);
+	struct io_uring_sqe *sqe = mmap(NULL, sizeof(*sqe), prot, MAP_SHARED, uring,
+					IORING_OFF_SQES);
 
 	*sqe = (struct io_uring_sqe) {
 		.opcode = IORING_OP_POLL_ADD, .fd = fd, .len = IORING_POLL_ADD_MULTI,

@@ -146,7 +146,8 @@ TEST_F(registered, scratch_register_in_an_outer_frame_is_marked)
 	ASSERT_EQ(0, mprotect(jit.text, PAGE, PROT_READ | PROT_WRITE));
 	copy_code(jit.text, caller_code);
 	ASSERT_EQ(0, mprotect(jit.text, PAGE, PROT_READ | PROT_EXEC));
-	ASSERT_EQ(0, describe_first_two(caller, (struct sf_func) { SF_ROWS(SF_SP(0, CODE_FRAME)) }));
+	ASSERT_EQ(0, describe_first_two(caller,
+					(struct sf_func) { SF_ROWS(SF_SP(0, CODE_FRAME)) }));
 	/* A table that cannot change is not doubted for itself. */
 	ASSERT_EQ(0, mprotect(jit_table_pages(&jit), 2 * PAGE, PROT_READ) ?: jit_add(&jit));
 	((void (*)(void *, void *))jit.text)(jit_func(&jit, 2), jit_func(&jit, 1));

@@ -115,7 +115,8 @@ TEST_F(mount, server_that_never_opens_the_file)
 	while (st.stx_size != sizeof(data)) {
 		ASSERT_EQ(0, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_NEXT,
 					    (long)&self->request));
-		ASSERT_EQ(0, statx(self->request.fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &st));
+		ASSERT_EQ(0, statx(self->request.fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0,
+				   &st));
 	}
 	reader = fork();
 	if (!reader)

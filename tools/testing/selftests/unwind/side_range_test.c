@@ -59,7 +59,8 @@ static int next_range(FIXTURE_DATA(range) *self, int timeout_ms)
 
 static int scan(FIXTURE_DATA(range) *self)
 {
-	return supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_SCAN, getpid()) ?: next_range(self, 0);
+	return supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_SCAN, getpid()) ?:
+	       next_range(self, 0);
 }
 
 static int answer(FIXTURE_DATA(range) *self)
