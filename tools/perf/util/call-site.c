@@ -12,6 +12,7 @@
 #include "dso.h"
 #include "env.h"
 #include "event.h"
+#include "hashmap.h"
 #include "machine.h"
 #include "map.h"
 #include "maps.h"
@@ -19,7 +20,49 @@
 #include "symbol.h"
 #include "thread.h"
 
+#define MEMO_BITS	14
+
+/**
+ * struct memo - what has been found out about an offset in a DSO
+ * @dso: NULL if the slot is free.
+ * @offset: Where in it.
+ * @inlines: The source lines there, or NULL if nobody has asked.
+ * @code_read: @is_sigreturn is set.
+ * @is_sigreturn: The code there returns from a signal handler.
+ */
+struct memo {
+	const struct dso	*dso;
+	u64			offset;
+	struct inline_node	*inlines;
+	bool			code_read;
+	bool			is_sigreturn;
+};
+
+/* Like a DSO's tree of inline nodes, these are for the one thread that resolves callchains. */
+static struct memo memos[1 << MEMO_BITS];
+static bool has_memos;
+
 bool call_site__show_lines;
+
+static struct memo *map__memo(struct map *map, u64 offset)
+{
+	const struct dso *dso = RC_CHK_ACCESS(map__dso(map));
+	struct memo *memo = &memos[hash_bits((uintptr_t)dso + offset, MEMO_BITS)];
+
+	if (memo->dso != dso || memo->offset != offset) {
+		*memo = (struct memo) { .dso = dso, .offset = offset };
+		has_memos = true;
+	}
+	return memo;
+}
+
+/* Call it when a DSO is deleted, since the next one may get its address. */
+void call_site__forget(void)
+{
+	if (has_memos)
+		memset(memos, 0, sizeof(memos));
+	has_memos = false;
+}
 
 bool call_site__needs_lines(void)
 {
@@ -58,7 +101,7 @@ static bool is_arch(struct thread *thread, const char *name)
 	return !strcmp(perf_env__arch(maps__machine(thread__maps(thread))->env), name);
 }
 
-static bool is_sigreturn(struct thread *thread, u64 ip)
+static bool has_sigreturn_code(struct thread *thread, u64 ip)
 {
 	if (is_arch(thread, "arm64"))
 		return has_code(thread, ip, "\x68\x11\x80\xd2\x01\0\0\xd4");
@@ -66,6 +109,25 @@ static bool is_sigreturn(struct thread *thread, u64 ip)
 		return has_code(thread, ip, "\x0a\xad") || has_code(thread, ip, "\x0a\x77");
 	return has_code(thread, ip, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
 	       has_code(thread, ip, "\xb8\x0f\0\0\0\x0f\x05");
+}
+
+/* @near is a map that may well have @ip. */
+static bool is_sigreturn(struct thread *thread, struct map *near, u64 ip)
+{
+	bool is_near = map__start(near) <= ip && ip < map__end(near);
+	struct map *map = is_near ? near : maps__find(thread__maps(thread), ip);
+	struct memo *memo;
+
+	if (!map)
+		return false;
+	memo = map__memo(map, map__map_ip(map, ip));
+	if (!memo->code_read) {
+		memo->is_sigreturn = has_sigreturn_code(thread, ip);
+		memo->code_read = true;
+	}
+	if (!is_near)
+		map__put(map);
+	return memo->is_sigreturn;
 }
 
 static bool follows_call(struct thread *thread, u64 ip)
@@ -88,7 +150,7 @@ static u64 name_by(struct thread *thread, u64 ip, u64 callee)
 		return ip;
 
 	/* A signal can interrupt a function at its first instruction. */
-	return !is_sigreturn(thread, callee) && follows_call(thread, ip) ? ip - 1 : ip;
+	return !has_sigreturn_code(thread, callee) && follows_call(thread, ip) ? ip - 1 : ip;
 }
 
 /* The source lines at @offset.  They belong to the dso. */
@@ -107,30 +169,41 @@ struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 o
 	return node;
 }
 
-/* Sets the rest of @site, if there is debug information.  @callee is 0 for the first frame. */
-static void find_inlines(struct call_site *site, struct thread *thread, u64 callee)
+static struct inline_node *inlines_at(struct map_symbol *ms, u64 offset)
 {
-	struct map *map = maps__find(thread__maps(thread), site->ip);
-	u64 addr = map ? map__map_ip(map, site->ip) : 0;
-	struct symbol *sym = map ? map__find_symbol(map, addr) : NULL;
-	struct inline_node *node = NULL;
+	struct memo *memo = map__memo(ms->map, offset);
 
-	if (sym) {
-		u64 offset = map__dso_map_ip(map, site->ip);
-		bool is_return = callee && addr != sym->start;
+	if (!memo->inlines)
+		memo->inlines = map__find_inlines(ms->map, ms->sym, offset);
+	return memo->inlines;
+}
 
-		node = map__find_inlines(map, sym, offset - is_return);
-		/* Only a file that has debug information is worth the search for a signal frame. */
-		if (is_return && node && !list_empty(&node->val) && is_sigreturn(thread, callee))
-			node = map__find_inlines(map, sym, offset);
-	}
-	if (!node || list_empty(&node->val)) {
-		map__put(map);
-		return;
-	}
+/* Sets @site->ms for @site->ip.  Returns whether that is in a function, after its start. */
+static bool find_function(struct call_site *site, struct thread *thread)
+{
+	struct map_symbol *ms = &site->ms;
+	u64 addr;
 
-	site->inlines = node;
-	site->ms = (struct map_symbol) { .maps = thread__maps(thread), .map = map, .sym = sym };
+	map__put(ms->map);
+	*ms = (struct map_symbol) { .maps = thread__maps(thread) };
+	ms->map = maps__find(ms->maps, site->ip);
+	if (!ms->map)
+		return false;
+	addr = map__map_ip(ms->map, site->ip);
+	ms->sym = map__find_symbol(ms->map, addr);
+	return ms->sym && addr != ms->sym->start;
+}
+
+/* NULL if there is no debug information.  @callee is 0 unless @site is at a return address. */
+static struct inline_node *find_inlines(struct call_site *site, struct thread *thread, u64 callee)
+{
+	u64 offset = map__dso_map_ip(site->ms.map, site->ip);
+	struct inline_node *node = inlines_at(&site->ms, offset - !!callee);
+
+	/* Only a file that has debug information is worth the search for a signal frame. */
+	if (callee && node && !list_empty(&node->val) && is_sigreturn(thread, site->ms.map, callee))
+		node = inlines_at(&site->ms, offset);
+	return node && !list_empty(&node->val) ? node : NULL;
 }
 
 /* The list is in the cursor's order, and has the function itself at its outer end. */
@@ -169,14 +242,23 @@ static int append_inlined(struct call_site *site, struct callchain_cursor *curso
 int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 callee,
 		     struct callchain_cursor *cursor)
 {
-	bool first = callee >= PERF_CONTEXT_MAX;
+	bool wanted = symbol_conf.inline_name || call_site__needs_lines();
+	bool first = callee >= PERF_CONTEXT_MAX, within;
 	int err = 0;
 
-	*site = (struct call_site) { .ip = first ? ip : name_by(thread, ip, callee) };
-	if (!symbol_conf.inline_name && !call_site__needs_lines())
+	*site = (struct call_site) { .ip = ip };
+	within = (wanted || !first) && find_function(site, thread);
+	if (!first && (!within || ip == map__start(site->ms.map)))
+		site->ip = name_by(thread, ip, callee);
+	if (!wanted)
 		return 0;
 
-	find_inlines(site, thread, first || site->ip != ip ? 0 : callee);
+	if (site->ip != ip)
+		find_function(site, thread);
+	if (first || !within || site->ip != ip)
+		callee = 0;
+	if (site->ms.sym)
+		site->inlines = find_inlines(site, thread, callee);
 	if (site->inlines && callchain_param.order == ORDER_CALLEE)
 		err = append_inlined(site, cursor);
 	site->node = cursor->last;

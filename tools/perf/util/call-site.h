@@ -15,7 +15,7 @@ struct thread;
 /**
  * struct call_site - a deferred user frame, while it is added to a cursor
  * @ip: The address by which to name it.
- * @ms: Its function, if @inlines is set.
+ * @ms: Its function.
  * @inlines: What debug information says is there, in the cursor's order, or NULL.
  * @node: Where the cursor will have the frame itself.
  */
@@ -30,6 +30,7 @@ struct call_site {
 extern bool call_site__show_lines;
 
 bool call_site__needs_lines(void);
+void call_site__forget(void);
 struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 offset);
 int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 callee,
 		     struct callchain_cursor *cursor);

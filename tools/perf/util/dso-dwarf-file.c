@@ -53,9 +53,9 @@ static const char *debug_section(Elf *elf, Elf_Scn *scn, GElf_Shdr *shdr)
 
 /*
  * libdw decompresses every section that it knows as soon as it opens a file, so hide
- * those that say nothing of functions or lines.  Returns whether any other is left.
+ * those that say nothing of functions, nor of @lines.  Returns whether there is DWARF.
  */
-static bool hide_unused_sections(Elf *elf)
+static bool hide_unused_sections(Elf *elf, bool lines)
 {
 	static const char * const unused[] = {
 		"aranges", "frame", "loc", "loclists", "macinfo", "macro", "pubnames", "types",
@@ -72,7 +72,7 @@ static bool hide_unused_sections(Elf *elf)
 			continue;
 		while (i < ARRAY_SIZE(unused) && strcmp(name, unused[i]))
 			i++;
-		if (i < ARRAY_SIZE(unused)) {
+		if (i < ARRAY_SIZE(unused) || (!lines && !strcmp(name, "line"))) {
 			shdr.sh_name = 0;
 			gelf_update_shdr(scn, &shdr);
 		}
@@ -153,7 +153,8 @@ static int open_path(struct dwarf_file *file, const char *path, const struct bui
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	if (elf_kind(file->elf) != ELF_K_ELF) {
 		err = -EOPNOTSUPP;
-	} else if ((!id || has_build_id(file->elf, id)) && hide_unused_sections(file->elf)) {
+	} else if ((!id || has_build_id(file->elf, id)) &&
+		   hide_unused_sections(file->elf, file->lines)) {
 		unpack_zstd(file);
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 		err = file->dwarf && !elf_cntl(file->elf, ELF_C_FDREAD) ? 0 : -ENOENT;
@@ -235,6 +236,7 @@ static int open_alt(struct dwarf_file *file, struct dso *dso, const char *own_pa
 	file->alt = zalloc(sizeof(*file->alt));
 	if (!file->alt)
 		return -ENOMEM;
+	file->alt->lines = file->lines;
 
 	build_id__init(&id, bytes, min_t(size_t, size, BUILD_ID_SIZE));
 	build_id__sprintf(&id, text);
@@ -265,7 +267,7 @@ static int open_alt(struct dwarf_file *file, struct dso *dso, const char *own_pa
 
 /**
  * dwarf_file__open - open the debug information of a user DSO
- * @file: Zeroed, and so again on failure.
+ * @file: Zeroed but for @file->lines, and so again on failure.
  * @dso: Its symbols have been loaded.
  *
  * Return: 0, -ENOENT if libdw can read none, or -EOPNOTSUPP if the DSO is not ELF.
@@ -306,7 +308,7 @@ void dwarf_file__close(struct dwarf_file *file)
 	free(file->alt);
 	free(file->unpacked);
 	free(file->path);
-	*file = (struct dwarf_file) {};
+	*file = (struct dwarf_file) { .lines = file->lines };
 }
 
 static bool is_special(const char *path)

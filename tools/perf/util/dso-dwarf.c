@@ -307,8 +307,31 @@ static bool equal_symbols(long left, long right, void *ctx __maybe_unused)
 	return a->start == b->start && !strcmp(a->name, b->name);
 }
 
+/* Leaves the symbols, which are in use elsewhere. */
+static void close_index(struct dso_dwarf *index)
+{
+	struct scope *scope;
+
+	while ((scope = index->root.next)) {
+		index->root.next = scope->next;
+		free(scope->ranges);
+		free(scope);
+	}
+	free(index->root.ranges);
+	index->root = (struct scope) {};
+	dwarf_file__close(&index->file);
+}
+
+static void open_index(struct dso_dwarf *index, struct dso *dso, bool lines)
+{
+	index->file.lines = lines;
+	index->err = dwarf_file__open(&index->file, dso) ?: list_units(index);
+	if (index->err)
+		close_index(index);
+}
+
 /* Returns an error pointer if there is no index.  Call it with the lock held. */
-static struct dso_dwarf *dso__dwarf(struct dso *dso)
+static struct dso_dwarf *dso__dwarf(struct dso *dso, bool lines)
 {
 	struct dso_dwarf *index = RC_CHK_ACCESS(dso)->dwarf;
 
@@ -321,10 +344,12 @@ static struct dso_dwarf *dso__dwarf(struct dso *dso)
 		if (!index)
 			return ERR_PTR(-ENOMEM);
 		hashmap__init(&index->symbols, hash_symbol, equal_symbols, NULL);
-		index->err = dwarf_file__open(&index->file, dso) ?: list_units(index);
-		if (index->err)
-			dwarf_file__close(&index->file);
+		open_index(index, dso, lines);
 		RC_CHK_ACCESS(dso)->dwarf = index;
+	} else if (!index->err && lines && !index->file.lines) {
+		/* As when a function is annotated after the samples have been read. */
+		close_index(index);
+		open_index(index, dso, lines);
 	}
 	return index->err ? ERR_PTR(index->err) : index;
 }
@@ -333,21 +358,14 @@ void dso__free_dwarf(struct dso *dso)
 {
 	struct dso_dwarf *index = RC_CHK_ACCESS(dso)->dwarf;
 	struct hashmap_entry *entry;
-	struct scope *scope;
 	size_t bucket;
 
 	if (!index)
 		return;
-	while ((scope = index->root.next)) {
-		index->root.next = scope->next;
-		free(scope->ranges);
-		free(scope);
-	}
-	free(index->root.ranges);
+	close_index(index);
 	hashmap__for_each_entry((&index->symbols), entry, bucket)
 		symbol__delete(entry->pvalue);
 	hashmap__clear(&index->symbols);
-	dwarf_file__close(&index->file);
 	zfree(&RC_CHK_ACCESS(dso)->dwarf);
 }
 
@@ -459,7 +477,7 @@ int dso__dwarf_line(struct dso *dso, u64 addr, char **file, unsigned int *line)
 	struct scope *unit;
 
 	pthread_mutex_lock(&lock);
-	index = dso__dwarf(dso);
+	index = dso__dwarf(dso, /*lines=*/true);
 	unit = IS_ERR(index) ? NULL : find_sorted(&index->root, addr);
 	if (unit) {
 		if (!unit->listed)
@@ -495,7 +513,7 @@ int dso__dwarf_frames(struct dso *dso, u64 addr, struct symbol *sym, bool lines,
 	struct place place;
 
 	pthread_mutex_lock(&lock);
-	index = dso__dwarf(dso);
+	index = dso__dwarf(dso, lines);
 	unit = IS_ERR(index) ? NULL : find_sorted(&index->root, addr);
 	if (!unit)
 		goto out;

@@ -24,6 +24,7 @@ typedef int (*source_frame_fn)(struct symbol *sym, const char *file, unsigned in
  * @dwarf: Its debug information.
  * @unpacked: The sections that libelf could not decompress, one after another.
  * @alt: What dwz has moved to a file of its own, or NULL.
+ * @lines: Whether to read line tables.  Set it before opening; closing keeps it.
  */
 struct dwarf_file {
 	char			*path;
@@ -31,6 +32,7 @@ struct dwarf_file {
 	Dwarf			*dwarf;
 	void			*unpacked;
 	struct dwarf_file	*alt;
+	bool			lines;
 };
 
 /* dso-dwarf-file.c */

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_HIST_REPEAT_H
+#define __PERF_HIST_REPEAT_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct callchain_list;
+struct hist_entry;
+struct hist_iter_ops;
+
+/*
+ * Like hist_iter_cumulative, but for a callchain that it has seen before it adds only
+ * the sample's own entry, and calls add_entry_cb only for that.  The other entries and
+ * the call trees get their share from hist_repeats__flush().  Until then, none may be
+ * read or deleted.  For one thread only.
+ */
+extern const struct hist_iter_ops hist_iter_repeats;
+
+void hist_repeats__flush(void);
+
+/* hist.c */
+void hist_entry__add_repeats(struct hist_entry *he, u8 cpumode, u64 period, u32 count);
+
+/* callchain.c */
+extern __thread bool callchain_order_mixed;
+
+struct callchain_list *callchain_last_end(void);
+void callchain_add_repeats(struct callchain_list *end, u64 period, u32 count);
+
+#endif /* __PERF_HIST_REPEAT_H */
