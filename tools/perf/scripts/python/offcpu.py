@@ -51,6 +51,7 @@ class Wait:
     start: int
     stack: Stack
     preempted: bool
+    place: str
 
 
 @dataclass
@@ -63,15 +64,23 @@ class Thread:
     wake: Optional[Wake] = None
 
 
-def read_stack(sample: Fields) -> Stack:
+def read_stack(sample: Fields, inlined: bool = True) -> Stack:
     """Outermost first, and without the tracing itself."""
     frames: list[Frame] = []
     for node in sample.get("callchain", ()):
+        if node.get("sym_inlined") and not inlined:
+            continue
         dso = node.get("dso", "")
         name = node["sym"]["name"] if "sym" in node else f"[{os.path.basename(dso) or 'unknown'}]"
         if frames or not name.startswith(("perf_trace_", "__traceiter_", "__schedule")):
             frames.append(Frame(name, "kernel" if node.get("kernel") else "user"))
     return tuple(reversed(frames))
+
+
+def read_place(sample: Fields) -> str:
+    """The innermost user functions. Inlined ones would crowd out their callers."""
+    user = [frame.name for frame in read_stack(sample, inlined=False) if frame.kind == "user"]
+    return " > ".join(user[-3:])
 
 
 def interrupt_part(stack: Stack) -> Stack:
@@ -107,6 +116,7 @@ class Analysis:
         self.began_earlier = 0
         self.end_lost = 0
         self.waited: Counter[Stack] = Counter()
+        self.summary: Counter[str] = Counter()
         self.timeline = Timeline(options.timeline)
         self.last_time = 0
         self.whole_cpus = False
@@ -160,7 +170,7 @@ class Analysis:
         if thread:
             self.drop_wait(thread)
             self.by_global_id[fields["prev_pid"]] = thread
-            thread.wait = Wait(now, stack, not fields["prev_state"] & ASLEEP)
+            thread.wait = Wait(now, stack, not fields["prev_state"] & ASLEEP, read_place(sample))
             if thread.wake and now - thread.wake.time > EARLY_WAKE_NS:
                 thread.wake = None
 
@@ -201,6 +211,7 @@ class Analysis:
         # The waker is upside down, so that the two stacks meet where one woke the other.
         waker = tuple(Frame(frame.name, "waker") for frame in reversed(wake.stack)) if wake else ()
         self.waited[(Frame(thread.comm, "thread"), *wait.stack, why, *waker)] += now - wait.start
+        self.summary[f"{thread.comm}: {wait.place} {why.name}"] += now - wait.start
 
         details = {"waker stack": ";".join(frame.name for frame in wake.stack),
                    "then waited for a CPU (us)": (now - wake.time) / 1000} if wake else {}
@@ -216,12 +227,7 @@ class Analysis:
         return self.began if recent else self.last_time
 
     def summarize(self) -> None:
-        totals: Counter[str] = Counter()
-        for stack, nanoseconds in self.waited.items():
-            why = next(i for i, frame in enumerate(stack) if frame.kind == "wait")
-            user = [frame.name for frame in stack[:why] if frame.kind == "user"]
-            totals[f"{stack[0].name}: {' > '.join(user[-3:])} {stack[why].name}"] += nanoseconds
-        for line, nanoseconds in totals.most_common(SUMMARY_LINES):
+        for line, nanoseconds in self.summary.most_common(SUMMARY_LINES):
             print(f"{nanoseconds / 1e9:10.3f} s  {printable(line)}")
 
     def admit_gaps(self) -> None:

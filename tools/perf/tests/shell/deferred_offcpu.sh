@@ -11,8 +11,7 @@ export PERF_EXEC_PATH
 
 echo "One command says who waited for whom"
 perf script offcpu "$program" queue >out 2>err </dev/null
-# With debug information for the C library, a function that is inlined in read() can follow.
-grep -qE ' consume > read( > \w+)? \[woken by <b>&producer\.\.\\xc3\]' out
+grep -qF 'inner > consume > read [woken by <b>&producer..\xc3]' out
 
 python3 - <<-'EOF'
 import collections, json, re, xml.etree.ElementTree as tree
