@@ -308,7 +308,7 @@ static struct file *make_stand_in(struct unwind_reader *reader, unsigned long ad
 	struct vm_area_struct *vma;
 	struct file *file = NULL;
 
-	if (!reader->may_sleep || unwind_lock_mm(reader))
+	if (!(reader->may_sleep || reader->prefetches) || unwind_lock_mm(reader))
 		return NULL;
 	vma = vma_lookup(reader->mm, addr);
 	if (vma && unwind_is_nameless_code(vma))
@@ -338,7 +338,7 @@ static void find_range_table(struct unwind_side *side, struct unwind_reader *rea
 		side->provisional = !file;
 		reader->gave_up |= !file && unwind_is_atomic(reader);
 	}
-	if (file)
+	if (file && side_range_is_current(file, mapping->file))
 		find_table(side, reader, file);
 	unwind_put_file(reader, file);
 }

@@ -21,7 +21,7 @@
 /**
  * struct unwind_side_ranges - the stand-ins of a process; lives from the first of them to exit
  * @list: Of &struct side_range.  Read under RCU, changed under @lock and mmap_lock.
- * @lock: For those who add with mmap_lock held only for reading.
+ * @lock: For those who change it with mmap_lock held only for reading.
  * @nr_made: How many there have been.  A JIT compiler can replace its mappings without end.
  */
 struct unwind_side_ranges {
@@ -53,6 +53,15 @@ bool side_is_range(const struct inode *inode)
 unsigned long side_range_start(const struct inode *inode)
 {
 	return (unsigned long)inode->i_private;
+}
+
+/* A memfd can be written to though its mapping cannot.  @mapped is that file, or NULL. */
+bool side_range_is_current(const struct file *stand_in, const struct file *mapped)
+{
+	struct timespec64 then = inode_get_mtime(file_inode(stand_in));
+	struct timespec64 now = mapped ? inode_get_mtime(file_inode(mapped)) : then;
+
+	return timespec64_equal(&then, &now);
 }
 
 /* The stand-in that covers all from @start to @end, or NULL.  Needs rcu_read_lock(). */
@@ -143,6 +152,8 @@ struct file *side_range_get(const struct vm_area_struct *vma)
 	file_inode(file)->i_private = (void *)vma->vm_start;
 	file_inode(file)->i_size = vma->vm_end;
 	inode_set_ctime_to_ts(file_inode(file), ns_to_timespec64(local_clock()));
+	if (vma->vm_file)
+		inode_set_mtime_to_ts(file_inode(file), inode_get_mtime(file_inode(vma->vm_file)));
 	add(mm, file);
 	fput(file);
 
@@ -225,6 +236,30 @@ static void remove(struct side_range *range)
 {
 	list_del_rcu(&range->node);
 	call_rcu(&range->rcu, free_range);
+}
+
+/*
+ * Drops the stand-in for @vma if other processes have it too, so that a supplier that scans
+ * them all hears of each.  Needs mmap_lock.
+ */
+void side_range_unshare(const struct vm_area_struct *vma)
+{
+	/* Pairs with get_ranges(). */
+	struct unwind_side_ranges *ranges = smp_load_acquire(&vma->vm_mm->unwind_side_ranges);
+	struct side_range *range;
+
+	if (!ranges)
+		return;
+	spin_lock(&ranges->lock);
+	list_for_each_entry(range, &ranges->list, node) {
+		if (side_range_start(file_inode(range->file)) == vma->vm_start &&
+		    file_count(range->file) > 1) {
+			remove(range);
+			WRITE_ONCE(ranges->nr_made, ranges->nr_made - 1);
+			break;
+		}
+	}
+	spin_unlock(&ranges->lock);
 }
 
 void __unwind_side_forget_ranges(struct mm_struct *mm, unsigned long start, unsigned long end)

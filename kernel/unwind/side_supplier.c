@@ -40,8 +40,10 @@ static int request_mapped_files(struct unwind_supplier *supplier, struct task_st
 	for_each_vma(vmi, vma) {
 		if (vma->vm_flags & VM_EXEC && unwind_maps_plain_file(vma))
 			err = request_unknown(supplier, task, vma->vm_file);
-		if (!err && supplier->flags & UNWIND_SIDE_RANGES && unwind_is_nameless_code(vma))
+		if (!err && supplier->flags & UNWIND_SIDE_RANGES && unwind_is_nameless_code(vma)) {
+			side_range_unshare(vma);
 			err = request_unknown(supplier, task, side_range_get(vma));
+		}
 		if (err)
 			break;
 	}

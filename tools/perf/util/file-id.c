@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
@@ -133,8 +134,10 @@ static bool read_digest(int fd, struct build_id *digest)
 	void *block = malloc(BLOCK_BYTES);
 	u64 hash = 0, pos = 0, words[2];
 	ssize_t size = -1;
+	struct stat st;
+	bool fits = !fstat(fd, &st) && (u64)st.st_size <= MAX_DIGESTED;
 
-	while (block && pos <= MAX_DIGESTED && (size = read_block(fd, block, pos)) > 0) {
+	while (block && fits && pos <= MAX_DIGESTED && (size = read_block(fd, block, pos)) > 0) {
 		hash = siphash(block, size, (u64[]) { hash, pos });
 		pos += size;
 	}
@@ -260,8 +263,9 @@ static bool copy_to_dir(const struct file_id *id, int fd, const char *dir)
 		return false;
 
 	scnprintf(path, sizeof(path), "%s/elf", dir);
+	/* The file may be in a private directory or a memfd, whatever its own mode says. */
 	done = copy_contents(fd, copy, st.st_size) && fd_has_id(copy, id) &&
-	       !fchmod(copy, (st.st_mode & 0755) | 0400);
+	       !fchmod(copy, (st.st_mode & 0700) | 0400);
 	if (done && named) {
 		done = !rename(temp, path);
 	} else if (done) {
@@ -272,6 +276,33 @@ static bool copy_to_dir(const struct file_id *id, int fd, const char *dir)
 	if (!done && named)
 		unlink(temp);
 	return done;
+}
+
+/* Makes @path and its parents.  Under sudo, each belongs to the owner of the one above it. */
+void mkdir_for_owner(const char *name)
+{
+	char *path = strdupa(name), *slash = strrchr(path, '/');
+	struct stat parent;
+	int err;
+
+	if (!access(path, F_OK))
+		return;
+	if (slash && slash != path) {
+		*slash = '\0';
+		mkdir_for_owner(path);
+		err = stat(path, &parent);
+		*slash = '/';
+	} else {
+		err = stat(slash ? "/" : ".", &parent);
+	}
+
+	if (!err && !geteuid()) {
+		setfsgid(parent.st_gid);
+		setfsuid(parent.st_uid);
+	}
+	mkdir(path, 0755);
+	setfsuid(geteuid());
+	setfsgid(getegid());
 }
 
 static bool link_to_dir(const char *hex, const char *dir)
@@ -307,6 +338,7 @@ int file_id__cache(const struct file_id *id, int fd, const char *name)
 
 	if (*name != '/' || strstr(name, "/../"))
 		return -1;
+	mkdir_for_owner(buildid_dir);
 	build_id__sprintf(&id->bytes, hex);
 	dir = build_id_cache__cachedir(hex, name, NULL, false, false);
 	done = dir && !mkdir_p(dir, 0755) && copy_to_dir(id, fd, dir) && link_to_dir(hex, dir);

@@ -49,6 +49,7 @@ void file_id__read(int fd, struct file_id *id);
 bool file_id__equal(const struct file_id *a, const struct file_id *b);
 bool file_id__is_at(const struct file_id *id, const char *path);
 bool file_id__find_cached(const struct file_id *id, char *path, size_t size);
+void mkdir_for_owner(const char *name);
 int file_id__cache(const struct file_id *id, int fd, const char *name);
 
 size_t mapped_file__basename(const char *name, const char **start);

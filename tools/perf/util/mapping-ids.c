@@ -45,6 +45,8 @@
 #include "vdso.h"
 
 #define PATIENCE_SECONDS	2
+/* No ring buffer is read meanwhile, so even a file that is only slow gets no longer. */
+#define MAX_SECONDS		20
 #define MAX_HUNG_DEVICES	16
 
 /**
@@ -170,6 +172,7 @@ static void *inspect(void *arg)
 /* Returns false if the thread that runs @job has been left behind, and so still has @arg. */
 static bool run_unless_hung(void *(*job)(void *), void *arg)
 {
+	int patience = MAX_SECONDS / PATIENCE_SECONDS;
 	unsigned long progress;
 	sigset_t all, old;
 	pthread_t thread;
@@ -190,7 +193,7 @@ static bool run_unless_hung(void *(*job)(void *), void *arg)
 		deadline.tv_sec += PATIENCE_SECONDS;
 		if (!pthread_timedjoin_np(thread, NULL, &deadline))
 			return true;
-	} while (progress != __atomic_load_n(&file_id__progress, __ATOMIC_RELAXED));
+	} while (--patience && progress != __atomic_load_n(&file_id__progress, __ATOMIC_RELAXED));
 
 	pthread_detach(thread);
 	return false;
@@ -400,16 +403,19 @@ bool mapping_ids__wants(const union perf_event *event)
 int mapping_ids__write_synthesized(union perf_event *event, struct machine *machine)
 {
 	struct file_id id;
+	u64 time = 0;
 	int err = 0;
 
 	if (event->header.type == PERF_RECORD_MMAP)
 		return write_kernel_mapping(event, machine);
 
+	/* A reader finds the note by this.  It is 0 except for code that was moved. */
+	evlist__parse_sample_timestamp(recorder.evlist, event, &time);
 	identify(&event->mmap2, NULL, &id);
 	if (id.kind == FILE_ID__BUILD_ID)
 		set_build_id(&event->mmap2, &id.bytes);
 	else
-		err = write_note(NULL, &event->mmap2, 0, &id);
+		err = write_note(NULL, &event->mmap2, time, &id);
 	return err ?: recorder.write(recorder.data, NULL, event, event->header.size);
 }
 
@@ -435,8 +441,10 @@ static void *cache_kallsyms(void *arg __maybe_unused)
 {
 	char hex[SBUILD_ID_SIZE];
 
-	if (!symbol_conf.kptr_restrict && sysfs__sprintf_build_id("/", hex) > 0)
+	if (!symbol_conf.kptr_restrict && sysfs__sprintf_build_id("/", hex) > 0) {
+		mkdir_for_owner(buildid_dir);
 		build_id_cache__add_s(hex, DSO__NAME_KALLSYMS, NULL, true, false);
+	}
 	return NULL;
 }
 

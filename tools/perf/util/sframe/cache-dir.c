@@ -10,7 +10,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@
 #include <linux/string.h>
 
 #include "util/config.h"
+#include "util/file-id.h"
 #include "util/util.h"
 #include "internal.h"
 
@@ -26,33 +26,6 @@
 /* An entry counts for at least this, which bounds the time that it takes to list them. */
 #define MIN_CHARGE	(64 << 10)
 
-/* As its parent's owner, if the caller is root.  Makes the parent too. */
-static void make_directory(char *path)
-{
-	char *slash = strrchr(path, '/');
-	struct stat parent;
-	int err;
-
-	if (!access(path, F_OK))
-		return;
-	if (slash && slash != path) {
-		*slash = '\0';
-		make_directory(path);
-		err = stat(path, &parent);
-		*slash = '/';
-	} else {
-		err = stat(slash ? "/" : ".", &parent);
-	}
-
-	if (!err && !geteuid()) {
-		setfsgid(parent.st_gid);
-		setfsuid(parent.st_uid);
-	}
-	mkdir(path, 0755);
-	setfsuid(geteuid());
-	setfsgid(getegid());
-}
-
 /* Returns a descriptor, or -1 with errno set. */
 int sframe_cache_dir__open(bool create)
 {
@@ -60,7 +33,7 @@ int sframe_cache_dir__open(bool create)
 
 	scnprintf(path, sizeof(path), "%s/.sframe", buildid_dir);
 	if (create)
-		make_directory(path);
+		mkdir_for_owner(path);
 	return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 

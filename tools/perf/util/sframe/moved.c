@@ -249,8 +249,10 @@ int sframe_moved__get(int fd, const struct unwind_side_range *range, int log,
 	elf_version(EV_CURRENT);
 	find_neighbours(range, neighbours);
 	if (!find_origin(&origin, &neighbours[0], path, sizeof(path)) &&
-	    !find_origin(&origin, &neighbours[1], path, sizeof(path)))
-		return -ENODATA;
+	    !find_origin(&origin, &neighbours[1], path, sizeof(path))) {
+		/* If the thread that asked has gone, this read has another one ask. */
+		return pread(fd, path, 1, range->start) < 0 ? -errno : -ENODATA;
+	}
 
 	for (int i = 0; i < origin.nr_texts; i++)
 		tell_perf(&origin, &origin.texts[i], checked_at, log);

@@ -2,6 +2,7 @@
 /* Side tables for code that is in no file with a name. */
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include "../kselftest_harness.h"
@@ -144,6 +145,45 @@ TEST_F(range, new_code_gets_no_answer_that_was_for_the_old)
 	EXPECT_EQ(-1, pread(self->request.fd, &byte, 1, self->range.start));
 	EXPECT_EQ(ESTALE, errno);
 	answer(self);
+	EXPECT_EQ(CUT_SHORT, run_subject(subject_at(self->code)));
+}
+
+TEST_F(range, each_process_that_is_scanned_is_asked_for)
+{
+	pid_t subject;
+
+	ASSERT_EQ(0, scan(self) ?: answer(self));
+	subject = subject_at(self->code);
+	ASSERT_EQ(0, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_SCAN, subject));
+	ASSERT_EQ(0, next_range(self, 0));
+	EXPECT_EQ(subject, self->range.pid);
+}
+
+TEST_F(range, real_time_task_asks_too)
+{
+	pid_t subject = subject_at(self->code);
+
+	ASSERT_EQ(0, sched_setscheduler(subject, SCHED_FIFO, &(struct sched_param) { 1 }));
+	EXPECT_EQ(CUT_SHORT, run_subject(subject));
+	ASSERT_EQ(0, next_range(self, 0));
+	EXPECT_EQ((__u64)self->code, self->range.start);
+}
+
+TEST_F(range, table_goes_when_its_memfd_is_written)
+{
+	int fd = memfd_create("code", 0);
+
+	ASSERT_EQ(0, write_code(fd));
+	ASSERT_EQ(self->code, mmap(self->code, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,
+				   fd, 0));
+	ASSERT_EQ(0, scan(self) ?: answer(self));
+	EXPECT_EQ(WHOLE, run_subject(subject_at(self->code)));
+
+	/* File times are coarse. */
+	usleep(50000);
+	ASSERT_EQ(0, write_code(fd));
+	EXPECT_EQ(CUT_SHORT, run_subject(subject_at(self->code)));
+	ASSERT_EQ(-EAGAIN, next_range(self, 0));
 	EXPECT_EQ(CUT_SHORT, run_subject(subject_at(self->code)));
 }
 
