@@ -9,7 +9,8 @@ workload=rebuilt_workload.c
 . "$(dirname "$0")/lib/deferred.sh"
 
 perf check feature -q libtraceevent || exit 2
-export HOME=$dir
+# "perf test" has set the second, which perf-archive.sh reads.
+export HOME=$dir PERF_BUILDID_DIR=$dir/.debug
 subject=$dir/$'jos\xc3\xa9'/subject
 mkdir "${subject%/*}"
 
