@@ -204,6 +204,12 @@ expect() {
 	fi
 }
 
+# In the guest, for a check that needs samples from all over a program.  Emulated walks are slow,
+# above all on a busy host, and the dearest stacks would lose most to throttling.
+unthrottle() {
+	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+}
+
 # For a script whose status counts: whether there were results, and all good.
 all_passed() {
 	[ -n "${nr_results:-}" ] && [ -z "${nr_failures:-}" ]

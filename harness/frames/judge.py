@@ -162,7 +162,7 @@ def main() -> int:
               if stack and not stack[-1].in_kernel]
     for stack in stacks:
         names = fold(stack)
-        names = [name for name in names if name != "[guessed]"]
+        names = [name for name in names if name != "@[guessed]"]
         labelled = stack[-1].function.startswith("[incomplete:")
         names = names[labelled:]
         line = "".join(f"{name};" for name in names)
