@@ -5,10 +5,12 @@
  * Each thread calls getppid() under DEPTH frames, which are drawn anew each time from the
  * functions of the libraries.  Prints the nanoseconds of the first call, and then their
  * mean for CALLS calls in all, after as many more as it takes to meet every function.
+ * With REALTIME in its environment, nothing else runs on its CPU meanwhile.
  */
 #include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -83,6 +85,10 @@ int main(int argc, char **argv)
 			errx(1, "%s", dlerror());
 		nr_links += get(links + nr_links);
 	}
+
+	/* Not before it has loaded its files, since a real-time task waits for no table. */
+	if (getenv("REALTIME") && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }))
+		err(1, "SCHED_FIFO");
 
 	now();
 	first = call(1, 1);
