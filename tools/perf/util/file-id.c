@@ -238,6 +238,19 @@ static bool copy_contents(int from, int to, u64 total)
 	return pos == total;
 }
 
+/*
+ * Gives the open file at @temp the name @path.  Another process may be storing the same file.
+ * Its copy is left in place if it is good, since we could be killed right after removing it.
+ */
+static bool link_copy(const struct file_id *id, const char *temp, const char *path)
+{
+	if (!linkat(AT_FDCWD, temp, AT_FDCWD, path, AT_SYMLINK_FOLLOW) || file_id__is_at(id, path))
+		return true;
+	unlink(path);
+	return !linkat(AT_FDCWD, temp, AT_FDCWD, path, AT_SYMLINK_FOLLOW) ||
+	       file_id__is_at(id, path);
+}
+
 static bool copy_to_dir(const struct file_id *id, int fd, const char *dir)
 {
 	char temp[PATH_MAX], path[PATH_MAX];
@@ -266,12 +279,8 @@ static bool copy_to_dir(const struct file_id *id, int fd, const char *dir)
 	/* The file may be in a private directory or a memfd, whatever its own mode says. */
 	done = copy_contents(fd, copy, st.st_size) && fd_has_id(copy, id) &&
 	       !fchmod(copy, (st.st_mode & 0700) | 0400);
-	if (done && named) {
-		done = !rename(temp, path);
-	} else if (done) {
-		unlink(path);
-		done = !linkat(AT_FDCWD, temp, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
-	}
+	if (done)
+		done = named ? !rename(temp, path) : link_copy(id, temp, path);
 	close(copy);
 	if (!done && named)
 		unlink(temp);
@@ -305,9 +314,9 @@ void mkdir_for_owner(const char *name)
 	setfsgid(getegid());
 }
 
-static bool link_to_dir(const char *hex, const char *dir)
+static bool link_to_dir(const struct file_id *id, const char *hex, const char *dir)
 {
-	char link[PATH_MAX], target[PATH_MAX], *slash;
+	char link[PATH_MAX], target[PATH_MAX], found[PATH_MAX], *slash;
 
 	if (!build_id_cache__linkname(hex, link, sizeof(link)))
 		return false;
@@ -317,6 +326,9 @@ static bool link_to_dir(const char *hex, const char *dir)
 	*slash = '/';
 
 	scnprintf(target, sizeof(target), "../..%s", dir + strlen(buildid_dir));
+	/* As in link_copy(), a link that already leads to a good copy is never removed. */
+	if (!symlink(target, link) || file_id__find_cached(id, found, sizeof(found)))
+		return true;
 	unlink(link);
 	return !symlink(target, link) || errno == EEXIST;
 }
@@ -341,7 +353,8 @@ int file_id__cache(const struct file_id *id, int fd, const char *name)
 	mkdir_for_owner(buildid_dir);
 	build_id__sprintf(&id->bytes, hex);
 	dir = build_id_cache__cachedir(hex, name, NULL, false, false);
-	done = dir && !mkdir_p(dir, 0755) && copy_to_dir(id, fd, dir) && link_to_dir(hex, dir);
+	done = dir && !mkdir_p(dir, 0755) && copy_to_dir(id, fd, dir) &&
+	       link_to_dir(id, hex, dir);
 	free(dir);
 	return done ? 0 : -1;
 }

@@ -37,6 +37,7 @@ enum version_state { VERSION__UNUSED, VERSION__OPENING, VERSION__READING, VERSIO
  * struct version - a file, between two changes of its inode
  * @state: Written last.  From %VERSION__OPENING on, all but @id is valid.
  * @lent: A worker saw it.
+ * @kept: The attempt to copy the file into the build ID cache has run to its end.
  * @dev: As stat() gave it.
  * @ino: Likewise.
  * @size: Likewise.
@@ -50,6 +51,7 @@ enum version_state { VERSION__UNUSED, VERSION__OPENING, VERSION__READING, VERSIO
 struct version {
 	enum version_state	state;
 	bool			lent;
+	bool			kept;
 	dev_t			dev;
 	u64			ino;
 	u64			size;
@@ -185,7 +187,7 @@ static bool is_packaged(const char *name, const struct version *version)
 	       !stat(name, &st) && (u64)st.st_size == version->size;
 }
 
-static void keep(int fd, const char *name, const struct version *version)
+static void copy_to_cache(int fd, const char *name, const struct version *version)
 {
 	char path[PATH_MAX];
 	u64 total;
@@ -203,6 +205,14 @@ static void keep(int fd, const char *name, const struct version *version)
 	}
 }
 
+static void keep(int fd, const char *name, struct version *version)
+{
+	__atomic_store_n(&keeping, true, __ATOMIC_RELAXED);
+	copy_to_cache(fd, name, version);
+	__atomic_store_n(&keeping, false, __ATOMIC_RELAXED);
+	__atomic_store_n(&version->kept, true, __ATOMIC_RELEASE);
+}
+
 static void identify(int fd, const char *name, struct version *version)
 {
 	struct version *listed = publish(version), after;
@@ -216,9 +226,7 @@ static void identify(int fd, const char *name, struct version *version)
 	listed->id = version->id;
 	set_state(listed, version->id.kind == FILE_ID__UNKNOWN ? VERSION__UNUSED :
 								 VERSION__IDENTIFIED);
-	__atomic_store_n(&keeping, true, __ATOMIC_RELAXED);
-	keep(fd, name, version);
-	__atomic_store_n(&keeping, false, __ATOMIC_RELAXED);
+	keep(fd, name, listed);
 }
 
 /* If it is the cache that a thread is stuck on, no more files are kept, and this is true. */
@@ -257,6 +265,9 @@ u64 seen_files__add(int fd, const char *name, struct file_id *id)
 	while ((old = next_version(old, VERSION__IDENTIFIED, now.ino))) {
 		if (old->ctime == now.ctime && old->size == now.size &&
 		    (old->dev == now.dev || old->name_hash == now.name_hash)) {
+			/* The worker that listed the version may not live to finish its copy. */
+			if (!__atomic_load_n(&old->kept, __ATOMIC_ACQUIRE))
+				keep(fd, name, old);
 			*id = old->id;
 			return old->since;
 		}
