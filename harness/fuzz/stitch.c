@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * perf's stitching of a damaged recording.  An input spells the recording's events briefly,
+ * perf's joining of the stacks of a damaged recording.  An input spells the events briefly,
  * and they need not be well formed.  No sample may get frames that are not its own.
  *
- * The file's header is sound, and its events are those that stitching looks at: perf's
+ * The file's header is sound, and its events are those that joining looks at: perf's
  * own parsers of the rest trust their input.
  */
 #include <byteswap.h>
@@ -18,7 +18,7 @@
 #include "util/callchain.h"
 #include "util/data.h"
 #include "util/debug.h"
-#include "util/deferred-merge.h"
+#include "util/deferred/rewrite.h"
 #include "util/event.h"
 #include "util/evlist.h"
 #include "util/evsel.h"

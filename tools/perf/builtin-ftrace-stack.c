@@ -25,7 +25,7 @@
 #include <subcmd/pager.h>
 #include <subcmd/parse-options.h>
 
-#include "util/call-site.h"
+#include "util/names/call-site.h"
 #include "util/callchain.h"
 #include "util/cpumap.h"
 #include "util/debug.h"

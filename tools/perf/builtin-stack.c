@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* perf stack: where the threads of a running process are, without stopping it. */
+/* perf stack: show the current stacks of a running process, without stopping it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,6 +18,7 @@
 #include "builtin.h"
 #include "util/callchain.h"
 #include "util/debug.h"
+#include "util/deferred/status.h"
 #include "util/dso.h"
 #include "util/env.h"
 #include "util/escape.h"
@@ -28,7 +29,6 @@
 #include "util/map.h"
 #include "util/sframe/sframe.h"
 #include "util/srcline.h"
-#include "util/stack-end.h"
 #include "util/symbol.h"
 #include "util/synthetic-events.h"
 #include "util/target.h"
@@ -37,12 +37,12 @@
 
 /**
  * struct task - one thread, as /proc shows it
- * @tid: Its id.
- * @pid: That of its process.
- * @state: The letter from its status.
- * @name: Its name.
- * @text: Its callchain file.
- * @group_size: For the first of the threads that have the same stack, how many do.
+ * @tid: The thread id.
+ * @pid: The id of the thread's process.
+ * @state: The letter of the thread's state, such as R or S.
+ * @name: The thread's name.
+ * @text: The contents of the thread's /proc/PID/callchain.
+ * @group_size: In the first of the threads that share a stack, the number of those threads.
  */
 struct task {
 	pid_t	tid;
@@ -83,7 +83,7 @@ static int task__read(struct task *task, pid_t tid)
 	int err;
 
 	*task = (struct task) { .tid = tid };
-	/* The kernel escapes a newline in the name, so these can only be the real fields. */
+	/* The kernel escapes newlines in the thread's name, so a name cannot fake these fields. */
 	err = read_proc(tid, "status", &status);
 	if (err)
 		return err;
@@ -125,7 +125,7 @@ static int task__cmp(const void *a, const void *b)
 	return task__cmp_stack(a, b) ?: ((struct task *)a)->tid - ((struct task *)b)->tid;
 }
 
-/* The few that differ from the crowd are the interesting ones, so they come last. */
+/* Larger groups come first.  The rare stacks are the interesting ones, and stay on the screen. */
 static int group__cmp(const void *left, const void *right)
 {
 	const struct task *a = *(struct task **)left, *b = *(struct task **)right;
@@ -173,7 +173,7 @@ static void print_frame(const struct callchain_cursor_node *node)
 	putchar('\n');
 }
 
-/* Prints the kernel's frames, which come with names, and puts the others in @sample. */
+/* Print the kernel frames, which /proc has already named, and put the user frames in @sample. */
 static void parse_stack(char *text, struct perf_sample *sample)
 {
 	struct ip_callchain *chain = sample->callchain;
@@ -200,9 +200,9 @@ static int print_stack(struct task *task, struct machine *machine, struct evsel 
 	int err = -ENOMEM;
 
 	perf_sample__init(&sample, /*all=*/true);
-	/* Any cookie, so that the stack is read as a deferred one is. */
+	/* A nonzero cookie makes perf resolve the stack as a deferred one. */
 	sample.deferred_cookie = 1;
-	/* A line is longer than the address that it gives. */
+	/* This is enough: each 8-byte entry comes from a line of more than 4 characters. */
 	sample.callchain = malloc(2 * strlen(task->text) + 2 * sizeof(u64));
 	if (thread && sample.callchain) {
 		parse_stack(task->text, &sample);
@@ -222,7 +222,10 @@ static int print_stack(struct task *task, struct machine *machine, struct evsel 
 	return err;
 }
 
-/* Through a thread that has a user stack, since the main thread may have exited. */
+/*
+ * Read each process's mappings through a thread that has a user stack, because the main thread
+ * may have exited and then shows none.
+ */
 static int load_maps(struct machine *machine, const struct task *tasks, size_t nr,
 		     struct sframe_supply *supply)
 {
@@ -287,7 +290,7 @@ static void explain(pid_t tid, int err)
 		pr_err("That takes the right to debug it. See kernel.yama.ptrace_scope.\n");
 }
 
-/* A thread that has gone meanwhile is no error, unless all have. */
+/* A thread that exits before it is read is no error, unless no thread is left. */
 static int show_threads(struct perf_thread_map *threads, struct sframe_supply *supply)
 {
 	struct task *tasks = calloc(perf_thread_map__nr(threads), sizeof(*tasks));
@@ -345,7 +348,7 @@ static int show_target(struct target *target, const struct sframe_options *side_
 
 int cmd_stack(int argc, const char **argv)
 {
-	/* The tables are made first, so that no thread ever waits for one. */
+	/* The side tables are made before any stack is read, so no thread waits for one. */
 	struct sframe_options side_tables = { .enabled = true };
 	struct target target = { .uid = UINT_MAX };
 	const struct option options[] = {

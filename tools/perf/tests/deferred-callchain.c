@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Write made-up recordings with deferred callchains, and see what a tool gets
- * from them.  Each is tried as a file and as a pipe, in both byte orders.
+ * Write synthetic recordings with deferred callchains, and check the callchains that a tool
+ * gets from them.  Each recording is read as a file and as a pipe, in both byte orders.
  */
 #include <byteswap.h>
 #include <limits.h>
@@ -15,8 +15,8 @@
 
 #include "data.h"
 #include "debug.h"
-#include "deferred-index.h"
-#include "deferred-queue.h"
+#include "deferred/index.h"
+#include "deferred/queue.h"
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -30,15 +30,15 @@
 #define KERNEL_IP	0xffffffff81000000ULL
 #define DEPTH		200
 
-/* One event.  A recording is an array of them that ends in END. */
+/* One event of a recording.  A recording is an array of steps, terminated by END. */
 struct step {
-	enum { END, SAMPLE, STACK, EXIT, ROUND } kind;
+	enum { END, SAMPLE, STACK, EXIT, ROUND, AUX, ATTR } kind;
 	u32	tid;
 	u64	cookie;
-	/* STACK: its frames.  SAMPLE: the user frames that the tool must get. */
+	/* The number of frames in a STACK, or of user frames that a SAMPLE must end up with. */
 	u64	nr;
-	u64	time;		/* 0 for the place in the array */
-	u64	claimed_nr;	/* STACK: what its nr field says, if not 0 */
+	u64	time;		/* if 0, the step's index plus 1 */
+	u64	claimed_nr;	/* STACK: if not 0, a false value for the nr field */
 	u64	marker_at;	/* STACK: a context marker replaces this frame, if not 0 */
 	bool	status;		/* STACK: a status follows the frames */
 };
@@ -102,7 +102,7 @@ static void put_attr(struct writer *w)
 	fwrite(&attr, sizeof(attr), 1, w->file);
 }
 
-/* A sample's ip is its place in the recording, so the checker can find it. */
+/* A sample's ip is the index of its step, so that check_sample() can find the step. */
 static void put_step(struct writer *w, const struct step *step, u64 place)
 {
 	u64 time = step->time ?: place + 1;
@@ -135,6 +135,17 @@ static void put_step(struct writer *w, const struct step *step, u64 place)
 		put_tid(w, step->tid);
 		put64(w, time);
 		break;
+	case AUX:
+		/* The next step, a STACK of step->nr frames, is this record's trailing data. */
+		put_header(w, PERF_RECORD_AUXTRACE, 0, 5);
+		put64(w, (5 + step->nr) * sizeof(u64));
+		for (int i = 0; i < 4; i++)
+			put64(w, 0);
+		return;
+	case ATTR:
+		put_header(w, PERF_RECORD_HEADER_ATTR, 0, sizeof(test_attr) / sizeof(u64));
+		put_attr(w);
+		return;
 	case ROUND:
 	case END:
 	default:
@@ -198,7 +209,7 @@ static int check_sample(const struct perf_tool *tool, union perf_event *event __
 }
 
 /* Returns the number of samples that the tool got, or -1 if the session failed. */
-static int replay(const struct step *steps, bool pipe, bool swap, int *nr_unstitched)
+static int replay(const struct step *steps, bool pipe, bool swap, int *nr_unjoined)
 {
 	char path[] = "/tmp/perf-test-deferred-XXXXXX";
 	struct perf_data data = { .path = path, .mode = PERF_DATA_MODE_READ };
@@ -220,12 +231,12 @@ static int replay(const struct step *steps, bool pipe, bool swap, int *nr_unstit
 	TEST_ASSERT_VAL("no session", !IS_ERR(session));
 
 	err = perf_session__process_events(session);
-	*nr_unstitched = session->evlist->stats.nr_unstitched_samples;
+	*nr_unjoined = session->evlist->stats.nr_unjoined_samples;
 	perf_session__delete(session);
 	return err ? -1 : checker.nr_samples;
 }
 
-static int check_recording(const struct step *steps, int unstitched)
+static int check_recording(const struct step *steps, int unjoined)
 {
 	int samples = 0;
 
@@ -233,11 +244,11 @@ static int check_recording(const struct step *steps, int unstitched)
 		samples += steps[i].kind == SAMPLE;
 
 	for (int form = 0; form < 4; form++) {
-		int got_unstitched, got = replay(steps, form & 1, form & 2, &got_unstitched);
+		int got_unjoined, got = replay(steps, form & 1, form & 2, &got_unjoined);
 
 		pr_debug("pipe %d, swapped %d\n", form & 1, form >> 1);
 		TEST_ASSERT_EQUAL("samples", got, samples);
-		TEST_ASSERT_EQUAL("unstitched samples", got_unstitched, unstitched);
+		TEST_ASSERT_EQUAL("unjoined samples", got_unjoined, unjoined);
 	}
 	return TEST_OK;
 }
@@ -261,12 +272,12 @@ static int test__join(struct test_suite *test __maybe_unused, int subtest __mayb
 		STEP(ROUND,  0, 0, 0),
 		STEP(STACK,  1, 10, 3),
 		STEP(STACK,  1, 10, 3),
-		/* Two CPUs' buffers, the later one first. */
+		/* The ring buffers of two CPUs were written with the later events first. */
 		STEP(STACK,  3, 14, 2, .time = 103),
 		STEP(SAMPLE, 3, 14, 2, .time = 102),
 		STEP(STACK,  3, 13, 4, .time = 101),
 		STEP(SAMPLE, 3, 13, 4, .time = 100),
-		/* A CPU-wide event samples on after the exit record. */
+		/* A CPU-wide event samples a thread even after its EXIT record. */
 		STEP(SAMPLE, 4, 15, 2, .time = 104),
 		STEP(EXIT,   4, 0, 0, .time = 105),
 		STEP(STACK,  4, 15, 2, .time = 106),
@@ -285,16 +296,16 @@ static int test__orphans(struct test_suite *test __maybe_unused, int subtest __m
 {
 	static const struct step steps[] = {
 		STEP(STACK,  1, 9, 7),
-		/* Another thread's cookie, then another cookie of the thread. */
+		/* Neither stack matches: one has another tid, the other another cookie. */
 		STEP(SAMPLE, 1, 10, 0),
 		STEP(STACK,  2, 10, 3),
 		STEP(STACK,  1, 11, 3),
-		/* The tid is used again. */
+		/* A new thread reuses the tid of one whose stack never came. */
 		STEP(SAMPLE, 3, 12, 0),
 		STEP(EXIT,   3, 0, 0),
 		STEP(SAMPLE, 3, 13, 2),
 		STEP(STACK,  3, 13, 2),
-		/* A walk that failed is no loss. */
+		/* An empty stack does not count as a missing one. */
 		STEP(SAMPLE, 4, 14, 0),
 		STEP(STACK,  4, 14, 0),
 		STEP(SAMPLE, 5, 15, 0),
@@ -306,24 +317,49 @@ static int test__orphans(struct test_suite *test __maybe_unused, int subtest __m
 
 static int test__corrupt(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	static const u64 lies[] = { 4, 5, 8192, 1ULL << 61, ULLONG_MAX };
+	static const u64 bad_counts[] = { 4, 5, 8192, 1ULL << 61, ULLONG_MAX };
 	static const struct step marker[] = {
 		STEP(SAMPLE, 1, 10, 2),
 		STEP(STACK,  1, 10, 5, .marker_at = 2),
 		{}
 	};
-	int unstitched;
+	int unjoined;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lies); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(bad_counts); i++) {
 		/* No sample, so only the record itself can make the session fail. */
-		const struct step steps[] = { STEP(STACK, 1, 10, 3, .claimed_nr = lies[i]), {} };
+		const struct step steps[] = {
+			STEP(STACK, 1, 10, 3, .claimed_nr = bad_counts[i]),
+			{}
+		};
 
 		for (int form = 0; form < 4; form++) {
 			TEST_ASSERT_VAL("accepted",
-					replay(steps, form & 1, form & 2, &unstitched) < 0);
+					replay(steps, form & 1, form & 2, &unjoined) < 0);
 		}
 	}
 	return check_recording(marker, 0);
+}
+
+/* Hardware trace data follows its record, and must be skipped even if it looks like a stack. */
+static int test__trailing_data(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const struct step steps[] = {
+		STEP(SAMPLE, 1, 10, 3),
+		STEP(AUX,    0, 0, 7),
+		STEP(STACK,  1, 10, 7),
+		STEP(STACK,  1, 10, 3),
+		{}
+	};
+
+	return check_recording(steps, 0);
+}
+
+/* An attr makes a session start joining.  One among a file's events must not restart the scan. */
+static int test__late_attr(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const struct step steps[] = { STEP(ATTR, 0, 0, 0), {} };
+
+	return check_recording(steps, 0);
 }
 
 /* Threads enter and leave the kernel at random, and one stack in eight is lost. */
@@ -332,7 +368,7 @@ static int test__random(struct test_suite *test __maybe_unused, int subtest __ma
 	static struct step steps[8000];
 	struct step threads[16] = {};
 	unsigned int seed = 1;
-	int unstitched = 0;
+	int unjoined = 0;
 	u64 cookie = 0;
 	size_t n = 0;
 
@@ -352,7 +388,7 @@ static int test__random(struct test_suite *test __maybe_unused, int subtest __ma
 		} else if (dice < 12) {
 			steps[n] = *thread;
 			steps[n++].kind = SAMPLE;
-			unstitched += !thread->nr;
+			unjoined += !thread->nr;
 		} else {
 			if (thread->nr)
 				steps[n++] = *thread;
@@ -363,10 +399,10 @@ static int test__random(struct test_suite *test __maybe_unused, int subtest __ma
 		if (threads[tid].cookie && threads[tid].nr)
 			steps[n++] = threads[tid];
 	}
-	return check_recording(steps, unstitched);
+	return check_recording(steps, unjoined);
 }
 
-static int test__spilled(struct test_suite *test, int subtest)
+static int test__index_on_disk(struct test_suite *test, int subtest)
 {
 	size_t max_memory = deferred_index__max_memory;
 	int result;
@@ -409,7 +445,7 @@ static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest
 	TEST_ASSERT_VAL("no memory", evlist && queue);
 	evlist__add(evlist, evsel__new(&attr));
 
-	/* A thread that never wakes. */
+	/* The stack of these samples never comes, so the queue fills up. */
 	for (; added < 10000; added++)
 		TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &sample));
 	held = added - delivered;
@@ -430,13 +466,15 @@ static struct test_case deferred_callchain_tests[] = {
 	TEST_CASE("Deferred callchains are joined", join),
 	TEST_CASE("Deferred callchains with a half missing", orphans),
 	TEST_CASE("Deferred callchains that are corrupt", corrupt),
+	TEST_CASE("Deferred callchains among hardware trace data", trailing_data),
+	TEST_CASE("Deferred callchains with an attr among the events", late_attr),
 	TEST_CASE("Deferred callchains in random order", random),
-	TEST_CASE("Deferred callchains with the index on disk", spilled),
+	TEST_CASE("Deferred callchains with the index on disk", index_on_disk),
 	TEST_CASE("Deferred callchains wait in a bounded queue", queue_limit),
 	{ .name = NULL, }
 };
 
 struct test_suite suite__deferred_callchain = {
-	.desc = "Deferred callchain stitching",
+	.desc = "Deferred callchain joining",
 	.test_cases = deferred_callchain_tests,
 };

@@ -7,13 +7,14 @@
 #include <perf/event.h>
 
 /**
- * perf_event__compressed_data - find the bytes in either kind of compressed record
- * @event: The record.  One of the second kind is padded, and so has a length first.
- * @header: Its header, in our byte order.
- * @swap: The rest is in the other.
- * @size: Set to the number of bytes, all of which are within the record.
+ * perf_event__compressed_data - find the payload of a compressed record
+ * @event: A PERF_RECORD_COMPRESSED or PERF_RECORD_COMPRESSED2.  The latter is padded, so its
+ *	payload is preceded by a length.
+ * @header: The header of @event, in host byte order.
+ * @swap: Whether the rest of @event is in the other byte order.
+ * @size: Set to the size of the payload, which never reaches beyond the record.
  *
- * Return: The first of them.
+ * Return: The start of the payload.
  */
 static inline void *perf_event__compressed_data(void *event, const struct perf_event_header *header,
 						bool swap, size_t *size)

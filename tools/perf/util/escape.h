@@ -6,8 +6,9 @@
 
 /**
  * fputs_escaped - print text that a traced program may have chosen
- * @text: The text.
- * @fp: Gets it on one line, with octal escapes for all but printable ASCII.
+ * @text: The text, which may contain control characters.
+ * @fp: The stream.  Every byte other than printable ASCII is written as an octal escape, so
+ *	the text stays on one line and cannot control a terminal.
  */
 static inline void fputs_escaped(const char *text, FILE *fp)
 {

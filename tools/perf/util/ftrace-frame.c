@@ -11,7 +11,7 @@
 #include <linux/string.h>
 
 #include "build-id.h"
-#include "call-site.h"
+#include "names/call-site.h"
 #include "dso.h"
 #include "escape.h"
 #include "hashmap.h"

@@ -24,7 +24,7 @@
 #include "ftrace-buffer.h"
 #include "ftrace-frame.h"
 #include "hashmap.h"
-#include "stack-end.h"
+#include "deferred/status.h"
 
 /* In common_flags: a hard interrupt, a soft one, an NMI. */
 #define CONTEXT_FLAGS		(0x08 | 0x10 | 0x40)

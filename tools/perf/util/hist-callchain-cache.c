@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * With --children, each frame of a sample is looked up in the histogram, and the rest of
- * the callchain is added to that entry's call tree.  The work grows with the square of
- * the depth.  But most samples have the same functions as an earlier one, so remember
- * where each callchain went, and only count it when it comes again.
+ * A cache that speeds up perf report --children for callchains that repeat.
+ *
+ * With --children, each frame of a sample is looked up in the histogram, and the rest of the
+ * callchain is added to that entry's call tree.  The work grows with the square of the depth.
+ * But most samples have the same functions as an earlier sample.  So the cache remembers which
+ * entries and tree nodes a callchain was added to, merely counts its repeats, and adds their
+ * total at the end.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -14,7 +17,7 @@
 #include "callchain.h"
 #include "evsel.h"
 #include "hashmap.h"
-#include "hist-repeat.h"
+#include "hist-callchain-cache.h"
 #include "hist.h"
 #include "map.h"
 #include "sample.h"
@@ -22,18 +25,22 @@
 #include "symbol_conf.h"
 
 #define BUCKET_BITS	13
-/* Room for some 4,000 callchains of 40 frames.  When it is full, all are forgotten. */
+/* Room for about 4,000 callchains of 40 frames.  A full cache is flushed and starts empty. */
 #define MAX_BYTES	(8 << 20)
-/* To remember all callchains costs 5% if none repeats.  Then only one in so many is. */
+/*
+ * Caching every callchain costs 5% more time if none ever repeats.  So while none does, only
+ * one new callchain in this many is cached.
+ */
 #define CHAIN_COST	16
 
 /**
- * struct frame - a frame of a remembered callchain
- * @id: Its symbol, or else its DSO.
- * @ip: Its address if it has no symbol, or else 0.
- * @he: The entry that it added to.  NULL if an earlier frame had the same.
- * @end: Where the callchain ends in the call tree of @he, if that has one.
- * @cpumode: The mode that it counted for.
+ * struct frame - one frame of a cached callchain
+ * @id: The frame's symbol, or its DSO if it has no symbol.
+ * @ip: The frame's address if it has no symbol, and 0 otherwise.
+ * @he: The histogram entry that the frame was added to, or NULL if an earlier frame of the
+ *	callchain was added to the same entry.
+ * @end: Where the callchain ends in the call tree of @he, or NULL if @he has no tree.
+ * @cpumode: The CPU mode under which the frame was counted.
  */
 struct frame {
 	const void		*id;
@@ -44,16 +51,17 @@ struct frame {
 };
 
 /**
- * struct chain - a remembered callchain
- * @next: The next in its bucket.
- * @hash: Of @self and the frames.
- * @self: The sample's own entry.  That stands for its event, command and thread.
- * @end: Where the callchain ends in the call tree of @self, if that has one.
- * @period: The sum for the repeats.
- * @count: How many there were.
- * @cpumode: The sample's, which a frame inherits if it is in no map.
+ * struct chain - a cached callchain
+ * @next: The next callchain in the same hash bucket.
+ * @hash: The hash of @self and @frames.
+ * @self: The histogram entry of the sample itself, which implies its event, command and
+ *	thread.
+ * @end: Where the callchain ends in the call tree of @self, or NULL if @self has no tree.
+ * @period: The total period of the repeats.
+ * @count: The number of repeats.
+ * @cpumode: The CPU mode of the sample, which a frame outside any map inherits.
  * @nr: The number of @frames.
- * @frames: In the cursor's order.
+ * @frames: The frames, in the cursor's order.
  */
 struct chain {
 	struct chain		*next;
@@ -69,13 +77,13 @@ struct chain {
 
 static struct chain *buckets[1 << BUCKET_BITS];
 static size_t bytes;
-/* Each new callchain earns 1 and each repeat CHAIN_COST, the price of remembering one. */
+/* Caching a callchain costs CHAIN_COST credits.  A miss earns 1, and a hit earns CHAIN_COST. */
 static u64 credit = 512 * CHAIN_COST;
 
 /* The callchain that is being added for the first time, or NULL. */
 static struct chain *new_chain;
 
-/* Whether samples with the same functions are sure to go to the same places. */
+/* Whether samples with the same functions always go to the same entries and tree nodes. */
 static bool can_repeat(struct hists *hists)
 {
 	struct perf_hpp_fmt *fmt;
@@ -84,7 +92,7 @@ static bool can_repeat(struct hists *hists)
 	    symbol_conf.show_branchflag_count || symbol_conf.res_sample)
 		return false;
 
-	/* Then the order of nodes or entries is not transitive, and a search can miss. */
+	/* In these cases nodes or entries have no total order, so a search for one can miss it. */
 	if (callchain_order_mixed || (hists__has(hists, sym) && !hists__has(hists, dso)))
 		return false;
 
@@ -124,7 +132,10 @@ static bool has_frames(const struct chain *chain, const struct callchain_cursor 
 	return true;
 }
 
-/* An entry takes the map of its latest sample, and only hists__add_entry() changes that. */
+/*
+ * Whether the cached entries already have the maps of this sample's frames.  An entry must take
+ * the map of its latest sample, and a cache hit would skip that update.
+ */
 static bool has_maps(const struct chain *chain, const struct callchain_cursor *cursor)
 {
 	const struct callchain_cursor_node *node = cursor->first;
@@ -143,7 +154,7 @@ static struct chain **bucket_of(u64 hash)
 	return &buckets[hash_bits(hash, BUCKET_BITS)];
 }
 
-/* Sets the hash of @key, which has no frames. */
+/* Look up the callchain in @cursor.  @key has the sample's entry and mode, and gets the hash. */
 static struct chain *find_chain(struct chain *key, const struct callchain_cursor *cursor)
 {
 	const struct callchain_cursor_node *node = cursor->first;
@@ -163,7 +174,7 @@ static struct chain *find_chain(struct chain *key, const struct callchain_cursor
 	return chain;
 }
 
-/* Returns NULL if there is no credit or no memory, which only costs time. */
+/* Cache the callchain in @cursor.  Returns NULL, which is no error, without credit or memory. */
 static struct chain *add_chain(const struct chain *key, const struct callchain_cursor *cursor)
 {
 	size_t size = sizeof(struct chain) + cursor->nr * sizeof(struct frame);
@@ -206,6 +217,7 @@ static void add_repeats(const struct chain *chain)
 	}
 }
 
+/* Add the counted repeats to their entries and call trees, and empty the cache. */
 void hist_repeats__flush(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(buckets); i++) {
@@ -249,7 +261,7 @@ static int add_single_entry(struct hist_entry_iter *iter, struct addr_location *
 		chain->period += iter->sample->period;
 		chain->count++;
 		credit += CHAIN_COST;
-		/* That leaves no frame for next_entry(). */
+		/* Move the cursor to its end, so that next_entry() finds no frame to add. */
 		cursor->pos = cursor->nr;
 		return 0;
 	}

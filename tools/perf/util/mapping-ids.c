@@ -28,7 +28,7 @@
 
 #include "config.h"
 #include "debug.h"
-#include "dso-contents.h"
+#include "names/dso-contents.h"
 #include "dso.h"
 #include "event.h"
 #include "evlist.h"

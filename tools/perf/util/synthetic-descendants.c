@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Names and mappings for the tasks that have inherited events, but whose own records are not
- * in the file: they started before the events were enabled, or before the file was rotated.
+ * Synthesize names and mappings for the descendants of the traced tasks.  A descendant inherits
+ * the events, but its own COMM and MMAP records are not in the file if it started before the
+ * events were enabled, or before the file was rotated.
  */
 #include <dirent.h>
 #include <stdio.h>
@@ -17,9 +18,9 @@
 #include "synthetic-events.h"
 #include "thread_map.h"
 
-/* A bound, in case ids are reused while parents are followed */
+/* Ends the search through a process's ancestors, which reused pids could turn into a loop. */
 #define MAX_GENERATIONS	1024
-/* In /proc/PID/stat, as proc(5) numbers them */
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
 #define NAME_FIELD	2
 #define PARENT_FIELD	4
 #define START_FIELD	22
@@ -33,7 +34,7 @@ static bool read_birth(pid_t pid, pid_t *parent, unsigned long long *start)
 	scnprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	if (filename__read_str(path, &text, &size))
 		return false;
-	/* The name before it can hold anything. */
+	/* The command name may itself contain ')', so look for the last one. */
 	fields = strrchr(text, ')');
 	for (int i = NAME_FIELD + 1; fields && i <= START_FIELD; i++) {
 		fields = strchr(fields + 1, ' ');
@@ -48,7 +49,7 @@ static bool read_birth(pid_t pid, pid_t *parent, unsigned long long *start)
 }
 
 /* A process that is older than perf cannot have inherited its events. */
-static bool is_heir(pid_t pid, struct intlist *targets, unsigned long long perf_start)
+static bool is_descendant(pid_t pid, struct intlist *targets, unsigned long long perf_start)
 {
 	unsigned long long start = 0;
 
@@ -62,19 +63,21 @@ static bool is_heir(pid_t pid, struct intlist *targets, unsigned long long perf_
 }
 
 /**
- * perf_event__synthesize_heirs - describe the threads and processes that @threads have started
- * @tool: For @process.
- * @threads: Those that the events were opened on.  Their mappings are left to the caller.
- * @process: Takes the events.
- * @machine: The host.
- * @needs_mmap: Whether to describe mappings.
- * @mmap_data: Whether that includes those of data.
+ * perf_event__synthesize_descendants - describe the tasks that @threads have started
+ * @tool: Passed to @process.
+ * @threads: The threads on which the events were opened.  The caller describes their
+ *	mappings.
+ * @process: Gets the synthesized events.
+ * @machine: The host machine.
+ * @needs_mmap: Whether to describe mappings as well as names.
+ * @mmap_data: Whether to include the mappings that are not executable.
  *
- * A process that has lost its parent is not found.  One that exits meanwhile is no error.
+ * A process whose parent has exited is not found.  One that exits during the call is skipped.
  */
-void perf_event__synthesize_heirs(const struct perf_tool *tool, struct perf_thread_map *threads,
-				  perf_event__handler_t process, struct machine *machine,
-				  bool needs_mmap, bool mmap_data)
+void perf_event__synthesize_descendants(const struct perf_tool *tool,
+					struct perf_thread_map *threads,
+					perf_event__handler_t process, struct machine *machine,
+					bool needs_mmap, bool mmap_data)
 {
 	struct intlist *targets = intlist__new(NULL);
 	unsigned long long perf_start = 0;
@@ -92,7 +95,7 @@ void perf_event__synthesize_heirs(const struct perf_tool *tool, struct perf_thre
 		bool is_target = intlist__has_entry(targets, pid);
 		struct perf_thread_map *tasks;
 
-		if (pid <= 0 || !(is_target || is_heir(pid, targets, perf_start)))
+		if (pid <= 0 || !(is_target || is_descendant(pid, targets, perf_start)))
 			continue;
 		tasks = thread_map__new_by_pid(pid);
 		if (tasks && (!is_target || perf_thread_map__nr(tasks) > 1))

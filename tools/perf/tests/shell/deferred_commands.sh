@@ -9,7 +9,7 @@ perf check feature -q libpython && perf check feature -q libtraceevent || exit 2
 scripts=$(realpath "$lib/../../../scripts/python")
 export PERF_EXEC_PATH=${scripts%/scripts/python}
 
-# Whether the text has these words, in this order.
+# Succeeds if the output has the given words, in that order.
 in_order() {
 	tr -s '[:space:]' ' ' <out | grep -qE "$(printf '\\b%s\\b.*' "$@")"
 }
@@ -38,7 +38,7 @@ perf record -q -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$program" 
 report=(perf report --kallsyms /dev/null --dsos 'a program')
 
 echo "perf report"
-# With --dsos, a caller is hidden if the first sample below it is in a library.
+# Do not filter with --dsos, which hides a caller whose first sample is in a library.
 perf report --kallsyms /dev/null --stdio --children -s sym -g none >out 2>err
 grep -Eq '^ +[1-9][0-9]+\.[0-9]+% +0\.[0-9]+% +\[\.\] outer' out
 "${report[@]}" --stdio --no-children -g caller,0,caller,srcline >out 2>err
@@ -96,6 +96,6 @@ echo "perf top"
 eventually test -s ready
 on_terminal '' '0\.00%[^\n]* outer' \
 	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe -p $!
-# As a threshold in percent, the number would hide the call graphs.
+# 4000 must be read as a depth.  As a threshold in percent, it would hide every call graph.
 on_terminal '' '---.*outer' \
 	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe,4000,caller -p $!

@@ -9,7 +9,7 @@ record=(perf record -q -B --no-bpf-event --call-graph sframe)
 pause=(-e syscalls:sys_enter_ppoll)
 sleeper="1 outermost sys_enter_ppoll main outer inner sleep_for_ever"
 
-# sleepers THREADS OPTION...: records in the background until they are asleep.
+# sleepers THREADS OPTION...: starts a recording, and waits until all the threads are asleep.
 sleepers() {
 	: >ready
 	"${record[@]}" "${pause[@]}" "${@:2}" -- "$program" sleep "$1" >ready 2>err &
@@ -18,7 +18,7 @@ sleepers() {
 	eventually all_asleep "$(pgrep -f "^$program")"
 }
 
-# perf ends with the signal that stopped it, after it has killed the program.
+# perf kills the program and then dies of the SIGTERM itself, hence the status 143.
 stop() {
 	kill -TERM $recorder
 	wait $recorder || [ $? = 143 ]
@@ -32,7 +32,7 @@ for scope in --inherit -a; do
 	same "$(grep -v sched_process_exit out)" "1 outermost sys_enter_execve main outer inner
 1 outermost sys_enter_exit_group main outer inner
 $sleeper"
-	# Only a CPU-wide event is still there when the memory has gone.
+	# Only a CPU-wide event still samples a task after the task has released its memory.
 	late="1 outermost sched_process_exit main outer inner"
 	[ "$scope" = --inherit ] ||
 		same "$(grep sched_process_exit out)" "$late"$'\n'"$late sleep_for_ever"
@@ -49,7 +49,7 @@ done
 for options in --inherit --threads; do
 	echo "More sleepers than the ring buffers hold, with $options"
 	rm -rf perf.data
-	# A sample takes fewer bytes than its stack, so the samples do fit.
+	# The small ring buffer holds all the samples, but not all their larger stacks at once.
 	sleepers 300 -o perf.data -m 8 --user-callchains "$options"
 	stop
 	perf script -F stackend >out 2>err
@@ -86,7 +86,7 @@ echo "A sleeper does not hold up a pipe"
 mkfifo pipe
 : >out
 stdbuf -oL perf script -i - -F ip,sym <pipe >out 2>err &
-# The reader sorts, and so shows an event only when later ones have come.
+# perf script sorts events and shows one only after later ones have come, so keep making some.
 # shellcheck disable=SC2016 # for that shell
 "${record[@]}" "${pause[@]}" -e syscalls:sys_enter_clock_nanosleep -o - -- \
 	sh -c '"$0" sleep 1 & while :; do sleep 0.2; done' "$program" >pipe 2>/dev/null &

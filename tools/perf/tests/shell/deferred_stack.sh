@@ -5,7 +5,7 @@
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh
 . "$(dirname "$0")/lib/deferred.sh"
 
-# "2 left_side take_both": the threads in each group, and the program's frames
+# Prints each group's number of threads and its frames in the program: "2 left_side take_both"
 groups() {
 	awk '/^[0-9]+ thread/ { if (frames) print count frames; count = $1; frames = "" }
 	     /a program\)/ && $2 !~ /^_start/ { sub(/\+0x.*/, "", $2); frames = " " $2 frames }
@@ -40,7 +40,7 @@ grep -q 'take_both.* waiting_workload.c:[0-9]' out
 
 echo "Without tables it says that the stacks are incomplete"
 perf stack -p $pid --no-side-tables >out 2>err
-# On arm64, frame records lead on from the C library, though past some callers.
+# On arm64 the walk gets out of the C library by frame pointers, so the stack is only guessed.
 grep -qF -e '[incomplete:no_table]' -e '[guessed]' out
 
 echo "The owner sees user frames only, and others nothing"

@@ -20,7 +20,8 @@ install_subject() {
 	cp "$1" "$subject"
 }
 
-# survives_rebuild RECORDING: the right names from the cache, and none without it
+# survives_rebuild RECORDING: checks that the build ID cache gives the right names after a
+# rebuild, and that no names are shown without the cache.
 survives_rebuild() {
 	cp "$replacement" "$subject"
 	same "$(callers -i "$1")" "3 keep"
@@ -32,7 +33,7 @@ survives_rebuild() {
 	same "$(callers -i "$1")" "3 keep"
 }
 
-# start_loop FILE: as $pid
+# start_loop FILE: runs FILE as the subject in the background, and sets $pid.
 start_loop() {
 	install_subject "$1"
 	rm -f ready
@@ -132,7 +133,7 @@ bash "$PERF_EXEC_PATH/perf-archive.sh" piped >out 2>err
 tar tf piped.tar.bz2 >out
 grep -q 'subject/.*/elf' out
 
-# ftrace_callers PROGRAM SCRIPT: in which $0 is that program
+# ftrace_callers PROGRAM SCRIPT: traces the shell SCRIPT, in which $0 is a copy of PROGRAM.
 ftrace_callers() {
 	forget
 	install_subject "$1"
@@ -146,7 +147,7 @@ echo "perf ftrace stack, on programs that are gone or replaced at the end"
 {
 	same "$(ftrace_callers first '"$0"; rm "$0"')" "3 keep"
 	same "$(ftrace_callers bare '"$0"; cp bare2 "$0"')" "3 keep"
-	# With no build IDs, the trace does not say which of the two a frame is in.
+	# With no build IDs, the trace does not say which of the two files a frame is in.
 	same "$(ftrace_callers bare '"$0"; rm "$0"; cp bare2 "$0"; "$0"')" ""
 	grep -q '^No symbols for .*/subject' err
 }

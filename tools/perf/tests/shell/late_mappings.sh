@@ -5,7 +5,8 @@
 # shellcheck source=tools/perf/tests/shell/lib/rebuilt.sh
 . "$(dirname "$0")/lib/rebuilt.sh"
 
-# Starts no process, since the server could have its tables ready by then.
+# Stops the process that supplies side tables.  This uses only shell builtins: in the time
+# that it takes to start a command, the supplier could finish its tables.
 stop_server() {
 	local stat name parent
 
@@ -19,7 +20,8 @@ stop_server() {
 	false
 }
 
-# while_waiting COMMAND...: $pid opens a library and starts a thread before the tables are ready
+# while_waiting COMMAND...: runs COMMAND on the subject, which opens a library and starts a
+# thread while COMMAND is still waiting for side tables.
 while_waiting() {
 	rm -rf "$HOME/.debug" ready
 	"$subject" late "$dir/subject.so" >ready &

@@ -20,12 +20,13 @@ compile() {
 # If the assembler cannot write a table, perf makes one.
 compile -Wa,--gsframe 2>/dev/null || compile || exit 2
 
-# record DEPTH OPTION...
+# record DEPTH OPTION...: records the workload while it recurses DEPTH times.
 record() {
 	perf record -q -B -e page-faults:k -c 1 -o "$data" "${@:2}" -- "$program" "$1"
 }
 
-# Each stack that has leaf in it, with how often it came: "10 kernel leaf recurse*3 main"
+# Prints each distinct stack that contains leaf(), after its number of samples, such as
+# "10 kernel leaf recurse*3 main".
 fold() {
 	awk 'function flush() {
 		if (last)
@@ -66,7 +67,7 @@ same() {
 	[ "$1" = "$2" ] || { printf 'Got:\n%s\nExpected:\n%s\n' "$1" "$2"; false; }
 }
 
-# refused MESSAGE ARGUMENT...
+# refused MESSAGE ARGUMENT...: checks that perf ARGUMENT... fails and prints MESSAGE.
 refused() {
 	if perf "${@:2}" >"$dir/err" 2>&1 </dev/null; then false; fi
 	grep -q -- "$1" "$dir/err"

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Getting the user stacks of the threads that are still in the kernel. */
+/*
+ * Collect the user stacks of threads that are still in the kernel.
+ *
+ * A thread normally writes its stack when it returns to user space.  A thread that sleeps may
+ * not return before the recording ends, so perf asks the kernel to walk its stack remotely.
+ */
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -10,15 +15,18 @@
 #include <linux/time64.h>
 #include <linux/unwind_user.h>
 
-#include "deferred-collect.h"
+#include "deferred/collect.h"
 #include "evlist.h"
 #include "evsel.h"
 #include "mmap.h"
 #include "time-utils.h"
 
-/* A buffer that samples keep full may never have room. */
+/* Give up after this long: a ring buffer that samples keep full may never have room. */
 #define MAX_SECONDS	10
-/* Until then the buffers are read while side tables are made. */
+/*
+ * For this long, do not block in the ioctl while a side table is being made, so that the ring
+ * buffers can be read in the meantime.
+ */
 #define NOWAIT_SECONDS	2
 
 static int evsel__any_fd(struct evsel *evsel)
@@ -41,7 +49,7 @@ static int flush(struct evlist *evlist, unsigned long flags)
 	evlist__for_each_entry(evlist, evsel) {
 		int fd = evsel->core.attr.defer_callchain ? evsel__any_fd(evsel) : -1;
 
-		/* One call serves all the events with the same cgroup. */
+		/* One ioctl collects the stacks for all the events with the same cgroup. */
 		if (fd < 0 || (last && last->cgrp == evsel->cgrp))
 			continue;
 		if (ioctl(fd, PERF_EVENT_IOC_DEFERRED_FLUSH, flags))
@@ -52,13 +60,13 @@ static int flush(struct evlist *evlist, unsigned long flags)
 }
 
 /**
- * evlist__collect_stacks - have the kernel write the stacks that are outstanding
- * @evlist: Open and mapped.
+ * evlist__collect_stacks - have the kernel write the pending user stacks, without blocking
+ * @evlist: The events, which must be open and mapped.
  *
- * Return: 0, or else:
- * * -ENOBUFS - the rest must wait until the ring buffers have been read.
- * * -EAGAIN  - some must wait for a side table, a file or a lock.
- * * -ENOTTY  - this kernel cannot do it.
+ * Return: 0 if all the stacks were written, or else:
+ * * -ENOBUFS - the remaining stacks do not fit until the ring buffers have been read.
+ * * -EAGAIN - some stacks must wait for a side table, a file or a lock.
+ * * -ENOTTY - this kernel cannot collect stacks.
  */
 int evlist__collect_stacks(struct evlist *evlist)
 {
@@ -66,12 +74,14 @@ int evlist__collect_stacks(struct evlist *evlist)
 }
 
 /**
- * evlist__collect_all_stacks - the same, for more stacks than the buffers may hold
- * @evlist: Open and mapped.
- * @drain: Reads the ring buffers.  Not called after the last stacks are written.
- * @data: For @drain.
+ * evlist__collect_all_stacks - collect the pending user stacks, retrying until all are written
+ * @evlist: The events, which must be open and mapped.
+ * @drain: Reads the ring buffers between attempts.  It is not called after the last stacks
+ *	are written.
+ * @data: Passed to @drain.
  *
- * Stacks that cannot be had are no error: readers count their samples.
+ * It is no error if some stacks cannot be collected: readers report their samples as lacking a
+ * stack.
  *
  * Return: 0, or the negative result of @drain.
  */
@@ -120,13 +130,13 @@ static int mmap__peek_stacks(struct mmap *map, int (*write)(void *data, void *bu
 }
 
 /**
- * evlist__peek_stacks - copy the unread stacks, and leave the ring buffers as they are
- * @evlist: Open and mapped.
- * @write: Takes the records' bytes.
- * @data: For @write.
+ * evlist__peek_stacks - copy the unread records of user stacks without consuming anything
+ * @evlist: The events, which must be open and mapped.
+ * @write: Gets the bytes of each record, in two pieces if the record wraps around.
+ * @data: Passed to @write.
  *
- * For a file that is being closed while sampling goes on.  To read everything would
- * bring in more samples whose stacks are still to come.
+ * This completes a file that is closed while sampling goes on.  Reading the whole ring buffers
+ * instead would add more samples whose stacks are still to come.
  *
  * Return: 0, or the error of @write.
  */

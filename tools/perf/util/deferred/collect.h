@@ -6,7 +6,7 @@
 
 struct evlist;
 
-/* In a live command or a pipe, a sleeping thread's stack is asked for after this long. */
+/* Live commands and pipes collect the stack of a sleeping thread after this long. */
 #define DEFERRED_COLLECT_MS	100
 
 int evlist__collect_stacks(struct evlist *evlist);

@@ -2,8 +2,8 @@
 /*
  * Set up events for "--call-graph sframe" and "--call-graph fp,defer".
  *
- * Both ask the kernel for the same thing.  They differ in what happens on a
- * kernel that cannot give it.
+ * Both modes ask the kernel for deferred user callchains.  They differ only on a kernel that
+ * cannot unwind with SFrame: there "sframe" fails, and "fp,defer" falls back to frame pointers.
  */
 #include <errno.h>
 #include <stdint.h>
@@ -17,7 +17,7 @@
 
 #include "callchain.h"
 #include "debug.h"
-#include "deferred-config.h"
+#include "deferred/config.h"
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -28,9 +28,15 @@
 
 #define DEFAULT_DEPTH	1024
 
-/*
- * @depth is what follows "sframe,", if anything.  Every command parses the
- * perfconfig, so the running kernel's limit must not matter yet.
+/**
+ * parse_callchain_sframe - select the mode "sframe"
+ * @depth: The text after "sframe,", or NULL for the default depth.
+ * @param: Gets the mode and the depth.
+ *
+ * The depth is not yet checked against the running kernel's limit, because every command parses
+ * the perfconfig, including those that record nothing.
+ *
+ * Return: 0, or -1 after printing an error.
  */
 int parse_callchain_sframe(const char *depth, struct callchain_param *param)
 {
@@ -52,7 +58,7 @@ int parse_callchain_sframe(const char *depth, struct callchain_param *param)
 	return 0;
 }
 
-/* The name of the mode if it is a deferred one, else NULL. */
+/* Return "sframe" or "fp,defer" if @param selects that mode, and NULL for any other mode. */
 const char *callchain_param__deferred_mode(const struct callchain_param *param)
 {
 	if (!param->enabled)
@@ -62,7 +68,10 @@ const char *callchain_param__deferred_mode(const struct callchain_param *param)
 	return param->record_mode == CALLCHAIN_FP && param->defer ? "fp,defer" : NULL;
 }
 
-/* Notes the user's wish.  evlist__config_deferred() fits it to the kernel. */
+/*
+ * Put the requested mode and depth in the event's attr.  evlist__config_deferred() later checks
+ * them against the running kernel.
+ */
 void evsel__config_deferred(struct evsel *evsel, const struct callchain_param *param)
 {
 	struct perf_event_attr *attr = &evsel->core.attr;
@@ -75,7 +84,10 @@ void evsel__config_deferred(struct evsel *evsel, const struct callchain_param *p
 	attr->sample_max_stack = evsel->needs_sframe ? param->sframe_depth : 0;
 }
 
-/* The depth that the user chose, or 0.  The term may hold more than the attr can. */
+/*
+ * Return the depth that the user chose, or 0.  A max-stack term is read directly, because a
+ * value that is too large would have been truncated in the attr's 16-bit field.
+ */
 static unsigned int evsel__chosen_depth(struct evsel *evsel)
 {
 	struct evsel_config_term *term = evsel__get_config_term(evsel, MAX_STACK);
@@ -103,7 +115,7 @@ static bool kernel_can_defer(void)
 	return true;
 }
 
-/* For a kernel that reads no SFrame, though it may defer frame pointer walks. */
+/* Configure for a kernel that cannot read SFrame, but may defer frame-pointer walks. */
 static int evlist__config_without_sframe(struct evlist *evlist)
 {
 	bool can_defer = kernel_can_defer();
@@ -157,7 +169,7 @@ static int evlist__config_depths(struct evlist *evlist, const struct record_opts
 			return -EOVERFLOW;
 		}
 
-		/* Never 0, so that the file says how deep it was recorded. */
+		/* Store even the default depth, so that readers of the file know the limit. */
 		evsel->core.attr.sample_max_stack = depth;
 		deepest = max(deepest, depth);
 	}
@@ -168,11 +180,15 @@ static int evlist__config_depths(struct evlist *evlist, const struct record_opts
 	return 0;
 }
 
+/* Choose the event that is to receive the records of the user stacks. */
 static struct evsel *evlist__stack_receiver(struct evlist *evlist)
 {
 	struct evsel *evsel, *tracking = evlist__get_tracking_event(evlist);
 
-	/* A flight recorder's stacks are to be overwritten along with its samples. */
+	/*
+	 * Prefer the tracking event.  But if only the samples go to an overwritable ring
+	 * buffer, their stacks must go there too, so that both are overwritten together.
+	 */
 	evlist__for_each_entry(evlist, evsel) {
 		if (evsel->core.attr.defer_callchain &&
 		    evsel->core.attr.write_backward == tracking->core.attr.write_backward)
@@ -181,7 +197,13 @@ static struct evsel *evlist__stack_receiver(struct evlist *evlist)
 	return evlist__first_deferring(evlist);
 }
 
-/* Call after evlist__config().  Tells the user why, if it fails. */
+/**
+ * evlist__config_deferred - adapt the deferring events to the running kernel
+ * @evlist: The events, after evlist__config() and before they are opened.
+ * @opts: Gives the size of the ring buffers.
+ *
+ * Return: 0, or a negative error, which has been explained to the user.
+ */
 int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opts)
 {
 	int err, limit;
@@ -194,7 +216,7 @@ int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opt
 	else
 		err = evlist__config_depths(evlist, opts, limit);
 
-	/* Each event with this bit gets a copy of each stack, so one is enough. */
+	/* Every event with defer_output gets a copy of each stack, so set it on only one. */
 	if (!err && evlist__first_deferring(evlist))
 		evlist__stack_receiver(evlist)->core.attr.defer_output = 1;
 	return err;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A CPU-wide event goes on sampling a thread after its EXIT record, and those samples
- * need its name and maps.  So the last few threads that have exited are kept.
+ * A CPU-wide event goes on sampling a thread after its EXIT record, and resolving those samples
+ * needs the thread's name and maps.  So the machine keeps the threads that exited most
+ * recently, in a ring of fixed size.
  */
 #include <stdlib.h>
 
@@ -10,30 +11,36 @@
 #include "machine.h"
 #include "thread.h"
 
-#define MAX_LINGERING	1024
+#define MAX_EXITED_THREADS	1024
 
 static void evict(struct machine *machine, struct thread *thread)
 {
 	struct thread *found = threads__find(&machine->threads, thread__tid(thread));
 
-	/* Its id may be another thread's by now, through a fork or an exec. */
+	/* A fork or an exec may have given the tid to a live thread, which must stay. */
 	if (RC_CHK_EQUAL(found, thread) && RC_CHK_ACCESS(thread)->exited)
 		machine__remove_thread(machine, found);
 	thread__put(found);
 	thread__put(thread);
 }
 
-/* Removes @thread later.  Returns false if the caller must do so now. */
-bool machine__linger_thread(struct machine *machine, struct thread *thread)
+/**
+ * machine__keep_exited_thread - put off the removal of a thread that has exited
+ * @machine: The thread's machine, which takes a reference.
+ * @thread: Is removed from @machine once %MAX_EXITED_THREADS more threads have exited.
+ *
+ * Return: true, or false if memory ran out and the caller must remove @thread now.
+ */
+bool machine__keep_exited_thread(struct machine *machine, struct thread *thread)
 {
 	struct thread **slot;
 
-	if (!machine->lingering)
-		machine->lingering = calloc(MAX_LINGERING, sizeof(*machine->lingering));
-	if (!machine->lingering)
+	if (!machine->exited_threads)
+		machine->exited_threads = calloc(MAX_EXITED_THREADS, sizeof(*slot));
+	if (!machine->exited_threads)
 		return false;
 
-	slot = &machine->lingering[machine->nr_lingered++ % MAX_LINGERING];
+	slot = &machine->exited_threads[machine->nr_exited_threads++ % MAX_EXITED_THREADS];
 	if (*slot)
 		evict(machine, *slot);
 	*slot = thread__get(thread);
@@ -41,9 +48,10 @@ bool machine__linger_thread(struct machine *machine, struct thread *thread)
 	return true;
 }
 
-void machine__exit_lingering(struct machine *machine)
+/* Drop the references that machine__keep_exited_thread() took. */
+void machine__put_exited_threads(struct machine *machine)
 {
-	for (int i = 0; machine->lingering && i < MAX_LINGERING; i++)
-		thread__put(machine->lingering[i]);
-	zfree(&machine->lingering);
+	for (int i = 0; machine->exited_threads && i < MAX_EXITED_THREADS; i++)
+		thread__put(machine->exited_threads[i]);
+	zfree(&machine->exited_threads);
 }

@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Large allocations that the kernel can write out, even on a machine with no swap. */
+/*
+ * Large allocations that are backed by temporary files, so that the kernel can page them out
+ * even on a machine without swap.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "debug.h"
-#include "spill.h"
+#include "deferred/file-backed-alloc.h"
 
 static void *map_temporary(size_t size)
 {
-	/* /tmp is often in memory. */
+	/* Avoid /tmp, which is often a tmpfs and so would use memory after all. */
 	const char *dir = getenv("TMPDIR") ?: "/var/tmp";
 	int fd = open(dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	void *addr = MAP_FAILED;
 
-	/* Allocated now, or a full disk would be a SIGBUS later. */
+	/* Reserve the blocks now.  Otherwise a full disk would cause a SIGBUS later. */
 	if (fd >= 0 && !posix_fallocate(fd, 0, size))
 		addr = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (fd >= 0)
@@ -25,24 +28,30 @@ static void *map_temporary(size_t size)
 	return addr;
 }
 
-/* A mapping of @size zeroes, or NULL. */
-void *spill__alloc(struct spill *spill, size_t size)
+/**
+ * file_backed_pool__alloc - allocate zeroed memory
+ * @pool: Decides whether a file backs the memory.  If no file can be made, none does.
+ * @size: The number of bytes.
+ *
+ * Return: A page-aligned mapping, or NULL.
+ */
+void *file_backed_pool__alloc(struct file_backed_pool *pool, size_t size)
 {
-	void *addr = spill->size + size > spill->max_memory ? map_temporary(size) : MAP_FAILED;
+	void *addr = pool->size + size > pool->max_memory ? map_temporary(size) : MAP_FAILED;
 
 	if (addr == MAP_FAILED)
 		addr = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (addr == MAP_FAILED)
 		return NULL;
-	spill->size += size;
+	pool->size += size;
 	return addr;
 }
 
-/* @addr may be NULL. */
-void spill__free(struct spill *spill, void *addr, size_t size)
+/* Free a mapping that file_backed_pool__alloc() made with this @size.  @addr may be NULL. */
+void file_backed_pool__free(struct file_backed_pool *pool, void *addr, size_t size)
 {
 	if (addr) {
 		munmap(addr, size);
-		spill->size -= size;
+		pool->size -= size;
 	}
 }

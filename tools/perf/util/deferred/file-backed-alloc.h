@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_SPILL_H
-#define __PERF_SPILL_H
+#ifndef __PERF_DEFERRED_FILE_BACKED_ALLOC_H
+#define __PERF_DEFERRED_FILE_BACKED_ALLOC_H
 
 #include <stddef.h>
 
 /**
- * struct spill - memory for what grows with the input
- * @max_memory: Beyond this many bytes, it is backed by temporary files.
- * @size: The bytes in use.  0 at first.
+ * struct file_backed_pool - memory for data that grows with the size of the input
+ * @max_memory: Allocations that take @size past this limit are backed by temporary files.
+ * @size: The number of bytes allocated.  Must start as 0.
  */
-struct spill {
+struct file_backed_pool {
 	size_t	max_memory;
 	size_t	size;
 };
 
-void *spill__alloc(struct spill *spill, size_t size);
-void spill__free(struct spill *spill, void *addr, size_t size);
+void *file_backed_pool__alloc(struct file_backed_pool *pool, size_t size);
+void file_backed_pool__free(struct file_backed_pool *pool, void *addr, size_t size);
 
-#endif /* __PERF_SPILL_H */
+#endif /* __PERF_DEFERRED_FILE_BACKED_ALLOC_H */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The first pass over a file with deferred callchains: find every user stack.
+ * The first pass over a file with deferred callchains: index every user stack by its thread and
+ * cookie.
  *
- * Damage ends the scan of a file without a word.  The second pass reports it,
- * after it has delivered the events that come before it.
+ * A user stack is written when its thread returns to user space, which can be hours after the
+ * sample.  With the index, the second pass can deliver each sample at once.
  */
-#include <byteswap.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,28 +16,25 @@
 #include <linux/list.h>
 #include <linux/zalloc.h>
 
-#include "compress.h"
-#include "compressed-event.h"
 #include "data.h"
 #include "debug.h"
-#include "deferred-index.h"
+#include "deferred/file-backed-alloc.h"
+#include "deferred/index.h"
 #include "event.h"
 #include "evlist.h"
-#include "memswap.h"
 #include "sample.h"
 #include "session.h"
-#include "spill.h"
 #include "time-utils.h"
 
 #define FIRST_SLOTS	1024
 #define CHUNK_SIZE	(16 << 20)
 
-/* Past this, the index goes to a temporary file.  It is for some five million stacks. */
+/* Past this size, which holds about five million stacks, the index uses temporary files. */
 size_t deferred_index__max_memory = 256 << 20;
 
-/* Free if there is no record. */
+/* An entry of the hash table.  The slot is free if @record is NULL. */
 struct slot {
-	/* In the mapped file, or in a chunk if the file has it in another form. */
+	/* Points into the mapped file, or to a copy if the file is compressed or byte-swapped. */
 	const struct perf_record_callchain_deferred	*record;
 	u32						tid;
 	u32						hash;
@@ -50,24 +47,22 @@ struct mapping {
 };
 
 struct deferred_index {
-	struct slot		*slots;		/* probed linearly */
+	struct slot		*slots;		/* hash table with linear probing */
 	size_t			nr_slots;	/* a power of two */
 	size_t			nr_stacks;
 	u64			multiplier;
-	struct spill		spill;
-	void			*chunk;		/* the unused part of the last */
+	struct file_backed_pool	pool;
+	void			*chunk;		/* where the next record is copied */
 	size_t			chunk_left;
-	struct list_head	mappings;	/* files and chunks */
+	struct list_head	mappings;	/* mapped files and chunks of copies */
 };
 
-/* The state of the pass over one file. */
-struct scan {
+/* The scan of one file, which is mapped at @contents. */
+struct file_scan {
+	struct perf_scan	scan;
 	struct deferred_index	*index;
-	struct perf_session	*session;
-	struct zstd_data	zstd;
-	void			*unpacked;
-	size_t			unpacked_size;	/* what is left of an unfinished event */
-	u64			swapped[PERF_SAMPLE_MAX_SIZE / sizeof(u64)];
+	struct evlist		*evlist;
+	const void		*contents;
 };
 
 static u32 deferred_index__hash(const struct deferred_index *index, u32 tid, u64 cookie)
@@ -77,7 +72,7 @@ static u32 deferred_index__hash(const struct deferred_index *index, u32 tid, u64
 	return ((hash ^ hash >> 32) * index->multiplier) >> 32;
 }
 
-/* The slot of that stack, or else the one that it would take. */
+/* Return the slot that holds the stack of @tid and @cookie, or the free slot for it. */
 static struct slot *deferred_index__slot(const struct deferred_index *index, u32 tid, u64 cookie)
 {
 	u32 hash = deferred_index__hash(index, tid, cookie);
@@ -91,7 +86,14 @@ static struct slot *deferred_index__slot(const struct deferred_index *index, u32
 	}
 }
 
-/* The record stays valid as long as the index.  NULL if the file has none. */
+/**
+ * deferred_index__find - look up a user stack
+ * @index: The index of the file.
+ * @tid: The thread of the sample.
+ * @cookie: The cookie at the end of the sample's callchain.
+ *
+ * Return: The record, which is valid until @index is deleted, or NULL if the file has none.
+ */
 const struct perf_record_callchain_deferred *
 deferred_index__find(const struct deferred_index *index, u32 tid, u64 cookie)
 {
@@ -101,7 +103,7 @@ deferred_index__find(const struct deferred_index *index, u32 tid, u64 cookie)
 static int deferred_index__grow(struct deferred_index *index)
 {
 	size_t nr = 2 * index->nr_slots ?: FIRST_SLOTS;
-	struct slot *slots = spill__alloc(&index->spill, nr * sizeof(*slots));
+	struct slot *slots = file_backed_pool__alloc(&index->pool, nr * sizeof(*slots));
 
 	if (!slots)
 		return -ENOMEM;
@@ -115,13 +117,13 @@ static int deferred_index__grow(struct deferred_index *index)
 			to++;
 		slots[to & (nr - 1)] = index->slots[i];
 	}
-	spill__free(&index->spill, index->slots, index->nr_slots * sizeof(*slots));
+	file_backed_pool__free(&index->pool, index->slots, index->nr_slots * sizeof(*slots));
 	index->slots = slots;
 	index->nr_slots = nr;
 	return 0;
 }
 
-/* Unmaps it when the index goes, or at once if this fails. */
+/* Have a mapping unmapped when @index is deleted.  On failure, unmap it at once. */
 static int deferred_index__own(struct deferred_index *index, void *addr, size_t size)
 {
 	struct mapping *mapping = malloc(sizeof(*mapping));
@@ -140,7 +142,7 @@ static const void *deferred_index__copy(struct deferred_index *index, const void
 {
 	if (index->chunk_left < size) {
 		index->chunk_left = 0;
-		index->chunk = spill__alloc(&index->spill, CHUNK_SIZE);
+		index->chunk = file_backed_pool__alloc(&index->pool, CHUNK_SIZE);
 		if (!index->chunk || deferred_index__own(index, index->chunk, CHUNK_SIZE))
 			return NULL;
 		index->chunk_left = CHUNK_SIZE;
@@ -158,7 +160,10 @@ static int deferred_index__add(struct deferred_index *index, u32 tid,
 	if (4 * index->nr_stacks >= 3 * index->nr_slots && deferred_index__grow(index))
 		return -ENOMEM;
 
-	/* The kernel repeats records, and cuts each to suit its ring buffer. */
+	/*
+	 * The kernel may write a stack to several ring buffers, and truncates each copy to fit
+	 * its buffer.  Keep the deepest copy.
+	 */
 	slot = deferred_index__slot(index, tid, record->cookie);
 	if (slot->record && slot->record->nr >= record->nr)
 		return 0;
@@ -172,113 +177,20 @@ static int deferred_index__add(struct deferred_index *index, u32 tid,
 	return 0;
 }
 
-/* Is there a whole event in the @size bytes at @event?  Gives its header. */
-static bool scan__header(struct scan *scan, const void *event, u64 size,
-			 struct perf_event_header *header)
+static int file_scan__record(struct perf_scan *scan, union perf_event *event, s64 file_offset)
 {
-	if (size < sizeof(*header))
-		return false;
-
-	memcpy(header, event, sizeof(*header));
-	if (scan->session->header.needs_swap)
-		perf_event_header__bswap(header);
-	return header->size >= sizeof(*header) && header->size <= size;
-}
-
-static int scan__record(struct scan *scan, union perf_event *event,
-			const struct perf_event_header *header, bool copy)
-{
+	struct file_scan *file = container_of(scan, struct file_scan, scan);
+	bool copy = file_offset < 0;
+	const void *record = copy ? event : file->contents + file_offset;
 	struct perf_sample sample;
 	int err = 0;
 
-	if (scan->session->header.needs_swap) {
-		event = memcpy(scan->swapped, event, header->size);
-		event->header = *header;
-		mem_bswap_64(&scan->swapped[1], header->size - sizeof(*header));
-		copy = true;
-	}
-
+	/* A malformed record is left for the second pass to report. */
 	perf_sample__init(&sample, /*all=*/false);
-	if (!evlist__parse_sample(scan->session->evlist, event, &sample) && sample.callchain)
-		err = deferred_index__add(scan->index, sample.tid, &event->callchain_deferred,
-					  copy);
+	if (!evlist__parse_sample(file->evlist, event, &sample) && sample.callchain)
+		err = deferred_index__add(file->index, sample.tid, record, copy);
 	perf_sample__exit(&sample);
 	return err;
-}
-
-/* Returns 0 to go on, 1 at damage, or a negative error. */
-static int scan__compressed(struct scan *scan, void *event, const struct perf_event_header *packed)
-{
-	size_t room = scan->session->header.env.comp_mmap_len;
-	struct perf_event_header header;
-	size_t left, size;
-	void *pos, *data;
-
-	if (!scan->unpacked) {
-		scan->unpacked = calloc(room / PERF_SAMPLE_MAX_SIZE + 2, PERF_SAMPLE_MAX_SIZE);
-		if (!scan->unpacked)
-			return -ENOMEM;
-	}
-
-	pos = scan->unpacked;
-	data = perf_event__compressed_data(event, packed, scan->session->header.needs_swap, &size);
-	left = zstd_decompress_stream(&scan->zstd, data, size, pos + scan->unpacked_size, room);
-	if (!left)
-		return 1;
-
-	for (left += scan->unpacked_size; scan__header(scan, pos, left, &header);
-	     pos += header.size, left -= header.size) {
-		if (header.type == PERF_RECORD_CALLCHAIN_DEFERRED) {
-			int err = scan__record(scan, pos, &header, /*copy=*/true);
-
-			if (err)
-				return err;
-		}
-	}
-
-	/* The next compressed record has the rest of the last event. */
-	if (left >= PERF_SAMPLE_MAX_SIZE)
-		return 1;
-	memmove(scan->unpacked, pos, left);
-	scan->unpacked_size = left;
-	return 0;
-}
-
-/* Some events are followed by data that their headers do not count. */
-static u64 scan__trailing_size(struct scan *scan, const union perf_event *event,
-			       const struct perf_event_header *header)
-{
-	bool swap = scan->session->header.needs_swap;
-
-	if (header->type == PERF_RECORD_AUXTRACE && header->size >= sizeof(event->auxtrace))
-		return swap ? bswap_64(event->auxtrace.size) : event->auxtrace.size;
-	if (header->type == PERF_RECORD_HEADER_TRACING_DATA &&
-	    header->size >= sizeof(event->tracing_data))
-		return swap ? bswap_32(event->tracing_data.size) : event->tracing_data.size;
-	return 0;
-}
-
-static int scan__events(struct scan *scan, void *pos, u64 left)
-{
-	struct perf_event_header header;
-	int err = 0;
-
-	while (!err && !session_done() && scan__header(scan, pos, left, &header)) {
-		u64 trailing = scan__trailing_size(scan, pos, &header);
-
-		if (trailing > left - header.size)
-			break;
-
-		if (header.type == PERF_RECORD_CALLCHAIN_DEFERRED)
-			err = scan__record(scan, pos, &header, /*copy=*/false);
-		else if (header.type == PERF_RECORD_COMPRESSED ||
-			 header.type == PERF_RECORD_COMPRESSED2)
-			err = scan__compressed(scan, pos, &header);
-
-		pos += header.size + trailing;
-		left -= header.size + trailing;
-	}
-	return min(err, 0);
 }
 
 static void *deferred_index__map(struct deferred_index *index, int fd, u64 size)
@@ -296,40 +208,42 @@ static void *deferred_index__map(struct deferred_index *index, int fd, u64 size)
 }
 
 static int deferred_index__scan(struct deferred_index *index, struct perf_session *session,
-				int fd, u64 offset, u64 size)
+				const struct perf_data_file *file, u64 offset, u64 size)
 {
-	struct scan *scan;
+	struct file_scan file_scan = {
+		.scan = {
+			.file	= file,
+			.offset	= offset,
+			.size	= size,
+			.type	= PERF_RECORD_CALLCHAIN_DEFERRED,
+			.event	= file_scan__record,
+		},
+		.index	= index,
+		.evlist	= session->evlist,
+	};
 	struct stat st;
-	void *addr;
-	int err;
 
-	/* The header may promise more than the file holds. */
-	if (fstat(fd, &st))
+	if (fstat(file->fd, &st))
 		return -errno;
 	if (!size || offset >= (u64)st.st_size)
 		return 0;
-	size = min_t(u64, size, st.st_size - offset);
 
-	addr = deferred_index__map(index, fd, offset + size);
-	if (IS_ERR(addr))
-		return PTR_ERR(addr);
+	/* The reader's own mappings end with the scan, so the index needs one to point into. */
+	file_scan.contents = deferred_index__map(index, file->fd, st.st_size);
+	if (IS_ERR(file_scan.contents))
+		return PTR_ERR(file_scan.contents);
 
-	scan = zalloc(sizeof(*scan));
-	if (!scan)
-		return -ENOMEM;
-	scan->index = index;
-	scan->session = session;
-	zstd_init(&scan->zstd, 0);
-
-	err = scan__events(scan, addr + offset, size);
-
-	zstd_fini(&scan->zstd);
-	free(scan->unpacked);
-	free(scan);
-	return err;
+	return perf_session__scan(session, &file_scan.scan);
 }
 
-/* Reads the file or directory of @session, not a pipe.  May return an ERR_PTR(). */
+/**
+ * deferred_index__new - read a recording and index its user stacks
+ * @session: Reads a file or a directory, not a pipe.  Its tool gets no events.
+ *
+ * In a damaged file, only the stacks before the damage are indexed, and that is no error.
+ *
+ * Return: The index, to be freed with deferred_index__delete(), or an ERR_PTR().
+ */
 struct deferred_index *deferred_index__new(struct perf_session *session)
 {
 	struct deferred_index *index = zalloc(sizeof(*index));
@@ -339,16 +253,16 @@ struct deferred_index *deferred_index__new(struct perf_session *session)
 	if (!index)
 		return ERR_PTR(-ENOMEM);
 
-	/* Odd, and not known in advance, so that no file can aim at one bucket. */
+	/* An unpredictable odd multiplier keeps a crafted file from making all keys collide. */
 	index->multiplier = (rdclock() * 0x9e3779b97f4a7c15ULL) | 1;
-	index->spill.max_memory = deferred_index__max_memory;
+	index->pool.max_memory = deferred_index__max_memory;
 	INIT_LIST_HEAD(&index->mappings);
 
 	err = deferred_index__grow(index) ?:
-	      deferred_index__scan(index, session, perf_data__fd(data),
+	      deferred_index__scan(index, session, &data->file,
 				   session->header.data_offset, session->header.data_size);
 	for (int i = 0; !err && perf_data__is_dir(data) && i < data->dir.nr; i++) {
-		err = deferred_index__scan(index, session, data->dir.files[i].fd,
+		err = deferred_index__scan(index, session, &data->dir.files[i],
 					   0, data->dir.files[i].size);
 	}
 	if (err) {
@@ -367,7 +281,7 @@ void deferred_index__delete(struct deferred_index *index)
 	if (!index)
 		return;
 
-	spill__free(&index->spill, index->slots, index->nr_slots * sizeof(*index->slots));
+	file_backed_pool__free(&index->pool, index->slots, index->nr_slots * sizeof(*index->slots));
 	list_for_each_entry_safe(mapping, next, &index->mappings, node) {
 		munmap(mapping->addr, mapping->size);
 		free(mapping);

@@ -9,6 +9,7 @@ struct deferred_index;
 struct perf_record_callchain_deferred;
 struct perf_session;
 
+/* Tests lower this limit to exercise the temporary files. */
 extern size_t deferred_index__max_memory;
 
 struct deferred_index *deferred_index__new(struct perf_session *session);

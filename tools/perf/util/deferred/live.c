@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Stitching for commands that read the ring buffers themselves.
+ * Joining for commands that read the ring buffers themselves, such as perf top and perf trace.
  *
- * This is a filter: the kernel's events go in, and come out in time order, with
- * ordinary callchains.  A sample holds up those behind it until its stack comes,
- * so if that takes long the kernel is asked to read it from the sleeping thread.
+ * This is a filter.  The kernel's events go in, and come out in time order with ordinary
+ * callchains.  A sample holds up all later events until its user stack arrives.  If that takes
+ * long, the filter asks the kernel to collect the stack from the sleeping thread.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -15,21 +15,26 @@
 #include <linux/zalloc.h>
 #include <perf/mmap.h>
 
-#include "deferred-collect.h"
-#include "deferred-live.h"
-#include "deferred-merge.h"
-#include "deferred-queue.h"
-#include "dso-contents.h"
+#include "deferred/collect.h"
+#include "deferred/live.h"
+#include "deferred/merge.h"
+#include "deferred/queue.h"
+#include "deferred/rewrite.h"
+#include "deferred/status.h"
 #include "event.h"
 #include "evlist.h"
 #include "mmap.h"
+#include "names/dso-contents.h"
 #include "ordered-events.h"
 #include "sframe/sframe.h"
-#include "stack-end.h"
 #include "symbol.h"
 #include "time-utils.h"
 
-/* What a callchain cannot say follows a sample that has this bit, unused in samples. */
+/*
+ * A callchain has no place for the cookie and the status, so the filter appends a struct
+ * trailer to the sample.  This bit of header.misc, which samples do not otherwise use, marks
+ * it.
+ */
 #define MISC_TRAILER	PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT
 
 struct trailer {
@@ -37,28 +42,30 @@ struct trailer {
 	u64	status;
 };
 
-/* One to read the records that were asked for, and one to put them in order. */
+/* Collected stacks take one round to be read, and another to be sorted by time. */
 #define ROUNDS_TO_ARRIVE	2
-/* How long a sample waits on a kernel that cannot be asked. */
-#define BLIND_WAIT_MS		1000
-/* And if its stack needs a table or a page that is slow to come. */
-#define PUT_OFF_MS		10000
+/* How long a sample waits for its stack if the kernel cannot collect stacks. */
+#define NO_COLLECT_WAIT_MS	1000
+/* How long to retry a collection that is waiting for a side table or a page. */
+#define RETRY_TIMEOUT_MS	10000
 
 /**
- * struct deferred_live - the filter's state
- * @evlist: The events.
- * @order: Holds events until no earlier one can come.
- * @queue: Then holds them until their stacks have come.
- * @deliver: Then gets them.
- * @data: For @deliver.
- * @newest: The time of the newest event.
- * @blocked_since: When the queue was last empty or the kernel last asked, by rdclock().
- * @asked_until: The value of @newest then.
- * @done_at: When the kernel last had no stack to put off, by rdclock().
- * @rounds_left: Until the samples up to @asked_until give up, or 0.
- * @blind: The kernel cannot be asked.
- * @chain: Of the sample being delivered.
- * @out: Its event.
+ * struct deferred_live - the state of the filter
+ * @evlist: The events whose ring buffers are read.
+ * @order: The first stage, which sorts events by time.
+ * @queue: The second stage, which holds events back until their stacks have arrived.
+ * @deliver: Gets the events that leave @queue.
+ * @data: Passed to @deliver.
+ * @newest: The time stamp of the newest event so far.
+ * @blocked_since: When @queue was last empty or stacks were last collected, by rdclock().
+ * @collected_until: The value of @newest at the last collection that will not be retried.
+ * @all_collected_at: When @queue was last empty or a collection last succeeded, by
+ *	rdclock().
+ * @rounds_left: The number of rounds until the samples up to @collected_until stop waiting,
+ *	or 0 if no collected stacks are on their way.
+ * @cannot_collect: The kernel has refused to collect stacks.
+ * @chain: The joined callchain of the sample that is being delivered.
+ * @out: The rewritten event of that sample.
  */
 struct deferred_live {
 	struct evlist			*evlist;
@@ -68,16 +75,16 @@ struct deferred_live {
 	void				*data;
 	u64				newest;
 	u64				blocked_since;
-	u64				asked_until;
-	u64				done_at;
+	u64				collected_until;
+	u64				all_collected_at;
 	int				rounds_left;
-	bool				blind;
+	bool				cannot_collect;
 	u64				chain[DEFERRED_CHAIN_SIZE / sizeof(u64)];
 	u64				out[PERF_SAMPLE_MAX_SIZE / sizeof(u64)];
 };
 
-static int deliver_stitched(struct held_event *held,
-			    const struct perf_record_callchain_deferred *record, void *data)
+static int deliver_joined(struct held_event *held,
+			  const struct perf_record_callchain_deferred *record, void *data)
 {
 	struct deferred_live *live = data;
 	union perf_event *out = (void *)live->out, *event = held->event;
@@ -99,7 +106,7 @@ static int deliver_stitched(struct held_event *held,
 	return live->deliver(out, live->data);
 }
 
-/* Completes a sample that was parsed from an event that came out of the filter. */
+/* Restore the cookie and the status of @sample, after parsing an @event from the filter. */
 void perf_sample__read_live_status(struct perf_sample *sample, const union perf_event *event)
 {
 	const struct trailer *end = (const void *)event + event->header.size;
@@ -117,7 +124,7 @@ static int deliver_ordered(struct ordered_events *order, struct ordered_event *e
 	return deferred_queue__add(live->queue, live->evlist, event->event, 0, NULL);
 }
 
-/* Takes a copy of an event from a ring buffer. */
+/* Feed the filter an event from a ring buffer, which is copied.  Returns 0 or an error. */
 int deferred_live__event(struct deferred_live *live, union perf_event *event)
 {
 	u64 time = 0;
@@ -134,36 +141,44 @@ int deferred_live__event(struct deferred_live *live, union perf_event *event)
 	return err;
 }
 
-static void ask_if_blocked(struct deferred_live *live)
+static void collect_if_blocked(struct deferred_live *live)
 {
-	u64 now = rdclock(), wait_ms = live->blind ? BLIND_WAIT_MS : DEFERRED_COLLECT_MS;
+	u64 wait_ms = live->cannot_collect ? NO_COLLECT_WAIT_MS : DEFERRED_COLLECT_MS;
+	u64 now = rdclock();
 	int err;
 
 	if (deferred_queue__is_empty(live->queue)) {
 		live->blocked_since = now;
-		live->done_at = now;
+		live->all_collected_at = now;
 	}
 	if (live->rounds_left || now - live->blocked_since < wait_ms * NSEC_PER_MSEC)
 		return;
 
-	/* With the buffers full, go on after the next round. */
+	/* If the ring buffers are full, try again after the next round has emptied them. */
 	err = evlist__collect_stacks(live->evlist);
 	if (err == -ENOBUFS)
 		return;
-	if (err && err != -EAGAIN && !live->blind) {
-		live->blind = true;
+	if (err && err != -EAGAIN && !live->cannot_collect) {
+		live->cannot_collect = true;
 		return;
 	}
 	live->blocked_since = now;
 	if (!err)
-		live->done_at = now;
-	if (err == -EAGAIN && now - live->done_at < PUT_OFF_MS * NSEC_PER_MSEC)
+		live->all_collected_at = now;
+	if (err == -EAGAIN && now - live->all_collected_at < RETRY_TIMEOUT_MS * NSEC_PER_MSEC)
 		return;
-	live->asked_until = live->newest;
+	live->collected_until = live->newest;
 	live->rounds_left = ROUNDS_TO_ARRIVE;
 }
 
-/* Call after each pass over all the ring buffers.  @live may be NULL. */
+/**
+ * deferred_live__round - deliver the events that are ready, and collect overdue stacks
+ * @live: The filter, or NULL.
+ *
+ * Call this after each pass over all the ring buffers.
+ *
+ * Return: 0 or a negative error.
+ */
 int deferred_live__round(struct deferred_live *live)
 {
 	int err;
@@ -173,13 +188,16 @@ int deferred_live__round(struct deferred_live *live)
 
 	err = ordered_events__flush(&live->order, OE_FLUSH__ROUND);
 	if (!err && live->rounds_left && !--live->rounds_left)
-		err = deferred_queue__expire(live->queue, live->asked_until);
+		err = deferred_queue__expire(live->queue, live->collected_until);
 	if (!err)
-		ask_if_blocked(live);
+		collect_if_blocked(live);
 	return err;
 }
 
-/* Whether more rounds are needed, even if no event comes.  @live may be NULL. */
+/*
+ * Whether the filter holds events, and so needs more rounds even if no new event comes.  @live
+ * may be NULL.
+ */
 bool deferred_live__is_holding(const struct deferred_live *live)
 {
 	return live && (live->order.nr_events || !deferred_queue__is_empty(live->queue));
@@ -206,7 +224,12 @@ static int read_buffers(void *data)
 	return err;
 }
 
-/* Stops the events, and delivers all that is left.  @live may be NULL. */
+/**
+ * deferred_live__finish - collect the last stacks, disable the events and deliver everything
+ * @live: The filter, or NULL.
+ *
+ * Return: 0 or a negative error.
+ */
 int deferred_live__finish(struct deferred_live *live)
 {
 	int err;
@@ -220,14 +243,21 @@ int deferred_live__finish(struct deferred_live *live)
 	       deferred_queue__flush(live->queue);
 }
 
-/* For an @evlist that is open and has deferring events.  NULL if there is no memory. */
+/**
+ * deferred_live__new - make a filter, for use by one thread
+ * @evlist: Open events, some of which defer their callchains.  Must outlive the filter.
+ * @deliver: Gets the events in time order, with joined callchains.
+ * @data: Passed to @deliver.
+ *
+ * Return: The filter, to be freed with deferred_live__delete(), or NULL if memory ran out.
+ */
 struct deferred_live *deferred_live__new(struct evlist *evlist, deferred_live__deliver_t deliver,
 					 void *data)
 {
 	struct deferred_live *live = zalloc(sizeof(*live));
 
 	if (live)
-		live->queue = deferred_queue__new(DEFERRED_QUEUE_SIZE, deliver_stitched, live);
+		live->queue = deferred_queue__new(DEFERRED_QUEUE_SIZE, deliver_joined, live);
 	if (!live || !live->queue) {
 		free(live);
 		return NULL;
@@ -237,14 +267,14 @@ struct deferred_live *deferred_live__new(struct evlist *evlist, deferred_live__d
 	live->deliver = deliver;
 	live->data = data;
 	live->blocked_since = rdclock();
-	live->done_at = live->blocked_since;
+	live->all_collected_at = live->blocked_since;
 	ordered_events__init(&live->order, deliver_ordered, live);
 	ordered_events__set_copy_on_queue(&live->order, true);
 
 	evlist__ask_for_stack_ends(evlist);
 	sframe_symbols__enable();
 	dso_contents__live = true;
-	symbol_conf.linger_exited_threads = true;
+	symbol_conf.keep_recent_exited_threads = true;
 	return live;
 }
 

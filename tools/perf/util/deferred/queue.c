@@ -2,9 +2,9 @@
 /*
  * Pair samples with their user stacks in a stream that can be read only once.
  *
- * A sample waits for its stack, and all later events wait behind it.  Were they
- * to pass, the sample would be out of order, and would be resolved against the
- * maps and names of a later time.
+ * A sample waits in the queue for its stack, and all later events wait behind the sample.  If
+ * they overtook it, the sample would be delivered out of order, and its addresses would be
+ * resolved against the mappings and names of a later time.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -16,15 +16,27 @@
 #include <linux/zalloc.h>
 
 #include "debug.h"
-#include "deferred-queue.h"
+#include "deferred/queue.h"
 #include "event.h"
 #include "evlist.h"
 #include "hashmap.h"
 
-/* A CPU-wide event samples a thread after its EXIT record too, and that stack comes last. */
+/*
+ * How long to wait for the stack of a thread that has exited.  A CPU-wide event goes on
+ * sampling a thread after its EXIT record, and the stack for those samples comes later still.
+ */
 #define EXIT_GRACE	NSEC_PER_SEC
 
-/* Shared by the queued samples with its cookie, and by its thread while current. */
+/**
+ * struct stack - a user stack that has arrived or is expected
+ * @cookie: Identifies the stack within its thread.
+ * @record: A copy of the stack's record, or NULL until that arrives.
+ * @users: One reference for each queued sample with @cookie, and one while @current is set.
+ * @current: This is the thread's latest stack, so @record may still arrive.
+ * @tid: The thread.
+ * @exit_time: The time of the thread's EXIT record, if there has been one.
+ * @exit_node: Links the stack into the queue's list of exits after that record.
+ */
 struct stack {
 	u64					cookie;
 	struct perf_record_callchain_deferred	*record;
@@ -38,7 +50,7 @@ struct stack {
 struct entry {
 	struct list_head	node;
 	struct held_event	held;
-	struct stack		*stack;		/* of a deferred sample */
+	struct stack		*stack;		/* NULL unless the event is a deferred sample */
 	size_t			size;
 	u64			copy[];
 };
@@ -48,8 +60,8 @@ struct deferred_queue {
 	size_t				size;
 	size_t				max_size;
 	struct hashmap			threads;	/* tid -> current struct stack */
-	struct list_head		exits;		/* those of dead threads, oldest first */
-	u64				expired;	/* samples up to then wait no more */
+	struct list_head		exits;		/* stacks of exited threads, by age */
+	u64				expired;	/* no sample up to this time waits */
 	deferred_queue__deliver_t	deliver;
 	void				*data;
 };
@@ -85,7 +97,7 @@ static bool entry__waits(const struct entry *entry, const struct deferred_queue 
 	       (!queue->expired || entry->held.sample.time > queue->expired);
 }
 
-/* The thread has moved on.  If its last stack has not come by now, it is lost. */
+/* Stop expecting the current stack of @tid.  If it has not arrived by now, it is lost. */
 static void deferred_queue__retire(struct deferred_queue *queue, u32 tid)
 {
 	struct stack *stack;
@@ -127,7 +139,7 @@ static void deferred_queue__track_exits(struct deferred_queue *queue, const stru
 		list_move_tail(&stack->exit_node, &queue->exits);
 	}
 
-	/* With no time stamps, the time is -1. */
+	/* Events without time stamps have the time -1, and then there is no grace period. */
 	list_for_each_entry_safe(stack, next, &queue->exits, exit_node) {
 		if (now != (u64)-1 && (s64)(now - stack->exit_time) < (s64)EXIT_GRACE)
 			break;
@@ -135,7 +147,7 @@ static void deferred_queue__track_exits(struct deferred_queue *queue, const stru
 	}
 }
 
-/* Note what the event of @entry says about the stack of its thread. */
+/* Link a deferred sample to its stack, or store the record of a stack. */
 static int deferred_queue__track(struct deferred_queue *queue, struct entry *entry)
 {
 	const struct perf_sample *sample = &entry->held.sample;
@@ -146,7 +158,10 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 	if (!sample->deferred_cookie)
 		return 0;
 
-	/* A stack that was read from outside can come after the thread's next samples. */
+	/*
+	 * A stack that was collected by a remote walk can arrive after the thread's next
+	 * samples.  Such an old record must not retire the stack that those samples wait for.
+	 */
 	if (!sample->deferred_callchain && hashmap__find(&queue->threads, sample->tid, &stack) &&
 	    stack->cookie != sample->deferred_cookie && !stack->record)
 		return 0;
@@ -167,7 +182,10 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 	return 0;
 }
 
-/* Deliver the events that need not wait, and others until @max_size bytes are left. */
+/*
+ * Deliver events from the head of the queue, up to the first sample that waits for its stack.
+ * While more than @max_size bytes are queued, no sample waits.
+ */
 static int deferred_queue__drain(struct deferred_queue *queue, size_t max_size)
 {
 	struct entry *entry, *next;
@@ -189,7 +207,17 @@ static int deferred_queue__drain(struct deferred_queue *queue, size_t max_size)
 	return 0;
 }
 
-/* Events must come in time order.  They are delivered in that order, now or later. */
+/**
+ * deferred_queue__add - queue a copy of an event, and deliver the events that are ready
+ * @queue: The queue.
+ * @evlist: The events of the recording, for parsing @event.
+ * @event: One of the kernel's events.  Events must be added in time order, and keep that
+ *	order.
+ * @file_offset: Passed on with the event.
+ * @file_path: Passed on with the event, and not copied.
+ *
+ * Return: 0, or a negative error, which may be that of the delivery callback.
+ */
 int deferred_queue__add(struct deferred_queue *queue, struct evlist *evlist,
 			const union perf_event *event, u64 file_offset, const char *file_path)
 {
@@ -206,7 +234,10 @@ int deferred_queue__add(struct deferred_queue *queue, struct evlist *evlist,
 	};
 	entry->held.event = memcpy(entry->copy, event, event->header.size);
 
-	/* Parse only once, since parsing swaps some fields in place. */
+	/*
+	 * Keep the parsed sample.  Parsing byte-swaps some fields in place, so cannot be
+	 * repeated.
+	 */
 	err = evlist__parse_sample(evlist, entry->held.event, &entry->held.sample);
 	if (err)
 		pr_err("Can't parse sample, err = %d\n", err);
@@ -222,12 +253,16 @@ int deferred_queue__add(struct deferred_queue *queue, struct evlist *evlist,
 	return deferred_queue__drain(queue, queue->max_size);
 }
 
+/* Deliver every queued event, with or without its stack.  Returns 0 or a negative error. */
 int deferred_queue__flush(struct deferred_queue *queue)
 {
 	return deferred_queue__drain(queue, 0);
 }
 
-/* The stacks for the samples up to @time have either come or been lost. */
+/*
+ * Stop waiting for the stacks of the samples up to @time, and deliver the events that are then
+ * ready.  Returns 0 or a negative error.
+ */
 int deferred_queue__expire(struct deferred_queue *queue, u64 time)
 {
 	queue->expired = time;
@@ -239,7 +274,15 @@ bool deferred_queue__is_empty(const struct deferred_queue *queue)
 	return list_empty(&queue->entries);
 }
 
-/* With more than @max_size bytes in the queue, the oldest sample stops waiting. */
+/**
+ * deferred_queue__new - make an empty queue, for use by one thread
+ * @max_size: When more bytes than this are queued, the oldest sample goes on without its
+ *	stack.
+ * @deliver: Gets each event as it leaves the queue.
+ * @data: Passed to @deliver.
+ *
+ * Return: The queue, to be freed with deferred_queue__delete(), or NULL if memory ran out.
+ */
 struct deferred_queue *deferred_queue__new(size_t max_size, deferred_queue__deliver_t deliver,
 					   void *data)
 {

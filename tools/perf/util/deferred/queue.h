@@ -11,9 +11,10 @@ struct evlist;
 struct perf_record_callchain_deferred;
 union perf_event;
 
-/* Roughly half a minute of one busy CPU, at 4 kHz with shallow stacks. */
+/* Holds roughly half a minute of samples from one busy CPU, at 4 kHz with shallow stacks. */
 #define DEFERRED_QUEUE_SIZE	(128 << 20)
 
+/* An event as it leaves the queue, already parsed.  It is valid only during the callback. */
 struct held_event {
 	union perf_event	*event;
 	struct perf_sample	sample;
@@ -21,7 +22,10 @@ struct held_event {
 	const char		*file_path;
 };
 
-/* @record is the user stack of a deferred sample, if it came in time, else NULL. */
+/*
+ * @record is the user stack if @held is a deferred sample whose stack arrived in time, and NULL
+ * otherwise.  Returns 0, or a negative error that stops the delivery.
+ */
 typedef int (*deferred_queue__deliver_t)(struct held_event *held,
 					 const struct perf_record_callchain_deferred *record,
 					 void *data);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gets the status of user stacks from the kernel, and puts it into words. */
+/* Get the status of user stacks from the kernel, and turn it into names and labels. */
 #include <elf.h>
 #include <errno.h>
 #include <pthread.h>
@@ -10,18 +10,18 @@
 #include <linux/kernel.h>
 
 #include "callchain.h"
+#include "deferred/status.h"
 #include "dso.h"
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
 #include "map.h"
-#include "stack-end.h"
 #include "symbol.h"
 #include "thread.h"
 
 bool stack_end__labels = true;
 
-/* The last stands for the reasons of later kernels. */
+/* The last entry matches any other reason, such as one that a later kernel adds. */
 static const struct end {
 	u8		end;
 	const char	*name;
@@ -50,17 +50,19 @@ static const struct end *find_end(u16 status)
 	return end;
 }
 
+/* Return the one-word name of the reason in @status, such as "no_table". */
 const char *stack_end__name(u16 status)
 {
 	return find_end(status)->name;
 }
 
+/* Return a phrase that explains the reason in @status to the user. */
 const char *stack_end__reason(u16 status)
 {
 	return find_end(status)->reason;
 }
 
-/* The whole status with no space in it, in @buf. */
+/* Format @status as one word, such as "no_table,guessed", or "-" for 0.  Returns @buf. */
 const char *stack_end__word(u16 status, char *buf, size_t size)
 {
 	scnprintf(buf, size, "%s%s", status ? stack_end__name(status) : "-",
@@ -68,7 +70,7 @@ const char *stack_end__word(u16 status, char *buf, size_t size)
 	return buf;
 }
 
-/* From "REASON" or "REASON guessed", as in /proc/PID/callchain. */
+/* Parse a status as /proc/PID/callchain shows it: "REASON" or "REASON guessed". */
 u16 stack_end__parse(const char *text)
 {
 	size_t len = strcspn(text, " ");
@@ -80,7 +82,10 @@ u16 stack_end__parse(const char *text)
 	       (strstr(text + len, " guessed") ? UNWIND_USER_STATUS_GUESSED : 0);
 }
 
-/* For open events.  A kernel that has no status to give refuses, which does no harm. */
+/*
+ * Ask the kernel to add a status to the record of each stack.  The events must be open.  A
+ * kernel without this feature refuses the ioctl, and its stacks then have the status 0.
+ */
 void evlist__ask_for_stack_ends(struct evlist *evlist)
 {
 	struct evsel *evsel;
@@ -98,7 +103,11 @@ void evlist__ask_for_stack_ends(struct evlist *evlist)
 	}
 }
 
-/* @record has been parsed, so its frames are within it. */
+/*
+ * Return the status of the stack in @record, or 0 if it has none.  Only the record's size tells
+ * whether a status follows the frames.  The caller must have parsed @record, which checks that
+ * the frames lie within it.
+ */
 u16 evlist__stack_status(struct evlist *evlist,
 			 const struct perf_record_callchain_deferred *record)
 {
@@ -114,7 +123,7 @@ u16 evlist__stack_status(struct evlist *evlist,
 	return record->ips[record->nr] & (UNWIND_USER_STATUS_END | UNWIND_USER_STATUS_GUESSED);
 }
 
-/* Returns how many labels a stack with @status gets.  The innermost comes first. */
+/* Fill @labels, innermost first, for a stack with @status.  Returns the number of labels. */
 int stack_end__get_labels(u16 status, u8 labels[MAX_STACK_LABELS])
 {
 	int nr = 0;
@@ -126,6 +135,7 @@ int stack_end__get_labels(u16 status, u8 labels[MAX_STACK_LABELS])
 	return nr;
 }
 
+/* Format the text of @label, such as "[incomplete:depth]".  Returns @buf. */
 const char *stack_end__label(u8 label, char buf[STACK_LABEL_SIZE])
 {
 	scnprintf(buf, STACK_LABEL_SIZE, "[%s%s]", label == STACK_END_GUESSED ? "" : "incomplete:",
@@ -133,7 +143,10 @@ const char *stack_end__label(u8 label, char buf[STACK_LABEL_SIZE])
 	return buf;
 }
 
-/* A label is a symbol of one byte, in a file that does not exist.  They last until exit. */
+/*
+ * In a resolved callchain, each label is a one-byte symbol in a made-up DSO named "[perf]".
+ * The symbols and their map are created on first use and never freed.
+ */
 static struct symbol *label_symbols[ARRAY_SIZE(ends)];
 static struct map *label_map;
 
@@ -157,13 +170,23 @@ static void make_labels(void)
 	dso__put(dso);
 }
 
-/* A traced program can give its functions any name, so a label is told by its map. */
+/*
+ * Whether a frame in @map is a label.  Its name cannot tell, since a traced program can give
+ * its functions any name.
+ */
 bool stack_end__is_label(const struct map *map)
 {
 	return map && RC_CHK_EQUAL(map, label_map);
 }
 
-/* Adds the frames that say why, if @status is not that of a whole stack. */
+/**
+ * stack_end__append_label - add the frames that say why a stack is not whole
+ * @status: The status of the stack.  Nothing is added for a whole stack, or for 0.
+ * @thread: The thread that the stack belongs to.
+ * @cursor: Gets the frames, in the order that callchain_param.order selects.
+ *
+ * Return: 0 or -ENOMEM.
+ */
 int stack_end__append_label(u16 status, struct thread *thread, struct callchain_cursor *cursor)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

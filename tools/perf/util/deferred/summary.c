@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The last words of perf record: how many user stacks are whole, and what cut the rest off. */
+/*
+ * The summary that perf record prints at the end: how many user stacks are whole, why the
+ * others are not, and what the user can do about it.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +15,8 @@
 
 #include "callchain.h"
 #include "data.h"
+#include "deferred/status.h"
+#include "deferred/summary.h"
 #include "dso.h"
 #include "escape.h"
 #include "event.h"
@@ -22,14 +27,13 @@
 #include "map.h"
 #include "maps.h"
 #include "session.h"
-#include "stack-end.h"
 #include "thread.h"
 #include "tool.h"
 
 #define MAX_LINES	5
 #define DEEP		8000
 
-/* A runtime that generates code, by the start of the name of a file that it maps */
+/* Runtimes that generate code.  Each is recognized by the name of a file that it maps. */
 static const struct runtime {
 	const char	*file;
 	const char	*advice;
@@ -42,12 +46,12 @@ static const struct runtime {
 };
 
 /**
- * struct cause - stacks that are not whole for one reason
- * @dso: The file that is to blame, or NULL.
- * @end: Why they end, or else STACK_END_GUESSED.
- * @runtime: What generates the code in their process, if @dso is such code and that is known.
- * @depth: For UNWIND_USER_END_DEPTH, the limit of their event.
- * @count: How many there are.
+ * struct cause - a group of stacks that are not whole for the same reason
+ * @dso: The file in which the walk failed or guessed, or NULL.
+ * @end: Why the stacks end, or STACK_END_GUESSED if a guess is their only flaw.
+ * @runtime: If @dso is generated code, the runtime that generated it.  NULL if unknown.
+ * @depth: For UNWIND_USER_END_DEPTH, the depth limit of the event.
+ * @count: The number of stacks.
  */
 struct cause {
 	struct dso		*dso;
@@ -62,7 +66,7 @@ struct summary {
 	struct hashmap		causes;		/* a set of struct cause */
 	u64			stacks;
 	u64			whole;
-	u64			guessed;	/* and otherwise whole */
+	u64			guessed;	/* stacks whose only flaw is a guess */
 	u64			throttles;
 	bool			has_status;
 	bool			lost;
@@ -91,7 +95,7 @@ static bool is_generated(const struct dso *dso)
 	return is_perf_pid_map_name(dso__long_name(dso));
 }
 
-/* With a reference; NULL if @ip is in no mapping. */
+/* Return the DSO that is mapped at @ip, with a reference, or NULL. */
 static struct dso *dso_at(struct thread *thread, u64 ip)
 {
 	struct map *map = maps__find(thread__maps(thread), ip);
@@ -101,7 +105,10 @@ static struct dso *dso_at(struct thread *thread, u64 ip)
 	return dso;
 }
 
-/* The status does not say which step was a guess.  One in generated code all but surely is. */
+/*
+ * Return the DSO that kept a stack from being whole, with a reference, or NULL.  The status
+ * does not say which step was a guess, but a step through generated code almost surely was.
+ */
 static struct dso *blamed_dso(u8 end, const struct ip_callchain *chain, struct thread *thread)
 {
 	struct dso *dso;
@@ -133,7 +140,7 @@ static int find_runtime(struct map *map, void *data)
 	return !!cause->runtime;
 }
 
-/* Takes the reference to the DSO of @key. */
+/* Count one stack for the cause @key.  Consumes the caller's reference to @key->dso. */
 static int count_cause(struct summary *summary, struct cause *key, struct thread *thread)
 {
 	struct cause *cause;
@@ -219,7 +226,7 @@ static const char *advice(const struct summary *summary, const struct cause *cau
 	       "See what 'perf sframe check' says of it." : NULL;
 }
 
-/* In tenths.  Rounded down, so that 100% means all. */
+/* Print a percentage with one decimal.  It is rounded down, so that 100.0% means all. */
 static void print_share(u64 part, u64 whole)
 {
 	u64 tenths = 1000 * part / whole;
@@ -283,7 +290,14 @@ static void print_summary(struct summary *summary)
 			summary->throttles, "lower -F, or the depth of --call-graph");
 }
 
-/* Reads the finished recording again.  Says nothing if it cannot, or if that has no status. */
+/**
+ * perf_data__summarize_stacks - read a finished recording again and print the summary
+ * @recorded: The file or directory that perf record has written.
+ * @side_tables: Whether perf supplied side tables.  This affects the advice.
+ * @tasks_waited: Whether tasks waited for their side tables.  This affects the advice.
+ *
+ * Prints nothing if the recording cannot be read again, or if its stacks have no status.
+ */
 void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tables,
 				 bool tasks_waited)
 {

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A call that never returns can be the last instruction of its function.  Its return
- * address is then in the next function or in none, and must not name the frame.
- * Likewise any return address may be on the next line, or past an inlined function.
+ * Name the frames of a deferred user stack by their call instructions.
+ *
+ * A stack holds return addresses, which point just past the calls.  A call that never returns
+ * can be the last instruction of its function, so that its return address lies in the next
+ * function or in none.  Any return address may also belong to the next source line, or lie past
+ * the end of an inlined function.  So names are looked up one byte earlier, unless the frame
+ * was interrupted by a signal rather than making a call.
  */
 #include <string.h>
 
 #include "addr_location.h"
-#include "call-site.h"
 #include "callchain.h"
 #include "dso.h"
 #include "env.h"
@@ -16,21 +19,22 @@
 #include "machine.h"
 #include "map.h"
 #include "maps.h"
+#include "names/call-site.h"
 #include "srcline.h"
 #include "symbol.h"
 #include "thread.h"
 
-#define MEMO_BITS	14
+#define CACHE_BITS	14
 
 /**
- * struct memo - what has been found out about an offset in a DSO
- * @dso: NULL if the slot is free.
- * @offset: Where in it.
- * @inlines: The source lines there, or NULL if nobody has asked.
- * @code_read: @is_sigreturn is set.
- * @is_sigreturn: The code there returns from a signal handler.
+ * struct cache_entry - the results of lookups at one offset in a DSO
+ * @dso: The DSO, or NULL if the entry is free.
+ * @offset: The offset in @dso.
+ * @inlines: The functions and source lines at @offset, or NULL if not yet looked up.
+ * @code_read: Whether @is_sigreturn is valid.
+ * @is_sigreturn: Whether the code at @offset returns from a signal handler.
  */
-struct memo {
+struct cache_entry {
 	const struct dso	*dso;
 	u64			offset;
 	struct inline_node	*inlines;
@@ -38,38 +42,42 @@ struct memo {
 	bool			is_sigreturn;
 };
 
-/* Like a DSO's tree of inline nodes, these are for the one thread that resolves callchains. */
-static struct memo memos[1 << MEMO_BITS];
-static bool has_memos;
+/*
+ * A direct-mapped cache.  It has no lock: like a DSO's tree of inline nodes, it is used only by
+ * the one thread that resolves callchains.
+ */
+static struct cache_entry cache[1 << CACHE_BITS];
+static bool cache_in_use;
 
 bool call_site__show_lines;
 
-static struct memo *map__memo(struct map *map, u64 offset)
+static struct cache_entry *map__cache_entry(struct map *map, u64 offset)
 {
 	const struct dso *dso = RC_CHK_ACCESS(map__dso(map));
-	struct memo *memo = &memos[hash_bits((uintptr_t)dso + offset, MEMO_BITS)];
+	struct cache_entry *entry = &cache[hash_bits((uintptr_t)dso + offset, CACHE_BITS)];
 
-	if (memo->dso != dso || memo->offset != offset) {
-		*memo = (struct memo) { .dso = dso, .offset = offset };
-		has_memos = true;
+	if (entry->dso != dso || entry->offset != offset) {
+		*entry = (struct cache_entry) { .dso = dso, .offset = offset };
+		cache_in_use = true;
 	}
-	return memo;
+	return entry;
 }
 
-/* Call it when a DSO is deleted, since the next one may get its address. */
+/* Empty the cache.  Call this when a DSO is deleted, since a new DSO may reuse its address. */
 void call_site__forget(void)
 {
-	if (has_memos)
-		memset(memos, 0, sizeof(memos));
-	has_memos = false;
+	if (cache_in_use)
+		memset(cache, 0, sizeof(cache));
+	cache_in_use = false;
 }
 
+/* Whether source lines are shown, or are needed to compare callchains. */
 bool call_site__needs_lines(void)
 {
 	return call_site__show_lines || callchain_param.key != CCKEY_FUNCTION;
 }
 
-/* Whether the function at @ip is not that of the byte before, and that has one. */
+/* Whether the byte before @ip is in a function, and @ip is past the end of that function. */
 static bool is_past_function(struct thread *thread, u64 ip)
 {
 	struct map *map = maps__find(thread__maps(thread), ip - 1);
@@ -85,7 +93,7 @@ static bool is_past_function(struct thread *thread, u64 ip)
 	return past;
 }
 
-/* Whether the string @code is at @ip. */
+/* Whether the bytes at @ip in the thread's code equal the string literal @code. */
 #define has_code(thread, ip, code)	__has_code(thread, ip, code, sizeof(code) - 1)
 
 static bool __has_code(struct thread *thread, u64 ip, const char *code, size_t size)
@@ -111,28 +119,28 @@ static bool has_sigreturn_code(struct thread *thread, u64 ip)
 	       has_code(thread, ip, "\xb8\x0f\0\0\0\x0f\x05");
 }
 
-/* @near is a map that may well have @ip. */
+/* Whether @ip is a signal return trampoline.  If @near contains @ip, that saves a lookup. */
 static bool is_sigreturn(struct thread *thread, struct map *near, u64 ip)
 {
 	bool is_near = map__start(near) <= ip && ip < map__end(near);
 	struct map *map = is_near ? near : maps__find(thread__maps(thread), ip);
-	struct memo *memo;
+	struct cache_entry *entry;
 
 	if (!map)
 		return false;
-	memo = map__memo(map, map__map_ip(map, ip));
-	if (!memo->code_read) {
-		memo->is_sigreturn = has_sigreturn_code(thread, ip);
-		memo->code_read = true;
+	entry = map__cache_entry(map, map__map_ip(map, ip));
+	if (!entry->code_read) {
+		entry->is_sigreturn = has_sigreturn_code(thread, ip);
+		entry->code_read = true;
 	}
 	if (!is_near)
 		map__put(map);
-	return memo->is_sigreturn;
+	return entry->is_sigreturn;
 }
 
 static bool follows_call(struct thread *thread, u64 ip)
 {
-	/* The last byte of bl, or the last two of blr */
+	/* Match the last byte of a bl, or the last two bytes of a blr. */
 	if (is_arch(thread, "arm64"))
 		return has_code(thread, ip - 1, "\x94") || has_code(thread, ip - 1, "\x95") ||
 		       has_code(thread, ip - 1, "\x96") || has_code(thread, ip - 1, "\x97") ||
@@ -143,17 +151,20 @@ static bool follows_call(struct thread *thread, u64 ip)
 	       has_code(thread, ip - 2, "\xff") || has_code(thread, ip - 3, "\xff");
 }
 
-/* The address by which to name the user frame at @ip, whose callee is at @callee. */
-static u64 name_by(struct thread *thread, u64 ip, u64 callee)
+/*
+ * Return the address at which to look up the symbol of the user frame at @ip.  @callee is the
+ * address of the next frame inwards.
+ */
+static u64 lookup_address(struct thread *thread, u64 ip, u64 callee)
 {
 	if (!is_past_function(thread, ip))
 		return ip;
 
-	/* A signal can interrupt a function at its first instruction. */
+	/* If a signal interrupted a function at its first instruction, @ip is already right. */
 	return !has_sigreturn_code(thread, callee) && follows_call(thread, ip) ? ip - 1 : ip;
 }
 
-/* The source lines at @offset.  They belong to the dso. */
+/* Return the functions and source lines at @offset in @map, or NULL.  The DSO owns them. */
 struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 offset)
 {
 	u64 addr = map__rip_2objdump(map, offset);
@@ -171,14 +182,17 @@ struct inline_node *map__find_inlines(struct map *map, struct symbol *sym, u64 o
 
 static struct inline_node *inlines_at(struct map_symbol *ms, u64 offset)
 {
-	struct memo *memo = map__memo(ms->map, offset);
+	struct cache_entry *entry = map__cache_entry(ms->map, offset);
 
-	if (!memo->inlines)
-		memo->inlines = map__find_inlines(ms->map, ms->sym, offset);
-	return memo->inlines;
+	if (!entry->inlines)
+		entry->inlines = map__find_inlines(ms->map, ms->sym, offset);
+	return entry->inlines;
 }
 
-/* Sets @site->ms for @site->ip.  Returns whether that is in a function, after its start. */
+/*
+ * Look up the map and symbol of @site->ip.  Returns whether the address lies in a function,
+ * past its first byte.
+ */
 static bool find_function(struct call_site *site, struct thread *thread)
 {
 	struct map_symbol *ms = &site->ms;
@@ -194,19 +208,25 @@ static bool find_function(struct call_site *site, struct thread *thread)
 	return ms->sym && addr != ms->sym->start;
 }
 
-/* NULL if there is no debug information.  @callee is 0 unless @site is at a return address. */
+/*
+ * Return the functions and source lines of @site, or NULL if there is no debug information.  If
+ * @site is at a return address, @callee is the next frame inwards; otherwise it is 0.
+ */
 static struct inline_node *find_inlines(struct call_site *site, struct thread *thread, u64 callee)
 {
 	u64 offset = map__dso_map_ip(site->ms.map, site->ip);
 	struct inline_node *node = inlines_at(&site->ms, offset - !!callee);
 
-	/* Only a file that has debug information is worth the search for a signal frame. */
+	/* Checking for a signal frame reads code, so do it only if there are lines to correct. */
 	if (callee && node && !list_empty(&node->val) && is_sigreturn(thread, site->ms.map, callee))
 		node = inlines_at(&site->ms, offset);
 	return node && !list_empty(&node->val) ? node : NULL;
 }
 
-/* The list is in the cursor's order, and has the function itself at its outer end. */
+/*
+ * Return the entry of the real function, as opposed to those inlined into it.  That is the
+ * outermost entry of the list, which is in the cursor's order.
+ */
 static struct inline_list *own_entry(const struct call_site *site)
 {
 	if (callchain_param.order == ORDER_CALLEE)
@@ -230,11 +250,13 @@ static int append_inlined(struct call_site *site, struct callchain_cursor *curso
 }
 
 /**
- * call_site__begin - prepare to add a frame, at site->ip
- * @site: Set here.  Pass it to call_site__end() afterwards, even if this fails.
- * @thread: Whose frame it is.
- * @ip: Its address in the callchain.
- * @callee: The entry before that, which for the first frame is a context marker.
+ * call_site__begin - prepare to add a user frame to a cursor
+ * @site: Initialized here.  The caller then adds the frame with the address @site->ip, and
+ *	must call call_site__end() even if this function fails.
+ * @thread: The thread that the frame belongs to.
+ * @ip: The frame's entry in the callchain.
+ * @callee: The preceding entry in the callchain.  For the first frame, that is a context
+ *	marker.
  * @cursor: Gets the inlined functions that go before the frame.
  *
  * Return: 0 or a negative error.
@@ -249,7 +271,7 @@ int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 
 	*site = (struct call_site) { .ip = ip };
 	within = (wanted || !first) && find_function(site, thread);
 	if (!first && (!within || ip == map__start(site->ms.map)))
-		site->ip = name_by(thread, ip, callee);
+		site->ip = lookup_address(thread, ip, callee);
 	if (!wanted)
 		return 0;
 
@@ -265,11 +287,21 @@ int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 
 	return err;
 }
 
-/* Call once the frame has been added, with the result of that.  Returns the same kind. */
+/**
+ * call_site__end - finish adding a user frame, and release @site
+ * @site: As call_site__begin() left it.
+ * @cursor: Gets the inlined functions that go after the frame.
+ * @err: The result of adding the frame.
+ *
+ * Return: @err if that is not 0, and otherwise 0 or a negative error.
+ */
 int call_site__end(struct call_site *site, struct callchain_cursor *cursor, int err)
 {
 	if (!err && site->inlines) {
-		/* By itself it would have the innermost function's line, after the call. */
+		/*
+		 * The frame was given the line of the innermost inlined function at the return
+		 * address.  Replace that with the real function's own line at the call.
+		 */
 		if (*site->node && cursor->last == &(*site->node)->next && own_entry(site)->srcline)
 			(*site->node)->srcline = own_entry(site)->srcline;
 		if (callchain_param.order != ORDER_CALLEE)

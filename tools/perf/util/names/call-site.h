@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_CALL_SITE_H
-#define __PERF_CALL_SITE_H
+#ifndef __PERF_NAMES_CALL_SITE_H
+#define __PERF_NAMES_CALL_SITE_H
 
 #include <stdbool.h>
 #include <linux/types.h>
@@ -13,11 +13,11 @@ struct inline_node;
 struct thread;
 
 /**
- * struct call_site - a deferred user frame, while it is added to a cursor
- * @ip: The address by which to name it.
- * @ms: Its function.
- * @inlines: What debug information says is there, in the cursor's order, or NULL.
- * @node: Where the cursor will have the frame itself.
+ * struct call_site - a deferred user frame that is being added to a cursor
+ * @ip: The address at which the frame's symbol is looked up.
+ * @ms: The map and the symbol at @ip.
+ * @inlines: The functions and source lines at the call, in the cursor's order, or NULL.
+ * @node: The link in the cursor that will point to the frame's own node.
  */
 struct call_site {
 	u64				ip;
@@ -36,4 +36,4 @@ int call_site__begin(struct call_site *site, struct thread *thread, u64 ip, u64 
 		     struct callchain_cursor *cursor);
 int call_site__end(struct call_site *site, struct callchain_cursor *cursor, int err);
 
-#endif /* __PERF_CALL_SITE_H */
+#endif /* __PERF_NAMES_CALL_SITE_H */

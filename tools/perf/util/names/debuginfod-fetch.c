@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Files that this machine lacks, from the debuginfod servers in DEBUGINFOD_URLS. */
+/* Fetch the files that this machine lacks from the debuginfod servers in DEBUGINFOD_URLS. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,8 +11,8 @@
 
 #include "build-id.h"
 #include "debug.h"
-#include "dso-fetch.h"
 #include "dso.h"
+#include "names/debuginfod-fetch.h"
 #include "session.h"
 #include "sframe/sframe.h"
 #include "symbol_conf.h"
@@ -22,10 +22,10 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static debuginfod_client *client;
 static bool given_up;
-/* The build ID that is being fetched, until the user has been told of it */
+/* The build ID that is being fetched, or NULL once the user has been told of the download. */
 static const char *unannounced;
 
-/* Not called for a file that is in the client's cache.  Nonzero ends the download. */
+/* libdebuginfod calls this only during a real download.  A nonzero result cancels it. */
 static int on_progress(debuginfod_client *c __maybe_unused, long done, long total __maybe_unused)
 {
 	if (unannounced && done > 0) {
@@ -38,8 +38,8 @@ static int on_progress(debuginfod_client *c __maybe_unused, long done, long tota
 static bool may_fetch(struct dso *dso)
 {
 	/*
-	 * Some distributions set DEBUGINFOD_URLS for every user.  Recordings without
-	 * deferred callchains have never waited for the network, and still do not.
+	 * Some distributions set DEBUGINFOD_URLS for every user.  So fetch only for recordings
+	 * with deferred callchains, and never make the readers of others wait for the network.
 	 */
 	if (symbol_conf.no_debuginfod || !sframe_symbols__enabled())
 		return false;
@@ -56,14 +56,14 @@ static bool is_unreachable(int err)
 
 /**
  * dso__fetch - get a file from a debuginfod server, if the user has configured one
- * @dso: What it is needed for.
+ * @dso: The DSO for which the file is needed.
  * @id: The build ID of @dso, or of a file that its debug information refers to.
- * @kind: Which of the files with that ID.
+ * @kind: Whether to fetch the debug file or the executable with that ID.
  *
- * Call it in perf's own mount namespace.  The server is not trusted, so check the
- * file's build ID.
+ * Call this in perf's own mount namespace.  The server is not trusted, so the caller must check
+ * the build ID of the file.
  *
- * Return: The file's path in the client's cache, to be freed, or NULL.
+ * Return: The path of the file in the client's cache, which the caller must free, or NULL.
  */
 char *dso__fetch(struct dso *dso, const struct build_id *id, enum fetch_kind kind)
 {
@@ -89,7 +89,7 @@ char *dso__fetch(struct dso *dso, const struct build_id *id, enum fetch_kind kin
 		unannounced = NULL;
 		pr_debug("debuginfod: %s for %s: %d\n", text, dso__long_name(dso), fd);
 	}
-	/* Each further file would cost another timeout. */
+	/* Stop asking, since each further file would cost another timeout. */
 	if (is_unreachable(fd)) {
 		pr_warning("No server in DEBUGINFOD_URLS answers, so names may be missing: %s\n",
 			   strerror(-fd));

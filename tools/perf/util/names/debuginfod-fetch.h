@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_DSO_FETCH_H
-#define __PERF_DSO_FETCH_H
+#ifndef __PERF_NAMES_DEBUGINFOD_FETCH_H
+#define __PERF_NAMES_DEBUGINFOD_FETCH_H
 
 #include <stddef.h>
 #include <linux/compiler.h>
@@ -24,4 +24,4 @@ static inline char *dso__fetch(struct dso *dso __maybe_unused,
 }
 #endif
 
-#endif /* __PERF_DSO_FETCH_H */
+#endif /* __PERF_NAMES_DEBUGINFOD_FETCH_H */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The part of libdebuginfod that perf calls, loaded when a server is first needed.
+ * Wrappers for the functions of libdebuginfod that perf calls.  They load the library when a
+ * server is first needed.
  *
- * That library brings in libcurl and some thirty others.  Linking to it would slow
- * the start of every perf command, though few of them ever ask a server.
+ * libdebuginfod depends on libcurl and some thirty other libraries.  Linking to it would slow
+ * the start of every perf command, though few commands ever ask a server.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -25,7 +26,7 @@ static void load_library(void)
 		pr_warning("Cannot ask a debuginfod server: %s\n", dlerror());
 }
 
-/* The other functions take a client, so they are reached only once this has succeeded. */
+/* The other wrappers need a client from this one, so they can rely on the library being loaded. */
 debuginfod_client *debuginfod_begin(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * C++ and Rust names, by libiberty.
+ * Demangle C++ and Rust names with libiberty.
  *
- * Both manglings have back references, so a short symbol can stand for gigabytes
- * of text.  The callback interface lets us stop at a fixed size.
+ * Both manglings have back references, so a short symbol can expand to gigabytes of text.
+ * libiberty's callback interface allows the expansion to be stopped at a fixed size.
  */
 #include <setjmp.h>
 #include <stdbool.h>
@@ -12,7 +12,7 @@
 
 #include "demangle-cxx.h"
 
-/* Distributions disagree on where demangle.h is, and some leave it out. */
+/* Declared here, since distributions put demangle.h in different places or leave it out. */
 #define DMGL_PARAMS	(1 << 0)
 #define DMGL_ANSI	(1 << 1)
 
@@ -24,7 +24,7 @@ int rust_demangle_callback(const char *mangled, int options, demangle_fn fn, voi
 struct demangled {
 	jmp_buf	too_long;
 	size_t	len;
-	/* As much as the namelen of a struct symbol can count */
+	/* The longest name that the 16-bit namelen of struct symbol can describe. */
 	char	text[65535];
 };
 

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Taking names only from the contents that were mapped.
+ * Take symbols only from the file contents that were mapped, even if the path has since been
+ * given to another file.
  *
- * Where an MMAP2 record has no build ID, an ID note can come before it.  That is a
- * HEADER_BUILD_ID record with no CPU mode, which other versions of perf ignore.  In place
- * of a file name it has a letter for the kind of ID, and then says which mapping is meant.
+ * An MMAP2 record may identify the contents by a build ID.  If it has none, perf record can
+ * write an "ID note" before it.  That is a HEADER_BUILD_ID record without a CPU mode, which
+ * other versions of perf ignore.  In place of a file name, the note has a letter for the kind
+ * of ID, followed by a key that identifies the MMAP2 record.
  */
-#include "dso-contents.h"
+#include "names/dso-contents.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -45,12 +47,12 @@ bool dso_contents__live;
 
 static void make_key(char *key, const struct perf_record_mmap2 *mapping, u64 time)
 {
-	/* A synthesized record has the time 0, and -1 stands for none. */
+	/* A record without a time stamp (-1) gets the time 0, as synthesized records have. */
 	scnprintf(key, KEY_SIZE, "%" PRIu32 " %" PRIx64 " %" PRIu64 " %" PRIu64, mapping->pid,
 		  (u64)mapping->start, (u64)mapping->ino, time == (u64)-1 ? 0 : time);
 }
 
-/* Makes the note that gives @id to the @mapping that was recorded at @time. */
+/* Fill @note with an ID note that assigns @id to the @mapping recorded at @time. */
 void perf_event__make_id_note(union perf_event *note, const struct perf_record_mmap2 *mapping,
 			      u64 time, const struct file_id *id)
 {
@@ -78,7 +80,7 @@ static bool equal_keys(long a, long b, void *ctx __maybe_unused)
 	return !strcmp((const char *)a, (const char *)b);
 }
 
-/* Remembers @record if it is an ID note.  Returns 0 or -ENOMEM. */
+/* If @record is an ID note, keep it for its MMAP2 record.  Returns 0 or -ENOMEM. */
 int machine__add_id_note(struct machine *machine, const struct perf_record_header_build_id *record)
 {
 	ssize_t room = record->header.size - (ssize_t)sizeof(*record);
@@ -115,12 +117,13 @@ int machine__add_id_note(struct machine *machine, const struct perf_record_heade
 }
 
 /**
- * machine__identify_mapping - find what a recording says of a mapping's contents
- * @machine: Has the ID notes so far.
- * @mapping: The record.
- * @time: Its time.
- * @id: Gets the answer.
- * @dso_id: That of @mapping.  If there is a note, it becomes one that the contents decide.
+ * machine__identify_mapping - find the ID that a recording gives to a mapping's contents
+ * @machine: Holds the ID notes that have been read so far.
+ * @mapping: The MMAP2 record.
+ * @time: The time stamp of @mapping.
+ * @id: Set to the ID, whose kind is FILE_ID__NONE if the recording has none.
+ * @dso_id: The device and inode of @mapping.  If there is an ID note, they are replaced by a
+ *	value derived from the ID, so that different contents get different DSOs.
  */
 void machine__identify_mapping(struct machine *machine, const struct perf_record_mmap2 *mapping,
 			       u64 time, struct file_id *id, struct dso_id *dso_id)
@@ -145,7 +148,11 @@ void machine__identify_mapping(struct machine *machine, const struct perf_record
 		return;
 	*id = note->id;
 
-	/* As if the kernel had given the ID, so that both kinds of mapping share a DSO. */
+	/*
+	 * In an MMAP2 record, the build ID overlays the device and inode.  Lay the note's ID
+	 * out the same way, so that a mapping with a note shares its DSO with one that has a
+	 * build ID.
+	 */
 	with_id.build_id_size = id->bytes.size;
 	with_id.__reserved_1 = id->kind == FILE_ID__BUILD_ID ? 0 : kind_letters[id->kind];
 	with_id.__reserved_2 = 0;
@@ -171,12 +178,13 @@ static bool lacks_build_id(const struct file_id *id)
 	return id->kind == FILE_ID__DIGEST || id->kind == FILE_ID__UNKNOWN;
 }
 
+/* Record which contents @dso stands for. */
 void dso__set_file_id(struct dso *dso, const struct file_id *id)
 {
 	if (id->kind == FILE_ID__NONE)
 		return;
 	dso__contents(dso)->id = *id;
-	/* The header's table goes by name, which other contents may have had too. */
+	/* The header's build IDs are keyed by path, so may be those of another file there. */
 	if (lacks_build_id(id)) {
 		RC_CHK_ACCESS(dso)->has_build_id = false;
 		dso__bid(dso)->size = 0;
@@ -184,7 +192,7 @@ void dso__set_file_id(struct dso *dso, const struct file_id *id)
 	}
 }
 
-/* Whether the build ID of the file that now has the DSO's name can be taken for the DSO's */
+/* Whether the DSO may adopt the build ID of the file that is now at its path. */
 bool dso__may_read_build_id(const struct dso *dso)
 {
 	const struct dso_contents *contents = dso__contents_const(dso);
@@ -193,8 +201,11 @@ bool dso__may_read_build_id(const struct dso *dso)
 }
 
 /*
- * Whether @path has the DSO's contents.  The kernel finds a build ID by its segment, but
- * symsrc__init() only in a section with a known name.  It must not refuse this file.
+ * Whether @path has the DSO's contents.
+ *
+ * The kernel finds a build ID through the program headers, but symsrc__init() looks only in
+ * sections with known names.  If the contents match and symsrc__init() would not find the ID,
+ * drop the DSO's build ID so that the file is not refused.
  */
 static bool has_contents(struct dso *dso, const char *path)
 {
@@ -208,7 +219,10 @@ static bool has_contents(struct dso *dso, const char *path)
 	return true;
 }
 
-/* The recorded pid may be another process's by now, or be from another PID namespace. */
+/*
+ * Use perf's own mount namespace if @path has the right contents there.  The DSO's namespace
+ * may be wrong: the recorded pid may have been reused, or be from another PID namespace.
+ */
 static bool fall_back_on_own_namespace(struct dso *dso, const char *path)
 {
 	struct nsinfo *own;
@@ -276,7 +290,10 @@ static void find_live(struct dso *dso)
 	close(fd);
 }
 
-/* For dso__load(), before it enters the DSO's mount namespace */
+/*
+ * Check whether the DSO's path still leads to the contents that were mapped, and if not, look
+ * for a copy.  dso__load() calls this before it enters the DSO's mount namespace.
+ */
 void dso__find_contents(struct dso *dso)
 {
 	if (dso__loaded(dso) || dso__kernel(dso) || dso__long_name(dso)[0] != '/' ||
@@ -307,17 +324,20 @@ static void warn_of_replaced(struct dso *dso)
 	free(name);
 }
 
-/* For the end of dso__load().  Source lines are read with no check of the file. */
+/*
+ * If the DSO's file has been replaced, keep source lines from being read from the new file,
+ * since the code that reads them checks no ID.  dso__load() calls this last.
+ */
 void dso__disown_other_contents(struct dso *dso, bool has_symbols)
 {
 	const struct dso_contents *contents = dso__contents(dso);
 
 	if (!contents->replaced)
 		return;
-	/* A name in brackets is taken for no file. */
+	/* perf never tries to open a name in brackets. */
 	if (!dso__symsrc_filename(dso))
 		dso__set_symsrc_filename(dso, strdup(contents->copy ?: "[replaced]"));
-	/* Whoever has made a DSO outside of any machine has its own warning. */
+	/* Code that makes a DSO outside any machine prints its own warning. */
 	if (!has_symbols && !contents->copy && contents->id.kind != FILE_ID__NONE && dso__dsos(dso))
 		warn_of_replaced(dso);
 }

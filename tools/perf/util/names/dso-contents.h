@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_DSO_CONTENTS_H
-#define __PERF_DSO_CONTENTS_H
+#ifndef __PERF_NAMES_DSO_CONTENTS_H
+#define __PERF_NAMES_DSO_CONTENTS_H
 
 #include "file-id.h"
 
@@ -12,10 +12,10 @@ struct perf_record_mmap2;
 union perf_event;
 
 /**
- * struct dso_contents - which contents a DSO stands for, and where they are
- * @id: As the record of its mapping has it.
- * @replaced: The DSO's name leads to other contents, or to none.
- * @copy: Then the path of the right ones, or NULL.
+ * struct dso_contents - which file contents a DSO stands for, and where to find them
+ * @id: The ID that the recording gives to the contents.
+ * @replaced: The DSO's path now leads to other contents, or to no file.
+ * @copy: If @replaced is set, the path of a file with the right contents, or NULL.
  */
 struct dso_contents {
 	struct file_id	id;
@@ -23,7 +23,7 @@ struct dso_contents {
 	char		*copy;
 };
 
-/* For a tool that shows running processes: files are checked against their inodes. */
+/* Set by tools that show running processes.  Files are then identified by their inodes. */
 extern bool dso_contents__live;
 
 void perf_event__make_id_note(union perf_event *note, const struct perf_record_mmap2 *mapping,
@@ -38,4 +38,4 @@ bool dso__may_read_build_id(const struct dso *dso);
 void dso__find_contents(struct dso *dso);
 void dso__disown_other_contents(struct dso *dso, bool has_symbols);
 
-#endif /* __PERF_DSO_CONTENTS_H */
+#endif /* __PERF_NAMES_DSO_CONTENTS_H */

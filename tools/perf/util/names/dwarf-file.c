@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding and opening the file that has a DSO's DWARF.
+ * Find and open the file that has a DSO's DWARF.
  *
- * That need not be the file that has its symbols: "strip -g" leaves those behind.
+ * That need not be the file that has the DSO's symbols: "strip -g" removes the DWARF from a
+ * program but leaves its symbol table.
  */
 #include <dwarf.h>
 #include <fcntl.h>
@@ -23,9 +24,9 @@
 
 #include "build-id.h"
 #include "debug.h"
-#include "dso-dwarf.h"
-#include "dso-fetch.h"
 #include "dso.h"
+#include "names/debuginfod-fetch.h"
+#include "names/dwarf-index.h"
 #include "namespaces.h"
 #include "path.h"
 #include "symbol.h"
@@ -34,10 +35,13 @@
 #define ELFCOMPRESS_ZSTD	2
 #endif
 
-/* What libelf allows for zlib.  Real DWARF shrinks by less than a hundredth of that. */
+/* The highest compression ratio accepted, as in libelf for zlib.  Real DWARF stays far below it. */
 #define MAX_COMPRESSION		1032
 
-/* The name of a section that has contents, from after ".debug_" or ".zdebug_"; else NULL. */
+/*
+ * If @scn is a debug section with contents, return its name without the ".debug_" or
+ * ".zdebug_".  Otherwise return NULL.
+ */
 static const char *debug_section(Elf *elf, Elf_Scn *scn, GElf_Shdr *shdr)
 {
 	const char *name = NULL;
@@ -52,8 +56,9 @@ static const char *debug_section(Elf *elf, Elf_Scn *scn, GElf_Shdr *shdr)
 }
 
 /*
- * libdw decompresses every section that it knows as soon as it opens a file, so hide
- * those that say nothing of functions, nor of @lines.  Returns whether there is DWARF.
+ * libdw decompresses every section that it knows as soon as it opens a file.  To save that
+ * work, hide the sections that do not describe functions, and the line table too unless @lines
+ * is set.  Returns whether the file has any DWARF.
  */
 static bool hide_unused_sections(Elf *elf, bool lines)
 {
@@ -76,7 +81,7 @@ static bool hide_unused_sections(Elf *elf, bool lines)
 			shdr.sh_name = 0;
 			gelf_update_shdr(scn, &shdr);
 		}
-		/* What dwz shares between files can be strings alone. */
+		/* A shared file that dwz made may contain nothing but strings. */
 		has_dwarf |= !strcmp(name, "info") || !strcmp(name, "line") || !strcmp(name, "str");
 	}
 	return has_dwarf;
@@ -140,7 +145,7 @@ static bool has_build_id(Elf *elf, const struct build_id *id)
 	       !memchr_inv(id->data + size, 0, id->size - size);
 }
 
-/* Unless @id is NULL, the file must have it.  Returns as dwarf_file__open() does. */
+/* Open @path, if its build ID is @id or @id is NULL.  Returns as dwarf_file__open() does. */
 static int open_path(struct dwarf_file *file, const char *path, const struct build_id *id)
 {
 	int fd = path && is_regular_file(path) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
@@ -149,7 +154,7 @@ static int open_path(struct dwarf_file *file, const char *path, const struct bui
 	if (fd < 0)
 		return err;
 
-	/* A private mapping, since section headers are edited. */
+	/* Map the file privately, since its section headers are edited in memory. */
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	if (elf_kind(file->elf) != ELF_K_ELF) {
 		err = -EOPNOTSUPP;
@@ -178,7 +183,10 @@ static int open_fetched(struct dwarf_file *file, struct dso *dso, const struct b
 	return err;
 }
 
-/* Looks where dso__load() does.  Sets @path, of PATH_MAX bytes, to the file that it opens. */
+/*
+ * Search the same places as dso__load().  Sets @path, which has PATH_MAX bytes, to the file
+ * that was opened.
+ */
 static int open_local(struct dwarf_file *file, struct dso *dso, char *path)
 {
 	static const enum dso_binary_type places[] = {
@@ -207,7 +215,7 @@ static int open_local(struct dwarf_file *file, struct dso *dso, char *path)
 	return err;
 }
 
-/* Sets @path to @name, which if it is relative starts at the directory of the file @beside. */
+/* Set @path to @name.  A relative @name is taken from the directory of the file @beside. */
 static void path_from(char *path, const char *beside, const char *name)
 {
 	char real[PATH_MAX];
@@ -219,8 +227,8 @@ static void path_from(char *path, const char *beside, const char *name)
 }
 
 /*
- * Opens the file that .gnu_debugaltlink names.  Left to itself, libdw would take
- * whatever is at that path, be it of another build or a FIFO.
+ * Open the file that .gnu_debugaltlink names.  libdw would do so by itself, but would accept
+ * anything at that path, even a file of another build or a FIFO.
  */
 static int open_alt(struct dwarf_file *file, struct dso *dso, const char *own_path)
 {
@@ -254,7 +262,7 @@ static int open_alt(struct dwarf_file *file, struct dso *dso, const char *own_pa
 	if (err && dso)
 		err = open_fetched(file->alt, dso, &id, path);
 
-	/* dwz makes no chains. */
+	/* dwz never makes a shared file that refers to another, so refuse one that does. */
 	if (!err && dwelf_dwarf_gnu_debugaltlink(file->alt->dwarf, &name, &bytes) > 0)
 		err = -ENOENT;
 	if (err) {
@@ -267,10 +275,11 @@ static int open_alt(struct dwarf_file *file, struct dso *dso, const char *own_pa
 
 /**
  * dwarf_file__open - open the debug information of a user DSO
- * @file: Zeroed but for @file->lines, and so again on failure.
- * @dso: Its symbols have been loaded.
+ * @file: Must be zeroed except for @file->lines, and is left that way on failure.
+ * @dso: The DSO, whose symbols must have been loaded.
  *
- * Return: 0, -ENOENT if libdw can read none, or -EOPNOTSUPP if the DSO is not ELF.
+ * Return: 0, -ENOENT if there is no DWARF that libdw can read, -EOPNOTSUPP if the DSO is not an
+ * ELF file, or -ENOMEM.
  */
 int dwarf_file__open(struct dwarf_file *file, struct dso *dso)
 {
@@ -318,7 +327,10 @@ static bool is_special(const char *path)
 	return !stat(path, &st) && !S_ISREG(st.st_mode);
 }
 
-/* Finds the unit in a .dwo file for which @skeleton stands, after -gsplit-dwarf. */
+/*
+ * With -gsplit-dwarf, @skeleton only refers to a unit in a .dwo file.  Set @split to that unit,
+ * and return whether it was found.
+ */
 bool dwarf_file__split_unit(struct dwarf_file *file, Dwarf_Die *skeleton, Dwarf_Die *split)
 {
 	char path[PATH_MAX], in_dir[PATH_MAX];

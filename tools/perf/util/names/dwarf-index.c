@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Source lines and inlined functions, by libdw.
+ * Look up source lines and inlined functions with libdw.
  *
- * dwarf_getscopes() walks a whole unit for each address.  A profile asks about many
- * addresses in few functions, so there is an index instead, in three levels: the
- * units of a file, the functions of a unit, and the inlined calls in a function.
- * Each list is made when an address first falls into its owner.
+ * dwarf_getscopes() walks a whole compilation unit for each address.  A profile asks about many
+ * addresses in few functions, so this file keeps an index with three levels: the units of a
+ * file, the functions of a unit, and the inlined calls in a function.  The list for a unit or a
+ * function is built when an address first falls within it.
  */
 #include <dwarf.h>
 #include <pthread.h>
@@ -16,9 +16,9 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 
-#include "dso-dwarf.h"
 #include "dso.h"
 #include "hashmap.h"
+#include "names/dwarf-index.h"
 #include "path.h"
 #include "symbol.h"
 
@@ -34,18 +34,19 @@ struct range {
 };
 
 /**
- * struct scope - a unit, a function, or a call that was inlined
- * @die: Its DIE.
- * @outer: For an inlined call, the call or the function that it is in.
- * @next: Links all of a file's scopes, to free them.
- * @sym: For an inlined call, the symbol that it was last given.
- * @ranges: Where the scopes one level down are.  Units and functions are sorted by
- *	address.  Inlined calls overlap, and each comes after those that it is in.
- * @nr_ranges: How many there are.
- * @discarded_end: For a unit, the size of the largest function that the linker has
- *	dropped.  Its rows stay in the line table at address 0, mixed with real ones.
- * @listed: @ranges is set.
- * @listed_nested: For a unit, @ranges also has the functions within functions.
+ * struct scope - a compilation unit, a function, or an inlined call
+ * @die: The DIE that describes the scope.
+ * @outer: For an inlined call, the inlined call or the function that contains it.
+ * @next: Links all the scopes of a file, so that they can be freed.
+ * @sym: For an inlined call, the symbol that call_symbol() last returned for it.
+ * @ranges: The address ranges of the scopes one level down.  Units and functions are sorted
+ *	by address.  Inlined calls overlap, and each comes after the calls that contain it.
+ * @nr_ranges: The number of @ranges.
+ * @discarded_end: For a unit, the size of the largest function that the linker has dropped.
+ *	The rows of such a function stay in the line table at address 0, mixed with real ones.
+ * @listed: Whether @ranges has been built.
+ * @listed_nested: For a unit, whether @ranges includes functions nested in types or
+ *	functions.
  */
 struct scope {
 	Dwarf_Die	die;
@@ -61,12 +62,13 @@ struct scope {
 
 /**
  * struct dso_dwarf - the index of a DSO's debug information
- * @err: From dwarf_file__open().  If it is not 0, the rest is not set.
- * @file: The debug information.
- * @root: Has the units as its ranges, and heads the list of scopes.
- * @symbols: The set of symbols for inlined functions.  A function has one for each
- *	real symbol that it was inlined into, so most comparisons are of pointers.
- * @text_start: The lowest address of any code.
+ * @err: 0, or the error from opening the index, in which case @file and @root are empty.
+ * @file: The open debug information.
+ * @root: A scope whose ranges are the units.  It also heads the list of all scopes.
+ * @symbols: The set of symbols made for inlined functions.  A function has one symbol for
+ *	each real symbol that it was inlined into, so most comparisons need only compare
+ *	pointers.
+ * @text_start: The lowest address of any code in the file.
  */
 struct dso_dwarf {
 	int			err;
@@ -157,8 +159,8 @@ static struct scope *find_sorted(const struct scope *owner, u64 addr)
 		return NULL;
 
 	/*
-	 * Of the copies of a C++ inline function, the linker keeps the first unit's,
-	 * and may point the other units at it.
+	 * Several units can have a copy of one C++ inline function.  The linker keeps the first
+	 * unit's copy and may point the other units at it, so prefer the earliest DIE.
 	 */
 	best = &owner->ranges[--low];
 	while (low-- && owner->ranges[low].start == best->start) {
@@ -207,7 +209,10 @@ static struct scope *find_function(struct dso_dwarf *index, struct scope *unit, 
 	if (function || unit->listed_nested)
 		return function;
 
-	/* Most of a unit is types and bodies.  Few functions, such as lambdas, are in those. */
+	/*
+	 * Few functions, such as lambdas, are nested in types or in other functions.  Those
+	 * make up most of a unit, so they are searched only after a miss.
+	 */
 	unit->listed_nested = true;
 	list_unit(index, unit);
 	return find_sorted(unit, addr);
@@ -238,7 +243,7 @@ static void list_calls(struct dso_dwarf *index, struct scope *function, struct s
 	}
 }
 
-/* The innermost inlined call at @addr, or else @function. */
+/* Return the innermost inlined call at @addr, or @function if there is none. */
 static struct scope *find_call(struct dso_dwarf *index, struct scope *function, u64 addr)
 {
 	if (!function->listed) {
@@ -265,7 +270,7 @@ static u64 find_text_start(Elf *elf)
 	return start;
 }
 
-/* From the units themselves, since clang writes no .debug_aranges. */
+/* Read the address ranges from the units themselves, since clang writes no .debug_aranges. */
 static int list_units(struct dso_dwarf *index)
 {
 	Dwarf_Die die, only = {};
@@ -307,7 +312,7 @@ static bool equal_symbols(long left, long right, void *ctx __maybe_unused)
 	return a->start == b->start && !strcmp(a->name, b->name);
 }
 
-/* Leaves the symbols, which are in use elsewhere. */
+/* Free the scopes and close the file.  The symbols stay, since callchains still point to them. */
 static void close_index(struct dso_dwarf *index)
 {
 	struct scope *scope;
@@ -330,12 +335,12 @@ static void open_index(struct dso_dwarf *index, struct dso *dso, bool lines)
 		close_index(index);
 }
 
-/* Returns an error pointer if there is no index.  Call it with the lock held. */
+/* Return the DSO's index, opened on first use, or an ERR_PTR().  The caller holds the lock. */
 static struct dso_dwarf *dso__dwarf(struct dso *dso, bool lines)
 {
 	struct dso_dwarf *index = RC_CHK_ACCESS(dso)->dwarf;
 
-	/* A module's DWARF needs relocating. */
+	/* Leave the kernel to addr2line, since the DWARF of a module needs relocating. */
 	if (dso__kernel(dso) != DSO_SPACE__USER || symbol_conf.addr2line_path)
 		return ERR_PTR(-EOPNOTSUPP);
 
@@ -347,7 +352,10 @@ static struct dso_dwarf *dso__dwarf(struct dso *dso, bool lines)
 		open_index(index, dso, lines);
 		RC_CHK_ACCESS(dso)->dwarf = index;
 	} else if (!index->err && lines && !index->file.lines) {
-		/* As when a function is annotated after the samples have been read. */
+		/*
+		 * Reopen with line tables, as when a function is annotated after the samples
+		 * are read.
+		 */
 		close_index(index);
 		open_index(index, dso, lines);
 	}
@@ -373,13 +381,13 @@ static const char *function_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute attr;
 
-	/* Unlike DW_AT_name, this has the class and the namespace. */
+	/* Prefer the linkage name: unlike DW_AT_name, it includes the class and the namespace. */
 	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attr) ?:
 				dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attr)) ?:
 	       dwarf_diename(die) ?: "??";
 }
 
-/* The symbol for @call, which was inlined into @base.  NULL if there is no memory. */
+/* Return the symbol for @call, which was inlined into @base, or NULL if memory ran out. */
 static struct symbol *call_symbol(struct dso *dso, struct dso_dwarf *index, struct scope *call,
 				  const struct symbol *base)
 {
@@ -387,7 +395,7 @@ static struct symbol *call_symbol(struct dso *dso, struct dso_dwarf *index, stru
 	const char *name;
 	char *demangled;
 
-	/* The hot and the cold part of one function have a symbol each. */
+	/* Check @base too: the hot and the cold part of one function have a symbol each. */
 	if (call->sym && call->sym->start == base->start)
 		return call->sym;
 
@@ -409,7 +417,7 @@ static struct symbol *call_symbol(struct dso *dso, struct dso_dwarf *index, stru
 	return call->sym;
 }
 
-/* A place in the source.  @file is NULL if it is unknown, and may be in @buf. */
+/* A position in the source.  @file is NULL if it is unknown, and may point into @buf. */
 struct place {
 	const char	*file;
 	unsigned int	line;
@@ -421,7 +429,7 @@ static void place__set(struct place *place, struct scope *unit, const char *file
 	Dwarf_Attribute attr;
 	const char *dir = NULL;
 
-	/* libdw adds the unit's directory only to a name that has no other. */
+	/* libdw prepends the unit's directory only to a name without a directory of its own. */
 	if (file && file[0] != '/')
 		dir = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attr));
 	if (dir && dir[0] == '/') {
@@ -463,12 +471,13 @@ static void place__of_call(struct place *place, struct scope *unit, struct scope
 
 /**
  * dso__dwarf_line - find the source line of an instruction
- * @dso: The file that it is in.
- * @addr: Its address, as objdump shows it.
- * @file: Set to a string that the caller must free.
- * @line: Set too.
+ * @dso: The file that contains the instruction.
+ * @addr: The address of the instruction, as objdump shows it.
+ * @file: Set to the name of the source file, which the caller must free.
+ * @line: Set to the line number.
  *
- * Return: 1 if they are set, 0 if there is no line, or -EOPNOTSUPP if addr2line may know.
+ * Return: 1 if @file and @line are set, 0 if the instruction has no line, or -EOPNOTSUPP if the
+ * caller should ask addr2line instead.
  */
 int dso__dwarf_line(struct dso *dso, u64 addr, char **file, unsigned int *line)
 {
@@ -494,16 +503,17 @@ int dso__dwarf_line(struct dso *dso, u64 addr, char **file, unsigned int *line)
 }
 
 /**
- * dso__dwarf_frames - find the functions that an instruction is in
- * @dso: The file that it is in.
- * @addr: Its address, as objdump shows it.
- * @sym: Its real symbol.
- * @lines: Whether to find each function's place too.  That parses the unit's line table.
- * @fn: Is called for each inlined function, from the innermost, and then for @sym;
- *	but not at all if there is no debug information.  The symbols belong to @dso.
- * @data: For @fn.
+ * dso__dwarf_frames - find the real and inlined functions that contain an instruction
+ * @dso: The file that contains the instruction.
+ * @addr: The address of the instruction, as objdump shows it.
+ * @sym: The real symbol at @addr.
+ * @lines: Whether to find source lines too, which requires parsing the unit's line table.
+ * @fn: Called for each inlined function, innermost first, and then for @sym.  Never called
+ *	if there is no debug information.  @dso owns the symbols.  The index's lock is held
+ *	during the call.
+ * @data: Passed to @fn.
  *
- * Return: 0, or -EOPNOTSUPP if addr2line may know.
+ * Return: 0, or -EOPNOTSUPP if the caller should ask addr2line instead.
  */
 int dso__dwarf_frames(struct dso *dso, u64 addr, struct symbol *sym, bool lines,
 		      source_frame_fn fn, void *data)
@@ -518,7 +528,7 @@ int dso__dwarf_frames(struct dso *dso, u64 addr, struct symbol *sym, bool lines,
 	if (!unit)
 		goto out;
 
-	/* Assembly has lines without functions. */
+	/* There may be no function: code written in assembly has only lines. */
 	scope = find_function(index, unit, addr);
 	if (scope)
 		scope = find_call(index, scope, addr);

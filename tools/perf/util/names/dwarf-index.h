@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_DSO_DWARF_H
-#define __PERF_DSO_DWARF_H
+#ifndef __PERF_NAMES_DWARF_INDEX_H
+#define __PERF_NAMES_DWARF_INDEX_H
 
 #include <errno.h>
 #include <stdbool.h>
@@ -10,7 +10,7 @@
 struct dso;
 struct symbol;
 
-/* Gets a function and its place in the source.  @file can be NULL.  Nonzero means stop. */
+/* Called with a function and its source line.  @file may be NULL.  Returns nonzero to stop. */
 typedef int (*source_frame_fn)(struct symbol *sym, const char *file, unsigned int line,
 			       void *data);
 
@@ -18,13 +18,13 @@ typedef int (*source_frame_fn)(struct symbol *sym, const char *file, unsigned in
 #include <elfutils/libdw.h>
 
 /**
- * struct dwarf_file - an ELF file that is open for its DWARF, and holds no descriptor
- * @path: Where it is.  Not set in @alt.
- * @elf: The file.
- * @dwarf: Its debug information.
- * @unpacked: The sections that libelf could not decompress, one after another.
- * @alt: What dwz has moved to a file of its own, or NULL.
- * @lines: Whether to read line tables.  Set it before opening; closing keeps it.
+ * struct dwarf_file - an ELF file that is open for its DWARF, without a file descriptor
+ * @path: The path of the file.  NULL in the struct that @alt points to.
+ * @elf: libelf's handle.
+ * @dwarf: libdw's handle.
+ * @unpacked: A buffer with the contents of the sections that libelf could not decompress.
+ * @alt: The file to which dwz has moved shared debug information, or NULL.
+ * @lines: Whether to read line tables.  Set this before opening; closing does not clear it.
  */
 struct dwarf_file {
 	char			*path;
@@ -35,12 +35,12 @@ struct dwarf_file {
 	bool			lines;
 };
 
-/* dso-dwarf-file.c */
+/* dwarf-file.c */
 int dwarf_file__open(struct dwarf_file *file, struct dso *dso);
 void dwarf_file__close(struct dwarf_file *file);
 bool dwarf_file__split_unit(struct dwarf_file *file, Dwarf_Die *skeleton, Dwarf_Die *split);
 
-/* dso-dwarf.c */
+/* dwarf-index.c */
 int dso__dwarf_line(struct dso *dso, u64 addr, char **file, unsigned int *line);
 int dso__dwarf_frames(struct dso *dso, u64 addr, struct symbol *sym, bool lines,
 		      source_frame_fn fn, void *data);
@@ -62,4 +62,4 @@ static inline int dso__dwarf_frames(struct dso *dso __maybe_unused, u64 addr __m
 static inline void dso__free_dwarf(struct dso *dso __maybe_unused) { }
 #endif
 
-#endif /* __PERF_DSO_DWARF_H */
+#endif /* __PERF_NAMES_DWARF_INDEX_H */

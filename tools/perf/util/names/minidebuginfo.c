@@ -10,7 +10,10 @@
 #include "symbol.h"
 #include "symsrc.h"
 
-/* For the image and for the decoder.  A browser's symbols take about half of it. */
+/*
+ * Limits both the decompressed image and the decoder's memory.  The symbols of a web browser
+ * take about half as much.
+ */
 #define MAX_SIZE	(256 << 20)
 
 /* Returns NULL if @packed is damaged or would exceed MAX_SIZE. */
@@ -41,7 +44,7 @@ static void *unpack(const Elf_Data *packed, size_t *size)
 	return NULL;
 }
 
-/* dso__load_sym() takes the size of an entry and the offsets of names on trust. */
+/* Validate what dso__load_sym() does not: the size of an entry and the offsets of names. */
 static bool is_sound(struct symsrc *ss)
 {
 	Elf_Data *syms = elf_getdata(ss->symtab, NULL);
@@ -68,10 +71,11 @@ static bool is_sound(struct symsrc *ss)
 
 /**
  * symsrc__init_mini - open the MiniDebugInfo of a file
- * @mini: Set here.  Only its symtab may be used.
- * @outer: The file.
+ * @mini: Initialized here.  Only its symbol table may be used.
+ * @outer: The file that may have a .gnu_debugdata section.
  *
- * Return: NULL if there is none.  Otherwise the image, to be freed after elf_end(mini->elf).
+ * Return: The decompressed image, which the caller must free after elf_end(@mini->elf), or NULL
+ * if @outer has no valid MiniDebugInfo.
  */
 void *symsrc__init_mini(struct symsrc *mini, struct symsrc *outer)
 {

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# For the tests of deferred callchains: an empty directory to work in, and in it a
-# program that has neither frame pointers nor an SFrame table.
+# Setup for the tests of deferred callchains.  Enters a temporary directory, and builds
+# there a program that has neither frame pointers nor an SFrame table.
 
 set -eE -o pipefail
 
@@ -16,7 +16,7 @@ trap 'echo "Failed at line $LINENO: $BASH_COMMAND"; tail -n 40 "$dir"/{out,err};
 program="$dir/a program"
 cd "$dir" || exit
 touch out err
-# perf would take a pipe there for its input.
+# If stdin were a pipe, perf would read its data from there rather than from perf.data.
 exec </dev/null
 
 cc -g -O2 -fomit-frame-pointer -pthread -Wl,--build-id -o "$program" \
@@ -26,7 +26,8 @@ same() {
 	[ "$1" = "$2" ] || { printf 'Got:\n%s\nExpected:\n%s\n' "$1" "$2"; false; }
 }
 
-# eventually COMMAND...: within five minutes, since the machine may be emulated.
+# eventually COMMAND...: retries until COMMAND succeeds.  The machine may be emulated, so
+# the timeout is five minutes.
 eventually() {
 	local deadline=$((SECONDS + 300))
 
@@ -36,12 +37,13 @@ eventually() {
 	done
 }
 
-# all_asleep PID
+# all_asleep PID: succeeds if no thread of PID is running or in uninterruptible sleep.
 all_asleep() {
 	! grep -qs '^State:.[RD]' /proc/"$1"/task/*/status
 }
 
-# stacks [OPTION...]: "10 outermost sys_enter_pause main outer inner", of the program's frames
+# stacks [OPTION...]: prints each distinct stack as its number of samples, its end, its event
+# and its frames in the program, such as "10 outermost sys_enter_pause main outer inner".
 stacks() {
 	perf script --kallsyms /dev/null -F event,stackend,ip,sym,dso "$@" 2>err | awk '
 	/^ *[^ \t]+: / { split($1, event, ":"); head = $NF " " event[event[2] ? 2 : 1] }

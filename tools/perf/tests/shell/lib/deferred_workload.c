@@ -2,8 +2,8 @@
 /*
  * Usage: deferred_workload DEPTH
  *
- * Below DEPTH calls of recurse(), makes one system call that takes PAGES page
- * faults.  The call is made here, since libc may have no SFrame table.
+ * Recurses DEPTH times, and then makes one system call that takes PAGES page faults.  The
+ * program makes the system call itself, since libc may have no SFrame table.
  */
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -38,7 +38,7 @@ static __attribute__((noipa)) long recurse(int depth)
 {
 	long ret = depth > 1 ? recurse(depth - 1) : leaf();
 
-	/* Not a tail call. */
+	/* Keep the compiler from making a tail call, which would drop this frame. */
 	asm volatile("" : "+r"(ret));
 	return ret;
 }

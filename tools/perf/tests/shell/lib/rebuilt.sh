@@ -1,15 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# For the tests of which file a frame is in.  Where "first" has keep(), "second" has erase().
-# So it is with "bare" and "bare2", which lack build IDs.
+# Setup for the tests that names come from the right file.  Builds two programs with the
+# same code: the function that is keep() in "first" is erase() in "second".  "bare" and
+# "bare2" are copies of the two without build IDs.
 
 workload=rebuilt_workload.c
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh
 . "$(dirname "$0")/lib/deferred.sh"
 
 perf check feature -q libtraceevent || exit 2
-# "perf test" has set the second, which perf-archive.sh reads.
+# Override PERF_BUILDID_DIR too: "perf test" has set it, and perf-archive.sh reads it.
 export HOME=$dir PERF_BUILDID_DIR=$dir/.debug
 subject=$dir/$'jos\xc3\xa9'/subject
 mkdir "${subject%/*}"
@@ -24,23 +25,23 @@ objcopy -R .note.gnu.build-id second bare2 2>err
 # shellcheck disable=SC2034 # for the tests
 record=(perf record -q --no-bpf-event --call-graph sframe -e syscalls:sys_enter_getppid)
 
-# The callers of getppid() in the text, in order: "3 keep 3 erase"
+# Counts consecutive callers of getppid() in the output of perf script: "3 keep 3 erase"
 count_callers() {
 	awk '/subject/ && /^\t/ && !seen { sub(/\+0x.*/, "", $2); print $2; seen = 1 }
 	     !NF { seen = 0 }' | uniq -c | xargs
 }
 
-# callers [OPTION...]: those of a recording
+# callers [OPTION...]: counts the callers of getppid() in a recording.
 callers() {
 	perf script --kallsyms /dev/null --no-inline -F ip,sym,dso "$@" 2>err | count_callers
 }
 
-# Empties the build ID cache, but for the side tables.
+# Empties the build ID cache, except for the side tables.
 forget() {
 	rm -rf "$HOME/.debug/.build-id" "$HOME/.debug$dir"
 }
 
-# has_lines COUNT FILE
+# has_lines COUNT FILE: succeeds if FILE has at least COUNT lines.
 has_lines() {
 	[ "$(wc -l <"$2")" -ge "$1" ]
 }

@@ -2,8 +2,8 @@
 /*
  * Usage: rebuilt_workload [loop | late LIBRARY]
  *
- * Calls getppid() from keep(): three times, or for ever.  With "late" it waits for
- * SIGUSR1, and then does so from a new thread, by way of LIBRARY's plugin().
+ * Calls getppid() from keep() three times, or for ever with "loop".  With "late" it waits for
+ * SIGUSR1, and then makes the calls from a new thread, through plugin() in LIBRARY.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>

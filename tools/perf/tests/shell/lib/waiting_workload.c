@@ -2,8 +2,8 @@
 /*
  * Usage: waiting_workload SCENE [NUMBER]
  *
- * Plays a scene below main(), outer() and inner().  It writes a line when it has
- * come to where it will stay, if anywhere.
+ * Runs the scenario named SCENE, called through main(), outer() and inner().  A scenario that
+ * does not exit prints a line once it has reached its final state.
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -107,7 +107,7 @@ static __frame void *right_side(void *arg)
 
 static __frame void *produce(void *arg)
 {
-	/* Markup, and a character that is cut in half. */
+	/* The name contains markup and half of a UTF-8 character, to test escaping. */
 	prctl(PR_SET_NAME, "<b>&producer..\xc3\xa9");
 	for (int i = 0; i < 5; i++) {
 		spin(40);

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Write joined samples so that versions of perf without deferred callchains can read them.
+ *
+ * Those versions know nothing of a stack's status.  So each label of a stack that is not
+ * whole is written as a kernel frame at a made-up address, and a PERF_RECORD_KSYMBOL gives
+ * that address the label's name.
+ */
+#include <string.h>
+
+#include <linux/kernel.h>
+
+#include "callchain.h"
+#include "deferred/compat-sample.h"
+#include "deferred/rewrite.h"
+#include "deferred/status.h"
+#include "event.h"
+#include "evsel.h"
+#include "sample.h"
+#include "synthetic-events.h"
+
+/* A label's address is this plus its reason.  No architecture has code at these addresses. */
+#define LABEL_BASE	0xdead5f0000000000ULL
+
+/*
+ * Fill @words with the entries that label a stack with @status, to be appended to its
+ * callchain.  Returns the number of entries, which is 0 if the stack needs no label.
+ */
+int stack_end__label_words(u16 status, u64 words[MAX_LABEL_WORDS])
+{
+	u8 labels[MAX_STACK_LABELS];
+	int nr = stack_end__get_labels(status, labels);
+
+	words[0] = PERF_CONTEXT_KERNEL;
+	for (int i = 0; i < nr; i++)
+		words[1 + i] = LABEL_BASE + labels[i];
+	return nr ? 1 + nr : 0;
+}
+
+/**
+ * perf_sample__make_compat - make the event that an older reader gets for a sample
+ * @sample: A sample that has been joined with its user stack.
+ * @event: The event that @sample was parsed from.
+ * @out: Gets the new event.  Must have %PERF_SAMPLE_MAX_SIZE bytes.
+ *
+ * Return: true if @out is set; the caller must then name its labels with
+ * perf_event__name_label().  false if @event is to be written unchanged.
+ */
+bool perf_sample__make_compat(struct perf_sample *sample, const union perf_event *event,
+			      union perf_event *out)
+{
+	const struct ip_callchain *old = sample->recorded_callchain ?: sample->callchain;
+	u64 words[MAX_LABEL_WORDS], *end;
+	struct ip_callchain *chain;
+	size_t size;
+	u16 status;
+
+	if (!sample->stack_status && !sample->recorded_callchain)
+		return false;
+	/* Truncating the stack changes its status, and the new label needs room too. */
+	do {
+		status = sample->stack_status;
+		size = stack_end__label_words(status, words) * sizeof(u64);
+		if (!perf_sample__rewrite(sample, event, out, size))
+			return false;
+	} while (status != sample->stack_status);
+
+	chain = (void *)out + ((const void *)old - (const void *)event);
+	end = &chain->ips[chain->nr];
+	memmove((void *)end + size, end, (void *)out + out->header.size - (void *)end);
+	memcpy(end, words, size);
+	chain->nr += size / sizeof(u64);
+	out->header.size += size;
+	return true;
+}
+
+/**
+ * perf_event__name_label - make an event that names one of a sample's labels
+ * @out: Gets a PERF_RECORD_KSYMBOL, which must be written before the sample.
+ * @named: An array, indexed by label, of the labels that have been named.  It is updated.
+ * @sample: The joined sample.
+ * @evsel: The event that took @sample.
+ *
+ * Return: true if @out is set.  A sample can have several labels, so call this until it returns
+ * false.
+ */
+bool perf_event__name_label(union perf_event *out, bool *named, const struct perf_sample *sample,
+			    const struct evsel *evsel)
+{
+	struct perf_record_ksymbol *symbol = &out->ksymbol;
+	size_t size = offsetof(typeof(*symbol), name);
+	u8 labels[MAX_STACK_LABELS];
+	int nr = stack_end__get_labels(sample->stack_status, labels);
+
+	while (nr && named[labels[nr - 1]])
+		nr--;
+	if (!nr)
+		return false;
+	named[labels[nr - 1]] = true;
+
+	*symbol = (struct perf_record_ksymbol) {
+		.header.type = PERF_RECORD_KSYMBOL,
+		.addr = LABEL_BASE + labels[nr - 1],
+		.len = 1,
+		.ksym_type = PERF_RECORD_KSYMBOL_TYPE_OOL,
+	};
+	size += PERF_ALIGN(1 + strlen(stack_end__label(labels[nr - 1], symbol->name)), sizeof(u64));
+	if (evsel->core.attr.sample_id_all)
+		size += perf_event__synthesize_id_sample((void *)out + size,
+							 evsel->core.attr.sample_type, sample);
+	symbol->header.size = size;
+	return true;
+}
