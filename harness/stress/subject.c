@@ -34,7 +34,7 @@ struct action {
 struct thread {
 	struct recorder	rec;
 	struct stack	stack;
-	struct truth	truth;
+	struct expected_stack	expected;
 	struct jit	jit;
 	unsigned int	seed;
 	bool		done;
@@ -63,7 +63,7 @@ static void require(bool condition, const char *what)
 	_exit(1);
 }
 
-/* The first @known frames of the truth can be had without a guess. */
+/* The first @known frames of the expected stack can be had without a guess. */
 static void judge(int known)
 {
 	const struct stack *stack = &self->stack;
@@ -72,16 +72,16 @@ static void judge(int known)
 
 	errno = -recorder_next_stack(&self->rec, &self->stack);
 	require(!errno, "a sample has no stack");
-	for (i = 0; i < (stack_guessed(stack) ? known : self->truth.nr) && i < stack->nr; i++) {
-		if (stack->ips[i] != (unsigned long)self->truth.ips[i])
+	for (i = 0; i < (stack_guessed(stack) ? known : self->expected.nr) && i < stack->nr; i++) {
+		if (stack->ips[i] != (unsigned long)self->expected.ips[i])
 			verdict = WRONG;
 	}
-	if (i < self->truth.nr && stack->status == UNWIND_USER_END_OUTERMOST)
+	if (i < self->expected.nr && stack->status == UNWIND_USER_END_OUTERMOST)
 		verdict = WRONG;
 	else if (i < known && verdict == WHOLE)
 		verdict = SHORT;
 	if (verdict == WRONG) {
-		is_whole(stack, &self->truth);
+		is_whole(stack, &self->expected);
 		print_stack("a wrong stack", stack);
 	}
 	__atomic_add_fetch(&counts[action][verdict], 1, __ATOMIC_RELAXED);
@@ -97,12 +97,12 @@ static bool is_in_libc(void *ip)
 /* The C library has a table only while some perf supplies one. */
 static __frame void check(void)
 {
-	struct truth *truth = &self->truth;
+	struct expected_stack *expected = &self->expected;
 	int known = 1;
 
-	truth->nr = backtrace(truth->ips, TRUTH_ROOM);
-	truth->ips[0] = (void *)trigger();
-	while (known < truth->nr && !is_in_libc(truth->ips[known - 1]))
+	expected->nr = backtrace(expected->ips, EXPECTED_ROOM);
+	expected->ips[0] = (void *)trigger();
+	while (known < expected->nr && !is_in_libc(expected->ips[known - 1]))
 		known++;
 	judge(known);
 }
@@ -271,8 +271,8 @@ static void generate_code(void)
 	for (int i = 0; i < 4; i++) {
 		if (dice(2))
 			madvise(jit_table_pages(jit), 2 * PAGE, MADV_PAGEOUT);
-		jit_call(jit_func(jit, dice(JIT_FUNCS)), &self->truth);
-		judge(self->truth.nr);
+		jit_call(jit_func(jit, dice(JIT_FUNCS)), &self->expected);
+		judge(self->expected.nr);
 	}
 	end_jit(jit);
 }
@@ -306,8 +306,8 @@ static void spoil_table(void)
 	self->done = false;
 	require(!pthread_create(&vandal, NULL, spoil, self), "a thread");
 	for (int i = 0; i < 20; i++) {
-		jit_call(jit_func(&self->jit, i % JIT_FUNCS), &self->truth);
-		self->truth.nr = 1;
+		jit_call(jit_func(&self->jit, i % JIT_FUNCS), &self->expected);
+		self->expected.nr = 1;
 		judge(1);
 		usleep(500);
 	}

@@ -10,11 +10,11 @@
 #define SELFTESTS_UNWIND_ARCH_H
 
 #if defined(__x86_64__)
-#include "arch_x86_64.h"
+#include "x86_64/defs.h"
 #elif defined(__aarch64__)
-#include "arch_arm64.h"
+#include "arm64/defs.h"
 #elif defined(__s390x__)
-#include "arch_s390x.h"
+#include "s390x/defs.h"
 #endif
 
 #ifdef __ASSEMBLER__

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "truth.h"
+#include "expected.h"
 
 /* From the linker */
 extern char __executable_start[], etext[];
 
 struct call {
-	struct truth	*truth;
+	struct expected_stack	*expected;
 	long		nr, a, b, c, d;
 };
 
@@ -21,30 +21,30 @@ static void __attribute__((__constructor__)) load_unwinder(void)
 	backtrace(&ip, 1);
 }
 
-struct truth *truth_new(void)
+struct expected_stack *expected_new(void)
 {
-	struct truth *truth = mmap(NULL, sizeof(*truth), PROT_READ | PROT_WRITE,
-				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct expected_stack *expected = mmap(NULL, sizeof(*expected), PROT_READ | PROT_WRITE,
+					       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	if (truth == MAP_FAILED)
+	if (expected == MAP_FAILED)
 		abort();
-	return truth;
+	return expected;
 }
 
-void truth_trim(struct truth *truth, int first)
+void expected_trim(struct expected_stack *expected, int first)
 {
 	int i;
 
-	for (i = first; i < truth->nr; i++) {
-		if (truth->ips[i] < (void *)__executable_start || truth->ips[i] > (void *)etext)
-			truth->nr = i + 1;
+	for (i = first; i < expected->nr; i++) {
+		if (expected->ips[i] < (void *)__executable_start || expected->ips[i] > (void *)etext)
+			expected->nr = i + 1;
 	}
 }
 
 static __frame long make_call(const struct call *call)
 {
-	truth_take(call->truth, 0);
-	return syscall_at(call->truth->ips, call->nr, call->a, call->b, call->c, call->d);
+	expect_callers(call->expected, 0);
+	return syscall_at(call->expected->ips, call->nr, call->a, call->b, call->c, call->d);
 }
 
 static __frame long descend(const struct call *call, int depth)
@@ -64,33 +64,33 @@ static __frame long descend(const struct call *call, int depth)
 	return ret;
 }
 
-long truth_syscall(struct truth *truth, int depth, long nr, long a, long b, long c, long d)
+long deep_syscall(struct expected_stack *expected, int depth, long nr, long a, long b, long c, long d)
 {
-	struct call call = { truth, nr, a, b, c, d };
+	struct call call = { expected, nr, a, b, c, d };
 
 	return descend(&call, depth);
 }
 
-static bool begins_with(const struct stack *stack, const struct truth *truth, int nr)
+static bool begins_with(const struct stack *stack, const struct expected_stack *expected, int nr)
 {
 	int i;
 
-	if (!stack || !nr || nr > stack->nr || nr > truth->nr)
+	if (!stack || !nr || nr > stack->nr || nr > expected->nr)
 		return false;
 	for (i = 0; i < nr; i++) {
-		if (stack->ips[i] != (unsigned long)truth->ips[i])
+		if (stack->ips[i] != (unsigned long)expected->ips[i])
 			return false;
 	}
 	return true;
 }
 
-static bool differs(const struct stack *stack, const struct truth *truth)
+static bool differs(const struct stack *stack, const struct expected_stack *expected)
 {
 	int i;
 
-	printf("# the truth: %d frames:", truth->nr);
-	for (i = 0; i < truth->nr && i < 32; i++)
-		printf(" %lx", (unsigned long)truth->ips[i]);
+	printf("# the expected stack: %d frames:", expected->nr);
+	for (i = 0; i < expected->nr && i < 32; i++)
+		printf(" %lx", (unsigned long)expected->ips[i]);
 	printf(stack ? "\n" : "\n# the kernel gave no stack\n");
 	fflush(stdout);
 	if (stack)
@@ -98,14 +98,14 @@ static bool differs(const struct stack *stack, const struct truth *truth)
 	return false;
 }
 
-bool is_whole(const struct stack *stack, const struct truth *truth)
+bool is_whole(const struct stack *stack, const struct expected_stack *expected)
 {
-	return begins_with(stack, truth, truth->nr) || differs(stack, truth);
+	return begins_with(stack, expected, expected->nr) || differs(stack, expected);
 }
 
-bool ends_after(const struct stack *stack, const struct truth *truth, int nr,
+bool ends_after(const struct stack *stack, const struct expected_stack *expected, int nr,
 		enum unwind_user_end end)
 {
-	return (begins_with(stack, truth, nr) && stack->nr == nr && stack->status == end) ||
-	       differs(stack, truth);
+	return (begins_with(stack, expected, nr) && stack->nr == nr && stack->status == end) ||
+	       differs(stack, expected);
 }

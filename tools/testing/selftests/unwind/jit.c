@@ -67,13 +67,13 @@ int jit_init(struct jit *jit)
 	return 0;
 }
 
-__frame void jit_call(void *func, struct truth *truth)
+__frame void jit_call(void *func, struct expected_stack *expected)
 {
 	void *(*return_address)(void) = func;
 
-	truth_take(truth, 1);
-	truth->ips[0] = func + jit_after_syscall;
-	truth->ips[1] = return_address();
+	expect_callers(expected, 1);
+	expected->ips[0] = func + jit_after_syscall;
+	expected->ips[1] = return_address();
 }
 
 int add_table(const void *table, size_t table_size, const void *text, size_t text_size)

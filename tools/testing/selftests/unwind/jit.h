@@ -14,7 +14,7 @@
 
 #include "builder.h"
 #include "code.h"
-#include "truth.h"
+#include "expected.h"
 
 #define PAGE		4096
 #define JIT_FUNCS	3
@@ -43,8 +43,8 @@ int jit_init(struct jit *jit);
 /* Copies the function to the page at @func, mapping one only if there is none. */
 int jit_map_func(void *func);
 void jit_write_table(struct jit *jit, const struct sf_format *format);
-/* Calls a copy of the function, and sets @truth to the stack inside it. */
-void jit_call(void *func, struct truth *truth);
+/* Calls a copy of the function, and sets @expected to the stack inside it. */
+void jit_call(void *func, struct expected_stack *expected);
 
 /* The two prctls.  They return 0 or a negative errno. */
 int add_table(const void *table, size_t table_size, const void *text, size_t text_size);

@@ -13,7 +13,7 @@
 #define SYSCALL_SIZE		4
 
 #ifdef __ASSEMBLER__
-#include "arch_arm64.inc"
+#include "macros.inc"
 #else
 
 #define REG_FP			"x29"

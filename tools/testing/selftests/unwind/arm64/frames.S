@@ -2,7 +2,7 @@
 /* As frames_x86_64.S. */
 #include <asm/unistd.h>
 
-#include "arch.h"
+#include "../arch.h"
 
 label call_with_fp
 	stp	x29, x30, [sp, #-16]!

@@ -2,7 +2,7 @@
 /* As step_x86_64.S. */
 #include <asm/unistd.h>
 
-#include "arch.h"
+#include "../arch.h"
 
 .macro grow bytes
 	sub	sp, sp, #\bytes

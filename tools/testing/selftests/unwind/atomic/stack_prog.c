@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "common.h"
+#include "../common.h"
 #include "stack_prog.h"
 
 #define MOVE(to, value)		{ BPF_ALU64 | BPF_MOV | BPF_K, to, 0, 0, value }

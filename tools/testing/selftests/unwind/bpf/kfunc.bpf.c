@@ -118,7 +118,7 @@ __u32 room, offset;
 long size;
 
 SEC("tp/syscalls/sys_enter_getppid")
-int at_once(void *ctx)
+int walk_immediately(void *ctx)
 {
 	if (!is_subject() || !armed)
 		return 0;

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "../../kselftest_harness.h"
-#include "../tracefs.h"
+#include "../ftrace/tracefs.h"
 #include "kfunc.skel.h"
 #include "subject.h"
 
@@ -81,9 +81,9 @@ TEST_F_TIMEOUT(kfunc, one_walk_serves_perf_ftrace_and_bpf, TIMEOUT)
 	long walks;
 
 	ASSERT_EQ(0, mkdir(INSTANCE, 0700));
-	ASSERT_EQ(0, tracefs_put(INSTANCE, "set_event_pid", "%d", gettid()));
-	ASSERT_EQ(0, tracefs_put(INSTANCE, "trace_options", "userstacktrace_delay"));
-	ASSERT_EQ(0, tracefs_put(INSTANCE, "events/syscalls/sys_enter_getppid/enable", "1"));
+	ASSERT_EQ(0, append_line(INSTANCE, "set_event_pid", "%d", gettid()));
+	ASSERT_EQ(0, append_line(INSTANCE, "trace_options", "userstacktrace_delay"));
+	ASSERT_EQ(0, append_line(INSTANCE, "events/syscalls/sys_enter_getppid/enable", "1"));
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
 	ATTACH(on_getppid);
 
@@ -264,7 +264,7 @@ static int cause_in_child(void *unused)
 }
 
 /* The C library has no table, and a bare clone() is the one way to have only its last frame. */
-static bool walks_at_once(int frames)
+static bool walks_immediately(int frames)
 {
 	static char child_stack[1 << 18] __attribute__((__aligned__(16)));
 
@@ -274,10 +274,10 @@ static bool walks_at_once(int frames)
 	       !skel->bss->armed && !keep_record(NULL, skel->bss->record, skel->bss->size);
 }
 
-TEST_F_TIMEOUT(kfunc, whole_at_once, TIMEOUT)
+TEST_F_TIMEOUT(kfunc, whole_in_an_immediate_walk, TIMEOUT)
 {
-	ATTACH(at_once);
-	ASSERT_TRUE(walks_at_once(50));
+	ATTACH(walk_immediately);
+	ASSERT_TRUE(walks_immediately(50));
 	EXPECT_TRUE(has_all(event, stack.ips, stack.nr));
 	EXPECT_EQ(event->depth, stack.nr);
 	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
@@ -286,11 +286,11 @@ TEST_F_TIMEOUT(kfunc, whole_at_once, TIMEOUT)
 	EXPECT_EQ(skel->bss->tid, stack.pid);
 }
 
-TEST_F_TIMEOUT(kfunc, guessed_or_cut_at_once, TIMEOUT)
+TEST_F_TIMEOUT(kfunc, guessed_or_cut_in_an_immediate_walk, TIMEOUT)
 {
-	ATTACH(at_once);
+	ATTACH(walk_immediately);
 	event->evict = true;
-	ASSERT_TRUE(walks_at_once(50));
+	ASSERT_TRUE(walks_immediately(50));
 	EXPECT_TRUE(has_none_wrong(event, stack.ips, stack.nr));
 	EXPECT_GT(event->depth, stack.nr);
 	if (HAS_FRAME_POINTERS) {
@@ -301,15 +301,15 @@ TEST_F_TIMEOUT(kfunc, guessed_or_cut_at_once, TIMEOUT)
 	}
 
 	/* Now the rules are cached. */
-	ASSERT_TRUE(walks_at_once(50));
+	ASSERT_TRUE(walks_immediately(50));
 	EXPECT_TRUE(has_all(event, stack.ips, stack.nr));
 	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
 }
 
-TEST_F_TIMEOUT(kfunc, cut_to_the_room_at_once, TIMEOUT)
+TEST_F_TIMEOUT(kfunc, cut_to_the_buffer_in_an_immediate_walk, TIMEOUT)
 {
-	ATTACH(at_once);
-	ASSERT_TRUE(walks_at_once(3));
+	ATTACH(walk_immediately);
+	ASSERT_TRUE(walks_immediately(3));
 	event->depth = 3;
 	EXPECT_TRUE(has_all(event, stack.ips, stack.nr));
 	EXPECT_EQ(3, stack.nr);
@@ -317,9 +317,9 @@ TEST_F_TIMEOUT(kfunc, cut_to_the_room_at_once, TIMEOUT)
 	EXPECT_EQ(0, skel->bss->record[RECORD_SIZE(3) / 8]);
 }
 
-TEST_F_TIMEOUT(kfunc, unfit_record_at_once, TIMEOUT)
+TEST_F_TIMEOUT(kfunc, bad_buffer_in_an_immediate_walk, TIMEOUT)
 {
-	ATTACH(at_once);
+	ATTACH(walk_immediately);
 	skel->bss->room = RECORD_SIZE(1) - 1;
 	ASSERT_TRUE(cause(event));
 	EXPECT_EQ(-EINVAL, skel->bss->size);

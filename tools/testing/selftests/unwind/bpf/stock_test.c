@@ -144,18 +144,18 @@ static struct frames frames_of(const __u64 *ips, long nr)
 	return frames;
 }
 
-/* The most frames that are also in @truth, and in the same order. */
-static int count_right(const struct frames *truth, const struct frames *found)
+/* The most frames that are also in @expected, and in the same order. */
+static int count_right(const struct frames *expected, const struct frames *found)
 {
 	static unsigned char most[DEPTH + 1][DEPTH + 1];
 
-	for (int i = 0; i < truth->nr; i++) {
+	for (int i = 0; i < expected->nr; i++) {
 		for (int j = 0; j < found->nr; j++) {
-			most[i + 1][j + 1] = truth->ips[i] == found->ips[j] ? most[i][j] + 1 :
+			most[i + 1][j + 1] = expected->ips[i] == found->ips[j] ? most[i][j] + 1 :
 					     MAX(most[i][j + 1], most[i + 1][j]);
 		}
 	}
-	return most[truth->nr][found->nr];
+	return most[expected->nr][found->nr];
 }
 
 static void print_frames(const char *title, const struct frames *frames)
@@ -167,18 +167,18 @@ static void print_frames(const char *title, const struct frames *frames)
 	fflush(stdout);
 }
 
-/* Unless @truth is @complete, a frame that it lacks may be right all the same. */
+/* Unless @expected is @complete, a frame that it lacks may be right all the same. */
 static bool is_no_worse(const struct frames *ours, const struct frames *stock,
-			const struct frames *truth, bool complete)
+			const struct frames *expected, bool complete)
 {
-	int right = count_right(truth, ours), stock_right = count_right(truth, stock);
+	int right = count_right(expected, ours), stock_right = count_right(expected, stock);
 
 	if (ours->nr && ours->ips[0] == stock->ips[0] && right >= stock_right &&
 	    (!complete || ours->nr - right <= stock->nr - stock_right))
 		return true;
 	printf("# %d of %llu frames are right, and %d of perf's %llu\n", right, ours->nr,
 	       stock_right, stock->nr);
-	print_frames("truth", truth);
+	print_frames("expected", expected);
 	print_frames("perf", stock);
 	print_frames("BPF", ours);
 	return false;
@@ -198,10 +198,10 @@ static bool read_stock(struct frames *frames)
 	return true;
 }
 
-static bool read_truth(struct frames *truth)
+static bool read_expected(struct frames *expected)
 {
-	return read_words(&truth->nr, 1) && truth->nr && truth->nr < DEPTH &&
-	       read_words(truth->ips, truth->nr);
+	return read_words(&expected->nr, 1) && expected->nr && expected->nr < DEPTH &&
+	       read_words(expected->ips, expected->nr);
 }
 
 FIXTURE(stock) {
@@ -218,7 +218,7 @@ FIXTURE_VARIANT(stock) {
 FIXTURE_VARIANT_ADD(stock, callbacks) { "stock-c", "dcal" };
 FIXTURE_VARIANT_ADD(stock, second_stacks) { "stock-c", "dlnnf" };
 FIXTURE_VARIANT_ADD(stock, signal_handlers) { "stock-c", "dlso" };
-FIXTURE_VARIANT_ADD(stock, all_of_those) { "stock-c", "dcallnfso" };
+FIXTURE_VARIANT_ADD(stock, all_kinds_of_call) { "stock-c", "dcallnfso" };
 FIXTURE_VARIANT_ADD(stock, unanswered_supplier) { "stock-c", "dccallnfso", true };
 #ifdef __aarch64__
 FIXTURE_VARIANT_ADD(stock, extra_context) { "stock-c", "dlx" };
@@ -240,19 +240,19 @@ FIXTURE_TEARDOWN(stock)
 {
 }
 
-TEST_F_TIMEOUT(stock, never_does_better, 900)
+TEST_F_TIMEOUT(stock, bpf_is_no_worse_than_perf, 900)
 {
 	const char *seed = getenv("SEED") && *getenv("SEED") ? getenv("SEED") : "1";
 	int evictions = 0, frames = 0, stock_right = 0, right = 0, failures = 0;
 	/* runtime.Callers() leaves out wrappers, and what is on the system's stack. */
 	bool in_c = *variant->calls;
 	int stacks = bpf_map__fd(skel->maps.stacks);
-	struct frames truth, next;
+	struct frames expected, next;
 
 	srandom(atoi(seed));
 	ASSERT_TRUE(start_subject(variant->program, seed, variant->calls));
 	ASSERT_TRUE(watch_subject());
-	ASSERT_TRUE(read_truth(&next));
+	ASSERT_TRUE(read_expected(&next));
 
 	for (int round = 0; round < ROUNDS && failures < 3; round++) {
 		struct frames stock, by_buffer, by_id;
@@ -260,7 +260,7 @@ TEST_F_TIMEOUT(stock, never_does_better, 900)
 		__u64 ips[DEPTH];
 		__u32 id;
 
-		truth = next;
+		expected = next;
 		if (random() % 4)
 			evictions += take_pages();
 		/* This voids the rules that are cached. */
@@ -270,9 +270,9 @@ TEST_F_TIMEOUT(stock, never_does_better, 900)
 		skel->bss->id_first = random() % 2;
 		skel->bss->armed = 1;
 		ASSERT_EQ(1, write(to_subject, &change_mappings, 1));
-		ASSERT_TRUE(read_truth(&next));
+		ASSERT_TRUE(read_expected(&next));
 		/* Or else the runtime itself has lost its way. */
-		ASSERT_EQ(truth.ips[truth.nr - 1], next.ips[next.nr - 1]);
+		ASSERT_EQ(expected.ips[expected.nr - 1], next.ips[next.nr - 1]);
 
 		ASSERT_EQ(0, skel->bss->armed);
 		ASSERT_TRUE(read_stock(&stock));
@@ -282,14 +282,14 @@ TEST_F_TIMEOUT(stock, never_does_better, 900)
 		ASSERT_EQ(0, bpf_map_delete_elem(stacks, &id));
 		by_id = frames_of(ips, DEPTH);
 
-		if (!is_no_worse(&by_buffer, &stock, &truth, in_c) ||
-		    !is_no_worse(&by_id, &stock, &truth, in_c)) {
+		if (!is_no_worse(&by_buffer, &stock, &expected, in_c) ||
+		    !is_no_worse(&by_id, &stock, &expected, in_c)) {
 			TH_LOG("in round %d of SEED=%s", round, seed);
 			failures++;
 		}
-		frames += truth.nr;
-		stock_right += count_right(&truth, &stock);
-		right += count_right(&truth, &by_buffer);
+		frames += expected.nr;
+		stock_right += count_right(&expected, &stock);
+		right += count_right(&expected, &by_buffer);
 	}
 	close(to_subject);
 	EXPECT_EQ(0, wait_status(subject));

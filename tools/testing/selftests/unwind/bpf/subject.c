@@ -133,7 +133,7 @@ static bool begins_with(const struct event *event, const __u64 *ips, long nr)
 static bool differs(const struct event *event, const __u64 *ips, long nr)
 {
 	for (int i = 0; i < event->depth || i < nr; i++) {
-		printf("# truth %18p, kernel %18p\n", i < event->depth ? event->ips[i] : NULL,
+		printf("# expected %18p, kernel %18p\n", i < event->depth ? event->ips[i] : NULL,
 		       i < nr ? (void *)ips[i] : NULL);
 	}
 	fflush(stdout);

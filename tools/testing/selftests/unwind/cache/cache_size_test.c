@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
-#include "jit.h"
+#include "../../kselftest_harness.h"
+#include "../jit.h"
 
 #define CGROUP_ROOT	"/sys/fs/cgroup"
 #define CGROUP		CGROUP_ROOT "/unwind-cache"
@@ -62,22 +62,22 @@ static int generate(int nr, int length, bool apart)
 struct walker {
 	struct recorder	rec;
 	struct stack	stack;
-	struct truth	truth;
+	struct expected_stack	expected;
 };
 
 /* Whether the stack is right in each of @nr chains. */
 static __frame bool walk_chains(struct walker *w, int nr, int length)
 {
-	truth_take(&w->truth, length);
+	expect_callers(&w->expected, length);
 	for (int chain = 0; chain < nr; chain++) {
 		((void (*)(void))func_at(chain, 0))();
 		if (recorder_next_stack(&w->rec, &w->stack))
 			return false;
 		for (int i = 0; i < length; i++)
-			w->truth.ips[i] = func_at(chain, length - 1 - i) +
+			w->expected.ips[i] = func_at(chain, length - 1 - i) +
 					  (i ? chain_after_call : chain_after_syscall);
-		w->truth.ips[length] = (void *)w->stack.ips[length];
-		if (!is_whole(&w->stack, &w->truth))
+		w->expected.ips[length] = (void *)w->stack.ips[length];
+		if (!is_whole(&w->stack, &w->expected))
 			return false;
 	}
 	return true;
@@ -117,7 +117,7 @@ static long kernel_memory(void)
 }
 
 /* A cache that was replaced stays for a grace period. */
-static bool memory_comes_to(long least, long most)
+static bool memory_settles_in(long least, long most)
 {
 	for (int i = 0; i < 100 && (kernel_memory() < least || kernel_memory() > most); i++)
 		usleep(100000);
@@ -148,7 +148,7 @@ TEST_F_TIMEOUT(cache, grows_to_its_limit_and_is_charged, 120)
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
 	EXPECT_LE(nr * CHAIN, searches_in_pass(nr, CHAIN));
 	EXPECT_TRUE(settles(nr, CHAIN));
-	EXPECT_TRUE(memory_comes_to(1 << 20, MAX_MEMORY));
+	EXPECT_TRUE(memory_settles_in(1 << 20, MAX_MEMORY));
 }
 
 TEST_F_TIMEOUT(cache, more_rules_than_it_holds, 120)
@@ -158,7 +158,7 @@ TEST_F_TIMEOUT(cache, more_rules_than_it_holds, 120)
 	ASSERT_EQ(0, generate(nr, CHAIN, false));
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
 	EXPECT_TRUE(walk_chains(&walker, nr, CHAIN));
-	EXPECT_TRUE(memory_comes_to(0, MAX_MEMORY));
+	EXPECT_TRUE(memory_settles_in(0, MAX_MEMORY));
 	/* What is in use now takes the place of what was. */
 	EXPECT_TRUE(settles(10, CHAIN));
 }
@@ -171,18 +171,18 @@ TEST_F_TIMEOUT(cache, many_mappings, 120)
 	EXPECT_TRUE(settles(100, 2));
 }
 
-TEST_F_TIMEOUT(cache, goes_when_nobody_traces, 120)
+TEST_F_TIMEOUT(cache, freed_when_nobody_traces, 120)
 {
 	ASSERT_EQ(0, generate(100, CHAIN, false));
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
 	ASSERT_TRUE(settles(100, CHAIN));
-	ASSERT_TRUE(memory_comes_to(128 << 10, MAX_MEMORY));
+	ASSERT_TRUE(memory_settles_in(128 << 10, MAX_MEMORY));
 	sleep(15);
-	EXPECT_TRUE(memory_comes_to(0, 100 << 10));
+	EXPECT_TRUE(memory_settles_in(0, 100 << 10));
 	EXPECT_TRUE(settles(100, CHAIN));
 }
 
-TEST_F(cache, no_memory_for_it)
+TEST_F(cache, no_memory_for_the_cache)
 {
 	char limit[32];
 
@@ -211,7 +211,7 @@ static void *walk_in_thread(void *arg)
 	return good ? w : NULL;
 }
 
-TEST_F_TIMEOUT(cache, filled_and_voided_by_many_threads, 120)
+TEST_F_TIMEOUT(cache, filled_and_invalidated_by_many_threads, 120)
 {
 	pthread_t threads[NR_THREADS];
 	int running = NR_THREADS;

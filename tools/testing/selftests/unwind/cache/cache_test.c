@@ -5,16 +5,16 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "../kselftest_harness.h"
-#include "jit.h"
-#include "side.h"
+#include "../../kselftest_harness.h"
+#include "../jit.h"
+#include "../side/side.h"
 
 #define RW	(PROT_READ | PROT_WRITE)
 #define RX	(PROT_READ | PROT_EXEC)
 
 static struct recorder rec;
 static struct stack stack;
-static struct truth truth;
+static struct expected_stack expected;
 static struct jit jit;
 
 /* Walks until that needs no table.  A file that was just written is not cached. */
@@ -34,18 +34,18 @@ static bool warm_up(bool (*walk)(void *func), void *func)
 
 static bool walk(void *func)
 {
-	jit_call(func, &truth);
+	jit_call(func, &expected);
 	return !recorder_next_stack(&rec, &stack);
 }
 
 static bool is_covered(void *func)
 {
-	return walk(func) && is_whole(&stack, &truth);
+	return walk(func) && is_whole(&stack, &expected);
 }
 
 static bool stops_in(void *func, enum unwind_user_end end)
 {
-	return walk(func) && ends_after(&stack, &truth, 1, end);
+	return walk(func) && ends_after(&stack, &expected, 1, end);
 }
 
 static bool is_uncovered(void *func)
@@ -177,10 +177,10 @@ TEST_F(registered, file_of_both_is_written_through_a_mapping)
 TEST_F(registered, table_added_over_the_files_own)
 {
 	static __u8 table[128];
-	__u8 *call = truth.ips[1] - 1;
+	__u8 *call = expected.ips[1] - 1;
 
 	ASSERT_EQ(0, add_table(table, write_outermost(table, call), call, 1));
-	EXPECT_TRUE(walk(self->func) && ends_after(&stack, &truth, 2, UNWIND_USER_END_OUTERMOST));
+	EXPECT_TRUE(walk(self->func) && ends_after(&stack, &expected, 2, UNWIND_USER_END_OUTERMOST));
 }
 
 TEST_F(registered, text_unmapped)
@@ -249,15 +249,15 @@ TEST_F(registered, caller_that_is_no_longer_code)
 	EXPECT_EQ(1, stack.nr);
 }
 
-static bool sample_honestly(void *unused)
+static bool sample_unforged(void *unused)
 {
 	sample_with_forged_return(0);
 	return !recorder_next_stack(&rec, &stack) && stack.nr > 1;
 }
 
-TEST_F(registered, word_that_equals_the_key_of_a_pc)
+TEST_F(registered, return_address_that_equals_a_cache_key)
 {
-	ASSERT_TRUE(warm_up(sample_honestly, NULL));
+	ASSERT_TRUE(warm_up(sample_unforged, NULL));
 	sample_with_forged_return(1);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_EQ(1, stack.nr);
@@ -267,13 +267,13 @@ static __frame bool passes(void *func)
 {
 	void (*code)(void) = func;
 
-	truth_take(&truth, 1);
+	expect_callers(&expected, 1);
 	code();
 	if (recorder_next_stack(&rec, &stack) || stack.nr < 2)
 		return false;
-	truth.ips[0] = (void *)stack.ips[0];
-	truth.ips[1] = (void *)stack.ips[1];
-	return is_whole(&stack, &truth);
+	expected.ips[0] = (void *)stack.ips[0];
+	expected.ips[1] = (void *)stack.ips[1];
+	return is_whole(&stack, &expected);
 }
 
 static bool is_cut_short(void *func)
@@ -410,12 +410,12 @@ TEST_F(file, caller_that_needs_another_register)
 	void (*code)(void) = self->code + ENTRY_FRAME_IN_RBX;
 
 	CACHE_TABLE();
-	truth_take(&truth, 2);
+	expect_callers(&expected, 2);
 	for (int i = 0; i < 3; i++) {
 		code();
 		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-		memcpy(truth.ips, stack.ips, 3 * sizeof(*stack.ips));
-		EXPECT_TRUE(is_whole(&stack, &truth));
+		memcpy(expected.ips, stack.ips, 3 * sizeof(*stack.ips));
+		EXPECT_TRUE(is_whole(&stack, &expected));
 	}
 }
 
@@ -429,7 +429,7 @@ TEST_F(file, discovery_is_switched)
 	EXPECT_TRUE(passes(self->code));
 }
 
-TEST_F(file, process_comes_to_hold_secrets)
+TEST_F(file, process_stops_being_dumpable)
 {
 	int other;
 

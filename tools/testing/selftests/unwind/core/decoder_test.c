@@ -10,8 +10,8 @@
 
 #include <linux/sframe.h>
 
-#include "../kselftest_harness.h"
-#include "builder.h"
+#include "../../kselftest_harness.h"
+#include "../builder.h"
 
 #define ROOM		(1024 * 1024)
 #define READ_ERROR	(-EIO)
@@ -664,7 +664,7 @@ TEST_F(format, s390x)
 }
 
 /* Registers 16 and 17 are f0 and f2. */
-TEST(s390x_parks_in_version_2)
+TEST(s390x_saves_in_registers_in_version_2)
 {
 	static const struct sf_format format = { 2, true };
 
@@ -676,7 +676,7 @@ TEST(s390x_parks_in_version_2)
 		     { SF_SP(0, 0, 0, -1), MALFORMED });
 }
 
-TEST(s390x_parks_in_version_3)
+TEST(s390x_saves_in_registers_in_version_3)
 {
 	abi = (struct sframe_abi)SFRAME_ABI_S390X;
 	EXPECT_RULES(&v3, true,

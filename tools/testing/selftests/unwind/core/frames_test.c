@@ -10,8 +10,8 @@
 #include <sys/time.h>
 #include <time.h>
 
-#include "../kselftest_harness.h"
-#include "session.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
 
 #define STACK_SIZE	(64 * 1024)
 #define SA_RESTORER	0x04000000
@@ -367,26 +367,26 @@ TEST(stack_with_memory_tags)
 }
 #endif
 
-#ifdef PARKS_REGISTERS
-void call_kernel_parked(long nr);
-extern char call_kernel_parked_pc[];
+#ifdef SAVES_IN_FP_REGISTERS
+void call_kernel_from_fprs(long nr);
+extern char call_kernel_from_fprs_pc[];
 
 /* Its frame is found through r11. */
-static __frame void above_parked(long nr)
+static __frame void above_fprs(long nr)
 {
 	volatile char *array = __builtin_alloca(nr);
 
 	enter();
-	call_kernel_parked(nr);
+	call_kernel_from_fprs(nr);
 	array[0] = 0;
 }
 
-TEST(parked_registers_are_live)
+TEST(fp_registers_are_live)
 {
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	above_parked(SYS_getppid);
+	above_fprs(SYS_getppid);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-	EXPECT_TRUE(follows_path(2, (__u64)call_kernel_parked_pc));
+	EXPECT_TRUE(follows_path(2, (__u64)call_kernel_from_fprs_pc));
 }
 
 static void wake(int sig)
@@ -395,24 +395,24 @@ static void wake(int sig)
 }
 
 /* While the task sleeps the kernel has them, and then the frame of an old-style signal. */
-TEST(parked_registers_are_saved)
+TEST(fp_registers_are_saved)
 {
 	struct itimerval soon = { { .tv_usec = 50000 }, { .tv_usec = 50000 } };
 
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_ppoll", 0, -1));
 	signal(SIGALRM, wake);
 	ASSERT_EQ(0, setitimer(ITIMER_REAL, &soon, NULL));
-	above_parked(SYS_ppoll);
+	above_fprs(SYS_ppoll);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-	EXPECT_TRUE(follows_path(2, (__u64)call_kernel_parked_pc));
+	EXPECT_TRUE(follows_path(2, (__u64)call_kernel_from_fprs_pc));
 
 	recorder_close(&rec);
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
 	depth = 0;
-	above_parked(SYS_ppoll);
+	above_fprs(SYS_ppoll);
 	do {
 		ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-	} while (stack.ips[2] != (__u64)call_kernel_parked_pc);
+	} while (stack.ips[2] != (__u64)call_kernel_from_fprs_pc);
 	EXPECT_TRUE(follows_path(4, 0));
 }
 #endif

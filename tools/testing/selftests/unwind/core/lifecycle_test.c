@@ -14,13 +14,13 @@
 #include <sys/swap.h>
 #include <sys/uio.h>
 
-#include "../kselftest_harness.h"
-#include "fuse.h"
-#include "jit.h"
-#include "session.h"
-#include "side.h"
-#include "stack_prog.h"
-#include "tracefs.h"
+#include "../../kselftest_harness.h"
+#include "../fuse.h"
+#include "../jit.h"
+#include "../session.h"
+#include "../side/side.h"
+#include "../atomic/stack_prog.h"
+#include "../ftrace/tracefs.h"
 
 #define SWAP		"/dev/ram0"
 #define CGROUP		"/sys/fs/cgroup/unwind-frozen"
@@ -29,7 +29,7 @@
 static struct perf_event_attr attr;
 static struct recorder rec;
 static struct history seen;
-static struct truth *truth;
+static struct expected_stack *expected;
 
 FIXTURE(task) {
 	bool	has_swap;
@@ -37,7 +37,7 @@ FIXTURE(task) {
 
 FIXTURE_SETUP(task)
 {
-	truth = truth_new();
+	expected = expected_new();
 }
 
 FIXTURE_TEARDOWN(task)
@@ -60,8 +60,8 @@ TEST_F(task, set_user_id_exec)
 
 	child = fork_as(ALICE);
 	if (!child)
-		_exit(truth_syscall(truth, 5, SYS_execve, (long)SCRATCH "/program", (long)argv,
-				    0, 0));
+		_exit(deep_syscall(expected, 5, SYS_execve, (long)SCRATCH "/program", (long)argv,
+				   0, 0));
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_execve", child, -1));
 	ASSERT_LE(0, recorder_add_tracepoint(&rec, "syscalls/sys_exit_execve", NULL, child));
 	ASSERT_LE(0, recorder_add_tracepoint(&rec, "syscalls/sys_enter_getppid", NULL, child));
@@ -70,7 +70,7 @@ TEST_F(task, set_user_id_exec)
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	EXPECT_EQ(1, seen.nr_stacks);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 /* It fails when the child has been copied, with its parent's request in it. */
@@ -82,13 +82,13 @@ TEST_F(task, fork_that_fails)
 	ASSERT_LE(0, recorder_add_tracepoint(&rec, "syscalls/sys_enter_clone3", NULL, 0));
 
 	/* So that the parent has a buffer, which the child must not free. */
-	truth_trigger(truth, 5);
+	deep_trigger(expected, 5);
 	for (int i = 1; i <= 3; i++) {
 		ASSERT_EQ(-EFAULT,
-			  truth_syscall(truth, i, SYS_clone3, (long)&args, sizeof(args), 0, 0));
+			  deep_syscall(expected, i, SYS_clone3, (long)&args, sizeof(args), 0, 0));
 		ASSERT_EQ(0, history_read(&seen, &rec));
 		EXPECT_EQ(1 + i, seen.nr_stacks);
-		EXPECT_TRUE(is_whole(stack_of(&seen, i), truth));
+		EXPECT_TRUE(is_whole(stack_of(&seen, i), expected));
 	}
 }
 
@@ -100,7 +100,7 @@ static pid_t start_reader(int *pipe_fd, int depth)
 	char byte = 0;
 
 	if (!child)
-		_exit(truth_syscall(truth, depth, SYS_read, fds[0], (long)&byte, 1, 0) != 1 ||
+		_exit(deep_syscall(expected, depth, SYS_read, fds[0], (long)&byte, 1, 0) != 1 ||
 		      byte != 'x');
 	*pipe_fd = fds[1];
 	if (child < 0 || recorder_open_tracepoint(&rec, "syscalls/sys_enter_read", child, -1))
@@ -129,10 +129,10 @@ TEST_F(task, system_call_that_is_restarted)
 
 		ASSERT_NE(NULL, stack);
 		/* arm64 has done that by the time of the walk. */
-		EXPECT_GE(SYSCALL_SIZE, (__u64)truth->ips[0] - stack->ips[0]);
-		ASSERT_LE(truth->nr, stack->nr);
-		EXPECT_EQ(0, memcmp(stack->ips + 1, truth->ips + 1,
-				    (truth->nr - 1) * sizeof(__u64)));
+		EXPECT_GE(SYSCALL_SIZE, (__u64)expected->ips[0] - stack->ips[0]);
+		ASSERT_LE(expected->nr, stack->nr);
+		EXPECT_EQ(0, memcmp(stack->ips + 1, expected->ips + 1,
+				    (expected->nr - 1) * sizeof(__u64)));
 	}
 }
 
@@ -159,13 +159,13 @@ static bool was_cut_short(void)
 static bool start_freezing(pid_t child)
 {
 	return (!mkdir(CGROUP, 0755) || errno == EEXIST) &&
-	       !tracefs_put(CGROUP, "cgroup.procs", "%d", child) &&
-	       !tracefs_put(CGROUP, "cgroup.freeze", "1");
+	       !append_line(CGROUP, "cgroup.procs", "%d", child) &&
+	       !append_line(CGROUP, "cgroup.freeze", "1");
 }
 
 static bool is_frozen(void)
 {
-	return strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1");
+	return strstr(read_string(CGROUP, "cgroup.events"), "frozen 1");
 }
 
 /* The freezer wakes it, and its work runs before it is frozen. */
@@ -232,11 +232,11 @@ TEST_F(task, dying_on_a_stack_that_looks_unused)
 
 	ASSERT_LT(0, child);
 	snprintf(path, sizeof(path), "/proc/%d", child);
-	ASSERT_EQ(0, tracefs_put(path, "clear_refs", "2"));
+	ASSERT_EQ(0, append_line(path, "clear_refs", "2"));
 	kill(child, SIGKILL);
 	EXPECT_EQ(SIGKILL, wait_status(child));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 TEST_F(task, flusher_waits_for_no_server)
@@ -271,7 +271,7 @@ TEST_F(task, cached_table_starts_no_readahead)
 		usleep(10000);
 	ASSERT_EQ(0, fuse_server->unanswered);
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 static long swapped_kib(pid_t pid)
@@ -310,18 +310,18 @@ TEST_F_TIMEOUT(task, stack_in_swap, 240)
 	ASSERT_EQ(0, swapon(SWAP, 0));
 	self->has_swap = true;
 
-	for (int from_outside = 0; from_outside <= 1; from_outside++) {
+	for (int remotely = 0; remotely <= 1; remotely++) {
 		int fd;
 		pid_t child = start_reader(&fd, 950);
 
 		ASSERT_LT(0, child);
 		ASSERT_TRUE(swap_out_stack(child));
-		if (from_outside)
+		if (remotely)
 			ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, 0));
 		ASSERT_EQ(1, write(fd, "x", 1));
 		EXPECT_EQ(0, wait_status(child));
 		ASSERT_EQ(0, history_read(&seen, &rec));
-		EXPECT_TRUE(is_whole(stack_of(&seen, from_outside), truth));
+		EXPECT_TRUE(is_whole(stack_of(&seen, remotely), expected));
 	}
 }
 
@@ -379,13 +379,13 @@ TEST_F(seccomp, verdict_stands)
 	struct sock_fprog filter = { ARRAY_SIZE(rules), rules };
 	pid_t child;
 
-	truth = truth_new();
+	expected = expected_new();
 	child = fork_stopped();
 	if (!child) {
 		signal(SIGSYS, exit_with_signal);
 		if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
 			abort();
-		_exit(-truth_trigger(truth, 5));
+		_exit(-deep_trigger(expected, 5));
 	}
 	attr_init(&attr, pmu_type("kprobe"), 0);
 	attr.kprobe_func = (unsigned long)"__secure_computing";
@@ -394,7 +394,7 @@ TEST_F(seccomp, verdict_stands)
 	EXPECT_EQ(variant->status, wait_status(child) & ~WCOREFLAG);
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 int main(int argc, char **argv)

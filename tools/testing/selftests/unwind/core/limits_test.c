@@ -13,13 +13,13 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
-#include "fuse.h"
-#include "jit.h"
-#include "session.h"
-#include "side.h"
-#include "stack_prog.h"
-#include "tracefs.h"
+#include "../../kselftest_harness.h"
+#include "../fuse.h"
+#include "../jit.h"
+#include "../session.h"
+#include "../side/side.h"
+#include "../atomic/stack_prog.h"
+#include "../ftrace/tracefs.h"
 
 #ifndef PT_GNU_SFRAME
 #define PT_GNU_SFRAME	0x6474e554
@@ -32,7 +32,7 @@
 #define INSTANCE	TRACEFS "/instances/unwind-limits"
 #define MAX_SLEEPERS	70
 
-#define PUT(...)	ASSERT_EQ(0, tracefs_put(INSTANCE, __VA_ARGS__))
+#define PUT(...)	ASSERT_EQ(0, append_line(INSTANCE, __VA_ARGS__))
 
 /* From the linker */
 extern char __ehdr_start[];
@@ -41,7 +41,7 @@ static struct perf_event_attr attr;
 static struct recorder rec;
 static struct stack stack;
 static struct trace trace;
-static struct truth *truth;
+static struct expected_stack *expected;
 
 static pid_t sleepers[MAX_SLEEPERS];
 static int nr_sleepers;
@@ -54,7 +54,7 @@ FIXTURE(limit) {
 FIXTURE_SETUP(limit)
 {
 	self->max_depth = read_sysctl("unwind_user_max_depth");
-	truth = truth_new();
+	expected = expected_new();
 	ASSERT_EQ(0, write_file(CGROUP_ROOT "/cgroup.subtree_control", "+memory"));
 	ASSERT_TRUE(!mkdir(CGROUP, 0755) || errno == EEXIST);
 	ASSERT_EQ(0, write_file(CGROUP "/memory.max", "128M"));
@@ -87,7 +87,7 @@ static pid_t new_sleeper(int depth)
 	pid_t child = fork_stopped();
 
 	if (!child)
-		_exit(truth_syscall(truth, depth, SYS_ppoll, 0, 0, 0, 0));
+		_exit(deep_syscall(expected, depth, SYS_ppoll, 0, 0, 0, 0));
 	if (child < 0 || nr_sleepers == MAX_SLEEPERS)
 		abort();
 	return sleepers[nr_sleepers++] = child;
@@ -134,10 +134,10 @@ static int read_callchain(pid_t tid)
 
 /* Depth */
 
-/* How many frames the caller's stack has without truth_trigger()'s depth depends on libc. */
+/* How many frames the caller's stack has without deep_trigger()'s depth depends on libc. */
 static __frame int sample_below(int depth)
 {
-	truth_trigger(truth, depth);
+	deep_trigger(expected, depth);
 	return recorder_next_stack(&rec, &stack);
 }
 
@@ -156,7 +156,7 @@ static void check_depth(struct __test_metadata *_metadata, int limit)
 		ASSERT_EQ(0, sample_below(limit - base + past));
 		EXPECT_EQ(limit, stack.nr);
 		EXPECT_EQ(past ? UNWIND_USER_END_DEPTH : end, stack_end(&stack));
-		EXPECT_EQ(0, memcmp(stack.ips, truth->ips, (limit - base) * sizeof(__u64)));
+		EXPECT_EQ(0, memcmp(stack.ips, expected->ips, (limit - base) * sizeof(__u64)));
 	}
 }
 
@@ -175,12 +175,12 @@ TEST_F_TIMEOUT(limit, depth_in_proc, TIMEOUT)
 {
 	ASSERT_TRUE(fall_asleep(new_sleeper(8150)));
 	ASSERT_EQ(0, read_callchain(sleepers[0]));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 
 	ASSERT_TRUE(fall_asleep(new_sleeper(8181)));
 	ASSERT_EQ(0, read_callchain(sleepers[1]));
 	ASSERT_EQ(8181, stack.nr);
-	EXPECT_EQ(0, memcmp(stack.ips, truth->ips, sizeof(stack.ips)));
+	EXPECT_EQ(0, memcmp(stack.ips, expected->ips, sizeof(stack.ips)));
 }
 
 TEST_F(limit, least_depth_setting)
@@ -189,7 +189,7 @@ TEST_F(limit, least_depth_setting)
 	ASSERT_EQ(0, write_sysctl("unwind_user_max_depth", 1));
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 	ASSERT_EQ(0, sample_below(0));
-	EXPECT_TRUE(ends_after(&stack, truth, 1, UNWIND_USER_END_DEPTH));
+	EXPECT_TRUE(ends_after(&stack, expected, 1, UNWIND_USER_END_DEPTH));
 }
 
 /* Nothing else may need memory meanwhile, or the task would be killed for it. */
@@ -200,7 +200,7 @@ static __frame int sample_without_memory(int depth)
 
 	if (mlockall(MCL_CURRENT) || write(in, "0", 1) != 1)
 		return -errno;
-	truth_trigger(truth, depth);
+	deep_trigger(expected, depth);
 	return write(out, "0", 1) != 1 ? -errno : recorder_next_stack(&rec, &stack);
 }
 
@@ -208,7 +208,7 @@ TEST_F(limit, no_memory_for_the_stack)
 {
 	ASSERT_EQ(0, mkdir(FULL_CGROUP, 0755));
 	ASSERT_EQ(0, write_file(FULL_CGROUP "/memory.max", "0"));
-	truth_trigger(truth, 1000);
+	deep_trigger(expected, 1000);
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 
 	/* The sample has been promised a record. */
@@ -219,12 +219,12 @@ TEST_F(limit, no_memory_for_the_stack)
 	/* The first 512 bytes of buffer hold 60 frames. */
 	ASSERT_EQ(0, sample_below(0));
 	ASSERT_EQ(0, sample_without_memory(30));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 	ASSERT_EQ(0, sample_without_memory(500));
-	EXPECT_TRUE(ends_after(&stack, truth, 60, UNWIND_USER_END_RESOURCES));
+	EXPECT_TRUE(ends_after(&stack, expected, 60, UNWIND_USER_END_RESOURCES));
 
 	ASSERT_EQ(0, sample_below(500));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 }
 
 /* Tracers */
@@ -241,7 +241,7 @@ TEST_F_TIMEOUT(limit, tracers_before_a_reader_of_proc, TIMEOUT)
 			ASSERT_EQ(0, recorder_open_foreign(&others[i], &attr, child));
 		ASSERT_TRUE(fall_asleep(child));
 		EXPECT_EQ(nr == 16 ? -EBUSY : 0, read_callchain(child));
-		EXPECT_TRUE(nr == 16 || is_whole(&stack, truth));
+		EXPECT_TRUE(nr == 16 || is_whole(&stack, expected));
 	}
 }
 
@@ -311,7 +311,7 @@ static void *map_library(int fd, int nr_phdrs, bool hole)
 
 static int sample_library(int nr_phdrs, bool hole)
 {
-	jit_call(map_library(memfd_create("library", 0), nr_phdrs, hole), truth);
+	jit_call(map_library(memfd_create("library", 0), nr_phdrs, hole), expected);
 	return recorder_next_stack(&rec, &stack);
 }
 
@@ -319,9 +319,9 @@ TEST_F(limit, program_headers)
 {
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 	ASSERT_EQ(0, sample_library(1170, false));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 	ASSERT_EQ(0, sample_library(1171, false));
-	EXPECT_TRUE(ends_after(&stack, truth, 1, UNWIND_USER_END_NO_TABLE));
+	EXPECT_TRUE(ends_after(&stack, expected, 1, UNWIND_USER_END_NO_TABLE));
 }
 
 /* Each header in a hole is one wait. */
@@ -332,9 +332,9 @@ TEST_F(limit, waits_for_pages)
 	ASSERT_EQ(0, sample_library(2, false));
 
 	ASSERT_EQ(0, sample_library(2 + 1024, true));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 	ASSERT_EQ(0, sample_library(2 + 1025, true));
-	EXPECT_TRUE(ends_after(&stack, truth, 1, UNWIND_USER_END_RESOURCES));
+	EXPECT_TRUE(ends_after(&stack, expected, 1, UNWIND_USER_END_RESOURCES));
 }
 
 static int reopen_as(uid_t user, int fd)
@@ -483,9 +483,9 @@ TEST_F_TIMEOUT(limit, wait_for_a_busy_supplier, TIMEOUT)
 
 static int trace_event(const char *enable)
 {
-	return mkdir(INSTANCE, 0700) ?: tracefs_put(INSTANCE, "set_event_pid", "%d", getpid()) ?:
-	       tracefs_put(INSTANCE, "trace_options", "userstacktrace_delay") ?:
-	       tracefs_put(INSTANCE, enable, "1");
+	return mkdir(INSTANCE, 0700) ?: append_line(INSTANCE, "set_event_pid", "%d", getpid()) ?:
+	       append_line(INSTANCE, "trace_options", "userstacktrace_delay") ?:
+	       append_line(INSTANCE, enable, "1");
 }
 
 static int clear_trace(void)
@@ -499,10 +499,10 @@ TEST_F_TIMEOUT(limit, frames_in_an_ftrace_event, TIMEOUT)
 	for (int nr = 128; nr <= 129; nr++) {
 		ASSERT_EQ(0, write_sysctl("unwind_user_max_depth", nr));
 		ASSERT_EQ(0, clear_trace());
-		truth_trigger(truth, 200);
+		deep_trigger(expected, 200);
 		ASSERT_EQ(0, trace_read(INSTANCE, &trace));
 		EXPECT_EQ(nr, trace.stack.nr);
-		EXPECT_EQ(0, memcmp(trace.stack.ips, truth->ips, nr * sizeof(__u64)));
+		EXPECT_EQ(0, memcmp(trace.stack.ips, expected->ips, nr * sizeof(__u64)));
 		EXPECT_EQ(nr - 127, trace_count(&trace, "<user stack unwind>"));
 	}
 }
@@ -520,7 +520,7 @@ static bool path_is_shown(int len, int odd)
 	}
 	fd = open(path, O_RDWR | O_CREAT, 0600);
 	clear_trace();
-	jit_call(map_library(fd, 2, false), truth);
+	jit_call(map_library(fd, 2, false), expected);
 	if (trace_read(INSTANCE, &trace) ||
 	    trace_count(&trace, "=> " SCRATCH "/") + trace_count(&trace, "=> //toolong[") != 1)
 		abort();
@@ -546,18 +546,18 @@ static int missing_of_late_stacks(int nr, int cpu, int full_cpu)
 	unsigned long mask = 1UL << full_cpu;
 	char heading[4096] = "", *count;
 
-	if (clear_trace() || tracefs_put(INSTANCE, "tracing_on", "1") || move_to_cpu(full_cpu))
+	if (clear_trace() || append_line(INSTANCE, "tracing_on", "1") || move_to_cpu(full_cpu))
 		return -1;
 	for (int i = 0; i < 30; i++)
-		tracefs_put(INSTANCE, "trace_marker", "%1000d", 0);
+		append_line(INSTANCE, "trace_marker", "%1000d", 0);
 	for (int i = 0; i < 300; i++)
-		tracefs_put(INSTANCE, "trace_marker", ".");
+		append_line(INSTANCE, "trace_marker", ".");
 
 	for (int i = 0; i < nr; i++) {
 		move_to_cpu(cpu);
-		truth_syscall(truth, 8100, SYS_sched_setaffinity, 0, sizeof(mask), (long)&mask, 0);
+		deep_syscall(expected, 8100, SYS_sched_setaffinity, 0, sizeof(mask), (long)&mask, 0);
 	}
-	if (tracefs_put(INSTANCE, "tracing_on", "0") ||
+	if (append_line(INSTANCE, "tracing_on", "0") ||
 	    read(open(INSTANCE "/trace", O_RDONLY), heading, sizeof(heading) - 1) <= 0)
 		return -1;
 	count = strstr(heading, "user stack: ");
@@ -599,15 +599,15 @@ TEST_F(limit, frames_for_a_bpf_helper)
 	ASSERT_NE(NULL, result);
 	ASSERT_EQ(127, read_sysctl("perf_event_max_stack"));
 	/* The first may find the table out of reach. */
-	truth_trigger(truth, 3);
-	truth_trigger(truth, 3);
+	deep_trigger(expected, 3);
+	deep_trigger(expected, 3);
 	base = result->size / 8 - 3;
-	ASSERT_LE(truth->nr - 3, base);
+	ASSERT_LE(expected->nr - 3, base);
 
 	for (int nr = 126; nr <= 128; nr++) {
-		truth_trigger(truth, nr - base);
+		deep_trigger(expected, nr - base);
 		EXPECT_EQ(nr < 127 ? nr : 127, result->size / 8);
-		EXPECT_EQ(0, memcmp((void *)result->ips, truth->ips, (nr - base) * sizeof(__u64)));
+		EXPECT_EQ(0, memcmp((void *)result->ips, expected->ips, (nr - base) * sizeof(__u64)));
 	}
 }
 
@@ -636,12 +636,12 @@ TEST_F(limit, bytes_read_by_a_bpf_helper)
 	ASSERT_EQ(0, jit_init(&jit));
 
 	ASSERT_EQ(0, add_long_function(&jit, 224 << 10));
-	jit_call(jit.text, truth);
+	jit_call(jit.text, expected);
 	ASSERT_LT(8, result->size);
-	EXPECT_EQ((__u64)truth->ips[1], result->ips[1]);
+	EXPECT_EQ((__u64)expected->ips[1], result->ips[1]);
 
 	ASSERT_EQ(0, add_long_function(&jit, 257 << 10));
-	jit_call(jit.text, truth);
+	jit_call(jit.text, expected);
 	EXPECT_EQ(8, result->size);
 }
 

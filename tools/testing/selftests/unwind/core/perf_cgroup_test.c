@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
-#include "session.h"
-#include "truth.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
+#include "../expected.h"
 
 #define ROOT	"/sys/fs/cgroup"
 #define CGROUP	ROOT "/unwind_perf_test"
@@ -14,11 +14,11 @@
 static struct perf_event_attr attr;
 static struct recorder rec;
 static struct history seen;
-static struct truth truth;
+static struct expected_stack expected;
 
 static bool join(const char *procs)
 {
-	return truth_syscall(&truth, 5, SYS_pwrite64, open(procs, O_WRONLY), (long)"0", 1, 0) == 1;
+	return deep_syscall(&expected, 5, SYS_pwrite64, open(procs, O_WRONLY), (long)"0", 1, 0) == 1;
 }
 
 FIXTURE(cgroup) {
@@ -60,10 +60,10 @@ TEST_F(cgroup, only_its_own_threads)
 	EXPECT_EQ(NULL, recorder_next(&rec));
 
 	ASSERT_TRUE(join(CGROUP "/cgroup.procs"));
-	truth_trigger(&truth, 5);
+	deep_trigger(&expected, 5);
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	EXPECT_EQ(1, seen.nr_stacks);
-	EXPECT_TRUE(is_whole(&seen.stacks[0], &truth));
+	EXPECT_TRUE(is_whole(&seen.stacks[0], &expected));
 }
 
 /* The system call that is sampled is the one that takes the thread out. */
@@ -76,7 +76,7 @@ TEST_F(cgroup, thread_leaves_before_the_walk)
 	ASSERT_TRUE(join(ROOT "/cgroup.procs"));
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	EXPECT_EQ(1, seen.nr_stacks);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), &truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), &expected));
 }
 
 TEST_HARNESS_MAIN

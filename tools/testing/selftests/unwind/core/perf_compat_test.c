@@ -2,8 +2,8 @@
 /* A 32-bit task has no SFrame ABI, and is walked by its frame pointers. */
 #include <signal.h>
 
-#include "../kselftest_harness.h"
-#include "session.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
 
 #define IA32_NR_GETPPID	64
 

@@ -10,22 +10,22 @@
 #include <sys/rseq.h>
 #include <time.h>
 
-#include "../kselftest_harness.h"
-#include "jit.h"
-#include "session.h"
+#include "../../kselftest_harness.h"
+#include "../jit.h"
+#include "../session.h"
 
 #define EXIT_AT_ONCE	"--exit"
 
 static struct perf_event_attr attr;
 static struct recorder rec;
 static struct history seen;
-static struct truth *truth;
+static struct expected_stack *expected;
 
 FIXTURE(cookie) {};
 
 FIXTURE_SETUP(cookie)
 {
-	truth = truth_new();
+	expected = expected_new();
 }
 
 FIXTURE_TEARDOWN(cookie) {}
@@ -92,7 +92,7 @@ TEST_F_TIMEOUT(cookie, never_repeats, 120)
 }
 
 /* From a plain counter, the difference would be how many others were traced in between. */
-TEST_F(cookie, does_not_count_for_the_machine)
+TEST_F(cookie, hides_how_much_others_trace)
 {
 	static struct stack stack;
 	__u64 last = 0;
@@ -119,14 +119,14 @@ TEST_F(cookie, exit)
 	pid_t child = fork_stopped();
 
 	if (!child)
-		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+		deep_syscall(expected, 5, SYS_exit_group, 0, 0, 0, 0);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_exit_group", child, -1));
 	kill(child, SIGCONT);
 	ASSERT_EQ(0, wait_status(child));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	EXPECT_EQ(1, seen.nr_stacks);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 /* The stop for a ptracer switches context after the exit has begun. */
@@ -136,7 +136,7 @@ TEST_F(cookie, sample_during_exit)
 	struct regs regs;
 
 	if (!child)
-		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+		deep_syscall(expected, 5, SYS_exit_group, 0, 0, 0, 0);
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 	ASSERT_EQ(0, recorder_open(&rec, &attr, child, -1));
 	ASSERT_EQ(0, ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACEEXIT));
@@ -150,14 +150,14 @@ TEST_F(cookie, sample_during_exit)
 	ASSERT_EQ(0, wait_status(child));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 static void *exec_self(void *arg)
 {
 	static char * const argv[] = { "perf_cookie_test", EXIT_AT_ONCE, NULL };
 
-	_exit(truth_syscall(truth, 5, SYS_execve, (long)"/proc/self/exe", (long)argv, 0, 0));
+	_exit(deep_syscall(expected, 5, SYS_execve, (long)"/proc/self/exe", (long)argv, 0, 0));
 }
 
 /* The task gets its new name when the old program has gone. */
@@ -191,7 +191,7 @@ TEST_F(cookie, exec)
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(2, seen.nr_samples);
 	EXPECT_EQ(2, seen.nr_stacks);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 
 	/* The new program has run nothing yet, and so has no callers. */
 	EXPECT_NE(cookie_of(0), cookie_of(1));
@@ -220,7 +220,7 @@ TEST_F(cookie, exec_in_a_thread)
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(1, seen.nr_samples);
 	EXPECT_NE(child, seen.samples[0].tid);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 static unsigned long restorer;
@@ -245,11 +245,11 @@ TEST_F(cookie, signal_delivery)
 	raise(SIGUSR2);
 
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "signal/signal_deliver", 0, -1));
-	ASSERT_EQ(0, truth_syscall(truth, 5, SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&both, 0, 8));
+	ASSERT_EQ(0, deep_syscall(expected, 5, SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&both, 0, 8));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(2, seen.nr_samples);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 	EXPECT_NE(cookie_of(0), cookie_of(1));
 	EXPECT_EQ((unsigned long)handler, pc_of(1));
 }
@@ -262,14 +262,14 @@ TEST_F(cookie, sigreturn)
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_rt_sigreturn", 0, -1));
 	/* Restoring the registers also wipes the number of the system call, to some kind of -1. */
 	ASSERT_GE(recorder_add_tracepoint(&rec, "raw_syscalls/sys_exit", "id & 0x80000000", 0), 0);
-	ASSERT_EQ(0, truth_syscall(truth, 5, SYS_tkill, gettid(), SIGUSR1, 0, 0));
+	ASSERT_EQ(0, deep_syscall(expected, 5, SYS_tkill, gettid(), SIGUSR1, 0, 0));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(2, seen.nr_samples);
 	/* The restorer is two instructions. */
 	EXPECT_LT(pc_of(0) - restorer, 16);
 	EXPECT_NE(cookie_of(0), cookie_of(1));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 1), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 1), expected));
 }
 
 #define QUOTE(text)	#text
@@ -283,11 +283,11 @@ static __frame void trap_in_rseq(void)
 	char *volatile nowhere = NULL;
 	void *word;
 
-	truth_take(truth, 0);
+	expect_callers(expected, 0);
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[start]") ASM_STORE("%[pc]")
 		     ASM_ADDRESS("2f") ASM_STORE("%[abort]")
 		     : [word] "=&r" (word), [start] "=m" (section.start_ip),
-		       [abort] "=m" (section.abort_ip), [pc] "=m" (truth->ips[0]));
+		       [abort] "=m" (section.abort_ip), [pc] "=m" (expected->ips[0]));
 	asm volatile(ASM_STORE("%[current]") "1:" ASM_SET_BYTE
 		     ".long " STRING(RSEQ_SIG) "\n2:"
 		     : [current] "=m" (area->rseq_cs), [byte] BYTE_OPERAND(*nowhere)
@@ -306,7 +306,7 @@ TEST_F(cookie, rseq_abort)
 		trap_in_rseq();
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_GT(seen.nr_samples, 0);
-	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), expected));
 }
 
 /* The kernel cannot emulate the instruction, and so steps a copy of it elsewhere. */
@@ -314,9 +314,9 @@ static __frame void probed(void)
 {
 	void *word;
 
-	truth_take(truth, 0);
+	expect_callers(expected, 0);
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") "1:" ASM_STEPPED
-		     : [word] "=&r" (word), [pc] "=m" (truth->ips[0]) : : "cc");
+		     : [word] "=&r" (word), [pc] "=m" (expected->ips[0]) : : "cc");
 }
 
 /* From the linker */
@@ -327,13 +327,13 @@ TEST_F(cookie, uprobe_single_step)
 	probed();
 	attr_init(&attr, pmu_type("uprobe"), 0);
 	attr.uprobe_path = (unsigned long)"/proc/self/exe";
-	attr.probe_offset = (char *)truth->ips[0] - __ehdr_start;
+	attr.probe_offset = (char *)expected->ips[0] - __ehdr_start;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 
 	probed();
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(1, seen.nr_samples);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 static void landing(void)
@@ -354,7 +354,7 @@ static void stop_in_syscall(struct __test_metadata *_metadata, void (*new_pc)(vo
 	int switches;
 
 	if (!child)
-		_exit(truth_trigger(truth, 5) < 0);
+		_exit(deep_trigger(expected, 5) < 0);
 	ASSERT_EQ(0, recorder_open_trigger(&rec, child));
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 	switches = recorder_add(&rec, &attr, child);
@@ -380,7 +380,7 @@ static void stop_in_syscall(struct __test_metadata *_metadata, void (*new_pc)(vo
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(2, seen.nr_samples);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 TEST_F(cookie, ptrace_write)
@@ -406,11 +406,11 @@ FIXTURE_SETUP(sleeper)
 {
 	char byte;
 
-	truth = truth_new();
+	expected = expected_new();
 	ASSERT_EQ(0, pipe(self->pipe));
 	self->child = fork_stopped();
 	if (!self->child)
-		_exit(truth_syscall(truth, 5, SYS_read, self->pipe[0], (long)&byte, 1, 0) != 1);
+		_exit(deep_syscall(expected, 5, SYS_read, self->pipe[0], (long)&byte, 1, 0) != 1);
 
 	/* The child is already forked, so it holds no copy of the descriptor. */
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_read", self->child, -1));
@@ -426,7 +426,7 @@ TEST_F(sleeper, is_killed)
 	kill(self->child, SIGKILL);
 	ASSERT_EQ(SIGKILL, wait_status(self->child));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 TEST_F(sleeper, outlives_the_event)
@@ -455,7 +455,7 @@ TEST_F(sleeper, outlives_the_event_that_asked)
 	ASSERT_EQ(1, write(self->pipe[1], "", 1));
 	EXPECT_EQ(0, wait_status(self->child));
 	ASSERT_EQ(0, history_read(&seen, &receiver));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 /* Work that posed as a signal would end these with EINTR: they are never restarted. */
@@ -478,11 +478,11 @@ TEST_F(cookie, sleep_is_not_interrupted)
 	sigemptyset(&none);
 	for (i = 0; i < ARRAY_SIZE(calls); i++) {
 		ASSERT_EQ(0, recorder_open_tracepoint(&rec, calls[i].tracepoint, 0, -1));
-		EXPECT_EQ(calls[i].result, truth_syscall(truth, 5, calls[i].nr, calls[i].a,
-							 calls[i].b, calls[i].c, calls[i].d));
+		EXPECT_EQ(calls[i].result, deep_syscall(expected, 5, calls[i].nr, calls[i].a,
+							calls[i].b, calls[i].c, calls[i].d));
 		ASSERT_EQ(0, history_read(&seen, &rec));
 		EXPECT_EQ(i + 1, seen.nr_samples);
-		EXPECT_TRUE(is_whole(stack_of(&seen, i), truth));
+		EXPECT_TRUE(is_whole(stack_of(&seen, i), expected));
 	}
 }
 
@@ -498,7 +498,7 @@ TEST_F(cookie, faults_of_the_walk_do_not_loop)
 	ASSERT_EQ(2 * PAGE, write(fd, pages, 2 * PAGE));
 	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0));
 	ASSERT_EQ(0, jit_add(&jit));
-	jit_call(jit.text, truth);
+	jit_call(jit.text, expected);
 	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
 
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
@@ -509,7 +509,7 @@ TEST_F(cookie, faults_of_the_walk_do_not_loop)
 #endif
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
 	faults[1] = recorder_add(&rec, &attr, 0);
-	jit_call(jit.text, truth);
+	jit_call(jit.text, expected);
 	for (i = 0; i < ARRAY_SIZE(faults); i++)
 		ASSERT_EQ(0, ioctl(faults[i], PERF_EVENT_IOC_DISABLE, 0));
 
@@ -518,9 +518,9 @@ TEST_F(cookie, faults_of_the_walk_do_not_loop)
 		EXPECT_EQ(1, history_count(&seen, &seen.samples[i]));
 
 	/* The trigger is followed by the walk's fault, with the same cookie. */
-	for (i = 0; pc_of(i) != (unsigned long)truth->ips[0]; i++)
+	for (i = 0; pc_of(i) != (unsigned long)expected->ips[0]; i++)
 		ASSERT_LT(i, seen.nr_samples);
-	EXPECT_TRUE(is_whole(stack_of(&seen, i), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, i), expected));
 	EXPECT_EQ(cookie_of(i), cookie_of(i + 1));
 }
 
@@ -536,7 +536,7 @@ TEST_F(cookie, sampled_deliveries_do_not_loop)
 	ASSERT_GE(recorder_add(&rec, &attr, 0), 0);
 
 	walks = read_counter("walks");
-	truth_trigger(truth, 5);
+	deep_trigger(expected, 5);
 	EXPECT_EQ(walks + 1, read_counter("walks"));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
@@ -545,7 +545,7 @@ TEST_F(cookie, sampled_deliveries_do_not_loop)
 	for (i = 0; i < seen.nr_samples; i++)
 		EXPECT_EQ(3, history_count(&seen, &seen.samples[i]));
 	for (i = 0; i < seen.nr_stacks; i++)
-		EXPECT_TRUE(is_whole(&seen.stacks[i], truth));
+		EXPECT_TRUE(is_whole(&seen.stacks[i], expected));
 }
 
 int main(int argc, char **argv)

@@ -2,9 +2,9 @@
 /* How deep a deferred stack goes, and how deep the walk goes that stands in for it. */
 #include <errno.h>
 
-#include "../kselftest_harness.h"
-#include "session.h"
-#include "truth.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
+#include "../expected.h"
 
 #define CAP		"unwind_user_max_depth"
 #define MAX_STACK	"perf_event_max_stack"
@@ -16,7 +16,7 @@
 static struct perf_event_attr attr;
 static struct recorder rec;
 static struct stack stack;
-static struct truth truth;
+static struct expected_stack expected;
 
 FIXTURE(depth) {
 	long	cap;
@@ -43,9 +43,9 @@ FIXTURE_TEARDOWN_PARENT(depth)
 
 static bool is_cut_at(int nr)
 {
-	truth_trigger(&truth, nr + 10);
+	deep_trigger(&expected, nr + 10);
 	return !recorder_next_stack(&rec, &stack) &&
-	       ends_after(&stack, &truth, nr, UNWIND_USER_END_DEPTH);
+	       ends_after(&stack, &expected, nr, UNWIND_USER_END_DEPTH);
 }
 
 TEST_F(depth, default_is_1024)
@@ -54,9 +54,9 @@ TEST_F(depth, default_is_1024)
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 	EXPECT_TRUE(is_cut_at(1024));
 
-	truth_trigger(&truth, 1000);
+	deep_trigger(&expected, 1000);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-	EXPECT_TRUE(is_whole(&stack, &truth));
+	EXPECT_TRUE(is_whole(&stack, &expected));
 }
 
 TEST_F(depth, one_frame)
@@ -76,7 +76,7 @@ TEST_F(depth, the_most_fits_in_a_record)
 	attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 			    PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
-	truth_trigger(&truth, 9000);
+	deep_trigger(&expected, 9000);
 
 	ASSERT_NE(NULL, recorder_next(&rec));
 	header = recorder_next(&rec);
@@ -85,12 +85,12 @@ TEST_F(depth, the_most_fits_in_a_record)
 	ASSERT_EQ(8 * (3 + 8181 + 1 + 6), header->size);
 	word = (const __u64 *)(header + 1);
 	ASSERT_EQ(8181, word[1]);
-	EXPECT_EQ(0, memcmp(truth.ips, word + 2, 8181 * sizeof(*word)));
+	EXPECT_EQ(0, memcmp(expected.ips, word + 2, 8181 * sizeof(*word)));
 	EXPECT_EQ(UNWIND_USER_END_DEPTH, word[2 + 8181]);
 	EXPECT_EQ((__u64)gettid() << 32 | getpid(), word[2 + 8181 + 1]);
 }
 
-TEST_F(depth, too_much)
+TEST_F(depth, excessive_depth_is_refused)
 {
 	attr.sample_max_stack = 8182;
 	EXPECT_EQ(-EOVERFLOW, event_open(&attr, 0, -1));
@@ -129,7 +129,7 @@ TEST_F(depth, each_ring_buffer_has_its_own)
 
 	EXPECT_TRUE(is_cut_at(10));
 	ASSERT_EQ(0, recorder_next_stack(&deep, &stack));
-	EXPECT_TRUE(ends_after(&stack, &truth, 15, UNWIND_USER_END_DEPTH));
+	EXPECT_TRUE(ends_after(&stack, &expected, 15, UNWIND_USER_END_DEPTH));
 }
 
 /* The immediate walk needs frame pointers, and asking for one makes gcc keep it. */
@@ -138,8 +138,8 @@ static __frame void trigger_with_frame_pointers(int depth)
 	if (depth) {
 		trigger_with_frame_pointers(depth - 1);
 	} else {
-		truth_take(&truth, 0);
-		truth.ips[0] = (void *)trigger();
+		expect_callers(&expected, 0);
+		expected.ips[0] = (void *)trigger();
 	}
 	asm volatile("" : : "r" (__builtin_frame_address(0)));
 }
@@ -152,8 +152,8 @@ static bool next_sample(struct recorder *from, struct sample *sample)
 }
 
 /* A sample that was not deferred has as many true frames as perf's buffers hold. */
-static void check_immediate(struct __test_metadata *_metadata, const struct sample *sample,
-			    long max_stack)
+static void check_not_deferred(struct __test_metadata *_metadata, const struct sample *sample,
+			       long max_stack)
 {
 	int i, frames = 0, user = -1;
 
@@ -161,7 +161,7 @@ static void check_immediate(struct __test_metadata *_metadata, const struct samp
 		ASSERT_NE(PERF_CONTEXT_USER_DEFERRED, sample->ips[i]);
 		frames += sample->ips[i] < PERF_CONTEXT_MAX;
 		if (user >= 0)
-			ASSERT_EQ((unsigned long)truth.ips[user++], sample->ips[i]);
+			ASSERT_EQ((unsigned long)expected.ips[user++], sample->ips[i]);
 		if (sample->ips[i] == PERF_CONTEXT_USER)
 			user = 0;
 	}
@@ -187,10 +187,10 @@ TEST_F_TIMEOUT(depth, refused_request_stays_within_max_stack, 120)
 		ASSERT_TRUE(next_sample(&recs[i], &sample));
 		if (sample.cookie) {
 			ASSERT_EQ(0, parse_stack(recorder_next(&recs[i]), &stack));
-			EXPECT_TRUE(is_whole(&stack, &truth));
+			EXPECT_TRUE(is_whole(&stack, &expected));
 		} else {
 			refused++;
-			check_immediate(_metadata, &sample, self->max_stack);
+			check_not_deferred(_metadata, &sample, self->max_stack);
 		}
 		EXPECT_EQ(NULL, recorder_next(&recs[i]));
 	}
@@ -215,10 +215,10 @@ TEST_F_TIMEOUT(depth, few_contexts, 120)
 
 			if (contexts == 2 + kernel) {
 				ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-				EXPECT_TRUE(is_whole(&stack, &truth));
+				EXPECT_TRUE(is_whole(&stack, &expected));
 			} else {
 				ASSERT_TRUE(next_sample(&rec, &sample));
-				check_immediate(_metadata, &sample, self->max_stack);
+				check_not_deferred(_metadata, &sample, self->max_stack);
 				EXPECT_EQ(requests, read_counter("requests"));
 			}
 			EXPECT_EQ(NULL, recorder_next(&rec));

@@ -8,14 +8,14 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "../kselftest_harness.h"
-#include "session.h"
-#include "truth.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
+#include "../expected.h"
 
 static struct perf_event_attr attr;
 static struct recorder rec, rec2;
 static struct history seen, seen2;
-static struct truth truth;
+static struct expected_stack expected;
 
 static __u64 now(void)
 {
@@ -57,7 +57,7 @@ TEST(layout)
 	ASSERT_EQ(0, recorder_open_syscall(&rec, &attr, SYS_getppid, 0));
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FORMAT, 0));
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_ID, &id));
-	truth_trigger(&truth, 30);
+	deep_trigger(&expected, 30);
 
 	/* identifier, ids, time, id, stream id, cpu, nr, ips[] */
 	header = recorder_next(&rec);
@@ -86,7 +86,7 @@ TEST(layout)
 	EXPECT_EQ(cookie, *word++);
 	EXPECT_EQ(20, *word++);
 	for (i = 0; i < 20; i++)
-		EXPECT_EQ((unsigned long)truth.ips[i], *word++);
+		EXPECT_EQ((unsigned long)expected.ips[i], *word++);
 	memcpy(&ids, pid_and_tid, sizeof(ids));
 	EXPECT_EQ(ids, word[0]);
 	EXPECT_TRUE(start <= sampled && sampled <= word[1] && word[1] <= now());
@@ -131,19 +131,19 @@ TEST(status_trailer)
 	EXPECT_EQ(EINVAL, errno);
 	EXPECT_EQ(-1, ioctl(rec.fd, 0x2453, 1UL << 32));
 	EXPECT_EQ(EINVAL, errno);
-	truth_trigger(&truth, 10);
+	deep_trigger(&expected, 10);
 	next_but_one(&words);
 	EXPECT_EQ(3 + 4, words);
 
 	ASSERT_EQ(0, ioctl(rec.fd, 0x2453, 1UL));
-	truth_trigger(&truth, 10);
+	deep_trigger(&expected, 10);
 	record = next_but_one(&words);
 	ASSERT_EQ(3 + 4 + 1, words);
 	EXPECT_EQ(4, record[2]);
 	EXPECT_EQ(2, record[3 + 4]);	/* too deep, and nothing guessed */
 
 	ASSERT_EQ(0, ioctl(rec.fd, 0x2453, 0UL));
-	truth_trigger(&truth, 10);
+	deep_trigger(&expected, 10);
 	next_but_one(&words);
 	EXPECT_EQ(3 + 4, words);
 }
@@ -180,10 +180,10 @@ TEST(sample_in_user_mode)
 	attr.exclude_kernel = 1;
 	attr.disabled = 1;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
-	truth_take(&truth, 0);
+	expect_callers(&expected, 0);
 
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_ENABLE, 0));
-	store_at(&truth.ips[0], page);
+	store_at(&expected.ips[0], page);
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
 
 	/* This program's own code may have faulted too. */
@@ -191,15 +191,15 @@ TEST(sample_in_user_mode)
 	for (last = seen.samples + seen.nr_samples - 1; last >= seen.samples; last--) {
 		ASSERT_EQ(2, last->nr);
 		ASSERT_EQ(1, history_count(&seen, last));
-		if (history_stack(&seen, last)->ips[0] == (unsigned long)truth.ips[0])
+		if (history_stack(&seen, last)->ips[0] == (unsigned long)expected.ips[0])
 			break;
 	}
 	ASSERT_GE(last, &seen.samples[0]);
-	EXPECT_TRUE(is_whole(history_stack(&seen, last), &truth));
+	EXPECT_TRUE(is_whole(history_stack(&seen, last), &expected));
 }
 
 struct visitor {
-	struct truth	*truth;
+	struct expected_stack	*expected;
 	pid_t		tid;
 };
 
@@ -208,7 +208,7 @@ static void *visit(void *arg)
 	struct visitor *visitor = arg;
 
 	visitor->tid = gettid();
-	truth_trigger(visitor->truth, 7);
+	deep_trigger(visitor->expected, 7);
 	return NULL;
 }
 
@@ -237,7 +237,7 @@ static void check_scope(struct __test_metadata *_metadata, struct recorder *rece
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(visitors); i++)
-		visitors[i].truth = truth_new();
+		visitors[i].expected = expected_new();
 
 	visit(&visitors[0]);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, visit, &visitors[1]));
@@ -258,7 +258,7 @@ static void check_scope(struct __test_metadata *_metadata, struct recorder *rece
 	for (i = 0; i < (sees_others ? ARRAY_SIZE(visitors) : 1); i++) {
 		sample = history_sample(&seen, visitors[i].tid);
 		ASSERT_EQ(1, history_count(&seen, sample));
-		EXPECT_TRUE(is_whole(history_stack(&seen, sample), visitors[i].truth));
+		EXPECT_TRUE(is_whole(history_stack(&seen, sample), visitors[i].expected));
 		/* Inherited events keep to their parent's format. */
 		EXPECT_NE(0, history_stack(&seen, sample)->status);
 		EXPECT_NE(cookie, sample->cookie);
@@ -305,7 +305,7 @@ static long migrate(int cpu)
 
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
-	return truth_syscall(&truth, 5, SYS_sched_setaffinity, 0, sizeof(set), (long)&set, 0);
+	return deep_syscall(&expected, 5, SYS_sched_setaffinity, 0, sizeof(set), (long)&set, 0);
 }
 
 TEST_F(scope, task_leaves_the_watched_cpu)
@@ -327,7 +327,7 @@ TEST_F(scope, task_leaves_the_watched_cpu)
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	sample = history_sample(&seen, gettid());
 	EXPECT_EQ(1, history_count(&seen, sample));
-	EXPECT_TRUE(is_whole(history_stack(&seen, sample), &truth));
+	EXPECT_TRUE(is_whole(history_stack(&seen, sample), &expected));
 	ASSERT_EQ(0, history_read(&seen2, &rec2));
 	EXPECT_EQ(1, history_count(&seen2, sample));
 }
@@ -354,7 +354,7 @@ TEST(one_walk_across_a_migration)
 	EXPECT_EQ(seen.samples[0].cookie, seen2.samples[0].cookie);
 	EXPECT_EQ(0, seen.nr_stacks);
 	EXPECT_EQ(1, seen2.nr_stacks);
-	EXPECT_TRUE(is_whole(stack_of(&seen2, 0), &truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen2, 0), &expected));
 }
 
 /* One read() faults on each of ten fresh pages. */
@@ -373,7 +373,7 @@ TEST(ten_samples_one_walk)
 	walks = read_counter("walks");
 	requests = read_counter("requests");
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_ENABLE, 0));
-	ASSERT_EQ(size, truth_syscall(&truth, 5, SYS_read, zero, (long)pages, size, 0));
+	ASSERT_EQ(size, deep_syscall(&expected, 5, SYS_read, zero, (long)pages, size, 0));
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
 	EXPECT_EQ(requests + 10, read_counter("requests"));
 	EXPECT_EQ(walks + 1, read_counter("walks"));
@@ -383,7 +383,7 @@ TEST(ten_samples_one_walk)
 	for (i = 1; i < seen.nr_samples; i++)
 		EXPECT_EQ(seen.samples[0].cookie, seen.samples[i].cookie);
 	EXPECT_EQ(1, seen.nr_stacks);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), &truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), &expected));
 }
 
 /* Two processes record one stack, of somewhat over 100 frames. */
@@ -414,7 +414,7 @@ TEST_F(two_recorders, share_one_walk)
 	}
 
 	walks = read_counter("walks");
-	truth_trigger(&truth, 100);
+	deep_trigger(&expected, 100);
 	EXPECT_EQ(walks + 1, read_counter("walks"));
 
 	for (i = 0; i < 2; i++) {
@@ -422,8 +422,8 @@ TEST_F(two_recorders, share_one_walk)
 		EXPECT_EQ(1, histories[i]->nr_stacks);
 		stack = stack_of(histories[i], 0);
 		EXPECT_TRUE(variant->depths[i] ?
-			    ends_after(stack, &truth, variant->depths[i], UNWIND_USER_END_DEPTH) :
-			    is_whole(stack, &truth));
+			    ends_after(stack, &expected, variant->depths[i], UNWIND_USER_END_DEPTH) :
+			    is_whole(stack, &expected));
 	}
 	EXPECT_EQ(seen.samples[0].cookie, seen2.samples[0].cookie);
 }
@@ -445,10 +445,10 @@ TEST(two_recorders_of_a_software_event)
 			;
 	}
 
-	ASSERT_EQ(0, truth_syscall(&truth, 5, SYS_uname, (long)page, 0, 0, 0));
+	ASSERT_EQ(0, deep_syscall(&expected, 5, SYS_uname, (long)page, 0, 0, 0));
 	for (i = 0; i < 2; i++) {
 		ASSERT_EQ(0, recorder_next_stack(recs[i], &stack));
-		EXPECT_TRUE(is_whole(&stack, &truth));
+		EXPECT_TRUE(is_whole(&stack, &expected));
 	}
 }
 
@@ -459,9 +459,9 @@ TEST(recorder_that_did_not_ask_gets_nothing)
 	ASSERT_EQ(0, recorder_open_foreign(&rec2, &attr, 0));
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
 
-	truth_trigger(&truth, 0);
+	deep_trigger(&expected, 0);
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), &truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), &expected));
 	EXPECT_EQ(NULL, recorder_next(&rec2));
 }
 

@@ -12,9 +12,9 @@
 #include <sched.h>
 #include <sys/ptrace.h>
 
-#include "../kselftest_harness.h"
-#include "attach.h"
-#include "common.h"
+#include "../../kselftest_harness.h"
+#include "../attach.h"
+#include "../common.h"
 
 #ifndef PT_GNU_SFRAME
 #define PT_GNU_SFRAME	0x6474e554

@@ -6,7 +6,7 @@
  */
 #include <asm/unistd.h>
 
-#include "arch.h"
+#include "../arch.h"
 
 .macro trigger_with name, base
 label \name

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A library of one function, which tables_test loads, maps and corrupts. */
-#include "arch.h"
+#include "../arch.h"
 #include "tables.h"
 
 /* Tells @callback the return address that a walk must find. */

@@ -3,7 +3,7 @@
  * Writes a byte, waits for one, causes a sample and writes the three frames
  * that the sample must have.  Needs no C library, so it can be an interpreter.
  */
-#include "common.h"
+#include "../common.h"
 
 static unsigned long frames[3];
 

@@ -23,8 +23,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
-#include "common.h"
+#include "../../kselftest_harness.h"
+#include "../common.h"
 #include "tables.h"
 
 #ifndef PT_GNU_SFRAME

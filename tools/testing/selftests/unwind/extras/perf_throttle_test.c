@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Walks count against perf_cpu_time_max_percent.  "make bench" has the share that they take. */
-#include "../kselftest_harness.h"
-#include "session.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
 
 #define PERCENT		"perf_cpu_time_max_percent"
 #define MAX_RATE	"perf_event_max_sample_rate"

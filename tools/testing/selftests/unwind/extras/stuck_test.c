@@ -9,17 +9,17 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
-#include "fuse.h"
-#include "jit.h"
-#include "session.h"
-#include "tables.h"
-#include "tracefs.h"
+#include "../../kselftest_harness.h"
+#include "../fuse.h"
+#include "../jit.h"
+#include "../session.h"
+#include "../core/tables.h"
+#include "../ftrace/tracefs.h"
 
 #define TIMEOUT		240
 #define INSTANCE	TRACEFS "/instances/unwind-stuck"
 
-enum hostage { REGISTERED_TABLE, FILES_OWN_TABLE, STACK };
+enum stuck_memory { REGISTERED_TABLE, FILES_OWN_TABLE, STACK };
 
 static struct recorder rec, bystander;
 static struct stack stack;
@@ -33,7 +33,7 @@ FIXTURE(stuck) {
 };
 
 FIXTURE_VARIANT(stuck) {
-	enum hostage	hostage;
+	enum stuck_memory	memory;
 	bool		fuse;
 	bool		waits;
 };
@@ -58,7 +58,7 @@ FIXTURE_SETUP(stuck)
 	if (!variant->fuse)
 		return;
 
-	if (variant->hostage == FILES_OWN_TABLE) {
+	if (variant->memory == FILES_OWN_TABLE) {
 		self->fd = fuse_file_open(library, sizeof(library));
 		memcpy(&entry, library + entry_at, sizeof(entry));
 		pages = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_POPULATE,
@@ -109,16 +109,16 @@ static void sample(void *unused)
 	trigger();
 }
 
-static void be_victim(FIXTURE_DATA(stuck) *self, const FIXTURE_VARIANT(stuck) *variant)
+static void run_stuck_task(FIXTURE_DATA(stuck) *self, const FIXTURE_VARIANT(stuck) *variant)
 {
 	void *pages = jit_table_pages(&jit);
 	pthread_t thread;
 
 	if (pthread_create(&thread, NULL, map_on_command, self) ||
-	    (variant->hostage == REGISTERED_TABLE && jit_add(&jit)) ||
+	    (variant->memory == REGISTERED_TABLE && jit_add(&jit)) ||
 	    madvise(pages, 2 * PAGE, MADV_DONTNEED))
 		_exit(1);
-	if (variant->hostage == FILES_OWN_TABLE)
+	if (variant->memory == FILES_OWN_TABLE)
 		library_call(sample);
 	/* What is mapped stays: the library's text, but not its table. */
 	if (variant->fuse ? posix_fadvise(self->fd, 0, 0, POSIX_FADV_DONTNEED) :
@@ -126,9 +126,9 @@ static void be_victim(FIXTURE_DATA(stuck) *self, const FIXTURE_VARIANT(stuck) *v
 		_exit(1);
 	raise(SIGSTOP);
 
-	if (variant->hostage == REGISTERED_TABLE)
+	if (variant->memory == REGISTERED_TABLE)
 		((void (*)(void))jit.text)();
-	else if (variant->hostage == FILES_OWN_TABLE)
+	else if (variant->memory == FILES_OWN_TABLE)
 		library_call(sample);
 	else
 		frame_at_sp((unsigned long)pages, 0);
@@ -137,16 +137,16 @@ static void be_victim(FIXTURE_DATA(stuck) *self, const FIXTURE_VARIANT(stuck) *v
 
 TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
 {
-	struct truth *truth = truth_new();
+	struct expected_stack *expected = expected_new();
 	char path[64], byte = 0, *text;
 
 	self->child = fork();
 	if (!self->child)
-		be_victim(self, variant);
+		run_stuck_task(self, variant);
 	ASSERT_EQ(self->child, waitpid(self->child, NULL, WUNTRACED));
 	ASSERT_EQ(0, recorder_open_trigger(&rec, self->child));
 	ASSERT_EQ(0, mkdir(INSTANCE, 0700));
-	ASSERT_EQ(0, tracefs_put(INSTANCE, "events/syscalls/sys_enter_getppid/trigger",
+	ASSERT_EQ(0, append_line(INSTANCE, "events/syscalls/sys_enter_getppid/trigger",
 				 "userstacktrace_delay"));
 	if (variant->fuse)
 		fuse_server->never_answers = true;
@@ -165,17 +165,17 @@ TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
 	ASSERT_EQ(1, write(self->commands[1], &byte, 1));
 	ASSERT_EQ(1, read(self->replies[0], &byte, 1));
 	snprintf(path, sizeof(path), "/proc/%d", self->child);
-	text = tracefs_get(path, "maps");
+	text = read_string(path, "maps");
 	EXPECT_TRUE(text && strstr(text, "[stack]"));
 	ASSERT_EQ(0, recorder_open_trigger(&bystander, 0));
-	truth_trigger(truth, 5);
+	deep_trigger(expected, 5);
 	ASSERT_EQ(0, recorder_next_stack(&bystander, &stack));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 
 	/* Its tracers, which leave */
 	EXPECT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
 	recorder_close(&rec);
-	EXPECT_EQ(0, tracefs_put(INSTANCE, "tracing_on", "0"));
+	EXPECT_EQ(0, append_line(INSTANCE, "tracing_on", "0"));
 	EXPECT_EQ(0, rmdir(INSTANCE));
 
 	kill(self->child, SIGKILL);
@@ -190,7 +190,7 @@ TEST_F_TIMEOUT(stuck, waits_briefly_for_a_tracer_that_did_not_start_it, TIMEOUT)
 
 	self->child = fork();
 	if (!self->child)
-		be_victim(self, variant);
+		run_stuck_task(self, variant);
 	ASSERT_EQ(self->child, waitpid(self->child, NULL, WUNTRACED));
 	ASSERT_EQ(0, attr_init_trigger(&attr) ?: recorder_open_foreign(&rec, &attr, self->child));
 	if (variant->fuse)

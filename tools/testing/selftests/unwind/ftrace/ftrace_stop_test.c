@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#include "../kselftest_harness.h"
-#include "session.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
 #include "tracefs.h"
-#include "truth.h"
+#include "../expected.h"
 
 #define TIMEOUT		240
 #define DIR		TRACEFS "/instances/unwind-stop"
@@ -23,7 +23,7 @@
 #define SLEEPER_DEPTH	100
 #define BUFFER_KB	16
 
-#define PUT(...)	ASSERT_EQ(0, tracefs_put(__VA_ARGS__))
+#define PUT(...)	ASSERT_EQ(0, append_line(__VA_ARGS__))
 
 static bool has_stack(const char *text, __u64 cookie)
 {
@@ -51,7 +51,7 @@ static long overruns(int cpu)
 	char name[64];
 
 	snprintf(name, sizeof(name), "per_cpu/cpu%d/stats", cpu);
-	return atol(strstr(tracefs_get(DIR, name), "\noverrun: ") + strlen("\noverrun: "));
+	return atol(strstr(read_string(DIR, name), "\noverrun: ") + strlen("\noverrun: "));
 }
 
 static int wrap_around(int cpu)
@@ -59,7 +59,7 @@ static int wrap_around(int cpu)
 	int err = 0;
 
 	while (!err && overruns(cpu) < 10)
-		err = tracefs_put(DIR, "trace_marker", "%500d", 0);
+		err = append_line(DIR, "trace_marker", "%500d", 0);
 	return err;
 }
 
@@ -67,7 +67,7 @@ static void clean_up(void)
 {
 	rmdir(DIR);
 	rmdir(WITNESS);
-	tracefs_put(TRACEFS, "dynamic_events", "-:unwind/");
+	append_line(TRACEFS, "dynamic_events", "-:unwind/");
 }
 
 FIXTURE(stop) {
@@ -94,7 +94,7 @@ FIXTURE_TEARDOWN_PARENT(stop)
 /* Leaves the buffer full, and with a cookie at its end for each of the sleepers. */
 static void start_sleepers(struct __test_metadata *_metadata, FIXTURE_DATA(stop) *self)
 {
-	static struct truth truth;
+	static struct expected_stack expected;
 	static char byte;
 	struct iovec one = { &byte, 1 };
 
@@ -104,8 +104,8 @@ static void start_sleepers(struct __test_metadata *_metadata, FIXTURE_DATA(stop)
 		pid_t child = fork_stopped();
 
 		if (!child)
-			_exit(truth_syscall(&truth, SLEEPER_DEPTH, SYS_readv, self->wake[0],
-					    (long)&one, 1, 0) != 1);
+			_exit(deep_syscall(&expected, SLEEPER_DEPTH, SYS_readv, self->wake[0],
+					   (long)&one, 1, 0) != 1);
 		kill(child, SIGCONT);
 		ASSERT_TRUE(falls_asleep_in(child, SYS_readv));
 		self->sleepers[i] = child;
@@ -136,9 +136,9 @@ static void check_order(struct __test_metadata *_metadata, FIXTURE_DATA(stop) *s
 	start_sleepers(_metadata, self);
 
 	PUT(DIR, control, "%d", value);
-	EXPECT_NE(NULL, strstr(tracefs_get(WITNESS, "trace"), "collecting:"));
-	EXPECT_EQ(NULL, strstr(tracefs_get(DIR, file), "collecting:"));
-	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, file)));
+	EXPECT_NE(NULL, strstr(read_string(WITNESS, "trace"), "collecting:"));
+	EXPECT_EQ(NULL, strstr(read_string(DIR, file), "collecting:"));
+	EXPECT_EQ(NR_SLEEPERS, count_joined(read_string(DIR, file)));
 }
 
 TEST_F_TIMEOUT(stop, comes_before_the_collection, TIMEOUT)
@@ -161,12 +161,12 @@ TEST_F_TIMEOUT(stop, reads_the_same_each_time, TIMEOUT)
 	fire(_metadata, "traceoff");
 	lost = overruns(self->cpu);
 
-	text = tracefs_get(DIR, "trace");
+	text = read_string(DIR, "trace");
 	EXPECT_EQ(NR_SLEEPERS, count_joined(text));
 	EXPECT_EQ(NULL, strstr(text, MISSING));
-	EXPECT_EQ(0, strcmp(text, tracefs_get(DIR, "trace")));
+	EXPECT_EQ(0, strcmp(text, read_string(DIR, "trace")));
 	wake_sleepers(_metadata, self);
-	EXPECT_EQ(0, strcmp(text, tracefs_get(DIR, "trace")));
+	EXPECT_EQ(0, strcmp(text, read_string(DIR, "trace")));
 	EXPECT_EQ(lost, overruns(self->cpu));
 }
 
@@ -179,21 +179,21 @@ TEST_F_TIMEOUT(stop, tasks_that_wake_overwrite_nothing, TIMEOUT)
 	lost = overruns(self->cpu);
 	wake_sleepers(_metadata, self);
 	EXPECT_EQ(lost, overruns(self->cpu));
-	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, "trace")));
+	EXPECT_EQ(NR_SLEEPERS, count_joined(read_string(DIR, "trace")));
 }
 
 TEST_F_TIMEOUT(stop, pipe_has_every_stack_before_its_end, TIMEOUT)
 {
 	start_sleepers(_metadata, self);
 	PUT(DIR, "tracing_on", "0");
-	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, "trace_pipe")));
+	EXPECT_EQ(NR_SLEEPERS, count_joined(read_string(DIR, "trace_pipe")));
 }
 
 TEST_F_TIMEOUT(stop, pipe_has_every_stack_after_a_trigger, TIMEOUT)
 {
 	start_sleepers(_metadata, self);
 	fire(_metadata, "traceoff");
-	EXPECT_EQ(NR_SLEEPERS, count_joined(tracefs_get(DIR, "trace_pipe")));
+	EXPECT_EQ(NR_SLEEPERS, count_joined(read_string(DIR, "trace_pipe")));
 }
 
 TEST_F_TIMEOUT(stop, searches_no_trace_that_has_no_new_cookie, TIMEOUT)
@@ -208,7 +208,7 @@ TEST_F_TIMEOUT(stop, searches_no_trace_that_has_no_new_cookie, TIMEOUT)
 	PUT(DIR, "tracing_on", "1");
 	PUT(DIR, "tracing_on", "0");
 	PUT(WITNESS, "events/unwind/searching/enable", "0");
-	EXPECT_EQ(NULL, strstr(tracefs_get(WITNESS, "trace"), "searching:"));
+	EXPECT_EQ(NULL, strstr(read_string(WITNESS, "trace"), "searching:"));
 }
 
 TEST_F_TIMEOUT(stop, snapshot_by_a_trigger, TIMEOUT)
@@ -218,9 +218,9 @@ TEST_F_TIMEOUT(stop, snapshot_by_a_trigger, TIMEOUT)
 	start_sleepers(_metadata, self);
 	fire(_metadata, "snapshot");
 	wake_sleepers(_metadata, self);
-	text = tracefs_get(DIR, "snapshot");
+	text = read_string(DIR, "snapshot");
 	EXPECT_EQ(NR_SLEEPERS, count_joined(text));
-	EXPECT_EQ(0, strcmp(text, tracefs_get(DIR, "snapshot")));
+	EXPECT_EQ(0, strcmp(text, read_string(DIR, "snapshot")));
 }
 
 /* The cookie is in one CPU's buffer, and its stack was in another's. */
@@ -235,7 +235,7 @@ TEST_F_TIMEOUT(stop, counts_a_stack_that_was_overwritten, TIMEOUT)
 	ASSERT_EQ(0, wrap_around(other));
 	PUT(DIR, "tracing_on", "0");
 
-	text = tracefs_get(DIR, "trace");
+	text = read_string(DIR, "trace");
 	ASSERT_EQ(-1, count_joined(text));
 	EXPECT_NE(NULL, strstr(text, MISSING "1\n")) TH_LOG("%.1000s", text);
 }
@@ -280,7 +280,7 @@ TEST_F_TIMEOUT(stop, thread_that_stays_in_the_kernel_after_its_walk, TIMEOUT)
 	}
 	PUT(DIR, "tracing_on", "0");
 	ASSERT_TRUE(falls_asleep_in(child, SYS_io_uring_enter));
-	EXPECT_LT(10, count_joined(tracefs_get(DIR, "trace")));
+	EXPECT_LT(10, count_joined(read_string(DIR, "trace")));
 }
 
 TEST_HARNESS_MAIN

@@ -15,7 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
+#include "../../kselftest_harness.h"
 #include "tracefs.h"
 
 /* More than the tracers that can ask for one cookie. */
@@ -25,7 +25,7 @@
 #define OPTION		"userstacktrace_delay"
 #define GETPPID		"syscalls/sys_enter_getppid"
 
-#define PUT(...)	ASSERT_EQ(0, tracefs_put(__VA_ARGS__))
+#define PUT(...)	ASSERT_EQ(0, append_line(__VA_ARGS__))
 #define READ(dir)	ASSERT_EQ(0, trace_read(dir, &trace))
 
 static struct trace trace;
@@ -92,8 +92,8 @@ static int make_instance(int i, pid_t tid, const char *option)
 {
 	if (mkdir(dirs[i], 0700))
 		return -errno;
-	return tracefs_put(dirs[i], "set_event_pid", "%d", tid) ?:
-	       option ? tracefs_put(dirs[i], "trace_options", "%s", option) : 0;
+	return append_line(dirs[i], "set_event_pid", "%d", tid) ?:
+	       option ? append_line(dirs[i], "trace_options", "%s", option) : 0;
 }
 
 static int enable_event(const char *dir, const char *event)
@@ -101,7 +101,7 @@ static int enable_event(const char *dir, const char *event)
 	char name[128];
 
 	snprintf(name, sizeof(name), "events/%s/enable", event);
-	return tracefs_put(dir, name, "1");
+	return append_line(dir, name, "1");
 }
 
 static int put_trigger(const char *dir, const char *event, const char *trigger)
@@ -109,7 +109,7 @@ static int put_trigger(const char *dir, const char *event, const char *trigger)
 	char name[128];
 
 	snprintf(name, sizeof(name), "events/%s/trigger", event);
-	return tracefs_put(dir, name, "%s", trigger);
+	return append_line(dir, name, "%s", trigger);
 }
 
 static int find_offset(struct dl_phdr_info *info, size_t size, void *data)
@@ -134,7 +134,7 @@ static unsigned long file_offset(const void *ip)
 	return dl_iterate_phdr(find_offset, &address) ? address : 0;
 }
 
-static int pin(int cpu)
+static int set_cpu(int cpu)
 {
 	unsigned long mask = 1UL << cpu;
 
@@ -171,8 +171,8 @@ static void clean_up(void)
 {
 	for (int i = 0; i < MAX_INSTANCES; i++)
 		rmdir(dirs[i]);
-	tracefs_put(TRACEFS, "dynamic_events", "-:unwind/");
-	tracefs_put(TRACEFS, "trace_options", "no" OPTION);
+	append_line(TRACEFS, "dynamic_events", "-:unwind/");
+	append_line(TRACEFS, "trace_options", "no" OPTION);
 }
 
 static void __attribute__((constructor)) set_up(void)
@@ -356,7 +356,7 @@ TEST_F_TIMEOUT(ftrace, trigger_count_and_filter, TIMEOUT)
 	ASSERT_EQ(0, make_instance(0, getpid(), NULL));
 	ASSERT_EQ(0, put_trigger(dirs[0], event, OPTION ":2 if fildes == 901"));
 	EXPECT_STREQ(OPTION ":count=2 if fildes == 901\n",
-		     tracefs_get(dirs[0], "events/syscalls/sys_enter_dup/trigger"));
+		     read_string(dirs[0], "events/syscalls/sys_enter_dup/trigger"));
 	call(SYS_dup, 900, 0, 0);
 	call(SYS_dup, 901, 0, 0);
 	EXPECT_STACK(dirs[0], 1);
@@ -422,7 +422,7 @@ TEST_F_TIMEOUT(ftrace, mistyped_trigger, TIMEOUT)
 		EXPECT_EQ(err, put_trigger(dirs[0], GETPPID, ours)) TH_LOG("%s", ours);
 	}
 	EXPECT_EQ(-EINVAL, put_trigger(dirs[0], GETPPID, OPTION " if typo == 1"));
-	EXPECT_NE(NULL, strstr(tracefs_get(dirs[0], "error_log"),
+	EXPECT_NE(NULL, strstr(read_string(dirs[0], "error_log"),
 			       "Field not found\n  Command: typo == 1"));
 	call_getppid(0);
 	READ(dirs[0]);
@@ -611,7 +611,7 @@ TEST_F_TIMEOUT(asleep, at_a_snapshot, TIMEOUT)
 	char *text, first[32];
 
 	PUT(dirs[0], "snapshot", "1");
-	text = tracefs_get(dirs[0], "snapshot");
+	text = read_string(dirs[0], "snapshot");
 	ASSERT_NE(NULL, text);
 	snprintf(first, sizeof(first), "%lx>", (unsigned long)expected->ips[0]);
 	EXPECT_NE(NULL, strstr(text, first)) TH_LOG("%.2000s", text);
@@ -704,11 +704,11 @@ TEST_F_TIMEOUT(ftrace, deep_stack_comes_in_parts, TIMEOUT)
 
 TEST_F_TIMEOUT(ftrace, task_leaves_the_traced_cpus, TIMEOUT)
 {
-	ASSERT_EQ(0, pin(0));
+	ASSERT_EQ(0, set_cpu(0));
 	ASSERT_EQ(0, make_instance(0, getpid(), OPTION));
 	PUT(dirs[0], "tracing_cpumask", "1");
 	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_enter_sched_setaffinity"));
-	ASSERT_EQ(0, pin(1));
+	ASSERT_EQ(0, set_cpu(1));
 	EXPECT_STACK(dirs[0], 1);
 	EXPECT_EQ(getpid(), trace.stack.tid);
 }
@@ -772,7 +772,7 @@ TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 	PUT(dirs[0], "set_ftrace_pid", "%d", pid);
 	PUT(dirs[0], "set_ftrace_filter", "*unwind* *task_work* *irq_work* d_path");
 	/* Not the kernel's own unwinder, if any: each step of KASAN's stacks would take a stack. */
-	tracefs_put(dirs[0], "set_ftrace_notrace", "unwind_next_frame unwind_get_return_address*");
+	append_line(dirs[0], "set_ftrace_notrace", "unwind_next_frame unwind_get_return_address*");
 	PUT(dirs[0], "current_tracer", "function");
 	PUT(dirs[0], "trace_options", "func_stack_trace");
 	PUT(dirs[0], "events/enable", "1");

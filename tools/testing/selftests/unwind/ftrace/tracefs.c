@@ -11,7 +11,7 @@
 
 #include "tracefs.h"
 
-int tracefs_put(const char *dir, const char *name, const char *format, ...)
+int append_line(const char *dir, const char *name, const char *format, ...)
 {
 	char path[PATH_MAX], line[PATH_MAX + 256];
 	int fd, len, err;
@@ -33,7 +33,7 @@ int tracefs_put(const char *dir, const char *name, const char *format, ...)
 	return err;
 }
 
-char *tracefs_get(const char *dir, const char *name)
+char *read_string(const char *dir, const char *name)
 {
 	char path[PATH_MAX], *text = NULL;
 	size_t size = 0;
@@ -96,7 +96,7 @@ int trace_read(const char *dir, struct trace *trace)
 
 	free(trace->text);
 	memset(trace, 0, sizeof(*trace));
-	trace->text = tracefs_get(dir, "trace");
+	trace->text = read_string(dir, "trace");
 	if (!trace->text)
 		return -errno;
 

@@ -7,7 +7,7 @@
 #ifndef SELFTESTS_UNWIND_TRACEFS_H
 #define SELFTESTS_UNWIND_TRACEFS_H
 
-#include "common.h"
+#include "../common.h"
 
 #define TRACEFS		"/sys/kernel/tracing"
 #define MAX_COOKIES	64
@@ -23,9 +23,9 @@ struct trace {
 
 /* Appends a line to a file. */
 __attribute__((__format__(printf, 3, 4)))
-int tracefs_put(const char *dir, const char *name, const char *format, ...);
+int append_line(const char *dir, const char *name, const char *format, ...);
 /* Returns a file's text for the caller to free, or NULL. */
-char *tracefs_get(const char *dir, const char *name);
+char *read_string(const char *dir, const char *name);
 
 /* Replaces what @trace held, which starts as all zeroes. */
 int trace_read(const char *dir, struct trace *trace);

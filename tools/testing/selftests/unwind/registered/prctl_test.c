@@ -6,8 +6,8 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
-#include "jit.h"
+#include "../../kselftest_harness.h"
+#include "../jit.h"
 
 /* On s390x, user space has all but the last page. */
 #define KERNEL_ADDRESS	((void *)-2048)

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "../kselftest_harness.h"
-#include "jit.h"
+#include "../../kselftest_harness.h"
+#include "../jit.h"
 
 #ifndef PT_GNU_SFRAME
 #define PT_GNU_SFRAME	0x6474e554
@@ -15,24 +15,24 @@
 
 static struct recorder rec;
 static struct stack stack;
-static struct truth truth;
+static struct expected_stack expected;
 static struct jit jit;
 
-/* Sets stack and truth. */
+/* Sets stack and expected. */
 static bool walk(void *func)
 {
-	jit_call(func, &truth);
+	jit_call(func, &expected);
 	return !recorder_next_stack(&rec, &stack);
 }
 
 static bool is_covered(void *func)
 {
-	return walk(func) && is_whole(&stack, &truth);
+	return walk(func) && is_whole(&stack, &expected);
 }
 
 static bool stops_in(void *func, enum unwind_user_end end)
 {
-	return walk(func) && ends_after(&stack, &truth, 1, end);
+	return walk(func) && ends_after(&stack, &expected, 1, end);
 }
 
 static bool is_uncovered(void *func)
@@ -105,7 +105,7 @@ TEST_F(registered, row_that_is_a_guess_is_followed_and_marked)
 	/* The second walk has the rule from the cache. */
 	for (int i = 0; i < 2; i++) {
 		ASSERT_TRUE(walk(jit_func(&jit, 0)));
-		EXPECT_EQ((__u64)truth.ips[1], stack.ips[1]);
+		EXPECT_EQ((__u64)expected.ips[1], stack.ips[1]);
 		EXPECT_TRUE(stack_guessed(&stack));
 		ASSERT_TRUE(walk(jit_func(&jit, 1)));
 		EXPECT_FALSE(stack_guessed(&stack));
@@ -163,7 +163,7 @@ TEST_F(registered, only_the_named_text_is_covered)
 	__u8 *pc;
 
 	ASSERT_TRUE(is_covered(jit.text));
-	pc = truth.ips[0];
+	pc = expected.ips[0];
 	ASSERT_EQ(0, remove_table(jit.table));
 
 	ASSERT_EQ(0, add_table(jit.table, jit.table_size, jit.text, pc - jit.text));
@@ -220,21 +220,21 @@ TEST_F(registered, comes_before_the_files_table)
 	struct sf_func func = { .size = 1, SF_ROWS(SF_OUTERMOST(0)) };
 	static __u8 table[128];
 
-	truth_trigger(&truth, 5);
+	deep_trigger(&expected, 5);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-	ASSERT_TRUE(is_whole(&stack, &truth));
-	ASSERT_NE(truth.ips[1], truth.ips[3]);
-	ASSERT_NE(truth.ips[2], truth.ips[3]);
+	ASSERT_TRUE(is_whole(&stack, &expected));
+	ASSERT_NE(expected.ips[1], expected.ips[3]);
+	ASSERT_NE(expected.ips[2], expected.ips[3]);
 
-	func.start = (__u8 *)truth.ips[3] - 1 - table;
+	func.start = (__u8 *)expected.ips[3] - 1 - table;
 	ASSERT_EQ(0, add_for_own_text(table, sf_build(table, sizeof(table), &format, &func, 1)));
-	truth_trigger(&truth, 5);
+	deep_trigger(&expected, 5);
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
-	EXPECT_TRUE(ends_after(&stack, &truth, 4, UNWIND_USER_END_OUTERMOST));
+	EXPECT_TRUE(ends_after(&stack, &expected, 4, UNWIND_USER_END_OUTERMOST));
 
 	/* A malformed table is not a hole. */
 	table[SF_MAGIC]++;
-	EXPECT_TRUE(walk(jit.text) && ends_after(&stack, &truth, 2, UNWIND_USER_END_BAD_TABLE));
+	EXPECT_TRUE(walk(jit.text) && ends_after(&stack, &expected, 2, UNWIND_USER_END_BAD_TABLE));
 
 	ASSERT_EQ(0, remove_table(table));
 	EXPECT_TRUE(is_covered(jit.text));
@@ -495,14 +495,14 @@ static bool walks_sanely(struct outcomes *seen)
 {
 	int i;
 
-	if (!walk(jit_func(&jit, 1)) || !stack.nr || stack.ips[0] != (unsigned long)truth.ips[0])
+	if (!walk(jit_func(&jit, 1)) || !stack.nr || stack.ips[0] != (unsigned long)expected.ips[0])
 		return false;
 	for (i = 0; i < stack.nr; i++) {
 		if (!stack.ips[i] || (__s64)stack.ips[i] < 0)
 			return false;
 	}
 	seen->stopped += stack.nr == 1;
-	seen->through += stack.nr > 1 && stack.ips[1] == (unsigned long)truth.ips[1];
+	seen->through += stack.nr > 1 && stack.ips[1] == (unsigned long)expected.ips[1];
 	return stack_end(&stack) >= UNWIND_USER_END_OUTERMOST &&
 	       stack_end(&stack) <= UNWIND_USER_END_BAD_FRAME;
 }
@@ -582,8 +582,8 @@ TEST_F_TIMEOUT(registered, removed_during_walks, 120)
 	ASSERT_EQ(0, pthread_create(&thread, NULL, remove_and_add, NULL));
 	while (seen.through < WINS || seen.stopped < WINS) {
 		ASSERT_TRUE(walks_sanely(&seen));
-		ASSERT_TRUE(stack.nr > 1 ? is_whole(&stack, &truth) :
-			    ends_after(&stack, &truth, 1, UNWIND_USER_END_NO_TABLE));
+		ASSERT_TRUE(stack.nr > 1 ? is_whole(&stack, &expected) :
+			    ends_after(&stack, &expected, 1, UNWIND_USER_END_NO_TABLE));
 		/* The tree is changing around this one, which must not go missing. */
 		ASSERT_TRUE(is_covered(bystander.text));
 		sched_yield();

@@ -10,14 +10,14 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
-#include "../kselftest_harness.h"
-#include "session.h"
-#include "truth.h"
+#include "../../kselftest_harness.h"
+#include "../session.h"
+#include "../expected.h"
 
 #define ALICE	1000
 #define BOB	1001
 
-static struct truth *truth;
+static struct expected_stack *expected;
 
 /* What the last read_callchain() found. */
 static struct stack stack;
@@ -64,7 +64,7 @@ FIXTURE_SETUP(asleep)
 	struct epoll_event event = { .events = EPOLLIN };
 	int epoll = epoll_create1(0);
 
-	truth = truth_new();
+	expected = expected_new();
 	ASSERT_EQ(0, pipe(self->pipe));
 	ASSERT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, self->pipe[0], &event));
 	self->child = fork();
@@ -72,8 +72,8 @@ FIXTURE_SETUP(asleep)
 		_exit(setresgid(ALICE, ALICE, ALICE) || setresuid(ALICE, ALICE, ALICE) ||
 		      prctl(PR_SET_DUMPABLE, 1) || prctl(PR_SET_PTRACER, getppid()) ||
 		      prctl(PR_SET_PDEATHSIG, SIGKILL) ||
-		      truth_syscall(truth, 300, SYS_epoll_pwait, epoll, (long)&event, 1,
-				    -1) != 1);
+		      deep_syscall(expected, 300, SYS_epoll_pwait, epoll, (long)&event, 1,
+				   -1) != 1);
 	}
 	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_pwait));
 }
@@ -88,7 +88,7 @@ TEST_F(asleep, both_halves)
 {
 	for (int i = 0; i < 5; i++) {
 		ASSERT_EQ(0, read_callchain(self->child));
-		EXPECT_TRUE(is_whole(&stack, truth));
+		EXPECT_TRUE(is_whole(&stack, expected));
 		EXPECT_NE(NULL, strstr(kernel_frames, "sys_epoll_pwait+"));
 	}
 }
@@ -97,7 +97,7 @@ TEST_F(asleep, user_half_for_its_owner)
 {
 	ASSERT_EQ(0, setresgid(ALICE, ALICE, 0) || setresuid(ALICE, ALICE, 0));
 	ASSERT_EQ(0, read_callchain(self->child));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 	EXPECT_EQ(0, nr_kernel);
 }
 
@@ -147,18 +147,18 @@ static __frame void spin(bool *ready)
 {
 	void *word;
 
-	truth_take(truth, 0);
+	expect_callers(expected, 0);
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") ASM_SET_BYTE "1:" ASM_JUMP("1b")
-		     : [word] "=&r" (word), [pc] "=m" (truth->ips[0]), [byte] BYTE_OPERAND(*ready)
+		     : [word] "=&r" (word), [pc] "=m" (expected->ips[0]), [byte] BYTE_OPERAND(*ready)
 		     : [one] "r" (1) : "memory");
 }
 
 TEST(running_in_user_space)
 {
-	bool *ready = (bool *)truth_new();
+	bool *ready = (bool *)expected_new();
 	pid_t child;
 
-	truth = truth_new();
+	expected = expected_new();
 	child = fork_stopped();
 	if (!child)
 		spin(ready);
@@ -168,7 +168,7 @@ TEST(running_in_user_space)
 
 	for (int i = 0; i < 20; i++) {
 		ASSERT_EQ(0, read_callchain(child));
-		EXPECT_TRUE(is_whole(&stack, truth));
+		EXPECT_TRUE(is_whole(&stack, expected));
 	}
 }
 
@@ -176,15 +176,15 @@ TEST(stopped_by_a_debugger)
 {
 	pid_t child;
 
-	truth = truth_new();
+	expected = expected_new();
 	child = fork();
 	if (!child) {
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
-		_exit(truth_syscall(truth, 5, SYS_tkill, gettid(), SIGSTOP, 0, 0));
+		_exit(deep_syscall(expected, 5, SYS_tkill, gettid(), SIGSTOP, 0, 0));
 	}
 	ASSERT_TRUE(WIFSTOPPED(wait_status(child)));
 	ASSERT_EQ(0, read_callchain(child));
-	EXPECT_TRUE(is_whole(&stack, truth));
+	EXPECT_TRUE(is_whole(&stack, expected));
 	ASSERT_EQ(0, ptrace(PTRACE_DETACH, child, 0, 0));
 	EXPECT_EQ(0, wait_status(child));
 }

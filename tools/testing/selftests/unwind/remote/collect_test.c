@@ -13,17 +13,17 @@
 #include <sys/uio.h>
 #include <time.h>
 
-#include "../kselftest_harness.h"
-#include "fuse.h"
-#include "jit.h"
-#include "session.h"
+#include "../../kselftest_harness.h"
+#include "../fuse.h"
+#include "../jit.h"
+#include "../session.h"
 
 #define TIMEOUT		240
 
 static struct perf_event_attr attr;
 static struct recorder rec, rec2;
 static struct history seen;
-static struct truth *truth;
+static struct expected_stack *expected;
 
 static int flush(struct recorder *recorder)
 {
@@ -70,14 +70,14 @@ FIXTURE_SETUP(watched)
 	struct epoll_event event = { .events = EPOLLIN };
 	int epoll = epoll_create1(0);
 
-	truth = truth_new();
+	expected = expected_new();
 	self->cpu = allowed_cpu(0);
 	ASSERT_EQ(0, pipe(self->pipe));
 	ASSERT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, self->pipe[0], &event));
 	self->child = fork_stopped();
 	if (!self->child) {
 		move_to_cpu(self->cpu);
-		_exit(truth_syscall(truth, 20, SYS_epoll_pwait, epoll, (long)&event, 1, -1) != 1);
+		_exit(deep_syscall(expected, 20, SYS_epoll_pwait, epoll, (long)&event, 1, -1) != 1);
 	}
 
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_epoll_pwait",
@@ -105,7 +105,7 @@ TEST_F(watched, flush)
 
 	ASSERT_EQ(0, flush(&rec));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 	EXPECT_EQ(before, switches(self->child));
 	EXPECT_EQ(collected + 1, read_counter("collected"));
 
@@ -119,7 +119,7 @@ TEST_F(watched, disable)
 {
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 	WAKE();
 	EXPECT_EQ(NULL, recorder_next(&rec));
 }
@@ -128,7 +128,7 @@ TEST_F(watched, disable_by_prctl)
 {
 	ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_DISABLE));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 	WAKE();
 	EXPECT_EQ(NULL, recorder_next(&rec));
 }
@@ -141,7 +141,7 @@ TEST_F(watched, not_lost_to_a_paused_buffer)
 	WAKE();
 	ASSERT_EQ(PERF_RECORD_LOST, recorder_next(&rec)->type);
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 TEST_F(watched, killed)
@@ -149,7 +149,7 @@ TEST_F(watched, killed)
 	kill(self->child, SIGKILL);
 	ASSERT_EQ(SIGKILL, wait_status(self->child));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 TEST_F(watched, asked_again_afterwards)
@@ -178,7 +178,7 @@ FIXTURE(collect) {};
 
 FIXTURE_SETUP(collect)
 {
-	truth = truth_new();
+	expected = expected_new();
 }
 
 FIXTURE_TEARDOWN(collect) {}
@@ -197,7 +197,7 @@ TEST_F(collect, needs_a_deferring_event)
 static void *deep_sleeper(void *arg)
 {
 	/* 8 KiB a stack. */
-	truth_syscall(truth_new(), 1000, SYS_ppoll, 0, 0, 0, 0);
+	deep_syscall(expected_new(), 1000, SYS_ppoll, 0, 0, 0, 0);
 	return NULL;
 }
 
@@ -238,7 +238,7 @@ TEST_F_TIMEOUT(collect, busy_in_the_kernel, TIMEOUT)
 		parts[i] = (struct iovec) { buffer, sizeof(buffer) };
 	child = fork_stopped();
 	if (!child)
-		_exit(truth_syscall(truth, 5, SYS_readv, fd, (long)parts, ARRAY_SIZE(parts), 0));
+		_exit(deep_syscall(expected, 5, SYS_readv, fd, (long)parts, ARRAY_SIZE(parts), 0));
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_readv", child, -1));
 	kill(child, SIGCONT);
 	ASSERT_EQ(0, history_wait(&seen, &rec));
@@ -246,7 +246,7 @@ TEST_F_TIMEOUT(collect, busy_in_the_kernel, TIMEOUT)
 
 	ASSERT_EQ(0, flush(&rec));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 	kill(child, SIGKILL);
 	EXPECT_EQ(SIGKILL, wait_status(child));
 }
@@ -269,7 +269,7 @@ TEST_F_TIMEOUT(collect, task_wakes_during_the_walk, TIMEOUT)
 
 	child = fork_stopped();
 	while (!child) {
-		truth_syscall(truth, 500, SYS_nanosleep, (long)&nap, 0, 0, 0);
+		deep_syscall(expected, 500, SYS_nanosleep, (long)&nap, 0, 0, 0);
 		wipe_stack();
 	}
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_nanosleep", child, -1));
@@ -292,7 +292,7 @@ TEST_F(collect, ptracer_has_changed_the_registers)
 	pid_t child = fork_stopped();
 
 	if (!child)
-		_exit(truth_trigger(truth, 5) < 0);
+		_exit(deep_trigger(expected, 5) < 0);
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 	ASSERT_EQ(0, recorder_open(&rec, &attr, child, -1));
 	ASSERT_EQ(0, ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_EXITKILL));
@@ -315,7 +315,7 @@ TEST_F(collect, ptracer_has_changed_the_registers)
 	ASSERT_EQ(0, flush(&rec));
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_GT(seen.nr_samples, 0);
-	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), expected));
 }
 
 /* From the linker */
@@ -334,31 +334,31 @@ static int open_uretprobe(void *func, pid_t pid)
 /* The C library's unwinder cannot see through the probe, so the first call has none. */
 TEST_F(collect, below_a_uretprobe)
 {
-	struct truth *ignored = truth_new();
+	struct expected_stack *ignored = expected_new();
 	pid_t child = fork_stopped();
 
 	for (int i = 0; !child; i++) {
 		/* Not two call sites. */
 		asm volatile("" : "+r" (i));
-		truth_syscall(i ? ignored : truth, 5, i ? SYS_ppoll : SYS_tkill,
-			      i ? 0 : gettid(), i ? 0 : SIGSTOP, 0, 0);
+		deep_syscall(i ? ignored : expected, 5, i ? SYS_ppoll : SYS_tkill,
+			     i ? 0 : gettid(), i ? 0 : SIGSTOP, 0, 0);
 	}
 	kill(child, SIGCONT);
 	ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
-	ASSERT_GE(open_uretprobe(truth_syscall, child), 0);
+	ASSERT_GE(open_uretprobe(deep_syscall, child), 0);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_ppoll", child, -1));
 	kill(child, SIGCONT);
 	ASSERT_TRUE(falls_asleep_in(child, SYS_ppoll));
 
 	ASSERT_EQ(0, flush(&rec));
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
 static __frame void touch(char *page)
 {
-	truth_take(truth, 0);
-	store_at(&truth->ips[0], page);
+	expect_callers(expected, 0);
+	store_at(&expected->ips[0], page);
 }
 
 static void *touch_in_thread(void *page)
@@ -393,7 +393,7 @@ TEST_F(collect, stuck_in_a_page_fault)
 	ASSERT_EQ(0, flush(&rec));
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_GT(seen.nr_samples, 0);
-	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), truth));
+	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), expected));
 	close(uffd);
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 }
@@ -406,7 +406,7 @@ static void *call_jit(void *arg)
 {
 	if (!recorder_open_trigger(&rec, 0)) {
 		__atomic_store_n(&stuck_tid, gettid(), __ATOMIC_RELEASE);
-		jit_call(jit.text, truth);
+		jit_call(jit.text, expected);
 	}
 	return NULL;
 }
@@ -456,7 +456,7 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 	EXPECT_GT(maps, 3);
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(ends_after(stack_of(&seen, 0), truth, 1, UNWIND_USER_END_UNREADABLE));
+	EXPECT_TRUE(ends_after(stack_of(&seen, 0), expected, 1, UNWIND_USER_END_UNREADABLE));
 
 	/* The task's own walk gives up too. */
 	ASSERT_EQ(0, pthread_join(stuck, NULL));
@@ -474,7 +474,7 @@ TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
 	ASSERT_NE(NULL, add_table_in_file(fd, 0));
 	child = fork_stopped();
 	if (!child)
-		truth_syscall(truth, 5, SYS_ppoll, 0, 0, 0, 0);
+		deep_syscall(expected, 5, SYS_ppoll, 0, 0, 0, 0);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_ppoll", child, -1));
 	kill(child, SIGCONT);
 	ASSERT_TRUE(falls_asleep_in(child, SYS_ppoll));
@@ -488,8 +488,8 @@ TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(2, seen.nr_stacks);
-	EXPECT_TRUE(ends_after(&seen.stacks[0], truth, 1, UNWIND_USER_END_UNREADABLE));
-	EXPECT_TRUE(is_whole(&seen.stacks[1], truth));
+	EXPECT_TRUE(ends_after(&seen.stacks[0], expected, 1, UNWIND_USER_END_UNREADABLE));
+	EXPECT_TRUE(is_whole(&seen.stacks[1], expected));
 	kill(child, SIGKILL);
 	wait_status(child);
 	close(fd);
@@ -511,13 +511,13 @@ TEST_F(collect, late_in_exit)
 	ASSERT_EQ(0, move_to_cpu(cpu));
 	child = fork_stopped();
 	if (!child)
-		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+		deep_syscall(expected, 5, SYS_exit_group, 0, 0, 0, 0);
 	ASSERT_EQ(0, record_late_exit(cpu));
 	kill(child, SIGCONT);
 	ASSERT_EQ(0, wait_status(child));
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), truth));
+	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), expected));
 }
 
 /* Closing a file of a hung server is one of the things that an exit can wait for. */
@@ -533,7 +533,7 @@ TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 	ASSERT_GE(fd, 0);
 	child = fork_stopped();
 	if (!child)
-		truth_syscall(truth, 5, SYS_exit_group, 0, 0, 0, 0);
+		deep_syscall(expected, 5, SYS_exit_group, 0, 0, 0, 0);
 	kill(fuse_server->pid, SIGSTOP);
 	ASSERT_LT(0, waitpid(fuse_server->pid, NULL, WUNTRACED));
 
@@ -544,7 +544,7 @@ TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 	EXPECT_EQ(0, seen.nr_stacks);
 	EXPECT_EQ(0, flush(&rec));
 	EXPECT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), truth));
+	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), expected));
 
 	kill(fuse_server->pid, SIGCONT);
 	EXPECT_EQ(0, wait_status(child));

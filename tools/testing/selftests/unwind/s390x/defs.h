@@ -12,12 +12,12 @@
 #define HAS_BACK_CHAIN
 #define URETPROBE_CALLS_NOTIFIER
 #define MMAP_ARGS_IN_MEMORY
-#define PARKS_REGISTERS
+#define SAVES_IN_FP_REGISTERS
 #define STEP_PASSES_TARGET	1
 #define SYSCALL_SIZE		2
 
 #ifdef __ASSEMBLER__
-#include "arch_s390x.inc"
+#include "macros.inc"
 #else
 
 #define REG_FP			"r11"

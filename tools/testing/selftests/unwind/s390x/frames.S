@@ -2,7 +2,7 @@
 /* As frames_x86_64.S. */
 #include <asm/unistd.h>
 
-#include "arch.h"
+#include "../arch.h"
 
 label call_with_fp
 	stmg	%r11, %r15, 88(%r15)
@@ -31,7 +31,7 @@ label start_thread_trigger
 end_function start_thread
 
 /* Makes the system call %r2 while its return address is in f2, and its frame pointer in f4. */
-function call_kernel_parked
+function call_kernel_from_fprs
 	lgr	%r1, %r2
 	ldgr	%f2, %r14
 	.cfi_register %r14, %f2
@@ -44,8 +44,8 @@ function call_kernel_parked
 	lghi	%r4, 0
 	lghi	%r5, 0
 	svc	0
-label call_kernel_parked_pc
+label call_kernel_from_fprs_pc
 	lgdr	%r11, %f4
 	lgdr	%r14, %f2
 	br	%r14
-end_function call_kernel_parked
+end_function call_kernel_from_fprs

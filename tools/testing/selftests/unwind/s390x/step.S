@@ -2,7 +2,7 @@
 /* As step_x86_64.S. */
 #include <asm/unistd.h>
 
-#include "arch.h"
+#include "../arch.h"
 
 .macro grow bytes
 	aghi	%r15, -(\bytes)
@@ -64,7 +64,7 @@ function step_ra_in_register
 end_function step_ra_in_register
 
 /* As gcc's leaves do */
-function step_parked
+function step_saved_in_fprs
 	ldgr	%f0, %r11
 	.cfi_register %r11, %f0
 	ldgr	%f6, %r14
@@ -76,7 +76,7 @@ function step_parked
 	lgdr	%r14, %f6
 	.cfi_restore %r14
 	br	%r14
-end_function step_parked
+end_function step_saved_in_fprs
 
 /* Its row has a word of padding for the return address. */
 function step_fp_alone
@@ -109,7 +109,7 @@ function step_handwritten
 	brasl	%r14, step_long
 	brasl	%r14, step_cfa_in_register
 	brasl	%r14, step_ra_in_register
-	brasl	%r14, step_parked
+	brasl	%r14, step_saved_in_fprs
 	brasl	%r14, step_fp_alone
 	brasl	%r14, step_outermost
 	lmg	%r11, %r15, 248(%r11)

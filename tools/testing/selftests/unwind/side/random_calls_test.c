@@ -17,16 +17,16 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "../kselftest_harness.h"
-#include "jit.h"
+#include "../../kselftest_harness.h"
+#include "../jit.h"
 #include "side.h"
 
 /* It goes on past the first until every kind of call has succeeded. */
 #define MIN_SECONDS	10
 #define MAX_SECONDS	120
 
-/* A lane is a process, and the next when that has exited. */
-#define NR_LANES	3
+/* A group is a process, and the next when that has exited. */
+#define NR_GROUPS	3
 #define NR_THREADS	3
 #define NR_SLOTS	3
 #define NR_WINDOWS	4
@@ -37,7 +37,7 @@
  * Each kind of descriptor has its own numbers, so that one thread can close what another
  * is using, and that one still gets no file of another kind.
  */
-enum { SHARED_FD = 100, SUPPLIERS = 110, LOANS = 120, CLAIMS = 130, EVENTS = 140 };
+enum { SHARED_FD = 100, SUPPLIERS = 110, PROXIES = 120, CLAIMS = 130, EVENTS = 140 };
 
 /* Likewise, this is far from what mmap() chooses.  A window is a page of code and a table's. */
 #define WINDOWS		((char *)(1UL << 37))
@@ -48,7 +48,7 @@ enum { SHARED_FD = 100, SUPPLIERS = 110, LOANS = 120, CLAIMS = 130, EVENTS = 140
 
 enum kind {
 	ADD, REMOVE, SUPPLY, ATTACH, SCAN, CLAIM, NEXT, ANSWER, WAIT, STATUS, CLOSE,
-	LOAN_READ, LOAN_SEEK, LOAN_RANGE, LOAN_STAT, LOAN_ANSWER, LOAN_ORPHANED, LOAN_RECALLED,
+	PROXY_READ, PROXY_SEEK, PROXY_RANGE, PROXY_STAT, PROXY_ANSWER, PROXY_ORPHANED, PROXY_REVOKED,
 	EVENT_OPEN, FORMAT, FLUSH, DISABLE, ENABLE, TASK_DISABLE, TASK_ENABLE,
 	MAP, UNMAP, REMAP, PROTECT, WRITE, MOUNT, UMOUNT, FORK, EXEC, EXIT, SAMPLE, TABLE_USED,
 	NR_KINDS
@@ -70,13 +70,13 @@ static const struct {
 	[WAIT]		= { "wait", { EBADF, EFAULT, EINVAL } },
 	[STATUS]	= { "status", { EBADF, EFAULT } },
 	[CLOSE]		= { "close", { EBADF } },
-	[LOAN_READ]	= { "loan_read", { EBADF, EINVAL, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
-	[LOAN_SEEK]	= { "loan_seek", { EBADF, EINVAL } },
-	[LOAN_RANGE]	= { "loan_range", { EBADF, ESTALE, ENOTTY, EFAULT } },
-	[LOAN_STAT]	= { "loan_stat", { EBADF, ESTALE, EACCES, ENOENT, ESRCH } },
-	[LOAN_ANSWER]	= { "loan_answer", { EBADF, EFAULT, EINVAL, ENOENT, ESTALE, E2BIG } },
-	[LOAN_ORPHANED]	= { "loan_orphaned" },
-	[LOAN_RECALLED]	= { "loan_recalled" },
+	[PROXY_READ]	= { "proxy_read", { EBADF, EINVAL, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
+	[PROXY_SEEK]	= { "proxy_seek", { EBADF, EINVAL } },
+	[PROXY_RANGE]	= { "proxy_range", { EBADF, ESTALE, ENOTTY, EFAULT } },
+	[PROXY_STAT]	= { "proxy_stat", { EBADF, ESTALE, EACCES, ENOENT, ESRCH } },
+	[PROXY_ANSWER]	= { "proxy_answer", { EBADF, EFAULT, EINVAL, ENOENT, ESTALE, E2BIG } },
+	[PROXY_ORPHANED]	= { "proxy_orphaned" },
+	[PROXY_REVOKED]	= { "proxy_revoked" },
 	[EVENT_OPEN]	= { "event_open", { ESRCH, EOVERFLOW } },
 	[FORMAT]	= { "format", { EBADF, EINVAL } },
 	[FLUSH]		= { "flush", { EBADF, EINVAL, EAGAIN, ENOBUFS } },
@@ -103,16 +103,16 @@ static struct shared {
 	struct perf_event_attr	trigger;
 	atomic_bool		stop;
 	atomic_long		calls, successes[NR_KINDS], surprises;
-	atomic_int		tids[NR_LANES * NR_THREADS];
-	struct lane {
+	atomic_int		tids[NR_GROUPS * NR_THREADS];
+	struct group {
 		char		mount[32];
 		struct {
 			atomic_int supplier, id;
-		} loans[NR_SLOTS], claims[NR_SLOTS];
-	} lanes[NR_LANES];
+		} proxies[NR_SLOTS], claims[NR_SLOTS];
+	} groups[NR_GROUPS];
 } *shared;
 
-static struct lane *lane;
+static struct group *group;
 static struct unwind_side_answer good_answer;
 static bool is_forked;
 static __thread __u64 state;
@@ -192,12 +192,12 @@ static char *any_window(void)
 	return WINDOWS + below(NR_WINDOWS) * WINDOW_SIZE;
 }
 
-/* All lanes share half of the files.  The rest are on the mount of each. */
+/* All groups share half of the files.  The rest are on the mount of each. */
 static void any_path(char *path)
 {
 	unsigned int nr = below(NR_FILES);
 
-	sprintf(path, "%s/%u", nr % 2 ? lane->mount : SCRATCH, nr);
+	sprintf(path, "%s/%u", nr % 2 ? group->mount : SCRATCH, nr);
 }
 
 /* A file has the code or is empty, so no thread runs anything else. */
@@ -385,71 +385,71 @@ static void answer_on(enum kind kind, int fd, struct unwind_side_claim file)
 	note(kind, ioctl(fd, UNWIND_SIDE_IOC_ANSWER, mostly_at(&answer)));
 }
 
-static void answer_loan(int slot)
+static void answer_proxy(int slot)
 {
-	struct unwind_side_claim file = { LOANS + slot, lane->loans[slot].id };
+	struct unwind_side_claim file = { PROXIES + slot, group->proxies[slot].id };
 
 	if (one_in(3))
-		answer_on(ANSWER, lane->loans[slot].supplier, file);
+		answer_on(ANSWER, group->proxies[slot].supplier, file);
 	else
-		answer_on(LOAN_ANSWER, file.fd, file);
+		answer_on(PROXY_ANSWER, file.fd, file);
 }
 
-static void read_loan(int slot)
+static void read_proxy(int slot)
 {
 	char bytes[PAGE];
 	size_t size = below(sizeof(bytes));
 
-	note(LOAN_READ, read(LOANS + slot, mostly_at(bytes), size));
+	note(PROXY_READ, read(PROXIES + slot, mostly_at(bytes), size));
 }
 
-static void seek_loan(int slot)
+static void seek_proxy(int slot)
 {
 	off_t offset = mostly(below(CODE_SLOT));
 
-	note(LOAN_SEEK, lseek(LOANS + slot, offset, one_in(2) ? SEEK_SET : below(6)));
+	note(PROXY_SEEK, lseek(PROXIES + slot, offset, one_in(2) ? SEEK_SET : below(6)));
 }
 
 static void read_range(int slot)
 {
 	struct unwind_side_range range = {};
 
-	if (!note(LOAN_RANGE, ioctl(LOANS + slot, UNWIND_SIDE_IOC_RANGE, mostly_at(&range))))
+	if (!note(PROXY_RANGE, ioctl(PROXIES + slot, UNWIND_SIDE_IOC_RANGE, mostly_at(&range))))
 		return;
-	lseek(LOANS + slot, range.start, SEEK_SET);
-	read_loan(slot);
+	lseek(PROXIES + slot, range.start, SEEK_SET);
+	read_proxy(slot);
 }
 
-static void stat_loan(int slot)
+static void stat_proxy(int slot)
 {
 	char path[32], name[64];
 	struct stat st;
 
-	sprintf(path, "/proc/self/fd/%d", LOANS + slot);
-	if (note(LOAN_STAT, fstat(LOANS + slot, &st)))
+	sprintf(path, "/proc/self/fd/%d", PROXIES + slot);
+	if (note(PROXY_STAT, fstat(PROXIES + slot, &st)))
 		(void)!readlink(path, name, sizeof(name));
 }
 
-static void use_loan_at(int slot, unsigned int times)
+static void use_proxy_at(int slot, unsigned int times)
 {
 	static void (* const uses[])(int slot) = {
-		read_loan, seek_loan, read_range, stat_loan, answer_loan,
+		read_proxy, seek_proxy, read_range, stat_proxy, answer_proxy,
 	};
 
 	while (times--)
 		uses[below(ARRAY_SIZE(uses))](slot);
 }
 
-static void use_loan(void)
+static void use_proxy(void)
 {
-	use_loan_at(below(NR_SLOTS), 2);
+	use_proxy_at(below(NR_SLOTS), 2);
 }
 
-static bool can_read_loan(int slot)
+static bool can_read_proxy(int slot)
 {
 	char byte;
 
-	return note(LOAN_READ, pread(LOANS + slot, &byte, 1, 0));
+	return note(PROXY_READ, pread(PROXIES + slot, &byte, 1, 0));
 }
 
 static void close_supplier(void)
@@ -459,16 +459,16 @@ static void close_supplier(void)
 	if (!note(CLOSE, close(supplier)))
 		return;
 	for (int slot = 0; slot < NR_SLOTS; slot++) {
-		if (lane->loans[slot].supplier == supplier && can_read_loan(slot)) {
-			note(LOAN_ORPHANED, 0);
-			use_loan_at(slot, 5);
+		if (group->proxies[slot].supplier == supplier && can_read_proxy(slot)) {
+			note(PROXY_ORPHANED, 0);
+			use_proxy_at(slot, 5);
 		}
 	}
 }
 
 static void close_other(void)
 {
-	static const int firsts[] = { LOANS, CLAIMS, EVENTS };
+	static const int firsts[] = { PROXIES, CLAIMS, EVENTS };
 	int fd = any(firsts[below(ARRAY_SIZE(firsts))]);
 
 	if (note(CLOSE, close(fd)) && fd >= EVENTS)
@@ -512,8 +512,8 @@ static void scan(void)
 
 static void answer_claim_at(int slot)
 {
-	answer_on(ANSWER, lane->claims[slot].supplier,
-		  (struct unwind_side_claim) { CLAIMS + slot, lane->claims[slot].id });
+	answer_on(ANSWER, group->claims[slot].supplier,
+		  (struct unwind_side_claim) { CLAIMS + slot, group->claims[slot].id });
 }
 
 static void answer_claim(void)
@@ -524,13 +524,13 @@ static void answer_claim(void)
 static void claim_file(void)
 {
 	int slot = below(NR_SLOTS), supplier = any(SUPPLIERS);
-	struct unwind_side_claim file = { one_in(16) ? any(LOANS) : CLAIMS + slot };
+	struct unwind_side_claim file = { one_in(16) ? any(PROXIES) : CLAIMS + slot };
 
 	keep(open_any(one_in(16) ? O_WRONLY : O_RDONLY), CLAIMS + slot);
 	if (!note(CLAIM, ioctl(supplier, UNWIND_SIDE_IOC_CLAIM, mostly_at(&file))))
 		return;
-	lane->claims[slot].supplier = supplier;
-	lane->claims[slot].id = file.id;
+	group->claims[slot].supplier = supplier;
+	group->claims[slot].id = file.id;
 	if (one_in(2))
 		answer_claim_at(slot);
 }
@@ -554,11 +554,11 @@ static void take_requests(void)
 	have_ptrace(!one_in(3));
 	while (note(NEXT, ioctl(supplier, UNWIND_SIDE_IOC_NEXT, mostly_at(&file)))) {
 		slot = below(NR_SLOTS);
-		keep(file.fd, LOANS + slot);
-		lane->loans[slot].supplier = supplier;
-		lane->loans[slot].id = file.id;
+		keep(file.fd, PROXIES + slot);
+		group->proxies[slot].supplier = supplier;
+		group->proxies[slot].id = file.id;
 		if (one_in(2))
-			answer_loan(slot);
+			answer_proxy(slot);
 		if (one_in(3))
 			break;
 	}
@@ -593,16 +593,16 @@ static void remount(void)
 		munmap(WINDOWS, NR_WINDOWS * WINDOW_SIZE);
 	for (int slot = 0; slot < NR_SLOTS; slot++) {
 		close(CLAIMS + slot);
-		ids[slot] = can_read_loan(slot) ? lane->loans[slot].id : -1;
+		ids[slot] = can_read_proxy(slot) ? group->proxies[slot].id : -1;
 	}
-	if (!note(UMOUNT, umount2(lane->mount, flags)) && errno == EBUSY)
+	if (!note(UMOUNT, umount2(group->mount, flags)) && errno == EBUSY)
 		return;
-	note(MOUNT, mount("lane", lane->mount, "tmpfs", 0, NULL));
+	note(MOUNT, mount("group", group->mount, "tmpfs", 0, NULL));
 
 	for (int slot = 0; slot < NR_SLOTS; slot++) {
-		if (!can_read_loan(slot) && errno == ESTALE && ids[slot] == lane->loans[slot].id) {
-			note(LOAN_RECALLED, 0);
-			use_loan_at(slot, 5);
+		if (!can_read_proxy(slot) && errno == ESTALE && ids[slot] == group->proxies[slot].id) {
+			note(PROXY_REVOKED, 0);
+			use_proxy_at(slot, 5);
 		}
 	}
 }
@@ -667,15 +667,15 @@ static void leave(void)
 	_exit(0);
 }
 
-static void exec_lane(void)
+static void exec_group(void)
 {
 	char nr[32], seed[32];
 
 	if (is_forked)
 		leave();
-	sprintf(nr, "%td", lane - shared->lanes);
+	sprintf(nr, "%td", group - shared->groups);
 	sprintf(seed, "%llu", (unsigned long long)draw());
-	note(EXEC, execl("/proc/thread-self/exe", "lane", nr, seed, NULL));
+	note(EXEC, execl("/proc/thread-self/exe", "group", nr, seed, NULL));
 }
 
 static void step(void);
@@ -712,9 +712,9 @@ static void step(void)
 		{ 30, add }, { 12, remove_one },
 		{ 16, new_supplier }, { 6, close_supplier }, { 10, close_other }, { 12, attach },
 		{ 20, scan }, { 20, claim_file }, { 8, answer_claim }, { 40, take_requests },
-		{ 30, use_loan }, { 10, set_wait }, { 4, get_status }, { 16, open_event },
+		{ 30, use_proxy }, { 10, set_wait }, { 4, get_status }, { 16, open_event },
 		{ 40, control_event }, { 10, control_own_events }, { 4, fork_briefly },
-		{ 1, exec_lane }, { 1, leave },
+		{ 1, exec_group }, { 1, leave },
 	};
 	unsigned int i, total = 0;
 
@@ -735,12 +735,12 @@ static void *run_thread(void *seed)
 	_exit(0);
 }
 
-static void run_lane(int nr, __u64 seed)
+static void run_group(int nr, __u64 seed)
 {
 	const struct sigaction action = { .sa_handler = leave_code, .sa_flags = SA_NODEFER };
 	pthread_t thread;
 
-	lane = &shared->lanes[nr];
+	group = &shared->groups[nr];
 	state = seed;
 	good_answer = answer_for((struct unwind_side_claim) {}, 0);
 	sigaction(SIGSEGV, &action, NULL);
@@ -758,21 +758,21 @@ static bool map_shared(void)
 	return shared != MAP_FAILED;
 }
 
-static void __attribute__((__constructor__)) resume_lane(int argc, char **argv)
+static void __attribute__((__constructor__)) resume_group(int argc, char **argv)
 {
-	if (strcmp(argv[0], "lane"))
+	if (strcmp(argv[0], "group"))
 		return;
 	if (argc != 3 || !map_shared())
 		_exit(1);
 	note(EXEC, 0);
-	run_lane(atoi(argv[1]), strtoull(argv[2], NULL, 0));
+	run_group(atoi(argv[1]), strtoull(argv[2], NULL, 0));
 }
 
 FIXTURE(random) {
 	struct recorder	recorders[MAX_CPUS];
 	int		nr_cpus;
-	pid_t		lanes[NR_LANES];
-	__u64		seeds[NR_LANES];
+	pid_t		groups[NR_GROUPS];
+	__u64		seeds[NR_GROUPS];
 	/* By the second in which they were read */
 	long		stacks[MAX_SECONDS];
 };
@@ -790,20 +790,20 @@ FIXTURE_SETUP(random)
 	ASSERT_TRUE(map_shared());
 	ASSERT_EQ(0, attr_init_trigger(&shared->trigger));
 
-	for (int i = 0; i < NR_LANES; i++) {
-		struct lane *new = &shared->lanes[i];
+	for (int i = 0; i < NR_GROUPS; i++) {
+		struct group *new = &shared->groups[i];
 
-		sprintf(new->mount, SCRATCH "/lane%d", i);
+		sprintf(new->mount, SCRATCH "/group%d", i);
 		ASSERT_EQ(0, mkdir(new->mount, 0755));
-		ASSERT_EQ(0, mount("lane", new->mount, "tmpfs", 0, NULL));
+		ASSERT_EQ(0, mount("group", new->mount, "tmpfs", 0, NULL));
 		for (int slot = 0; slot < NR_SLOTS; slot++) {
-			new->loans[slot].supplier = SUPPLIERS;
+			new->proxies[slot].supplier = SUPPLIERS;
 			new->claims[slot].supplier = SUPPLIERS;
 		}
 		self->seeds[i] = draw();
 	}
 
-	/* These events are out of the lanes' reach, and stay on. */
+	/* These events are out of the groups' reach, and stay on. */
 	CPU_ZERO(&cpus);
 	for (int i = 0, cpu; i < MAX_CPUS && (cpu = allowed_cpu(i)) >= 0; i++) {
 		ASSERT_EQ(0, recorder_open(&self->recorders[i], &shared->trigger, -1, cpu));
@@ -845,7 +845,7 @@ static long read_stacks(struct recorder *rec)
 	return nr;
 }
 
-static void reap(pid_t *lanes, int flags)
+static void reap(pid_t *groups, int flags)
 {
 	int status;
 	pid_t pid;
@@ -855,8 +855,8 @@ static void reap(pid_t *lanes, int flags)
 			dprintf(STDOUT_FILENO, "# a process ended with status %#x\n", status);
 			shared->surprises++;
 		}
-		for (int i = 0; i < NR_LANES; i++)
-			lanes[i] = lanes[i] == pid ? 0 : lanes[i];
+		for (int i = 0; i < NR_GROUPS; i++)
+			groups[i] = groups[i] == pid ? 0 : groups[i];
 	}
 }
 
@@ -910,22 +910,22 @@ TEST_F_TIMEOUT(random, calls, 2 * MAX_SECONDS)
 
 	ASSERT_GT(room, 0);
 	while (second < MIN_SECONDS || (second < MAX_SECONDS && !all_have_succeeded())) {
-		for (int i = 0; i < NR_LANES; i++) {
-			if (self->lanes[i])
+		for (int i = 0; i < NR_GROUPS; i++) {
+			if (self->groups[i])
 				continue;
-			self->lanes[i] = fork();
-			if (!self->lanes[i])
-				run_lane(i, self->seeds[i]);
+			self->groups[i] = fork();
+			if (!self->groups[i])
+				run_group(i, self->seeds[i]);
 			self->seeds[i]++;
 		}
 		usleep(50000);
 		for (int i = 0; i < self->nr_cpus; i++)
 			self->stacks[second] += read_stacks(&self->recorders[i]);
-		reap(self->lanes, WNOHANG);
+		reap(self->groups, WNOHANG);
 		second = seconds_now() - start;
 	}
 	shared->stop = true;
-	reap(self->lanes, 0);
+	reap(self->groups, 0);
 
 	for (int i = 0; i < MAX_SECONDS; i++)
 		*(i < second / 2 ? &early : &late) += self->stacks[i];
@@ -937,8 +937,8 @@ TEST_F_TIMEOUT(random, calls, 2 * MAX_SECONDS)
 		EXPECT_GT((long)shared->successes[kind], 0)
 			TH_LOG("no %s has succeeded", kinds[kind].name);
 	}
-	for (int i = 0; i < NR_LANES; i++)
-		EXPECT_TRUE(can_unmount(shared->lanes[i].mount));
+	for (int i = 0; i < NR_GROUPS; i++)
+		EXPECT_TRUE(can_unmount(shared->groups[i].mount));
 	EXPECT_EQ(room, room_for_suppliers());
 }
 

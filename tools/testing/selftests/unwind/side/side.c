@@ -16,12 +16,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "builder.h"
+#include "../builder.h"
 #include "side.h"
 
 /* Where a subject leaves its callers, for a parent that may not read its memory. */
-#define TRUTH_FD	99
-#define TRUTH_SIZE	2
+#define EXPECTED_FD	99
+#define EXPECTED_SIZE	2
 
 typedef void (*entry_t)(const char *path, const char * const *argv, void *envp);
 
@@ -50,7 +50,7 @@ int side_setup(void)
 	return result(unshare(CLONE_NEWNS)) ?:
 	       result(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) ?:
 	       result(mount("side", SCRATCH, "tmpfs", 0, NULL)) ?:
-	       result(dup2(memfd_create("truth", 0), TRUTH_FD)) ?: create_code(CODE, 0644);
+	       result(dup2(memfd_create("expected", 0), EXPECTED_FD)) ?: create_code(CODE, 0644);
 }
 
 int supplier_new(unsigned long flags)
@@ -108,9 +108,9 @@ bool has_request(int supplier)
 	return poll(&(struct pollfd) { supplier, POLLIN }, 1, 0) == 1;
 }
 
-int let_wait(int supplier, unsigned int patience_ms, unsigned int flags)
+int let_wait(int supplier, unsigned int timeout_ms, unsigned int flags)
 {
-	struct unwind_side_wait wait = { patience_ms, flags };
+	struct unwind_side_wait wait = { timeout_ms, flags };
 
 	return supplier_ioctl(supplier, UNWIND_SIDE_IOC_WAIT, (long)&wait);
 }
@@ -186,7 +186,7 @@ pid_t fork_as(uid_t uid)
 		return child < 0 || waitpid(child, NULL, WUNTRACED) == child ? child : -1;
 
 	/* Its copy of a supplier's descriptor would keep that open. */
-	close_range(3, TRUTH_FD - 1, 0);
+	close_range(3, EXPECTED_FD - 1, 0);
 	if (act_as(0) || setresgid(uid, uid, uid) || setresuid(uid, uid, uid) ||
 	    prctl(PR_SET_DUMPABLE, 1) || prctl(PR_SET_PDEATHSIG, SIGKILL))
 		_exit(1);
@@ -197,10 +197,10 @@ pid_t fork_as(uid_t uid)
 static __frame void call_code(entry_t entry)
 {
 	static const char * const argv[] = { "true", NULL };
-	void *ips[1 + TRUTH_SIZE];
+	void *ips[1 + EXPECTED_SIZE];
 
-	if (backtrace(ips, 1 + TRUTH_SIZE) != 1 + TRUTH_SIZE ||
-	    pwrite(TRUTH_FD, ips + 1, TRUTH_SIZE * sizeof(*ips), 0) < 0)
+	if (backtrace(ips, 1 + EXPECTED_SIZE) != 1 + EXPECTED_SIZE ||
+	    pwrite(EXPECTED_FD, ips + 1, EXPECTED_SIZE * sizeof(*ips), 0) < 0)
 		_exit(1);
 	raise(SIGSTOP);
 	entry("/bin/true", argv, NULL);
@@ -263,18 +263,18 @@ int start_subject(struct recorder *rec, pid_t subject, const char *event)
 enum outcome finish_subject(struct recorder *rec, pid_t subject)
 {
 	static struct stack stack;
-	__u64 truth[TRUTH_SIZE];
+	__u64 expected[EXPECTED_SIZE];
 	int err;
 
 	err = wait_status(subject) == -1 || recorder_next_stack(rec, &stack) ||
-	      pread(TRUTH_FD, truth, sizeof(truth), 0) != sizeof(truth);
+	      pread(EXPECTED_FD, expected, sizeof(expected), 0) != sizeof(expected);
 	recorder_close(rec);
 	if (!err && stack.nr <= 2 && stack_end(&stack) != UNWIND_USER_END_OUTERMOST)
 		return CUT_SHORT;
 
 	/* One or two frames are in the file, and the next is call_code()'s. */
 	for (int i = 2; !err && i <= 3; i++) {
-		if (stack.nr >= i + TRUTH_SIZE && !memcmp(stack.ips + i, truth, sizeof(truth)))
+		if (stack.nr >= i + EXPECTED_SIZE && !memcmp(stack.ips + i, expected, sizeof(expected)))
 			return WHOLE;
 	}
 	print_stack("the subject's", &stack);
@@ -290,7 +290,7 @@ enum outcome run_subject(pid_t subject)
 	return finish_subject(&rec, subject);
 }
 
-bool comes_to_wait(pid_t pid)
+bool falls_into_d_state(pid_t pid)
 {
 	char path[32], state = 0;
 	FILE *file;

@@ -11,8 +11,8 @@
 
 #include <linux/unwind_side.h>
 
-#include "code.h"
-#include "session.h"
+#include "../code.h"
+#include "../session.h"
 
 /* A tmpfs of the test's own, which honours set-user-ID programs. */
 #define SCRATCH		"/tmp/unwind-side"
@@ -42,7 +42,7 @@ struct unwind_side_claim claim(int supplier, const char *path);
 int next_request(int supplier, struct unwind_side_claim *request);
 int next_request_now(int supplier, struct unwind_side_claim *request);
 bool has_request(int supplier);
-int let_wait(int supplier, unsigned int patience_ms, unsigned int flags);
+int let_wait(int supplier, unsigned int timeout_ms, unsigned int flags);
 struct unwind_side_status status_of(int supplier);
 
 /* The tables of a file of code, in static memory that has room for @padding more. */
@@ -76,6 +76,6 @@ enum outcome finish_subject(struct recorder *rec, pid_t subject);
 /* Both of those. */
 enum outcome run_subject(pid_t subject);
 /* Returns once the task is in an uninterruptible sleep; false if that takes ten seconds. */
-bool comes_to_wait(pid_t pid);
+bool falls_into_d_state(pid_t pid);
 
 #endif /* SELFTESTS_UNWIND_SIDE_H */

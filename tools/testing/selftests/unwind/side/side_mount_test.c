@@ -7,8 +7,8 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
-#include "fuse.h"
+#include "../../kselftest_harness.h"
+#include "../fuse.h"
 #include "side.h"
 
 #define MOUNT	SCRATCH "/mount"

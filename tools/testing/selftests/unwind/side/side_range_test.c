@@ -5,8 +5,8 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#include "../kselftest_harness.h"
-#include "jit.h"
+#include "../../kselftest_harness.h"
+#include "../jit.h"
 #include "side.h"
 
 #define FLAGS	(UNWIND_SIDE_REQUESTS | UNWIND_SIDE_RANGES)

@@ -8,7 +8,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
+#include "../../kselftest_harness.h"
 #include "side.h"
 
 #define YAMA		"yama/ptrace_scope"

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <sys/swap.h>
 
-#include "../kselftest_harness.h"
-#include "builder.h"
+#include "../../kselftest_harness.h"
+#include "../builder.h"
 #include "side.h"
 
 #ifndef PT_GNU_SFRAME
@@ -63,7 +63,7 @@ TEST_F(table, serves_mappings_old_and_new)
 	EXPECT_EQ(-EEXIST, claim(self->supplier, CODE).fd);
 }
 
-TEST_F(table, goes_with_its_holder)
+TEST_F(table, dropped_when_its_supplier_dies)
 {
 	pid_t holder = fork_stopped();
 
@@ -118,7 +118,7 @@ static int register_own_table(struct dl_phdr_info *info, size_t size, void *unus
 }
 
 /* This program has a table of its own. */
-TEST_F(table, comes_before_the_files_own_but_for_its_holes)
+TEST_F(table, overrides_the_files_own_except_in_holes)
 {
 	struct sf_func all = { 0, 1 << 30, SF_ROWS(SF_OUTERMOST(0)) }, elsewhere = all;
 	static const struct sf_format format = { .version = 3 };
@@ -344,7 +344,7 @@ TEST_F(table, scan_of_more_files_than_the_queue_holds)
 	EXPECT_LE(UNWIND_SIDE_MAX_REQUESTS + 10, served);
 }
 
-TEST_F(table, pins_no_mount)
+TEST_F(table, keeps_no_mount_busy)
 {
 	ASSERT_EQ(0, supply(self->supplier, CODE));
 	ASSERT_EQ(0, create_code(SCRATCH "/claimed", 0644));

@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "../kselftest_harness.h"
+#include "../../kselftest_harness.h"
 #include "side.h"
-#include "tracefs.h"
+#include "../ftrace/tracefs.h"
 
 #define GETPPID		"syscalls/sys_enter_getppid"
 /* Longer than the harness lets a test run, so a wait for it fails the test. */
@@ -52,7 +52,7 @@ FIXTURE_TEARDOWN(wait)
 #define START_WAITING() do {							\
 	self->subject = new_subject(0, CODE, ENTRY_PLAIN);			\
 	ASSERT_EQ(0, start_subject(&rec, self->subject, GETPPID));		\
-	ASSERT_TRUE(comes_to_wait(self->subject));				\
+	ASSERT_TRUE(falls_into_d_state(self->subject));				\
 } while (0)
 
 TEST_F(wait, is_opt_in)
@@ -67,7 +67,7 @@ TEST_F(wait, first_sample_is_whole)
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
 	START_WAITING();
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
-	ASSERT_TRUE(comes_to_wait(self->subject));
+	ASSERT_TRUE(falls_into_d_state(self->subject));
 	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 
@@ -125,13 +125,13 @@ TEST_F(wait, not_while_the_supplier_is_stuck)
 	/* That answer has shown that it is back. */
 	self->subject = new_subject(0, SCRATCH "/other", ENTRY_PLAIN);
 	ASSERT_EQ(0, start_subject(&rec, self->subject, GETPPID));
-	ASSERT_TRUE(comes_to_wait(self->subject));
+	ASSERT_TRUE(falls_into_d_state(self->subject));
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
 	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 }
 
-TEST_F(wait, brief_one_needs_no_answer_and_comes_once)
+TEST_F(wait, brief_wait_needs_no_answer_and_happens_once)
 {
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_BRIEF));
 	for (int i = 0; i < 2; i++)
@@ -172,11 +172,11 @@ TEST_F(wait, ends_when_the_task_is_frozen)
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
 	START_WAITING();
 	mkdir(CGROUP, 0755);
-	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.procs", "%d", self->subject));
-	ASSERT_EQ(0, tracefs_put(CGROUP, "cgroup.freeze", "1"));
+	ASSERT_EQ(0, append_line(CGROUP, "cgroup.procs", "%d", self->subject));
+	ASSERT_EQ(0, append_line(CGROUP, "cgroup.freeze", "1"));
 	for (int i = 0; i < 100 && !frozen; i++) {
 		usleep(100000);
-		frozen = strstr(tracefs_get(CGROUP, "cgroup.events"), "frozen 1");
+		frozen = strstr(read_string(CGROUP, "cgroup.events"), "frozen 1");
 	}
 	EXPECT_TRUE(frozen);
 	EXPECT_EQ(0, status_of(self->supplier).flags);
@@ -242,7 +242,7 @@ TEST_F(wait, holds_no_lock)
 	EXPECT_EQ(0, write_file(path, "4"));
 	EXPECT_EQ(0, supplier_ioctl(supplier_new(0), UNWIND_SIDE_IOC_ATTACH, self->subject));
 	recorder_close(&rec);
-	EXPECT_TRUE(comes_to_wait(self->subject));
+	EXPECT_TRUE(falls_into_d_state(self->subject));
 	close(self->supplier);
 	EXPECT_EQ(0, wait_status(self->subject));
 }
@@ -275,7 +275,7 @@ static void *answer_all(void *supplier)
 	return NULL;
 }
 
-TEST_F(wait, early_for_the_sake_of_exit)
+TEST_F(wait, early_wait_serves_a_later_exit)
 {
 	pthread_t server;
 
@@ -284,7 +284,7 @@ TEST_F(wait, early_for_the_sake_of_exit)
 	if (!self->subject)
 		be_subject(open(CODE, O_RDONLY), ENTRY_EXIT);
 	kill(self->subject, SIGCONT);
-	ASSERT_TRUE(comes_to_wait(self->subject));
+	ASSERT_TRUE(falls_into_d_state(self->subject));
 	ASSERT_EQ(0, pthread_create(&server, NULL, answer_all, (void *)(long)self->supplier));
 	ASSERT_EQ(self->subject, waitpid(self->subject, NULL, WUNTRACED));
 	EXPECT_LE(1, status_of(self->supplier).waits);

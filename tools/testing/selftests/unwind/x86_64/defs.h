@@ -13,7 +13,7 @@
 #define SYSCALL_SIZE		2
 
 #ifdef __ASSEMBLER__
-#include "arch_x86_64.inc"
+#include "macros.inc"
 #else
 
 #define REG_FP			"rbp"

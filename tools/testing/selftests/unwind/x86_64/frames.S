@@ -2,7 +2,7 @@
 /* The frames of frames_test that a compiler does not make.  Most have no table. */
 #include <asm/unistd.h>
 
-#include "arch.h"
+#include "../arch.h"
 
 /* Calls *%rdi with %rsi in %rbp. */
 label call_with_fp

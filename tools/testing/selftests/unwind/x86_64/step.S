@@ -2,7 +2,7 @@
 /* The frames of step_prog that a compiler does not make. */
 #include <asm/unistd.h>
 
-#include "arch.h"
+#include "../arch.h"
 
 .macro grow bytes
 	sub	$\bytes, %rsp
