@@ -1,7 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Each *_test.c is a program, linked with common.c.  What else it needs, such as
-# libraries, flags or TEST_GEN_FILES, is in the *_test.mk of the same name.
+# Each folder has the tests of one feature, and core/ needs only CONFIG_UNWIND_USER.
+# The helpers that many folders share are here.  All programs go to one directory.
+#
+# FOLDER/NAME_test.mk describes the program NAME_test, whose source lies beside it:
+#
+#   NAME_test.needs    The other Kconfig symbols that it needs, on one line.  On a
+#                      kernel without one of them the program skips; see needs/.
+#   NAME_test.helpers  The objects that it is linked with besides common.o.
+#   NAME_test.arch     The one architecture that it is for, if there is one.
+#
+# bpf/ and loader/ need more tools, so they have Makefiles of their own.
 
 ARCH ?= $(shell uname -m)
 OUTPUT ?= $(CURDIR)
@@ -12,7 +21,11 @@ CFLAGS += -O2 -g -Wall $(SFRAME_CFLAGS) $(KHDR_INCLUDES)
 ASFLAGS += $(SFRAME_CFLAGS) $(KHDR_INCLUDES)
 LDLIBS += -pthread
 
-LOCAL_HDRS += $(wildcard *.h *.inc)
+FOLDERS := $(filter-out $(dir $(wildcard */Makefile)),$(sort $(dir $(wildcard */*_test.mk))))
+DESCRIPTIONS := $(wildcard $(FOLDERS:=*_test.mk))
+vpath %.c $(FOLDERS) needs
+
+LOCAL_HDRS += $(wildcard *.h *.inc $(FOLDERS:=*.h) needs/*.h */defs.h */macros.inc)
 EXTRA_CLEAN += $(OUTPUT)/*.o
 
 all:
@@ -20,13 +33,16 @@ all:
 TEST_ARCH := $(patsubst x86,x86_64,$(patsubst aarch64,arm64,$(patsubst s390,s390x,$(ARCH))))
 
 ifneq ($(filter x86_64 arm64 s390x,$(TEST_ARCH)),)
-TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
-include $(wildcard *_test.mk)
+include $(DESCRIPTIONS)
+PROGRAMS := $(foreach name,$(basename $(notdir $(DESCRIPTIONS))), \
+		$(if $(filter-out $(TEST_ARCH),$($(name).arch)),,$(name)))
+TEST_GEN_PROGS := $(PROGRAMS)
 endif
 
 include ../lib.mk
 
-$(TEST_GEN_PROGS): $(OUTPUT)/common.o
+objects = $(patsubst %,$(OUTPUT)/%.o,common $($1.helpers) $($1.needs))
+$(foreach name,$(PROGRAMS),$(eval $(OUTPUT)/$(name): $(call objects,$(name))))
 
 $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)
@@ -36,7 +52,7 @@ $(OUTPUT)/code.o: code.S $(LOCAL_HDRS)
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(ASFLAGS) -c $< -o $@
 
-# The kernel's own decoder, for a program that lists it as a prerequisite.
+# The kernel's own decoder, for a program that lists "sframe" as a helper.
 SFRAME_INCLUDES = -I$(top_srcdir)/tools/include -idirafter $(top_srcdir)/include
 
 $(OUTPUT)/sframe.o: $(addprefix $(top_srcdir)/,kernel/unwind/sframe.c \

@@ -32,6 +32,12 @@
 /* What parse_sample() and parse_stack() expect of attr.sample_type. */
 #define SAMPLE_TYPE	(PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN)
 
+#ifndef PT_GNU_SFRAME
+#define PT_GNU_SFRAME	0x6474e554
+#endif
+
+#define CGROUP_ROOT	"/sys/fs/cgroup"
+
 /* A function that keeps its name, its frame and its callers' calls. */
 #define __frame		__attribute__((__noipa__))
 
@@ -139,6 +145,11 @@ long read_sysctl(const char *name);
 int write_sysctl(const char *name, long value);
 /* For a file that exists, such as a cgroup's. */
 int write_file(const char *path, const char *text);
+/* Appends a line to a file. */
+__attribute__((__format__(printf, 3, 4)))
+int append_line(const char *dir, const char *name, const char *format, ...);
+/* Returns a file's text for the caller to free, or NULL. */
+char *read_string(const char *dir, const char *name);
 
 /* Returns once @tid is asleep in system call @nr, or -1 for none; false after a minute. */
 bool falls_asleep_in(pid_t tid, long nr);

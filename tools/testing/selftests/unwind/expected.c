@@ -36,7 +36,8 @@ void expected_trim(struct expected_stack *expected, int first)
 	int i;
 
 	for (i = first; i < expected->nr; i++) {
-		if (expected->ips[i] < (void *)__executable_start || expected->ips[i] > (void *)etext)
+		if (expected->ips[i] < (void *)__executable_start ||
+		    expected->ips[i] > (void *)etext)
 			expected->nr = i + 1;
 	}
 }
@@ -64,7 +65,8 @@ static __frame long descend(const struct call *call, int depth)
 	return ret;
 }
 
-long deep_syscall(struct expected_stack *expected, int depth, long nr, long a, long b, long c, long d)
+long deep_syscall(struct expected_stack *expected, int depth, long nr,
+		  long a, long b, long c, long d)
 {
 	struct call call = { expected, nr, a, b, c, d };
 

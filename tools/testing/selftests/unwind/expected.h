@@ -34,7 +34,8 @@ static __always_inline void expect_callers(struct expected_stack *expected, int 
  * Makes a system call, @depth calls down, and no other.  @expected is set before
  * it, so it need not return.  Returns its result, or a negative errno.
  */
-long deep_syscall(struct expected_stack *expected, int depth, long nr, long a, long b, long c, long d);
+long deep_syscall(struct expected_stack *expected, int depth, long nr,
+		  long a, long b, long c, long d);
 
 /* The same for trigger()'s. */
 #define deep_trigger(expected, depth)	deep_syscall(expected, depth, SYS_getppid, 0, 0, 0, 0)

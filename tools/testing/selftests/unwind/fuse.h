@@ -25,9 +25,4 @@ extern bool fuse_reads_async;
  */
 int fuse_file_open(const void *data, size_t size);
 
-/* The same, for a file with a table in each of its pages.  They cover nothing. */
-int fuse_tables_open(int nr_pages);
-/* Registers such a table for the program's text, and leaves it unmapped.  NULL if that fails. */
-void *add_table_in_file(int fd, off_t offset);
-
 #endif /* SELFTESTS_UNWIND_FUSE_H */

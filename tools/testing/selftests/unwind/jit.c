@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 
 #include "jit.h"
 
@@ -74,14 +73,4 @@ __frame void jit_call(void *func, struct expected_stack *expected)
 	expect_callers(expected, 1);
 	expected->ips[0] = func + jit_after_syscall;
 	expected->ips[1] = return_address();
-}
-
-int add_table(const void *table, size_t table_size, const void *text, size_t text_size)
-{
-	return prctl(PR_ADD_SFRAME, table, table + table_size, text, text + text_size) ? -errno : 0;
-}
-
-int remove_table(const void *table)
-{
-	return prctl(PR_REMOVE_SFRAME, table, 0L, 0L, 0L) ? -errno : 0;
 }

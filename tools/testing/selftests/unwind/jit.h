@@ -10,8 +10,6 @@
 #ifndef SELFTESTS_UNWIND_JIT_H
 #define SELFTESTS_UNWIND_JIT_H
 
-#include <linux/prctl.h>
-
 #include "builder.h"
 #include "code.h"
 #include "expected.h"
@@ -45,14 +43,5 @@ int jit_map_func(void *func);
 void jit_write_table(struct jit *jit, const struct sf_format *format);
 /* Calls a copy of the function, and sets @expected to the stack inside it. */
 void jit_call(void *func, struct expected_stack *expected);
-
-/* The two prctls.  They return 0 or a negative errno. */
-int add_table(const void *table, size_t table_size, const void *text, size_t text_size);
-int remove_table(const void *table);
-
-static inline int jit_add(const struct jit *jit)
-{
-	return add_table(jit->table, jit->table_size, jit->text, JIT_TEXT_SIZE);
-}
 
 #endif /* SELFTESTS_UNWIND_JIT_H */

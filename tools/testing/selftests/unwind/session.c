@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -220,4 +222,14 @@ int pmu_type(const char *name)
 		fclose(file);
 	}
 	return type;
+}
+
+int scratch_setup(void)
+{
+	umask(0);
+	mkdir(SCRATCH, 0755);
+	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    mount("scratch", SCRATCH, "tmpfs", 0, NULL))
+		return -errno;
+	return 0;
 }

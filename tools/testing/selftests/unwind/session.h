@@ -10,6 +10,13 @@
 
 #define HISTORY_ROOM	256
 
+/* Where scratch_setup() mounts a tmpfs that honours set-user-ID programs. */
+#define SCRATCH		"/tmp/unwind-scratch"
+
+/* The user IDs of two unprivileged users. */
+#define ALICE		1000
+#define BOB		1001
+
 /* All that a ring buffer has held.  Of a sample's callchain, it has only the cookie. */
 struct history {
 	int		nr_samples;
@@ -68,5 +75,8 @@ int move_to_cpu(int cpu);
 pid_t fork_stopped(void);
 /* Reaps @child.  Returns its status as wait() gives it, or -1. */
 int wait_status(pid_t child);
+
+/* Moves the caller to a new mount namespace, and mounts an empty SCRATCH there. */
+int scratch_setup(void);
 
 #endif /* SELFTESTS_UNWIND_SESSION_H */

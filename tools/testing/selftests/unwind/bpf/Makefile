@@ -15,7 +15,9 @@ FP_CFLAGS := $(if $(filter s390%,$(ARCH)),-mbackchain, \
 CFLAGS += -O2 -g -Wall $(SFRAME_CFLAGS) $(KHDR_INCLUDES) -I$(OUTPUT)
 LDLIBS += -lbpf -pthread
 
-TEST_GEN_PROGS := helper_test kfunc_test stock_test
+# As in the directory above, each program has a .mk file that says what it needs.
+PROGRAMS := $(basename $(wildcard *_test.mk))
+TEST_GEN_PROGS := $(PROGRAMS)
 CHAINS := chain.so chain-fp.so $(if $(filter s390%,$(ARCH)),chain-back.so)
 TEST_GEN_FILES := $(CHAINS) stock-c stock-go stock-plain.so stock-table.so
 LOCAL_HDRS := $(wildcard *.h ../*.h)
@@ -23,7 +25,9 @@ EXTRA_CLEAN += $(OUTPUT)/*.bpf.o $(OUTPUT)/*.skel.h
 
 include ../../lib.mk
 
-$(OUTPUT)/kfunc_test: ../tracefs.c
+include $(PROGRAMS:=.mk)
+$(foreach name,$(PROGRAMS),$(eval $(OUTPUT)/$(name): $($(name).needs:%=../needs/%.c)))
+
 $(TEST_GEN_PROGS): $(OUTPUT)/%_test: %_test.c $(OUTPUT)/%.skel.h $(LOCAL_HDRS) \
 				     subject.c ../common.c ../session.c
 	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)

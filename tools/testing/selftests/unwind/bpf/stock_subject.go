@@ -61,7 +61,7 @@ func report(truth []uintptr) {
 //go:noinline
 func leaf(words []uintptr) { words[0] = 1 }
 
-// Twice from one place: first to learn the frames, and then to fault.
+// Calls runtime.Callers twice from one place: first to learn the frames, and then to fault.
 //
 //go:noinline
 func end(onSystemStack bool) {
@@ -71,7 +71,7 @@ func end(onSystemStack bool) {
 		if turn == 1 && !onSystemStack {
 			leaf(words)
 		}
-		// This moves to the thread's own stack to fill them in.
+		// runtime.Callers switches to the thread's system stack to fill in the words.
 		n := runtime.Callers(0, words)
 		if turn == 0 {
 			report(words[:n])
@@ -107,7 +107,7 @@ func inPanic(left int) {
 	panic(left)
 }
 
-// The handler of SIGSEGV plants a call that this never made.
+// Go's SIGSEGV handler injects a call that this function never made.
 //
 //go:noinline
 func afterSignal(left int, nothing *int) {

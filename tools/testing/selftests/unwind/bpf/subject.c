@@ -13,10 +13,6 @@
 
 #define PAGE	4096UL
 
-#ifndef PT_GNU_SFRAME
-#define PT_GNU_SFRAME	0x6474e554
-#endif
-
 static int (*chain)(int (*callback)(void));
 static struct event *current;
 static int library_fd;

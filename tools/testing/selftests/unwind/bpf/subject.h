@@ -9,12 +9,12 @@
  * struct event - a system call to make
  * @nr: Its number.
  * @args: Its arguments.
- * @arm: If not NULL, set to 1 just before it.
+ * @arm: If not NULL, set to 1 just before the system call.
  * @evict: Take the table of the library out of memory first.
- * @before: If not NULL, called after that.
+ * @before: If not NULL, called after the eviction and before the system call.
  * @after: If not NULL, called as soon as the system call has returned.
- * @depth: Set: the frames of its stack, up to the first in the C library.
- * @ips: Set: those frames.
+ * @depth: Output: the number of frames in the stack, up to the first in the C library.
+ * @ips: Output: the frames.
  */
 struct event {
 	long	nr;

@@ -9,9 +9,8 @@
 #include <sys/stat.h>
 
 #include "../../kselftest_harness.h"
-#include "../jit.h"
+#include "../registered/registered.h"
 
-#define CGROUP_ROOT	"/sys/fs/cgroup"
 #define CGROUP		CGROUP_ROOT "/unwind-cache"
 
 #define MAX_RULES	32768

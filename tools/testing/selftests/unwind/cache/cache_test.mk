@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/cache_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o session.o side.o truth.o)
+cache_test.needs := UNWIND_USER_CACHE UNWIND_USER_PRCTL
+cache_test.helpers := builder code expected jit session

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/decoder_test: $(OUTPUT)/builder.o $(OUTPUT)/sframe.o
+decoder_test.helpers := builder sframe
 $(OUTPUT)/decoder_test: private CFLAGS += $(SFRAME_INCLUDES)
 
 # Untrusted numbers must not overflow or index out of bounds.  Traps need no library.

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/frames_test: frames_$(TEST_ARCH).S $(OUTPUT)/session.o
+frames_test.helpers := frames resident session
+$(OUTPUT)/frames_test: $(TEST_ARCH)/frames.S

@@ -1,3 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/lifecycle_test: $(addprefix $(OUTPUT)/,builder.o code.o fuse.o jit.o session.o side.o \
-						stack_prog.o tracefs.o truth.o)
+lifecycle_test.helpers := expected reader resident session

@@ -1,3 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/limits_test: $(addprefix $(OUTPUT)/,builder.o code.o fuse.o jit.o session.o side.o \
-					     stack_prog.o tracefs.o truth.o)
+limits_test.helpers := builder code expected jit limited resident session

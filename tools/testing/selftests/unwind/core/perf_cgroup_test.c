@@ -18,7 +18,8 @@ static struct expected_stack expected;
 
 static bool join(const char *procs)
 {
-	return deep_syscall(&expected, 5, SYS_pwrite64, open(procs, O_WRONLY), (long)"0", 1, 0) == 1;
+	return deep_syscall(&expected, 5, SYS_pwrite64, open(procs, O_WRONLY),
+			    (long)"0", 1, 0) == 1;
 }
 
 FIXTURE(cgroup) {

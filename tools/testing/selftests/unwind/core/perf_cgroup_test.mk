@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/perf_cgroup_test: $(addprefix $(OUTPUT)/,session.o truth.o)
+perf_cgroup_test.helpers := expected resident session

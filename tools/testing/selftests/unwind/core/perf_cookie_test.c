@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From a request to its stack: where a cookie ends, and what the wait must not disturb. */
+/* From a request to its stack: where a cookie ends, and what a pending request must not disturb. */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/rseq.h>
 #include <time.h>
 
 #include "../../kselftest_harness.h"
-#include "../jit.h"
+#include "../expected.h"
 #include "../session.h"
 
 #define EXIT_AT_ONCE	"--exit"
@@ -484,44 +482,6 @@ TEST_F(cookie, sleep_is_not_interrupted)
 		EXPECT_EQ(i + 1, seen.nr_samples);
 		EXPECT_TRUE(is_whole(stack_of(&seen, i), expected));
 	}
-}
-
-/* The walk itself faults, on a table that is not resident, and faults are sampled. */
-TEST_F(cookie, faults_of_the_walk_do_not_loop)
-{
-	int i, fd = memfd_create("table", 0), faults[2];
-	struct jit jit;
-	void *pages;
-
-	ASSERT_EQ(0, jit_init(&jit));
-	pages = jit_table_pages(&jit);
-	ASSERT_EQ(2 * PAGE, write(fd, pages, 2 * PAGE));
-	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0));
-	ASSERT_EQ(0, jit_add(&jit));
-	jit_call(jit.text, expected);
-	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
-
-	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-#ifdef __x86_64__
-	faults[0] = recorder_add_tracepoint(&rec, "exceptions/page_fault_kernel", NULL, 0);
-#else
-	faults[0] = recorder_add_tracepoint(&rec, "mmap_lock/mmap_lock_start_locking", NULL, 0);
-#endif
-	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
-	faults[1] = recorder_add(&rec, &attr, 0);
-	jit_call(jit.text, expected);
-	for (i = 0; i < ARRAY_SIZE(faults); i++)
-		ASSERT_EQ(0, ioctl(faults[i], PERF_EVENT_IOC_DISABLE, 0));
-
-	ASSERT_EQ(0, history_read(&seen, &rec));
-	for (i = 0; i < seen.nr_samples; i++)
-		EXPECT_EQ(1, history_count(&seen, &seen.samples[i]));
-
-	/* The trigger is followed by the walk's fault, with the same cookie. */
-	for (i = 0; pc_of(i) != (unsigned long)expected->ips[0]; i++)
-		ASSERT_LT(i, seen.nr_samples);
-	EXPECT_TRUE(is_whole(stack_of(&seen, i), expected));
-	EXPECT_EQ(cookie_of(i), cookie_of(i + 1));
 }
 
 /* Writing the record is itself sampled, and so asks for the record again. */

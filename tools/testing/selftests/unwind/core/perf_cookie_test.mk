@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/perf_cookie_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o session.o truth.o)
+perf_cookie_test.helpers := expected resident session

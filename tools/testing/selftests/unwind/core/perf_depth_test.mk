@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/perf_depth_test: $(addprefix $(OUTPUT)/,session.o truth.o)
+perf_depth_test.helpers := expected resident session
 
-# perf's own walk follows that, and no frame pointer.
+# On s390x, perf's own walk follows the back chain and not a frame pointer.
 ifeq ($(TEST_ARCH),s390x)
 $(OUTPUT)/perf_depth_test: private CFLAGS += -mbackchain
 endif

@@ -422,7 +422,8 @@ TEST_F(two_recorders, share_one_walk)
 		EXPECT_EQ(1, histories[i]->nr_stacks);
 		stack = stack_of(histories[i], 0);
 		EXPECT_TRUE(variant->depths[i] ?
-			    ends_after(stack, &expected, variant->depths[i], UNWIND_USER_END_DEPTH) :
+			    ends_after(stack, &expected, variant->depths[i],
+				       UNWIND_USER_END_DEPTH) :
 			    is_whole(stack, &expected));
 	}
 	EXPECT_EQ(seen.samples[0].cookie, seen2.samples[0].cookie);

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/perf_test: $(addprefix $(OUTPUT)/,session.o truth.o)
+perf_test.helpers := expected resident session

@@ -15,10 +15,7 @@
 #include "../../kselftest_harness.h"
 #include "../attach.h"
 #include "../common.h"
-
-#ifndef PT_GNU_SFRAME
-#define PT_GNU_SFRAME	0x6474e554
-#endif
+#include "resident.h"
 
 #define MAX_REGIONS	64
 #define MAX_FRAMES	64
@@ -493,4 +490,9 @@ TEST_F_TIMEOUT(step, every_instruction, 240)
 	EXPECT_GT(steps / 10, excused);
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	keep_resident("step_lib.so");
+	keep_resident("step_prog-*");
+	return test_harness_run(argc, argv);
+}

@@ -25,11 +25,8 @@
 
 #include "../../kselftest_harness.h"
 #include "../common.h"
+#include "resident.h"
 #include "tables.h"
-
-#ifndef PT_GNU_SFRAME
-#define PT_GNU_SFRAME	0x6474e554
-#endif
 
 #define PAGE		4096UL
 #define DEFAULT_DEPTH	1024
@@ -467,20 +464,6 @@ TEST_F(mapped, table_changed_in_memory_only)
 	ASSERT_NE(MAP_FAILED, file);
 	memset(file + table, 0xff, table_size(image.table));
 	image.text = file + text;
-	ASSERT_EQ(0, sample_image(&image));
-	EXPECT_TRUE(whole());
-}
-
-TEST_F(mapped, table_not_in_page_cache)
-{
-	int fd = open(beside_program("tables_lib-large.so"), O_RDONLY);
-
-	ASSERT_EQ(0, image_map(&image, fd, PROT_READ, NULL));
-	ASSERT_EQ(0, munmap(image.bytes, image.size));
-	fdatasync(fd);
-	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
-	/* Or else the fault on the text would read the table back in. */
-	ASSERT_EQ(0, madvise(image.text, PAGE, MADV_RANDOM));
 	ASSERT_EQ(0, sample_image(&image));
 	EXPECT_TRUE(whole());
 }
@@ -1145,6 +1128,8 @@ int main(int argc, char **argv)
 {
 	struct perf_event_attr attr;
 
+	keep_resident("tables_lib-*.so");
+	keep_resident("tables_prog-*");
 	/* Or else each test would patch the tracepoint in and out, which is slow. */
 	if (!attr_init_trigger(&attr))
 		event_open(&attr, 0, -1);

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/perf_throttle_test: $(OUTPUT)/session.o
+perf_throttle_test.helpers := session

@@ -1,4 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/stuck_test: tables.S | $(OUTPUT)/tables_lib-small.so
-$(OUTPUT)/stuck_test: $(addprefix $(OUTPUT)/,builder.o code.o fuse.o jit.o session.o tracefs.o \
-					     truth.o)
+stuck_test.helpers := builder code expected fuse jit session
+$(OUTPUT)/stuck_test: core/tables.S | $(OUTPUT)/tables_lib-small.so

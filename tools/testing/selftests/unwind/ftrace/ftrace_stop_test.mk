@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/ftrace_stop_test: $(addprefix $(OUTPUT)/,session.o tracefs.o truth.o)
+ftrace_stop_test.needs := UNWIND_USER_REMOTE
+ftrace_stop_test.helpers := expected session

@@ -1,56 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * ftrace's deferred user stacks.  They are judged against backtrace(), which
- * reads .eh_frame.  Needs two CPUs, and nobody else asking for stacks.
- */
-#define _GNU_SOURCE
-#include <execinfo.h>
+/* ftrace's deferred user stacks.  Needs two CPUs, and no other program asking for stacks. */
+#include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <linux/user_events.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "../../kselftest_harness.h"
-#include "tracefs.h"
-
-/* More than the tracers that can ask for one cookie. */
-#define MAX_INSTANCES	20
-#define TIMEOUT		240
-
-#define OPTION		"userstacktrace_delay"
-#define GETPPID		"syscalls/sys_enter_getppid"
-
-#define PUT(...)	ASSERT_EQ(0, append_line(__VA_ARGS__))
-#define READ(dir)	ASSERT_EQ(0, trace_read(dir, &trace))
-
-static struct trace trace;
-static char dirs[MAX_INSTANCES][64];
-
-/* Where call() was when it last made a system call.  Shared with children. */
-static struct {
-	void *ips[MAX_DEPTH];
-	int nr;
-} *expected;
-
-static bool in_program(const void *ip)
-{
-	/* From the linker. */
-	extern const char __executable_start[], etext[];
-
-	return (const char *)ip >= __executable_start && (const char *)ip < etext;
-}
-
-/* Makes the call itself, since the C library may have no table. */
-static __frame long call(long nr, long a, long b, long c)
-{
-	expected->nr = backtrace(expected->ips, MAX_DEPTH);
-	return syscall_at(expected->ips, nr, a, b, c, 0);
-}
+#include "instances.h"
 
 static __frame void call_getppid(int depth)
 {
@@ -59,57 +23,6 @@ static __frame void call_getppid(int depth)
 	else
 		call(SYS_getppid, 0, 0, 0);
 	no_tail_call();
-}
-
-/* Whether @stack is the expected one, up to the first frame in the C library. */
-static bool is_expected(const struct stack *stack)
-{
-	int i;
-
-	for (i = 0; i < expected->nr; i++) {
-		if (i >= stack->nr || stack->ips[i] != (unsigned long)expected->ips[i])
-			break;
-		if (!in_program(expected->ips[i]))
-			return i > 1;
-	}
-	print_stack("got", stack);
-	printf("# frame %d should be %p\n", i, expected->ips[i]);
-	return false;
-}
-
-/* The instance has @cookies equal cookies, and once the expected stack for them. */
-#define EXPECT_STACK(dir, nr) do {						\
-	READ(dir);								\
-	ASSERT_EQ(nr, trace.nr_cookies) TH_LOG("%.2000s", trace.text);		\
-	ASSERT_EQ(1, trace.nr_stacks) TH_LOG("%.2000s", trace.text);		\
-	for (int _i = 0; _i < trace.nr_cookies; _i++)				\
-		EXPECT_EQ(trace.stack.cookie, trace.cookies[_i]);		\
-	EXPECT_TRUE(is_expected(&trace.stack));					\
-} while (0)
-
-/* Makes dirs[@i], which traces the thread @tid, with @option if that is not NULL. */
-static int make_instance(int i, pid_t tid, const char *option)
-{
-	if (mkdir(dirs[i], 0700))
-		return -errno;
-	return append_line(dirs[i], "set_event_pid", "%d", tid) ?:
-	       option ? append_line(dirs[i], "trace_options", "%s", option) : 0;
-}
-
-static int enable_event(const char *dir, const char *event)
-{
-	char name[128];
-
-	snprintf(name, sizeof(name), "events/%s/enable", event);
-	return append_line(dir, name, "1");
-}
-
-static int put_trigger(const char *dir, const char *event, const char *trigger)
-{
-	char name[128];
-
-	snprintf(name, sizeof(name), "events/%s/trigger", event);
-	return append_line(dir, name, "%s", trigger);
 }
 
 static int find_offset(struct dl_phdr_info *info, size_t size, void *data)
@@ -139,50 +52,6 @@ static int set_cpu(int cpu)
 	unsigned long mask = 1UL << cpu;
 
 	return call(SYS_sched_setaffinity, 0, sizeof(mask), (long)&mask);
-}
-
-static int exit_status(pid_t pid)
-{
-	int status;
-
-	return waitpid(pid, &status, 0) == pid ? status : -1;
-}
-
-/* Like fork(), but the child waits for release(). */
-static pid_t fork_held(void)
-{
-	pid_t pid = fork();
-
-	if (!pid) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		raise(SIGSTOP);
-	} else {
-		waitpid(pid, NULL, WUNTRACED);
-	}
-	return pid;
-}
-
-static void release(pid_t pid)
-{
-	kill(pid, SIGCONT);
-}
-
-static void clean_up(void)
-{
-	for (int i = 0; i < MAX_INSTANCES; i++)
-		rmdir(dirs[i]);
-	append_line(TRACEFS, "dynamic_events", "-:unwind/");
-	append_line(TRACEFS, "trace_options", "no" OPTION);
-}
-
-static void __attribute__((constructor)) set_up(void)
-{
-	for (int i = 0; i < MAX_INSTANCES; i++)
-		snprintf(dirs[i], sizeof(dirs[i]), TRACEFS "/instances/unwind%d", i);
-	expected = mmap(NULL, sizeof(*expected), PROT_READ | PROT_WRITE,
-			MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	/* The first call loads a library. */
-	backtrace(expected->ips, 1);
 }
 
 /* Each kind of event, with each way of asking for its stack. */
@@ -393,14 +262,14 @@ TEST_F_TIMEOUT(ftrace, trigger_names_an_event_that_is_not_recorded, TIMEOUT)
 
 TEST_F_TIMEOUT(ftrace, process_exit, TIMEOUT)
 {
-	pid_t pid = fork_held();
+	pid_t pid = fork_stopped();
 
 	if (!pid)
 		call(SYS_exit_group, 0, 0, 0);
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	ASSERT_EQ(0, enable_event(dirs[0], "sched/sched_process_exit"));
-	release(pid);
-	ASSERT_EQ(0, exit_status(pid));
+	kill(pid, SIGCONT);
+	ASSERT_EQ(0, wait_status(pid));
 	EXPECT_STACK(dirs[0], 1);
 }
 
@@ -515,7 +384,7 @@ TEST_F_TIMEOUT(ftrace, removal_with_a_request_in_flight, TIMEOUT)
 	pid_t pid;
 
 	ASSERT_EQ(0, pipe(fds));
-	pid = fork_held();
+	pid = fork_stopped();
 	if (!pid)
 		_exit(call(SYS_read, fds[0], (long)&byte, 1) != 1);
 
@@ -523,7 +392,7 @@ TEST_F_TIMEOUT(ftrace, removal_with_a_request_in_flight, TIMEOUT)
 		ASSERT_EQ(0, make_instance(i, pid, OPTION));
 		ASSERT_EQ(0, enable_event(dirs[i], "syscalls/sys_enter_read"));
 	}
-	release(pid);
+	kill(pid, SIGCONT);
 	for (int i = 0; i < 2; i++) {
 		do {
 			READ(dirs[i]);
@@ -535,109 +404,21 @@ TEST_F_TIMEOUT(ftrace, removal_with_a_request_in_flight, TIMEOUT)
 	ASSERT_EQ(0, rmdir(dirs[0]));
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	ASSERT_EQ(1, write(fds[1], &byte, 1));
-	ASSERT_EQ(0, exit_status(pid));
+	ASSERT_EQ(0, wait_status(pid));
 
 	EXPECT_STACK(dirs[1], 1);
-	READ(dirs[0]);
-	EXPECT_EQ(0, trace.nr_stacks);
-}
-
-/* A child is asleep in read(), and has a cookie in two instances. */
-FIXTURE(asleep) {
-	pid_t pid;
-	int fds[2];
-};
-
-FIXTURE_SETUP(asleep)
-{
-	char byte;
-
-	clean_up();
-	ASSERT_EQ(0, pipe(self->fds));
-	self->pid = fork_held();
-	if (!self->pid)
-		_exit(call(SYS_read, self->fds[0], (long)&byte, 1) != 1);
-
-	for (int i = 0; i < 2; i++) {
-		ASSERT_EQ(0, make_instance(i, self->pid, OPTION));
-		ASSERT_EQ(0, enable_event(dirs[i], "syscalls/sys_enter_read"));
-	}
-	release(self->pid);
-	ASSERT_TRUE(falls_asleep_in(self->pid, SYS_read));
-}
-
-FIXTURE_TEARDOWN(asleep)
-{
-	clean_up();
-}
-
-#define WAKE() do {						\
-	ASSERT_EQ(1, write(self->fds[1], "", 1));		\
-	ASSERT_EQ(0, exit_status(self->pid));			\
-} while (0)
-
-TEST_F_TIMEOUT(asleep, when_tracing_stops, TIMEOUT)
-{
-	/* Back on, since reading a trace that is off would collect as well. */
-	PUT(dirs[0], "tracing_on", "0");
-	PUT(dirs[0], "tracing_on", "1");
-	EXPECT_STACK(dirs[0], 1);
-	READ(dirs[1]);
-	EXPECT_EQ(0, trace.nr_stacks);
-
-	WAKE();
-	EXPECT_STACK(dirs[0], 1);
-	EXPECT_STACK(dirs[1], 1);
-}
-
-TEST_F_TIMEOUT(asleep, when_a_trigger_stops_tracing, TIMEOUT)
-{
-	for (int i = 0; i < 2; i++) {
-		PUT(dirs[i], "set_event_pid", "%d", gettid());
-		ASSERT_EQ(0, put_trigger(dirs[i], GETPPID, "traceoff"));
-	}
-	getppid();
-	/* The first is collected by its reader, the second comes by itself. */
-	READ(dirs[0]);
-	EXPECT_EQ(trace.nr_cookies, trace.nr_stacks);
-	WAKE();
-	READ(dirs[1]);
-	EXPECT_EQ(trace.nr_cookies, trace.nr_stacks);
-	EXPECT_TRUE(is_expected(&trace.stack));
-}
-
-TEST_F_TIMEOUT(asleep, at_a_snapshot, TIMEOUT)
-{
-	char *text, first[32];
-
-	PUT(dirs[0], "snapshot", "1");
-	text = read_string(dirs[0], "snapshot");
-	ASSERT_NE(NULL, text);
-	snprintf(first, sizeof(first), "%lx>", (unsigned long)expected->ips[0]);
-	EXPECT_NE(NULL, strstr(text, first)) TH_LOG("%.2000s", text);
-	free(text);
-}
-
-TEST_F_TIMEOUT(asleep, when_the_trace_is_cleared, TIMEOUT)
-{
-	char path[128];
-
-	snprintf(path, sizeof(path), "%s/trace", dirs[0]);
-	ASSERT_EQ(0, close(open(path, O_WRONLY | O_TRUNC)));
-	PUT(dirs[0], "tracing_on", "0");
-	WAKE();
 	READ(dirs[0]);
 	EXPECT_EQ(0, trace.nr_stacks);
 }
 
 TEST_F_TIMEOUT(ftrace, removal_under_load, TIMEOUT)
 {
-	pid_t pid = fork_held();
+	pid_t pid = fork_stopped();
 
 	while (!pid)
 		trigger();
 
-	release(pid);
+	kill(pid, SIGCONT);
 	for (int i = 0; i < 10; i++) {
 		long walks = read_counter("walks");
 
@@ -649,7 +430,7 @@ TEST_F_TIMEOUT(ftrace, removal_under_load, TIMEOUT)
 		ASSERT_EQ(0, rmdir(dirs[0]));
 	}
 	kill(pid, SIGKILL);
-	EXPECT_EQ(SIGKILL, exit_status(pid));
+	EXPECT_EQ(SIGKILL, wait_status(pid));
 }
 
 static int find_build_id(struct dl_phdr_info *info, size_t size, void *hex)
@@ -670,7 +451,7 @@ TEST_F_TIMEOUT(ftrace, files_and_offsets_outlive_the_process, TIMEOUT)
 {
 	const char *path = beside_program("ftrace_test");
 	char build_id[128] = "", text[3 * PATH_MAX];
-	pid_t pid = fork_held();
+	pid_t pid = fork_stopped();
 
 	if (!pid)
 		call(SYS_exit_group, 0, 0, 0);
@@ -678,8 +459,8 @@ TEST_F_TIMEOUT(ftrace, files_and_offsets_outlive_the_process, TIMEOUT)
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	PUT(dirs[0], "trace_options", "sym-userobj");
 	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_enter_exit_group"));
-	release(pid);
-	ASSERT_EQ(0, exit_status(pid));
+	kill(pid, SIGCONT);
+	ASSERT_EQ(0, wait_status(pid));
 
 	dl_iterate_phdr(find_build_id, build_id);
 	snprintf(text, sizeof(text), "\n => %s[+%#lx] build-id=%s\n => %s[+%#lx]\n", path,
@@ -730,7 +511,7 @@ static __frame void *exec_thread(void *unused)
 /* The thread takes the leader's pid between its request and the walk. */
 TEST_F_TIMEOUT(ftrace, exec_in_a_thread, TIMEOUT)
 {
-	pid_t pid = fork_held();
+	pid_t pid = fork_stopped();
 	pthread_t thread;
 
 	if (!pid) {
@@ -746,8 +527,8 @@ TEST_F_TIMEOUT(ftrace, exec_in_a_thread, TIMEOUT)
 	ASSERT_EQ(0, make_instance(1, pid, NULL));
 	PUT(dirs[1], "trace_options", "event-fork");
 	ASSERT_EQ(0, put_trigger(dirs[1], "unwind/exec", OPTION ":1"));
-	release(pid);
-	ASSERT_EQ(0, exit_status(pid));
+	kill(pid, SIGCONT);
+	ASSERT_EQ(0, wait_status(pid));
 
 	EXPECT_STACK(dirs[0], 1);
 	EXPECT_STACK(dirs[1], 1);
@@ -756,7 +537,7 @@ TEST_F_TIMEOUT(ftrace, exec_in_a_thread, TIMEOUT)
 /* The request, the walk, the delivery and the return to user space all cause events. */
 TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 {
-	pid_t pid = fork_held();
+	pid_t pid = fork_stopped();
 	char needle[32], *cookie;
 
 	if (!pid) {
@@ -776,8 +557,8 @@ TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 	PUT(dirs[0], "current_tracer", "function");
 	PUT(dirs[0], "trace_options", "func_stack_trace");
 	PUT(dirs[0], "events/enable", "1");
-	release(pid);
-	EXPECT_EQ(0, exit_status(pid));
+	kill(pid, SIGCONT);
+	EXPECT_EQ(0, wait_status(pid));
 	PUT(dirs[0], "tracing_on", "0");
 	PUT(dirs[0], "trace_options", "nofunc_stack_trace");
 

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/ftrace_test: $(OUTPUT)/tracefs.o
+ftrace_test.helpers := session tracefs

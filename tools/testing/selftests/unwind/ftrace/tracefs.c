@@ -1,53 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* See tracefs.h. */
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tracefs.h"
-
-int append_line(const char *dir, const char *name, const char *format, ...)
-{
-	char path[PATH_MAX], line[PATH_MAX + 256];
-	int fd, len, err;
-	va_list args;
-
-	va_start(args, format);
-	len = vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	if (len >= sizeof(line))
-		return -E2BIG;
-	line[len++] = '\n';
-
-	snprintf(path, sizeof(path), "%s/%s", dir, name);
-	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	err = write(fd, line, len) < 0 ? -errno : 0;
-	close(fd);
-	return err;
-}
-
-char *read_string(const char *dir, const char *name)
-{
-	char path[PATH_MAX], *text = NULL;
-	size_t size = 0;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s/%s", dir, name);
-	file = fopen(path, "re");
-	if (!file)
-		return NULL;
-	if (getdelim(&text, &size, '\0', file) < 0 && text)
-		*text = '\0';
-	fclose(file);
-	return text;
-}
 
 static const char *next_line(const char *line)
 {

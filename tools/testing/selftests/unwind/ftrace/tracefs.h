@@ -21,12 +21,6 @@ struct trace {
 	struct stack stack;		/* the last one; no frames with sym-userobj alone */
 };
 
-/* Appends a line to a file. */
-__attribute__((__format__(printf, 3, 4)))
-int append_line(const char *dir, const char *name, const char *format, ...);
-/* Returns a file's text for the caller to free, or NULL. */
-char *read_string(const char *dir, const char *name);
-
 /* Replaces what @trace held, which starts as all zeroes. */
 int trace_read(const char *dir, struct trace *trace);
 /* How often @needle is in the text. */

@@ -17,6 +17,7 @@ TEST_PROGS := loader_test.sh sample_test.sh
 TEST_FILES := lib.sh
 TEST_GEN_PROGS := jit_test
 TEST_GEN_FILES := judge sandbox jit $(SUBJECTS) $(PLUGINS)
+jit_test.needs := UNWIND_USER_PRCTL
 LOCAL_HDRS := ../common.h
 
 include ../../lib.mk
@@ -46,5 +47,6 @@ $(addprefix $(OUTPUT)/,$(PLUGINS)): plugin.c ../common.h
 	$(link)
 $(OUTPUT)/jit: $(SAMPLE)
 	$(link)
-$(OUTPUT)/jit_test: jit_test.c ../common.c $(SAMPLE) $(LOCAL_HDRS)
-	$(link) ../common.c
+JIT_TEST_HELPERS := ../common.c $(jit_test.needs:%=../needs/%.c)
+$(OUTPUT)/jit_test: jit_test.c $(JIT_TEST_HELPERS) $(SAMPLE) $(LOCAL_HDRS)
+	$(link) $(JIT_TEST_HELPERS)

@@ -39,7 +39,7 @@ run_tests() {
 	ktap_finished
 }
 
-# count PATTERN: of the lines in $tmp/out.
+# count PATTERN: prints how many lines of $tmp/out match.
 count() {
 	grep -cE -- "$1" "$tmp/out" || true
 }

@@ -27,7 +27,7 @@ calls() {
 	strace -qq -o "$tmp/out" -e trace=prctl -e raw=prctl "$@"
 }
 
-# whole FRAMES: the one stack that starts so is the same as libdw's.
+# whole FRAMES: exactly one stack starts with FRAMES and equals libdw's.
 whole() {
 	[ "$(count "^same: $1 .*\|")" -eq 1 ]
 }
@@ -44,7 +44,7 @@ off_by_default() {
 	[ "$(count ' compare .* _start \|')" -eq 0 ]
 }
 
-# So the tunable adds nothing but the registration.
+# The kernel's own discovery gives the same stack, so the tunable only registers tables.
 discovery_replaces_loader() {
 	trap 'echo 0 >"$DISCOVERY"' EXIT
 	echo 1 >"$DISCOVERY"
@@ -123,7 +123,7 @@ silent_on_older_kernel() {
 	done
 }
 
-# With a probe that fails, then with calls that fail after a probe that did not.
+# errno must survive a failed probe, and also failed calls after a probe that succeeded.
 keeps_errno() {
 	local subject steps=(errno open "$PLUGIN" errno close errno)
 
@@ -137,7 +137,7 @@ keeps_errno() {
 	done
 }
 
-# survives_filter COMMAND...: but only without the tunable.
+# survives_filter COMMAND...: a filter that kills on prctl() spares it only without the tunable.
 survives_filter() {
 	local status=0
 

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "../../kselftest_harness.h"
-#include "../jit.h"
+#include "registered.h"
 
 /* On s390x, user space has all but the last page. */
 #define KERNEL_ADDRESS	((void *)-2048)
@@ -229,7 +229,6 @@ TEST_F_TIMEOUT(args, cap, 280)
 	EXPECT_EQ(-ENOSPC, add_byte(jit, i + 1));
 }
 
-#define CGROUP_ROOT	"/sys/fs/cgroup"
 #define CGROUP		CGROUP_ROOT "/unwind_prctl_test"
 
 static long charged_bytes(void)

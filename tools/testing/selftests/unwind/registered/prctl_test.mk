@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/prctl_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o truth.o)
+prctl_test.needs := UNWIND_USER_PRCTL
+prctl_test.helpers := builder code expected jit

@@ -7,11 +7,7 @@
 #include <sys/mman.h>
 
 #include "../../kselftest_harness.h"
-#include "../jit.h"
-
-#ifndef PT_GNU_SFRAME
-#define PT_GNU_SFRAME	0x6474e554
-#endif
+#include "registered.h"
 
 static struct recorder rec;
 static struct stack stack;

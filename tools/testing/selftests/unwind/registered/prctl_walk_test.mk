@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/prctl_walk_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o truth.o)
+prctl_walk_test.needs := UNWIND_USER_PRCTL
+prctl_walk_test.helpers := builder code expected jit

@@ -14,9 +14,6 @@
 #include "../session.h"
 #include "../expected.h"
 
-#define ALICE	1000
-#define BOB	1001
-
 static struct expected_stack *expected;
 
 /* What the last read_callchain() found. */
@@ -149,7 +146,8 @@ static __frame void spin(bool *ready)
 
 	expect_callers(expected, 0);
 	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") ASM_SET_BYTE "1:" ASM_JUMP("1b")
-		     : [word] "=&r" (word), [pc] "=m" (expected->ips[0]), [byte] BYTE_OPERAND(*ready)
+		     : [word] "=&r" (word), [pc] "=m" (expected->ips[0]),
+		       [byte] BYTE_OPERAND(*ready)
 		     : [one] "r" (1) : "memory");
 }
 

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/callchain_test: $(addprefix $(OUTPUT)/,session.o truth.o)
+callchain_test.needs := UNWIND_USER_REMOTE
+callchain_test.helpers := expected session

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The stacks of tasks that do not return to user space: asleep, stuck, busy or exiting. */
+/*
+ * Collecting the stacks of tasks that do not return to user space: asleep, stuck, busy or
+ * exiting.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
@@ -398,126 +401,12 @@ TEST_F(collect, stuck_in_a_page_fault)
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 }
 
-static struct jit jit;
-static pid_t stuck_tid;
-static bool flushed;
-
-static void *call_jit(void *arg)
-{
-	if (!recorder_open_trigger(&rec, 0)) {
-		__atomic_store_n(&stuck_tid, gettid(), __ATOMIC_RELEASE);
-		jit_call(jit.text, expected);
-	}
-	return NULL;
-}
-
-static void *flush_in_thread(void *arg)
-{
-	long err = flush(&rec);
-
-	__atomic_store_n(&flushed, true, __ATOMIC_RELEASE);
-	return (void *)err;
-}
-
-/* The task's own walk hangs on its table, and then the tracer's does. */
-TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
-{
-	pthread_t stuck, tracer;
-	void *pages, *result;
-	int fd, maps;
-
-	ASSERT_EQ(0, jit_init(&jit));
-	pages = jit_table_pages(&jit);
-	fd = fuse_file_open(pages, 2 * PAGE);
-	ASSERT_GE(fd, 0);
-	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0));
-	ASSERT_EQ(0, jit_add(&jit));
-	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
-	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
-	kill(fuse_server->pid, SIGSTOP);
-	ASSERT_LT(0, waitpid(fuse_server->pid, NULL, WUNTRACED));
-
-	ASSERT_EQ(0, pthread_create(&stuck, NULL, call_jit, NULL));
-	while (!__atomic_load_n(&stuck_tid, __ATOMIC_ACQUIRE))
-		usleep(1000);
-	ASSERT_TRUE(falls_asleep_in(stuck_tid, SYS_getppid));
-
-	EXPECT_EQ(-1, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, PERF_DEFERRED_FLUSH_NOWAIT));
-	EXPECT_EQ(EAGAIN, errno);
-
-	/* Each of these needs mmap_lock for writing. */
-	ASSERT_EQ(0, pthread_create(&tracer, NULL, flush_in_thread, NULL));
-	for (maps = 0; !__atomic_load_n(&flushed, __ATOMIC_ACQUIRE); maps++) {
-		munmap(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
-		usleep(10000);
-	}
-	ASSERT_EQ(0, pthread_join(tracer, &result));
-	EXPECT_EQ(NULL, result);
-	EXPECT_GT(maps, 3);
-
-	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(ends_after(stack_of(&seen, 0), expected, 1, UNWIND_USER_END_UNREADABLE));
-
-	/* The task's own walk gives up too. */
-	ASSERT_EQ(0, pthread_join(stuck, NULL));
-	kill(fuse_server->pid, SIGCONT);
-	close(fd);
-	munmap(pages, 2 * PAGE);
-}
-
-/* Only the tracer wants the table, and the server will not even let it start a read. */
-TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
-{
-	pid_t child;
-	int fd = fuse_tables_open(1);
-
-	ASSERT_NE(NULL, add_table_in_file(fd, 0));
-	child = fork_stopped();
-	if (!child)
-		deep_syscall(expected, 5, SYS_ppoll, 0, 0, 0, 0);
-	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_ppoll", child, -1));
-	kill(child, SIGCONT);
-	ASSERT_TRUE(falls_asleep_in(child, SYS_ppoll));
-
-	ASSERT_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
-	kill(fuse_server->pid, SIGSTOP);
-	ASSERT_LT(0, waitpid(fuse_server->pid, NULL, WUNTRACED));
-	EXPECT_EQ(0, flush(&rec));
-	kill(fuse_server->pid, SIGCONT);
-	EXPECT_EQ(0, flush(&rec));
-
-	ASSERT_EQ(0, history_read(&seen, &rec));
-	ASSERT_EQ(2, seen.nr_stacks);
-	EXPECT_TRUE(ends_after(&seen.stacks[0], expected, 1, UNWIND_USER_END_UNREADABLE));
-	EXPECT_TRUE(is_whole(&seen.stacks[1], expected));
-	kill(child, SIGKILL);
-	wait_status(child);
-	close(fd);
-}
-
 /* This comes after the address space has gone.  */
 static int record_late_exit(int cpu)
 {
 	attr_init(&attr, pmu_type("kprobe"), 0);
 	attr.kprobe_func = (unsigned long)"exit_files";
 	return recorder_open(&rec, &attr, -1, cpu);
-}
-
-TEST_F(collect, late_in_exit)
-{
-	int cpu = allowed_cpu(0);
-	pid_t child;
-
-	ASSERT_EQ(0, move_to_cpu(cpu));
-	child = fork_stopped();
-	if (!child)
-		deep_syscall(expected, 5, SYS_exit_group, 0, 0, 0, 0);
-	ASSERT_EQ(0, record_late_exit(cpu));
-	kill(child, SIGCONT);
-	ASSERT_EQ(0, wait_status(child));
-
-	ASSERT_EQ(0, history_read(&seen, &rec));
-	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), expected));
 }
 
 /* Closing a file of a hung server is one of the things that an exit can wait for. */
@@ -549,39 +438,6 @@ TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 	kill(fuse_server->pid, SIGCONT);
 	EXPECT_EQ(0, wait_status(child));
 	close(fd);
-}
-
-static long walks_at_exit(void)
-{
-	long walks = read_counter("walks");
-	pid_t child = fork();
-
-	if (!child)
-		_exit(0);
-	return wait_status(child) ? -1 : read_counter("walks") - walks;
-}
-
-TEST_F(collect, no_walk_at_exit_for_a_thread_event)
-{
-	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	EXPECT_EQ(0, walks_at_exit());
-}
-
-TEST_F(collect, no_walk_at_exit_for_an_event_that_cannot_sample_it)
-{
-	int cpu = allowed_cpu(0), other = allowed_cpu(1);
-
-	ASSERT_EQ(0, move_to_cpu(cpu));
-	ASSERT_EQ(0, attr_init_trigger(&attr));
-	ASSERT_EQ(0, recorder_open(&rec, &attr, -1, cpu));
-	EXPECT_LE(1, walks_at_exit());
-
-	ASSERT_EQ(0, move_to_cpu(other));
-	EXPECT_EQ(0, walks_at_exit());
-
-	ASSERT_EQ(0, move_to_cpu(cpu));
-	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
-	EXPECT_EQ(0, walks_at_exit());
 }
 
 static bool is_kernel_address(__u64 word)

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/collect_test: $(addprefix $(OUTPUT)/,builder.o code.o fuse.o jit.o session.o truth.o)
+collect_test.needs := UNWIND_USER_REMOTE
+collect_test.helpers := expected fuse session

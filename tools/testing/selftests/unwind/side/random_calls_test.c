@@ -18,7 +18,7 @@
 #include <time.h>
 
 #include "../../kselftest_harness.h"
-#include "../jit.h"
+#include "../registered/registered.h"
 #include "side.h"
 
 /* It goes on past the first until every kind of call has succeeded. */
@@ -48,7 +48,8 @@ enum { SHARED_FD = 100, SUPPLIERS = 110, PROXIES = 120, CLAIMS = 130, EVENTS = 1
 
 enum kind {
 	ADD, REMOVE, SUPPLY, ATTACH, SCAN, CLAIM, NEXT, ANSWER, WAIT, STATUS, CLOSE,
-	PROXY_READ, PROXY_SEEK, PROXY_RANGE, PROXY_STAT, PROXY_ANSWER, PROXY_ORPHANED, PROXY_REVOKED,
+	PROXY_READ, PROXY_SEEK, PROXY_RANGE, PROXY_STAT, PROXY_ANSWER,
+	PROXY_ORPHANED, PROXY_REVOKED,
 	EVENT_OPEN, FORMAT, FLUSH, DISABLE, ENABLE, TASK_DISABLE, TASK_ENABLE,
 	MAP, UNMAP, REMAP, PROTECT, WRITE, MOUNT, UMOUNT, FORK, EXEC, EXIT, SAMPLE, TABLE_USED,
 	NR_KINDS
@@ -70,7 +71,8 @@ static const struct {
 	[WAIT]		= { "wait", { EBADF, EFAULT, EINVAL } },
 	[STATUS]	= { "status", { EBADF, EFAULT } },
 	[CLOSE]		= { "close", { EBADF } },
-	[PROXY_READ]	= { "proxy_read", { EBADF, EINVAL, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
+	[PROXY_READ]	= { "proxy_read",
+			    { EBADF, EINVAL, ESTALE, EACCES, ENOENT, ESRCH, EFAULT } },
 	[PROXY_SEEK]	= { "proxy_seek", { EBADF, EINVAL } },
 	[PROXY_RANGE]	= { "proxy_range", { EBADF, ESTALE, ENOTTY, EFAULT } },
 	[PROXY_STAT]	= { "proxy_stat", { EBADF, ESTALE, EACCES, ENOENT, ESRCH } },
@@ -600,7 +602,8 @@ static void remount(void)
 	note(MOUNT, mount("group", group->mount, "tmpfs", 0, NULL));
 
 	for (int slot = 0; slot < NR_SLOTS; slot++) {
-		if (!can_read_proxy(slot) && errno == ESTALE && ids[slot] == group->proxies[slot].id) {
+		if (!can_read_proxy(slot) && errno == ESTALE &&
+		    ids[slot] == group->proxies[slot].id) {
 			note(PROXY_REVOKED, 0);
 			use_proxy_at(slot, 5);
 		}

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/random_calls_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o session.o side.o truth.o)
+random_calls_test.needs := UNWIND_USER_SIDE_TABLES UNWIND_USER_PRCTL UNWIND_USER_REMOTE
+random_calls_test.helpers := builder code expected jit session side

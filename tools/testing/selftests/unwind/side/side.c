@@ -3,14 +3,12 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -45,12 +43,8 @@ int create_code(const char *path, mode_t mode)
 
 int side_setup(void)
 {
-	umask(0);
-	mkdir(SCRATCH, 0755);
-	return result(unshare(CLONE_NEWNS)) ?:
-	       result(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) ?:
-	       result(mount("side", SCRATCH, "tmpfs", 0, NULL)) ?:
-	       result(dup2(memfd_create("expected", 0), EXPECTED_FD)) ?: create_code(CODE, 0644);
+	return scratch_setup() ?: result(dup2(memfd_create("expected", 0), EXPECTED_FD)) ?:
+	       create_code(CODE, 0644);
 }
 
 int supplier_new(unsigned long flags)
@@ -274,7 +268,8 @@ enum outcome finish_subject(struct recorder *rec, pid_t subject)
 
 	/* One or two frames are in the file, and the next is call_code()'s. */
 	for (int i = 2; !err && i <= 3; i++) {
-		if (stack.nr >= i + EXPECTED_SIZE && !memcmp(stack.ips + i, expected, sizeof(expected)))
+		if (stack.nr >= i + EXPECTED_SIZE &&
+		    !memcmp(stack.ips + i, expected, sizeof(expected)))
 			return WHOLE;
 	}
 	print_stack("the subject's", &stack);

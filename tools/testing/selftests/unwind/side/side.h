@@ -14,13 +14,8 @@
 #include "../code.h"
 #include "../session.h"
 
-/* A tmpfs of the test's own, which honours set-user-ID programs. */
-#define SCRATCH		"/tmp/unwind-side"
 #define CODE		SCRATCH "/code"
 #define CODE_SIZE	256
-
-#define ALICE		1000
-#define BOB		1001
 
 /* What a subject's sample shows. */
 enum outcome { WHOLE = 1, CUT_SHORT, WRONG };

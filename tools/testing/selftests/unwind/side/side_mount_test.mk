@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/side_mount_test: $(addprefix $(OUTPUT)/,builder.o code.o fuse.o jit.o session.o side.o \
-						 truth.o)
+side_mount_test.needs := UNWIND_USER_SIDE_TABLES
+side_mount_test.helpers := builder code fuse session side

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/side_range_test: $(addprefix $(OUTPUT)/,builder.o code.o jit.o session.o side.o truth.o)
+side_range_test.needs := UNWIND_USER_SIDE_TABLES
+side_range_test.helpers := builder code expected jit session side

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Side tables: which file they are for, how long they last, and whose memory they take. */
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -13,11 +12,6 @@
 #include "../builder.h"
 #include "side.h"
 
-#ifndef PT_GNU_SFRAME
-#define PT_GNU_SFRAME	0x6474e554
-#endif
-
-#define CGROUP_ROOT	"/sys/fs/cgroup"
 #define CGROUP		CGROUP_ROOT "/unwind-side"
 #define SWAP		"/dev/ram0"
 #define BIG		(2 << 20)
@@ -92,58 +86,6 @@ TEST_F(table, extra_register)
 	answer.extra_reg = 0;
 	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
 	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_FRAME_IN_RBX)));
-}
-
-static __frame int sample_here(struct recorder *rec, struct stack *stack)
-{
-	return take_stack(rec, stack) ?: stack->nr;
-}
-
-/* Returns 1 if it has.  The program is the first object. */
-static int register_own_table(struct dl_phdr_info *info, size_t size, void *unused)
-{
-	const Elf64_Phdr *text = NULL, *table = NULL;
-	unsigned long base = info->dlpi_addr;
-
-	for (const Elf64_Phdr *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
-		if (p->p_type == PT_LOAD && p->p_flags & PF_X)
-			text = p;
-		if (p->p_type == PT_GNU_SFRAME)
-			table = p;
-	}
-	if (!text || !table)
-		return -1;
-	return prctl(PR_ADD_SFRAME, base + table->p_vaddr, base + table->p_vaddr + table->p_memsz,
-		     base + text->p_vaddr, base + text->p_vaddr + text->p_memsz) ?: 1;
-}
-
-/* This program has a table of its own. */
-TEST_F(table, overrides_the_files_own_except_in_holes)
-{
-	struct sf_func all = { 0, 1 << 30, SF_ROWS(SF_OUTERMOST(0)) }, elsewhere = all;
-	static const struct sf_format format = { .version = 3 };
-	static struct recorder rec;
-	static struct stack stack;
-	char table[256];
-	struct unwind_side_answer answer = { .table = (long)table };
-
-	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	answer.claim = claim(self->supplier, "/proc/self/exe");
-	answer.table_size = sf_build(table, sizeof(table), &format, &all, 1);
-	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
-	EXPECT_EQ(1, sample_here(&rec, &stack));
-	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
-	/* Also if a loader has registered that */
-	ASSERT_EQ(1, dl_iterate_phdr(register_own_table, NULL));
-	EXPECT_EQ(1, sample_here(&rec, &stack));
-
-	close(self->supplier);
-	self->supplier = supplier_new(UNWIND_SIDE_ALL);
-	elsewhere.start = 1 << 30;
-	answer.claim = claim(self->supplier, "/proc/self/exe");
-	answer.table_size = sf_build(table, sizeof(table), &format, &elsewhere, 1);
-	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
-	EXPECT_LT(3, sample_here(&rec, &stack));
 }
 
 /* With its size and time as they were, and while the writer still has it open. */

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/side_table_test: $(addprefix $(OUTPUT)/,builder.o code.o session.o side.o)
+side_table_test.needs := UNWIND_USER_SIDE_TABLES
+side_table_test.helpers := builder code session side

@@ -1,15 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* See arch.h. */
+
+/* The ABI identifier in an SFrame header, and the DWARF numbers of registers. */
 #define SFRAME_ABI		3
 #define DWARF_EXTRA		3
 #define DWARF_FP		6
 #define DWARF_SP		7
 #define DWARF_RA		16
+/* How far a table's CFA is above the caller's stack pointer, and the unit of its offsets. */
 #define CFA_BIAS		0
 #define CFA_SCALE		1
+/* Whether a call leaves the return address in a register. */
 #define HAS_LINK_REGISTER	0
+/* Whether the kernel can make a frame-pointer guess. */
 #define HAS_FRAME_POINTERS	1
+/* Whether one single step may run both a branch and its target. */
 #define STEP_PASSES_TARGET	0
+/* The length of the system call instruction. */
 #define SYSCALL_SIZE		2
 
 #ifdef __ASSEMBLER__
@@ -28,6 +35,7 @@
 #define SYSCALL_CLOBBERS	"rcx", "r11", "memory"
 #define BYTE_OPERAND(byte)	"=m" (byte)
 
+/* Pieces of inline assembly, which use the operands %[word], %[byte] and %[one]. */
 #define ASM_ADDRESS(label)	"lea " label "(%%rip), %[word]\n"
 #define ASM_STORE(to)		"mov %[word], " to "\n"
 #define ASM_SET_BYTE		"movb %b[one], %[byte]\n"

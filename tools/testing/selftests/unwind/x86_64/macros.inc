@@ -36,6 +36,7 @@
 	lea	\offset(%rsp), %rbp
 .endm
 
+/* Moves the stack pointer, so that only the extra register tells where the frame is. */
 .macro hide_sp_in_extra
 	mov	%rsp, %rbx
 	sub	$64, %rsp
