@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the tests need of an architecture, in C and in assembly.
- *
- * The macro "enter SIZE" makes the same frame on each: the caller's stack pointer is SIZE
- * above, with the return address just below that, and then the frame pointer.  It has no
- * room for what a C callee saves.  The "extra" register is one that a callee preserves.
+ * What the tests need to know of an architecture, in C and in assembly.  The macro "enter
+ * SIZE" makes the same frame on every architecture.  The caller's stack pointer is SIZE
+ * bytes above the new one.  Just below it lies the return address, and below that the saved
+ * frame pointer.  The frame has no save area for a C callee.  The "extra" register is one
+ * callee-saved register other than the frame pointer.
  */
 #ifndef SELFTESTS_UNWIND_ARCH_H
 #define SELFTESTS_UNWIND_ARCH_H
@@ -21,7 +21,7 @@
 #include "arch.inc"
 #else
 
-/* Makes a system call in line.  Sets *@pc first, to the address after it. */
+/* Makes a system call inline.  Before the call, sets *@pc to the address after it. */
 static inline __attribute__((__always_inline__))
 long syscall6_at(void **pc, long nr, long a, long b, long c, long d, long e, long f)
 {
@@ -41,7 +41,7 @@ long syscall6_at(void **pc, long nr, long a, long b, long c, long d, long e, lon
 
 #define syscall_at(pc, nr, a, b, c, d)	syscall6_at(pc, nr, a, b, c, d, 0, 0)
 
-/* Sets *@byte to 1, and before that *@pc to the instruction that does. */
+/* Sets *@pc to the address of a store instruction, which then sets *@byte to 1. */
 static inline __attribute__((__always_inline__)) void store_at(void **pc, char *byte)
 {
 	void *word;

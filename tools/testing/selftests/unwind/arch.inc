@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The assembler's macros.  See arch.h. */
+/* The assembler macros that all architectures share.  See arch.h. */
 
 .macro label name
 	.globl	\name
@@ -18,7 +18,7 @@
 	.size	\name, . - \name
 .endm
 
-/* The rule for such a frame, @size above the register @base */
+/* Emits the CFI for the frame of "enter", whose top is @size bytes above register @base. */
 .macro describe_frame base, size
 	.cfi_def_cfa \base, \size + CFA_BIAS
 	.cfi_offset DWARF_RA, -8 - CFA_BIAS

@@ -15,7 +15,7 @@ static int attach_libdw(Dwfl *dwfl, pid_t pid)
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-/* Before 0.193, libdw knows nothing of signed addresses.  So it gets to see none. */
+/* Before 0.193, libdw knows nothing of signed addresses, so strip the signatures for it. */
 static Dwarf_Word signature_bits;
 
 static bool get_regset(void *pid, int set, Dwarf_Word *words, size_t size)
@@ -37,7 +37,7 @@ static bool give_registers(Dwfl_Thread *thread, void *pid)
 	return dwfl_thread_state_registers(thread, 0, 32, regs);
 }
 #else
-/* libdw would number the floating-point ones in the machine's order, not in the ABI's. */
+/* libdw would number the floating-point registers in the machine's order, not in the ABI's. */
 static bool give_registers(Dwfl_Thread *thread, void *pid)
 {
 	Dwarf_Word regs[2 + 16 + 8], control_and_fprs[1 + 8];

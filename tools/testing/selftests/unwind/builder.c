@@ -21,7 +21,7 @@ static void put(struct output *out, __u64 value, size_t len)
 	out->pos += len;
 }
 
-/* 0 and 1 give 0, 2 gives 1, and 4 gives 2. */
+/* SFrame's code for a field's width: 0 for one byte (or the default), 1 for two, 2 for four. */
 static unsigned int width_code(unsigned int bytes)
 {
 	return bytes / 2;
@@ -49,7 +49,7 @@ static void put_fde(struct output *out, const struct sf_format *format,
 	}
 }
 
-/* Adds the words for a return address, which has no fixed place here. */
+/* Adds the words for the return address, which has no fixed offset with a link register. */
 static struct sf_row translate(struct sf_row row, bool flexible)
 {
 	const __s32 *words = row.words, ra = -8 - CFA_BIAS;
@@ -112,8 +112,8 @@ size_t sf_build(void *table, size_t room, const struct sf_format *format,
 	put(&header, format->version, 1);
 	put(&header, format->pc_relative ? 0x5 : 0x1, 1);	/* sorted */
 	put(&header, abi, 1);
-	put(&header, 0, 1);					/* the frame pointer's place */
-	put(&header, abi == ABI_X86_64 ? -8 : 0, 1);		/* the return address's */
+	put(&header, 0, 1);					/* no fixed offset for the FP */
+	put(&header, abi == ABI_X86_64 ? -8 : 0, 1);		/* the fixed offset of the RA */
 	put(&header, format->aux_len, 1);
 	put(&header, nr_funcs, 4);
 	put(&header, nr_rows, 4);

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Writes SFrame tables, as an assembler and linker would.  It shares no
- * definition with the decoder, so that a wrong constant there shows.
- *
- * Unless the format names an ABI, rows are given as for x86-64, and are written for
- * this machine and the frame that arch.h describes.
+ * Writes SFrame tables, as an assembler and a linker would.  The builder shares no
+ * definition with the decoder, so that a wrong constant in either one shows.  Unless the
+ * format names an ABI, a test gives its rows as for x86-64, and the builder translates them
+ * for this machine and for the frame that arch.h describes.
  */
 #ifndef SELFTESTS_UNWIND_BUILDER_H
 #define SELFTESTS_UNWIND_BUILDER_H
@@ -13,7 +12,7 @@
 #include <stddef.h>
 #include <linux/types.h>
 
-/* Where the header's fields are */
+/* The offsets of the header's fields. */
 enum {
 	SF_MAGIC	= 0,
 	SF_VERSION	= 2,
@@ -57,7 +56,7 @@ struct sf_func {
 	const struct sf_row	*rows;
 	unsigned int		nr_rows;
 	unsigned int		start_bytes;	/* of each row's start; 0 means 1 */
-	unsigned int		word_bytes;	/* likewise */
+	unsigned int		word_bytes;	/* of each word; 0 means 1 */
 	bool			repeats;
 	__u8			repeat;
 	bool			signal;
@@ -69,7 +68,7 @@ struct sf_func {
 	.rows = (const struct sf_row[]) { __VA_ARGS__ }, \
 	.nr_rows = SF_COUNT(struct sf_row, __VA_ARGS__)
 
-/* Returns the table's size.  Aborts if that is more than @room. */
+/* Writes a table and returns its size.  Aborts if it needs more than @room bytes. */
 size_t sf_build(void *table, size_t room, const struct sf_format *format,
 		const struct sf_func *funcs, unsigned int nr_funcs);
 

@@ -5,7 +5,7 @@
 #include "arch.h"
 #include "code.h"
 
-/* It leaves nothing to guess from. */
+/* Makes system call @nr with the frame pointer cleared, so that no guess is possible. */
 .macro call_kernel nr
 	enter	CODE_FRAME
 	save_extra (CODE_FRAME - 24)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What code.S has.  Each function has the frame that arch.h describes, and takes a slot. */
+/* The functions of code.S. Each has the frame that arch.h describes, and fills CODE_SLOT bytes. */
 #ifndef SELFTESTS_UNWIND_CODE_H
 #define SELFTESTS_UNWIND_CODE_H
 
@@ -9,7 +9,7 @@
 
 #ifndef __ASSEMBLER__
 
-/* The contents of a file of code: a function for each enum entry. */
+/* Four functions for a file without a table.  Three make a system call, and one calls the first. */
 extern const char side_code[];
 
 /* Makes trigger()'s system call with no frame pointer, and returns its return address. */
@@ -21,13 +21,13 @@ extern const char caller_code[CODE_SLOT];
 extern const int caller_after_call;
 
 /*
- * Each kind has 16 bytes more of frame.  The first of a pair calls the next slot, and the
- * second makes trigger()'s system call.
+ * Pairs of functions, each pair with a frame 16 bytes larger than the last.  The first of a
+ * pair calls the next slot, and the second makes trigger()'s system call.
  */
 extern const char chain_code[CHAIN_KINDS][2][CODE_SLOT];
 extern const int chain_after_call, chain_after_syscall;
 
-/* Takes a sample with the complement of its pc as its return address, if @forge. */
+/* Causes a sample.  If @forge, the saved return address is the complement of the pc meanwhile. */
 void sample_with_forged_return(long forge);
 
 #endif /* __ASSEMBLER__ */

@@ -23,10 +23,10 @@
 
 #include "arch.h"
 
-/* The most that one record holds. */
+/* The most frames that one record holds. */
 #define MAX_DEPTH	8181
 
-/* Of each ring buffer's data. */
+/* The size of each ring buffer's data area. */
 #define RING_SIZE	(512 * 1024)
 
 /* What parse_sample() and parse_stack() expect of attr.sample_type. */
@@ -38,11 +38,11 @@
 
 #define CGROUP_ROOT	"/sys/fs/cgroup"
 
-/* A function that keeps its name, its frame and its callers' calls. */
+/* Stops the compiler from inlining, cloning or merging a function, so that it has a frame. */
 #define __frame		__attribute__((__noipa__))
 
 #define __with_fp	__attribute__((__optimize__("no-omit-frame-pointer")))
-/* Keeps the call before it from becoming a jump. */
+/* Keeps the preceding call from becoming a tail call, which would drop the caller's frame. */
 static __always_inline void no_tail_call(void)
 {
 	asm volatile("");
@@ -73,35 +73,35 @@ struct recorder {
 };
 
 /*
- * An enabled event that samples every occurrence, asks for stacks of the
- * default depth and receives them.  Change what you like before opening it.
+ * Describes an enabled event that samples every occurrence, asks for stacks of the default
+ * depth and receives them.  The caller may change @attr before opening the event.
  */
 void attr_init(struct perf_event_attr *attr, __u32 type, __u64 config);
-/* The same for a tracepoint, such as "syscalls/sys_enter_read". */
+/* Like attr_init(), for a tracepoint such as "syscalls/sys_enter_read". */
 int attr_init_tracepoint(struct perf_event_attr *attr, const char *name);
-/* The same for the event that trigger() causes. */
+/* Like attr_init(), for the event that trigger() causes. */
 int attr_init_trigger(struct perf_event_attr *attr);
 
-/* Returns a descriptor, with no ring buffer, or a negative errno. */
+/* Opens an event without a ring buffer.  Returns its descriptor or a negative errno. */
 int event_open(struct perf_event_attr *attr, pid_t pid, int cpu);
 
-/* Maps 512 KiB, and asks for the status if the event has defer_output. */
+/* Opens an event and maps its ring buffer.  With defer_output, asks for the status word too. */
 int recorder_open(struct recorder *rec, struct perf_event_attr *attr, pid_t pid, int cpu);
 /* Records each trigger() of one thread; 0 is the caller. */
 int recorder_open_trigger(struct recorder *rec, pid_t tid);
 void recorder_close(struct recorder *rec);
 
-/* Takes the next record, which lasts until the next call.  NULL if there is none. */
+/* Consumes the next record, which stays valid until the next call.  NULL if there is none. */
 const struct perf_event_header *recorder_next(struct recorder *rec);
 
-/* -ENOMSG for a record of another type, -EBADMSG if its size does not add up. */
+/* Both return -ENOMSG for a record of another type, and -EBADMSG for one of the wrong size. */
 int parse_sample(const struct perf_event_header *header, struct sample *sample);
 int parse_stack(const struct perf_event_header *header, struct stack *stack);
 
 /*
- * Takes records up to the stack with the thread and cookie of the next sample.
- * -ENODATA if there is no sample, -EPROTO if it was not deferred, -ENOENT if
- * its stack is missing.
+ * Consumes the next sample, and then records up to that sample's stack.  Returns -ENODATA if
+ * there is no sample, -EPROTO if the sample was not deferred, and -ENOENT if its stack is
+ * missing.
  */
 int recorder_next_stack(struct recorder *rec, struct stack *stack);
 
@@ -118,7 +118,7 @@ static __always_inline unsigned long trigger(void)
 	return (unsigned long)pc;
 }
 
-/* The calling function's stack, now.  @rec is from recorder_open_trigger(). */
+/* Samples the calling function's stack.  @rec must come from recorder_open_trigger(). */
 static __always_inline int take_stack(struct recorder *rec, struct stack *stack)
 {
 	trigger();
@@ -143,18 +143,24 @@ long read_counter(const char *name);
 /* The value of /proc/sys/kernel/@name, or a negative errno. */
 long read_sysctl(const char *name);
 int write_sysctl(const char *name, long value);
-/* For a file that exists, such as a cgroup's. */
+/* Writes @text to a file that already exists, such as a cgroup's control file. */
 int write_file(const char *path, const char *text);
-/* Appends a line to a file. */
+/* Appends a formatted line to the file @name in @dir. */
 __attribute__((__format__(printf, 3, 4)))
 int append_line(const char *dir, const char *name, const char *format, ...);
 /* Returns a file's text for the caller to free, or NULL. */
 char *read_string(const char *dir, const char *name);
 
-/* Returns once @tid is asleep in system call @nr, or -1 for none; false after a minute. */
+/*
+ * Waits until @tid sleeps in system call @nr, or outside any if @nr is -1.  Returns false if
+ * that takes more than a minute.
+ */
 bool falls_asleep_in(pid_t tid, long nr);
 
-/* A stopped tracee's registers, by REGS_*.  These wait until it is off its CPU. */
+/*
+ * A stopped tracee's registers, indexed by REGS_*. get_regs() and set_regs() wait until the
+ * tracee is off its CPU.
+ */
 struct regs {
 	unsigned long word[REGS_WORDS];
 };
@@ -170,7 +176,7 @@ static __always_inline void trap(void)
 	syscall_at(&pc, SYS_tkill, syscall_at(&pc, SYS_gettid, 0, 0, 0, 0), SIGTRAP, 0, 0);
 }
 
-/* The path of a file in this program's directory.  Lasts until the next call. */
+/* The path of a file in this program's directory.  It stays valid until the next call. */
 const char *beside_program(const char *name);
 
 #endif /* SELFTESTS_UNWIND_COMMON_H */

@@ -5,7 +5,7 @@
 
 #include "expected.h"
 
-/* From the linker */
+/* Defined by the linker. */
 extern char __executable_start[], etext[];
 
 struct call {
@@ -13,7 +13,7 @@ struct call {
 	long		nr, a, b, c, d;
 };
 
-/* The first backtrace() loads a library, which no test should have to see. */
+/* The first backtrace() loads libgcc, whose system calls no test should sample. */
 static void __attribute__((__constructor__)) load_unwinder(void)
 {
 	void *ip;

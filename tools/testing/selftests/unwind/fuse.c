@@ -94,7 +94,7 @@ int fuse_file_open(const void *data, size_t size)
 	fuse_server->pid = server;
 	close(dev);
 	fd = open(MOUNT_POINT, O_RDONLY);
-	/* This tells the kernel its size. */
+	/* fstat() makes the kernel ask for the file's size. */
 	if (fd < 0 || fstat(fd, &st))
 		return -errno;
 	return umount2(MOUNT_POINT, MNT_DETACH) || unlink(MOUNT_POINT) ? -errno : fd;

@@ -8,7 +8,10 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* Shared with the last server.  Worse than being stopped, it can take reads and keep them. */
+/*
+ * Controls the latest server, with which this memory is shared.  The server can be told to
+ * accept reads or opens and never answer them, which is worse than being stopped.
+ */
 extern struct fuse_server {
 	pid_t		pid;
 	atomic_bool	never_answers;
@@ -16,7 +19,7 @@ extern struct fuse_server {
 	atomic_int	unanswered;
 } *fuse_server;
 
-/* For the servers yet to start.  Without this, even starting a read waits for the server. */
+/* Makes later servers offer FUSE_ASYNC_READ. Without it, even starting a read waits. */
 extern bool fuse_reads_async;
 
 /*

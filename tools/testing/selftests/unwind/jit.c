@@ -5,7 +5,7 @@
 
 #include "jit.h"
 
-/* How much of the table is in its first page */
+/* How many bytes of the table are in the first of its two pages. */
 #define TABLE_HEAD	37
 
 static const struct sf_row rows[] = { SF_SP(0, 8), SF_SP(1, 16, -16), SF_SP(4, CODE_FRAME, -16) };
@@ -21,7 +21,7 @@ int jit_map_func(void *func)
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
 	int prot = PROT_READ | PROT_WRITE;
 
-	/* MAP_FIXED would end a registration, and hide that the test had not. */
+	/* MAP_FIXED would end any registration there, and so hide one that is stale. */
 	if (mprotect(func, PAGE, prot) &&
 	    mmap(func, PAGE, prot, flags, -1, 0) != func)
 		return -errno;

@@ -36,12 +36,12 @@ static inline __u8 *jit_table_pages(const struct jit *jit)
 
 void copy_code(void *to, const char *slot);
 
-/* Maps it all, with a version 2 table.  Nothing is registered yet. */
+/* Maps the text, the guards and a version 2 table.  The kernel is not told of the table. */
 int jit_init(struct jit *jit);
-/* Copies the function to the page at @func, mapping one only if there is none. */
+/* Copies jit_code to the page at @func, and maps that page if it is not mapped. */
 int jit_map_func(void *func);
 void jit_write_table(struct jit *jit, const struct sf_format *format);
-/* Calls a copy of the function, and sets @expected to the stack inside it. */
+/* Calls the copy of jit_code at @func, and sets @expected to the stack inside the copy. */
 void jit_call(void *func, struct expected_stack *expected);
 
 #endif /* SELFTESTS_UNWIND_JIT_H */

@@ -91,7 +91,7 @@ int recorder_open_tracepoint(struct recorder *rec, const char *name, pid_t pid, 
 	return attr_init_tracepoint(&attr, name) ?: recorder_open(rec, &attr, pid, cpu);
 }
 
-/* For an event that was opened disabled, so that it sampled nothing unfiltered. */
+/* Sets the filter and enables the event, which was opened disabled so as to sample nothing else. */
 static int start_filtered(int fd, const char *filter)
 {
 	if (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter))
@@ -135,7 +135,7 @@ int recorder_open_foreign(struct recorder *rec, struct perf_event_attr *attr, pi
 	static long stack[8192];
 	int status;
 
-	/* A process, not a thread; but it leaves the descriptor and the mapping to us. */
+	/* The opener is a process of its own, but shares our descriptors and mappings. */
 	status = wait_status(clone(open_for_parent, stack + sizeof(stack) / sizeof(*stack),
 				   CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, &request));
 	return WIFEXITED(status) ? -WEXITSTATUS(status) : -ECHILD;
@@ -192,7 +192,7 @@ pid_t fork_stopped(void)
 	pid_t child = fork();
 
 	if (!child) {
-		/* A test that fails must not leave it behind. */
+		/* A test that fails must not leave the child behind. */
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		raise(SIGSTOP);
 	} else if (child > 0 && waitpid(child, NULL, WUNTRACED) != child) {

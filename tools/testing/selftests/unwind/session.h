@@ -17,7 +17,7 @@
 #define ALICE		1000
 #define BOB		1001
 
-/* All that a ring buffer has held.  Of a sample's callchain, it has only the cookie. */
+/* Every record that a ring buffer has held.  Of a sample's callchain, only the cookie is kept. */
 struct history {
 	int		nr_samples;
 	int		nr_stacks;
@@ -25,7 +25,7 @@ struct history {
 	struct stack	stacks[HISTORY_ROOM];
 };
 
-/* Adds what is in the ring buffer now.  -ENOSPC if that is too much, or some was lost. */
+/* Adds the ring buffer's records.  Returns -ENOSPC if they do not fit, or if some were lost. */
 int history_read(struct history *history, struct recorder *rec);
 /* Reads until there is a sample. */
 int history_wait(struct history *history, struct recorder *rec);
@@ -33,7 +33,7 @@ int history_wait(struct history *history, struct recorder *rec);
 const struct sample *history_sample(const struct history *history, pid_t tid);
 /* The first stack with the thread and cookie of @sample, or NULL.  @sample may be NULL. */
 const struct stack *history_stack(const struct history *history, const struct sample *sample);
-/* How many such stacks there are. */
+/* Counts the stacks that have the thread and cookie of @sample. */
 int history_count(const struct history *history, const struct sample *sample);
 
 /* The stack of the sample at @index, or NULL. */
@@ -44,24 +44,24 @@ static inline const struct stack *stack_of(const struct history *history, int in
 	return history_stack(history, &history->samples[index]);
 }
 
-/* Gives @rec the event @fd, in the format that the event has. */
+/* Maps the ring buffer of the open event @fd, and leaves the event's record format alone. */
 int recorder_map(struct recorder *rec, int fd);
 /* Like recorder_open(), for a tracepoint with the default settings. */
 int recorder_open_tracepoint(struct recorder *rec, const char *name, pid_t pid, int cpu);
 /*
- * Like recorder_open(), for one system call of thread @pid.  @attr's own event
- * is ignored.  Unlike those of attr_init_trigger(), its samples have kernel frames.
+ * Like recorder_open(), for system call @nr of thread @pid.  The type and config in @attr
+ * are ignored.  Unlike the samples of attr_init_trigger(), these have kernel frames.
  */
 int recorder_open_syscall(struct recorder *rec, const struct perf_event_attr *attr, int nr,
 			  pid_t pid);
-/* Like recorder_open(), but the event is another process's: a new one each time. */
+/* Like recorder_open(), but a new process opens the event, which makes it a tracer of its own. */
 int recorder_open_foreign(struct recorder *rec, struct perf_event_attr *attr, pid_t pid);
 /* Opens one more event, which writes only samples into @rec.  Returns its descriptor. */
 int recorder_add(struct recorder *rec, struct perf_event_attr *attr, pid_t pid);
-/* The same for a tracepoint.  @filter may be NULL. */
+/* Like recorder_add(), for a tracepoint.  @filter may be NULL. */
 int recorder_add_tracepoint(struct recorder *rec, const char *name, const char *filter, pid_t pid);
 
-/* For attr.type, or -1. */
+/* The attr.type of the PMU called @name, or -1. */
 int pmu_type(const char *name);
 
 /* The CPU at @index among those that the caller may use, or -1. */
@@ -69,8 +69,8 @@ int allowed_cpu(int index);
 int move_to_cpu(int cpu);
 
 /*
- * Like fork(), but the child has stopped when it returns, so that events can be
- * opened on it.  Then send it SIGCONT.
+ * Like fork(), but the child has stopped by the time this returns, so that the parent can
+ * open events on it.  SIGCONT lets the child go on.
  */
 pid_t fork_stopped(void);
 /* Reaps @child.  Returns its status as wait() gives it, or -1. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* See arch.h, and arch_x86_64.h for comments. */
+/* The constants of this architecture. See arch.h and x86_64/defs.h. */
 #define SFRAME_ABI		2
 #define DWARF_EXTRA		19
 #define DWARF_FP		29

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As frames_x86_64.S. */
+/* The handwritten frames of this architecture. x86_64/frames.S explains the common ones. */
 #include <asm/unistd.h>
 
 #include "../arch.h"
@@ -12,7 +12,7 @@ label call_with_fp_return
 	ldp	x29, x30, [sp], #16
 	ret
 
-/* A task is at the same pc while it is in this system call. */
+/* A task inside this sigreturn has the same pc as one at the start of framed(). */
 	system_call __NR_rt_sigreturn
 label framed
 	hint	#34			/* bti c */
@@ -25,7 +25,7 @@ label framed_body
 label framed_ret
 	ret
 
-/* It ends as an entry of a PLT does, and has made a call. */
+/* This function ends like a PLT entry, but unlike one it has made a call. */
 label jumps_by_x17
 	stp	x29, x30, [sp, #-32]!
 	mov	x29, sp
@@ -65,7 +65,7 @@ label start_thread_trigger
 1:	ret
 end_function start_thread
 
-/* A handler with no table, and with more of a frame than its record. */
+/* A signal handler with no table, whose frame is larger than its frame record. */
 label call_without_table
 	stp	x29, x30, [sp, #-96]!
 	mov	x29, sp

@@ -18,7 +18,7 @@ void jumps_by_x17(void);
 extern char call_like_go_trigger[], call_tagged_return[], jumps_by_x17_pop[];
 void (*callee_without_table)(void) = leaf;
 
-/* It comes straight after the signal trampoline. */
+/* The vDSO's getrandom() starts right after the signal trampoline, and must not pass for it. */
 TEST(vdso_getrandom_is_no_sigreturn)
 {
 	void *fn = dlsym(dlopen(VDSO_NAME, RTLD_NOW | RTLD_NOLOAD), "__kernel_getrandom");
@@ -41,21 +41,24 @@ TEST(tail_call_is_no_plt)
 	EXPECT_TRUE(follows_path(1, (__u64)jumps_by_x17_pop));
 }
 
-/* The stack pointer is not known there, so the signal's frame is found from the record. */
+/*
+ * After a guess the stack pointer is unknown, so the walk must find the signal frame from
+ * the frame record.
+ */
 TEST(handler_without_table)
 {
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
 	signal(SIGTRAP, call_without_table);
 	interrupted();
 
-	/* leaf(), the handler, the trampoline, interrupted() and this */
+	/* The frames are leaf(), the handler, the trampoline, interrupted() and this test. */
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	ASSERT_LE(5, stack.nr);
 	EXPECT_EQ(path[1], stack.ips[1]);
 	EXPECT_EQ(path[0], stack.ips[4]);
 }
 
-/* A frame record does not tell its caller's stack pointer, so that needs a record too. */
+/* A frame record does not give the caller's stack pointer, so the caller needs a record too. */
 static __frame __with_fp void above_go(void)
 {
 	enter();
@@ -66,7 +69,7 @@ static __frame __with_fp void above_go(void)
 TEST(record_below_the_stack_pointer)
 {
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
-	/* The second walk is from the cache. */
+	/* The second walk takes its rules from the rule cache, if there is one. */
 	for (int i = 0; i < 2; i++) {
 		depth = 0;
 		above_go();
@@ -79,7 +82,7 @@ TEST(tags_are_dropped)
 {
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
 	enter();
-	/* The second walk is from the cache. */
+	/* The second walk takes its rules from the rule cache, if there is one. */
 	for (int i = 0; i < 2; i++) {
 		depth = 1;
 		call_tagged(leaf);
@@ -89,7 +92,7 @@ TEST(tags_are_dropped)
 	}
 }
 
-/* As a malloc() that tags its memory would give to sigaltstack() */
+/* The signal stack has tags, as it would if it came from a malloc() that uses MTE. */
 TEST(stack_with_memory_tags)
 {
 	char *memory = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE | PROT_MTE,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The assembler's macros.  See arch.h. */
+/* The assembler macros of this architecture. See arch.h and x86_64/macros.inc. */
 
 .macro enter size
 	sub	sp, sp, #\size

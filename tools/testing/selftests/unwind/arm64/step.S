@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As step_x86_64.S. */
+/* The handwritten frames of step_prog. x86_64/step.S explains the common ones. */
 #include <asm/unistd.h>
 
 #include "../arch.h"

@@ -33,7 +33,7 @@ TEST_F(limit, frames_for_a_bpf_helper)
 
 	ASSERT_NE(NULL, result);
 	ASSERT_EQ(127, read_sysctl("perf_event_max_stack"));
-	/* The first may find the table out of reach. */
+	/* The first walk may find the table not yet mapped. */
 	deep_trigger(expected, 3);
 	deep_trigger(expected, 3);
 	base = result->size / 8 - 3;
@@ -47,7 +47,10 @@ TEST_F(limit, frames_for_a_bpf_helper)
 	}
 }
 
-/* Registers a table with @size bytes of rows before the one that counts.  It is never cached. */
+/*
+ * Registers a table with @size bytes of rows before the row that applies.  The table is
+ * writable, so its rules are never cached.
+ */
 static int add_long_function(struct jit *jit, size_t size)
 {
 	const int nr = size / (HAS_LINK_REGISTER ? 15 : 11);

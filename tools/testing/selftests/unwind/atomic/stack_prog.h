@@ -5,13 +5,16 @@
 
 #include <linux/bpf.h>
 
-/* What the last call gave. */
+/* The result of the last call to bpf_get_stack(). */
 struct prog_stack {
 	__s64	size;		/* in bytes, or a negative errno */
 	__u64	ips[255];
 };
 
-/* @flags are the helper's.  The event keeps its samples.  Returns NULL if it fails. */
+/*
+ * Attaches the program to @event, which still gets its samples.  @flags go to
+ * bpf_get_stack().  Returns where the results appear, or NULL.
+ */
 const volatile struct prog_stack *stack_prog_attach(int event, enum bpf_prog_type type, int flags);
 
 #endif /* SELFTESTS_UNWIND_STACK_PROG_H */

@@ -12,7 +12,7 @@ struct {
 } stacks SEC(".maps");
 
 __u64 skip;
-/* The next event sets the rest, and clears this. */
+/* The test sets armed.  The next event clears it, and fills in the results below. */
 int armed;
 long size, id, build_id_size;
 __u64 ips[DEPTH];
@@ -26,7 +26,10 @@ static __always_inline int take(void *ctx, int may_sleep)
 		return 0;
 	armed = 0;
 	size = bpf_get_stack(ctx, ips, sizeof(ips), flags);
-	/* It would read build IDs under mmap_lock, which lockdep reports on some file systems. */
+	/*
+	 * A sleepable program would read build IDs under mmap_lock, which lockdep reports on
+	 * some file systems.
+	 */
 	if (may_sleep)
 		return 0;
 	build_id_size = bpf_get_stack(ctx, build_ids, sizeof(build_ids),
@@ -89,7 +92,7 @@ int on_uprobe(void *ctx)
 	return take(ctx, 0);
 }
 
-/* The last trap wins. */
+/* The program stays armed, so the results are those of the last trap. */
 SEC("raw_tp/notifier_run")
 int on_trap(void *ctx)
 {

@@ -48,7 +48,7 @@ static long nr_frames(void)
 	return skel->bss->size / 8;
 }
 
-/* @marks is how many words come before the frames. */
+/* Whether both helpers gave the whole stack, after @marks context markers. */
 static bool both_had_all_after(int marks)
 {
 	__u64 ips[ARRAY_SIZE(skel->bss->ips)] = {};
@@ -150,7 +150,10 @@ TEST_F(helper, samples_own_callchain_is_left_alone)
 }
 
 #ifdef __x86_64__
-/* The first asks for a deferred walk by irq_work.  Until then, each locks a VMA. */
+/*
+ * The first immediate walk asks for a deferred one through irq_work.  Until that has run,
+ * each immediate walk locks a VMA, whose release must not raise irq_work without end.
+ */
 TEST_F(helper, a_walk_does_not_cause_the_next)
 {
 	ATTACH(after_irq_work);
@@ -196,7 +199,7 @@ TEST_F(helper, evicted_table_costs_one_stack_some_frames)
 	EXPECT_EQ((__u64)event.ips[4], skel->bss->ips[2]);
 #endif
 #ifdef __aarch64__
-	/* A frame record does not tell the stack pointer, so only records lead on from it. */
+	/* A frame record does not give the stack pointer, so only more records can follow it. */
 	EXPECT_TRUE(has_none_wrong(&event, skel->bss->ips, 4));
 #else
 	EXPECT_TRUE(has_none_wrong(&event, skel->bss->ips, nr_frames()));
@@ -225,7 +228,7 @@ static void end_the_child(void)
 		_exit(0);
 }
 
-/* s390 marks a page as used by a fault, so a child must take one for each that it inherits. */
+/* s390 tracks a page's use by a fault, so a child must take one for each page that it inherits. */
 TEST_F(helper, stack_that_is_untouched_since_fork)
 {
 	ATTACH(on_getppid);
@@ -300,7 +303,7 @@ TEST_F(helper, switched_off)
 
 static atomic_bool race_over;
 
-/* Locks the VMAs for writing, voids the cache, and takes the table away. */
+/* Keeps locking the VMAs for writing, invalidating the rule cache and evicting the table. */
 static void *disturb(void *arg)
 {
 	int fd = open(beside_program("chain.so"), O_RDONLY);
@@ -331,7 +334,7 @@ TEST_F_TIMEOUT(helper, never_wrong_in_a_race, 120)
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 }
 
-/* It is fixed while there are stack maps, and those of the last test take a while to go. */
+/* The sysctl cannot change while stack maps exist, and the last test's take a while to go. */
 static int set_max_stack(int frames)
 {
 	int err = -EBUSY;
@@ -393,7 +396,7 @@ FIXTURE_TEARDOWN(time_critical)
 
 static long sleeps;
 
-/* Of two calls, the second leaves the difference. */
+/* Called twice, this leaves in sleeps the number of sleeps between the two calls. */
 static void count_sleeps(void)
 {
 	struct rusage usage;
@@ -408,7 +411,7 @@ TEST_F_TIMEOUT(time_critical, never_sleeps_for_a_table, 120)
 	event.after = count_sleeps;
 	event.evict = true;
 
-	/* Someone else must read the table in, so that a later stack is whole all the same. */
+	/* The readahead worker must read the table in, so that a later stack is whole. */
 	for (int i = 0; i < 300; i++) {
 		sleeps = 0;
 		ASSERT_TRUE(cause(&event));

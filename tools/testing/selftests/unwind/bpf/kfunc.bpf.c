@@ -30,7 +30,7 @@ struct {
 } ring SEC(".maps");
 
 __u32 depth;
-/* The next event sets the rest, and clears this. */
+/* The test sets armed.  The next event clears it, and fills in the results below. */
 int armed;
 __s64 cookie, second_cookie, lost;
 
@@ -89,7 +89,7 @@ SEC("tp/syscalls/sys_enter_getppid")
 int on_getppid(void *ctx)
 {
 	request();
-	/* With 0, perf would not see the event. */
+	/* If the program returned 0, perf would not see the event. */
 	return 1;
 }
 
@@ -112,7 +112,7 @@ int request_and_release(void *ctx)
 	return keep(NULL);
 }
 
-/* Takes a struct bpf_unwind_record, in @room bytes from @offset. */
+/* This receives a struct bpf_unwind_record, in @room bytes from @offset. */
 __u64 record[128];
 __u32 room, offset;
 long size;

@@ -161,7 +161,7 @@ TEST_F_TIMEOUT(kfunc, in_nmi_context, TIMEOUT)
 	EXPECT_TRUE(has_arrived());
 }
 
-/* Whether the map with that id comes to be freed. */
+/* Waits for the map with this ID to be freed.  Returns false after 30 seconds. */
 static bool is_freed(__u32 id)
 {
 	for (int i = 0, fd; i < 300; i++) {
@@ -190,14 +190,17 @@ TEST_F_TIMEOUT(kfunc, released_in_nmi_context, TIMEOUT)
 	EXPECT_EQ(-1, run(skel->progs.collect));
 }
 
-/* A child that owes its stack, and sleeps until *@pipe_fd is closed. */
+/* Starts a child that has a pending request, and sleeps until *@pipe_fd is closed. */
 static pid_t start_sleeper(int *pipe_fd)
 {
 	int fds[2], byte;
 	pid_t child = pipe(fds) ? -1 : fork();
 
 	if (!child) {
-		/* It shares nothing of the maps but the program's variables. */
+		/*
+		 * The child must hold no reference to the maps, except to the program's
+		 * variables.
+		 */
 		ring_buffer__free(ring);
 		dup2(fds[0], 0);
 		close_range(3, ~0U, 0);
@@ -263,7 +266,7 @@ static int cause_in_child(void *unused)
 	return !cause(event);
 }
 
-/* The C library has no table, and a bare clone() is the one way to have only its last frame. */
+/* The C library has no table.  In a bare clone(), its only frame is the outermost one. */
 static bool walks_immediately(int frames)
 {
 	static char child_stack[1 << 18] __attribute__((__aligned__(16)));

@@ -8,7 +8,7 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-/* The one thread that is traced */
+/* The one thread that is traced. */
 __u32 tid;
 
 static __always_inline int is_subject(void)

@@ -14,11 +14,11 @@ struct {
 } stacks SEC(".maps");
 
 __u64 page;
-/* Which event to use.  Beside a sample's callchain, the helpers take another path. */
+/* Selects the event.  When the sample has a callchain too, the helpers take another path. */
 int beside_sample;
-/* The first call warms the cache for the second, so each must get its turn. */
+/* Selects which helper runs first, since the first fills the rule cache for the second. */
 int id_first;
-/* The next event sets the rest, and clears this. */
+/* The test sets armed.  The next event clears it, and fills in the results below. */
 int armed;
 long size, id;
 __u64 ips[DEPTH];

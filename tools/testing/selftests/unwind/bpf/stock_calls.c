@@ -6,7 +6,7 @@
 #include "../common.h"
 #include "stock_subject.h"
 
-/* On a page of its own, which can be evicted while the others run. */
+/* Puts a function on a page of its own, which can be evicted while the others run. */
 #define __step	__attribute__((__noipa__, __aligned__(4096)))
 
 static __step void direct(void)
@@ -15,7 +15,7 @@ static __step void direct(void)
 	no_tail_call();
 }
 
-/* Its frame holds an address of code that is no return address. */
+/* This function's frame holds a code address that is no return address. */
 static __step void with_callback(step_t callback)
 {
 	volatile step_t kept = callback;
@@ -42,7 +42,7 @@ static __step void with_signal(step_t handler, bool on_other_stack)
 static void *fault_pc;
 static char *page;
 
-/* Compilers give this no frame, so a chain skips its caller. */
+/* Compilers give a leaf no frame, so a frame-pointer walk skips its caller. */
 static __step void fault_in_leaf(void)
 {
 	store_at(&fault_pc, page);

@@ -18,7 +18,7 @@
 #define MAX_STEPS	16
 #define STACK_SIZE	(64UL << 10)
 #define NR_STACKS	64
-/* For as many signal frames as one stack could be asked to take */
+/* Limits the signal frames to what one stack has room for. */
 #define MAX_SIGNALS	6
 
 #ifndef SS_AUTODISARM
@@ -121,7 +121,7 @@ char *report(void **ips, long nr)
 	return page;
 }
 
-/* Or else one fault would bring back all that was evicted. */
+/* Turns readahead off, or one fault would bring back all that was evicted. */
 static int stop_readahead(struct dl_phdr_info *info, size_t size, void *unused)
 {
 	for (int i = 0; strstr(info->dlpi_name, "/stock-") && i < info->dlpi_phnum; i++) {
@@ -134,7 +134,7 @@ static int stop_readahead(struct dl_phdr_info *info, size_t size, void *unused)
 	return 0;
 }
 
-/* Either may come to lie where the other was. */
+/* Reloads both libraries in a random order, so that either may land where the other was. */
 static void load_libraries(void)
 {
 	int first = random() % 2;

@@ -7,10 +7,10 @@
 
 typedef void (*step_t)(void);
 
-/* Each library has this.  It makes a call of the next kind, and so on to a fault. */
+/* Each library has this function.  It makes calls of random kinds, down to a page fault. */
 void take_step(void);
 
-/* A letter, which is a capital once the stack is deep enough. */
+/* The letter for the next kind of call.  It is a capital once the stack is deep enough. */
 char next_kind(void);
 /* The take_step() of either library. */
 step_t any_library(void);
@@ -21,7 +21,7 @@ void handle_trap(step_t step, bool on_other_stack);
 /* Tells the test of a stack, and waits for it.  Returns the page to fault on. */
 char *report(void **ips, long nr);
 
-/* In stock_switch.S */
+/* Calls @step on the stack whose top is @top.  Defined in stock_switch.S. */
 void call_on_stack(step_t step, char *top);
 /* A signal handler that gives its frame the size of one with an extra context. */
 void widen_frame(void);

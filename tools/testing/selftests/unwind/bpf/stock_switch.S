@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* See stock_subject.h.  The chain leads back to the old stack, and so does the CFI. */
+/* See stock_subject.h.  Both the frame pointers and the CFI lead back to the old stack. */
 #include "../arch.h"
 
 function call_on_stack

@@ -132,7 +132,7 @@ static int take_pages(void)
 	return nr;
 }
 
-/* Leaves out perf's marks, and the zeroes that fill a map's value. */
+/* Copies the frames, without perf's context markers or the zeroes that pad a map's value. */
 static struct frames frames_of(const __u64 *ips, long nr)
 {
 	struct frames frames = {};
@@ -144,7 +144,7 @@ static struct frames frames_of(const __u64 *ips, long nr)
 	return frames;
 }
 
-/* The most frames that are also in @expected, and in the same order. */
+/* The length of the longest common subsequence of @expected and @found. */
 static int count_right(const struct frames *expected, const struct frames *found)
 {
 	static unsigned char most[DEPTH + 1][DEPTH + 1];
@@ -167,7 +167,10 @@ static void print_frames(const char *title, const struct frames *frames)
 	fflush(stdout);
 }
 
-/* Unless @expected is @complete, a frame that it lacks may be right all the same. */
+/*
+ * Compares BPF's frames with perf's.  Unless @expected is @complete, a frame that it lacks
+ * may still be right.
+ */
 static bool is_no_worse(const struct frames *ours, const struct frames *stock,
 			const struct frames *expected, bool complete)
 {
@@ -211,7 +214,7 @@ FIXTURE_VARIANT(stock) {
 	const char *program;
 	/* See take_step() in stock_calls.c. */
 	const char *calls;
-	/* Someone has offered tables for the whole machine, and never answers. */
+	/* If set, there is a machine-wide supplier that never answers. */
 	bool supplier;
 };
 
@@ -263,7 +266,7 @@ TEST_F_TIMEOUT(stock, bpf_is_no_worse_than_perf, 900)
 		expected = next;
 		if (random() % 4)
 			evictions += take_pages();
-		/* This voids the rules that are cached. */
+		/* Writing this sysctl invalidates the rule cache. */
 		if (random() % 2)
 			ASSERT_EQ(0, write_sysctl("unwind_user_discovery", 1));
 		skel->bss->beside_sample = random() % 2;
@@ -271,7 +274,7 @@ TEST_F_TIMEOUT(stock, bpf_is_no_worse_than_perf, 900)
 		skel->bss->armed = 1;
 		ASSERT_EQ(1, write(to_subject, &change_mappings, 1));
 		ASSERT_TRUE(read_expected(&next));
-		/* Or else the runtime itself has lost its way. */
+		/* If the outermost frame changes, the subject's own unwinder has failed. */
 		ASSERT_EQ(expected.ips[expected.nr - 1], next.ips[next.nr - 1]);
 
 		ASSERT_EQ(0, skel->bss->armed);
@@ -296,7 +299,10 @@ TEST_F_TIMEOUT(stock, bpf_is_no_worse_than_perf, 900)
 	TH_LOG("of %d frames, perf has %d and BPF %d", frames, stock_right, right);
 	ASSERT_EQ(0, failures);
 
-	/* Or else nothing was tested.  But Go keeps no back chain. */
+	/*
+	 * Make sure that the test had an effect.  On s390x, perf's walk finds nothing in Go
+	 * code.
+	 */
 	EXPECT_LT(ROUNDS / 4, evictions);
 	if (in_c || HAS_FRAME_POINTERS)
 		EXPECT_LT(2 * ROUNDS, stock_right);

@@ -46,7 +46,7 @@ bool load_library(const char *name)
 	const char *path = beside_program(name);
 	void *library = dlopen(path, RTLD_NOW), *ip;
 
-	/* The first call loads a library too. */
+	/* The first backtrace() loads libgcc, so get that done before any test. */
 	backtrace(&ip, 1);
 	close(read_all("/proc/self/exe"));
 	library_fd = read_all(path);
@@ -81,7 +81,7 @@ static bool in_libc(const void *ip)
 	return dladdr(ip, &info) && strstr(info.dli_fname, "/libc.so");
 }
 
-/* It has a frame pointer, as it would in a program that is built with them. */
+/* This function has a frame pointer, as it would in a program that is built with them. */
 static __frame __with_fp int make_call(void)
 {
 	struct event *event = current;

@@ -29,16 +29,19 @@ struct event {
 
 /* Loads a build of chain.c, and reads it and this program into memory. */
 bool load_library(const char *name);
-/* Makes the call, under the library's frames.  False if the table would not go. */
+/* Makes the system call under the library's frames.  Returns false if an eviction failed. */
 bool cause(struct event *event);
-/* The same, under that many more frames. */
+/* Like cause(), under @frames more frames. */
 bool cause_below(struct event *event, int frames);
-/* Called at the last moment, for uprobes.  Its stack differs only in the first two frames. */
+/*
+ * A place for uprobes, called just before the system call.  Its stack differs from the
+ * event's only in the first two frames.
+ */
 void probed(void);
 
-/* Each of these prints both stacks if it is false. */
+/* Whether @ips starts with all the frames of @event.  If not, this prints both stacks. */
 bool has_all(const struct event *event, const __u64 *ips, long nr);
-/* A walk by frame pointers may skip frames, but gives none that is not there. */
+/* Like has_all(), but frames may be missing, as they are from a frame-pointer walk. */
 bool has_none_wrong(const struct event *event, const __u64 *ips, long nr);
 
 /* Makes @event one in which a perf event fires: in NMI context on x86, else in a page fault. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The cache as it grows, and past its limits.  The code is generated: chains of functions
- * with frames of many sizes, so that a rule for the wrong address shows.
+ * The rule cache as it grows, and past its limits.  The code is generated: chains of
+ * functions with frames of many sizes, so that a rule for the wrong address shows.
  */
 #include <limits.h>
 #include <pthread.h>
@@ -28,7 +28,10 @@ static __u8 *func_at(int chain, int index)
 	return text + 2 * PAGE * chain + CODE_SLOT * index;
 }
 
-/* Makes and registers @nr chains of @length functions.  With @apart each is a mapping. */
+/*
+ * Generates and registers @nr chains of @length functions.  With @apart, each chain is a
+ * mapping of its own.
+ */
 static int generate(int nr, int length, bool apart)
 {
 	size_t size = 2 * PAGE * nr, room = ((32 * nr * length) | (PAGE - 1)) + 1;
@@ -84,7 +87,7 @@ static __frame bool walk_chains(struct walker *w, int nr, int length)
 
 static struct walker walker;
 
-/* How many rules a pass had to look up; -1 if a stack was wrong. */
+/* Walks every chain.  Returns how many rules were not cached, or -1 if a stack was wrong. */
 static long searches_in_pass(int nr, int length)
 {
 	long before = read_counter("searches");
@@ -92,7 +95,10 @@ static long searches_in_pass(int nr, int length)
 	return walk_chains(&walker, nr, length) ? read_counter("searches") - before : -1;
 }
 
-/* The cache is replaced between walks, so a pass that fills it leaves some out. */
+/*
+ * Whether 99% of the rules end up cached.  The cache grows only between walks, so that takes
+ * several passes.
+ */
 static bool settles(int nr, int length)
 {
 	long searches = LONG_MAX;
@@ -115,7 +121,7 @@ static long kernel_memory(void)
 	return bytes;
 }
 
-/* A cache that was replaced stays for a grace period. */
+/* Waits for the cgroup's kernel memory to be in range, since an old cache is freed through RCU. */
 static bool memory_settles_in(long least, long most)
 {
 	for (int i = 0; i < 100 && (kernel_memory() < least || kernel_memory() > most); i++)
@@ -158,7 +164,7 @@ TEST_F_TIMEOUT(cache, more_rules_than_it_holds, 120)
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
 	EXPECT_TRUE(walk_chains(&walker, nr, CHAIN));
 	EXPECT_TRUE(memory_settles_in(0, MAX_MEMORY));
-	/* What is in use now takes the place of what was. */
+	/* The rules that are in use now replace the old ones. */
 	EXPECT_TRUE(settles(10, CHAIN));
 }
 
@@ -188,7 +194,7 @@ TEST_F(cache, no_memory_for_the_cache)
 	ASSERT_EQ(0, generate(64, CHAIN, false));
 	ASSERT_TRUE(walk_chains(&walker, 1, CHAIN));
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
-	/* The rules would take twice that. */
+	/* The rules would need twice this much memory. */
 	sprintf(limit, "%d", 64 * CHAIN * 32);
 	ASSERT_EQ(0, write_file(CGROUP "/memory.max", limit));
 	EXPECT_TRUE(walk_chains(&walker, 64, CHAIN));

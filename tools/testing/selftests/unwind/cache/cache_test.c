@@ -41,7 +41,7 @@ static int protect_table(int prot)
 	return mprotect(jit_table_pages(&jit), 2 * PAGE, prot);
 }
 
-/* A table that ends every stack at @text. */
+/* Writes a table that ends every stack at @text. */
 static size_t write_outermost(__u8 *table, __u8 *text)
 {
 	const struct sf_func func = { text - table, PAGE, SF_ROWS(SF_OUTERMOST(0)) };
@@ -49,7 +49,7 @@ static size_t write_outermost(__u8 *table, __u8 *text)
 	return sf_build(table, 128, &(struct sf_format) { .version = 3 }, &func, 1);
 }
 
-/* The middle function of jit is cached. */
+/* Each test starts with the rule for the middle function of jit in the cache. */
 FIXTURE(registered) {
 	__u8 *func;
 };
@@ -142,7 +142,7 @@ TEST_F(registered, file_of_both_is_written)
 	EXPECT_TRUE(stops_in(self->func, UNWIND_USER_END_BAD_TABLE));
 }
 
-/* This leaves the file's times as they were. */
+/* A write through a mapping leaves the file's timestamps as they were. */
 TEST_F(registered, file_of_both_is_written_through_a_mapping)
 {
 	size_t offset = jit.table - jit.text;

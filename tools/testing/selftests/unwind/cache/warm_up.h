@@ -10,7 +10,10 @@
 #define RW	(PROT_READ | PROT_WRITE)
 #define RX	(PROT_READ | PROT_EXEC)
 
-/* Walks until that needs no table.  A file that was just written is not cached. */
+/*
+ * Repeats @walk until it searches no table.  One walk may not be enough, since the rules of
+ * a file that was just written are not cached.
+ */
 static inline bool warm_up(bool (*walk)(void *func), void *func)
 {
 	for (int i = 0; i < 100; i++) {

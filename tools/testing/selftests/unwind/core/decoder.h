@@ -24,7 +24,7 @@
 #define OUTERMOST	"outermost"
 #define RA		" ra=[cfa-8]"
 
-/* The table under test.  Its last byte is the last before a guard page. */
+/* The table under test.  A guard page follows its last byte. */
 static struct {
 	__u8		*bytes;
 	size_t		size;
@@ -43,7 +43,7 @@ static size_t built_size;
 
 static inline int read_input(struct sframe_table *table, void *dst, u64 offset, size_t len)
 {
-	/* This also catches what would jump over the guard page. */
+	/* Checking the bounds also catches a read that would jump over the guard page. */
 	if (offset > input.size || len > input.size - offset) {
 		ksft_print_msg("read %zu bytes at %zu of %zu\n", len, (size_t)offset, input.size);
 		abort();
@@ -56,7 +56,7 @@ static inline int read_input(struct sframe_table *table, void *dst, u64 offset, 
 	return 0;
 }
 
-/* Makes the first @size bytes of what was built the input. */
+/* Makes the first @size bytes of the table that was built the decoder's input. */
 static inline void load(size_t size)
 {
 	static __u8 *area;
@@ -70,7 +70,7 @@ static inline void load(size_t size)
 	input.size = size;
 }
 
-/* On any machine, unless a test says otherwise. */
+/* The tests use the x86-64 ABI on any machine, unless they set another. */
 static struct sframe_abi abi = SFRAME_ABI_X86_64;
 
 static inline void build(const struct sf_format *format, const struct sf_func *funcs,
@@ -136,7 +136,7 @@ static inline const char *rule_at(__s64 pc)
 	return text;
 }
 
-/* The rule of SF_SP(start, @offset) */
+/* The text of the rule that SF_SP(start, @offset) must give. */
 static inline const char *sp_rule(int offset)
 {
 	static char text[64];
@@ -151,7 +151,7 @@ FIXTURE_TEARDOWN(format) {}
 
 FIXTURE_VARIANT(format) {
 	struct sf_format	is;
-	/* GNU ld's table for "push %rbp; mov %rsp,%rbp; pop %rbp; ret" */
+	/* GNU ld's header and FDE for "push %rbp; mov %rsp,%rbp; pop %rbp; ret". */
 	const char		*header;
 	const char		*fde;
 };
@@ -185,7 +185,10 @@ FIXTURE_VARIANT_ADD(format, v3) {
 
 static const struct sf_format v3 = { 3, true };
 
-/* Every shape of the search: on both sides of the table, with and without gaps. */
+/*
+ * Looks up every address in tables of 0 to 20 functions, which lie on both sides of the
+ * table, with and without gaps.
+ */
 static inline void search_many_functions(struct __test_metadata *_metadata,
 					 const struct sf_format *format)
 {
@@ -247,7 +250,7 @@ static inline void expect_rules(struct __test_metadata *_metadata, const struct 
 #define EXPECT_RULES(format, flexible, ...) \
 	expect_rules(_metadata, format, flexible, (struct row_case[]) { __VA_ARGS__, {} })
 
-/* Some of everything, to be damaged.  It covers 0 to SAMPLE_END, with a hole. */
+/* The sample table has every kind of function.  It covers 0 to SAMPLE_END, with a hole. */
 #define SAMPLE_END	128
 
 static inline void build_sample(const struct sf_format *format)
@@ -299,7 +302,7 @@ static inline bool survives(__s64 pc, struct outcomes *seen)
 	seen->rules += !err;
 	seen->holes += err == -ENOENT;
 	seen->errors += err == -EINVAL;
-	/* Each read makes progress, so there cannot be more of them than bytes. */
+	/* Each read makes progress, so there cannot be more reads than bytes. */
 	return input.reads <= input.size &&
 	       (err ? err == -ENOENT || err == -EINVAL : is_safe_rule(&rule));
 }
@@ -339,7 +342,7 @@ static inline void fuzz(struct __test_metadata *_metadata)
 		ASSERT_TRUE(survives(nrand48(seed) % SAMPLE_END, &seen))
 			TH_LOG("round %d", round);
 	}
-	/* Damage that always or never reached the rows would show little. */
+	/* The test would show little if the damage always or never reached the rows. */
 	EXPECT_GT(seen.rules, ROUNDS / 20);
 	EXPECT_GT(seen.holes, ROUNDS / 20);
 	EXPECT_GT(seen.errors, ROUNDS / 20);

@@ -35,7 +35,7 @@ TEST_F(format, same_as_binutils)
 	EXPECT_STREQ(NO_RULE, rule_at(BINUTILS_START + 6));
 }
 
-/* Starts are unsigned and words are signed, up to the limits of each size. */
+/* A row's start is unsigned and its words are signed, up to the limits of each size. */
 TEST_F(format, field_sizes)
 {
 	unsigned int start_bytes, word_bytes;
@@ -85,7 +85,7 @@ TEST_F(format, far_addresses)
 	EXPECT_STREQ(NO_RULE, rule_at(INT64_MAX));
 }
 
-/* The linker may sort them before or after the function at the same address. */
+/* The linker may sort an empty function before or after another at the same address. */
 TEST_F(format, empty_functions)
 {
 	BUILD(&variant->is, { 0, 0 }, { 0, 8, SF_ROWS(SF_SP(0, 8)) },
@@ -164,7 +164,7 @@ TEST_F(format, plt)
 	int i, offset, period;
 
 	for (i = 0; i < ARRAY_SIZE(repeats); i++) {
-		/* Version 1 has no field for it. */
+		/* Version 1 has no field for the size of an entry, which is always 16. */
 		period = variant->is.version == 1 ? 16 : repeats[i];
 		BUILD(&variant->is, { 100, 96, SF_ROWS(SF_SP(0, 8), SF_SP(5, 16)),
 		      .repeats = true, .repeat = repeats[i] });
@@ -201,7 +201,10 @@ TEST_F(format, signal_frame)
 	BUILD(&variant->is, { 0, 8, SF_ROWS(SF_SP(0, 8)), .signal = true },
 	      { 8, 8, .signal = true });
 	EXPECT_STREQ(variant->is.version == 3 ? "r7+8" RA " signal" : "r7+8" RA, rule_at(0));
-	/* The assembler could not express the rules; there is a caller all the same. */
+	/*
+	 * A signal frame with no rows is one that the assembler could not express.  It is
+	 * not the outermost frame.
+	 */
 	EXPECT_STREQ(NO_RULE, rule_at(8));
 }
 
@@ -223,7 +226,7 @@ TEST_F(format, bad_header)
 		{ SF_AUX_LEN, 1, MALFORMED },
 	};
 	static const int sizes[] = { SF_NR_FDES, SF_FRE_LEN, SF_FDE_OFFSET, SF_FRE_OFFSET };
-	/* In 32 bits, each wraps to little in a sum or when scaled by an FDE's size. */
+	/* In 32 bits, each of these wraps to a small number in a sum or times an FDE's size. */
 	static const __u32 huge[] = { UINT32_MAX, 0x10000000, 0x0ccccccd, 0x0f0f0f10 };
 	int i, j;
 
@@ -261,7 +264,7 @@ TEST_F(format, bad_rows)
 	EXPECT_STREQ(MALFORMED, rule_at(23));
 	EXPECT_STREQ(MALFORMED, rule_at(31));
 	EXPECT_STREQ(MALFORMED, rule_at(39));
-	/* They spoil only their own functions. */
+	/* Bad rows spoil only their own function. */
 	EXPECT_STREQ(sp_rule(8), rule_at(47));
 }
 
@@ -285,7 +288,7 @@ TEST(v3_need_not_be_pc_relative)
 TEST(v3_unknown_function_type)
 {
 	BUILD(&v3, { 0, 8, SF_ROWS(SF_SP(0, 8)) });
-	/* After the one FDE, the count of rows and the info byte */
+	/* The type follows the one FDE, the count of rows and the info byte. */
 	input.bytes[SF_HEADER_SIZE + 16 + 3] = 2;
 	EXPECT_STREQ(MALFORMED, rule_at(0));
 }
@@ -293,7 +296,7 @@ TEST(v3_unknown_function_type)
 TEST(flexible_rows)
 {
 	static const struct row_case cases[] = {
-		/* What gas makes of gcc's stack realignment, and of vfork() */
+		/* These rows are what gas makes of gcc's stack realignment, and of vfork(). */
 		{ SF_FLEX(0, 0x39, 8), "r7+8" RA },
 		{ SF_FLEX(0, 0x51, 0), "r10+0" RA },
 		{ SF_FLEX(0, 0x33, -8, 0, 0x33, 0), "[r6-8]" RA " r6=[r6+0]" },
@@ -305,7 +308,7 @@ TEST(flexible_rows)
 		{ SF_FLEX(0, 0x39, 40, 0x02, 0), "r7+40 ra=[cfa+0]" },
 		{ SF_SP(0, 0x31, 16), "r6+16" RA },
 		{ SF_OUTERMOST(0), OUTERMOST },
-		/* No CFA, one that rests on itself, missing offsets, and words left over */
+		/* No CFA, a CFA that is based on itself, missing offsets, and words left over. */
 		{ SF_FLEX(0, 0, 0x02, -8), MALFORMED },
 		{ SF_FLEX(0, 0x02, 8), MALFORMED },
 		{ SF_FLEX(0, 0x39), MALFORMED },
@@ -324,7 +327,7 @@ TEST(flexible_rows)
 		}
 	}
 
-	/* Registers 33 and 263; the latter would be rsp if it were cut to a byte. */
+	/* Registers 33 and 263 do not exist.  Cut to a byte, 263 would be rsp. */
 	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x109, 8), SF_FLEX(1, 0x839, 8)),
 	      .word_bytes = 2, .flexible = true }, { 8, 8, .flexible = true });
 	EXPECT_STREQ(MALFORMED, rule_at(0));
@@ -345,7 +348,7 @@ TEST_F(format, every_truncation)
 	}
 }
 
-/* With a header that owns up to it, each rule is either the true one or refused. */
+/* If the header admits that the rows are cut short, each rule is either right or refused. */
 TEST_F(format, every_truncation_of_the_rows)
 {
 	static char whole[SAMPLE_END][64];

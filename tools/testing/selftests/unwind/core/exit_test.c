@@ -24,7 +24,7 @@ FIXTURE_SETUP(exiting)
 
 FIXTURE_TEARDOWN(exiting) {}
 
-/* This comes after the address space has gone.  */
+/* Samples exit_files(), which runs after the task's address space has gone. */
 static int record_late_exit(int cpu)
 {
 	attr_init(&attr, pmu_type("kprobe"), 0);

@@ -60,7 +60,7 @@ bool step(pid_t child, struct regs *before)
 	if (get_regs(child, before) || ptrace(PTRACE_SINGLESTEP, child, 0, 0) ||
 	    waitpid(child, NULL, 0) != child)
 		return false;
-	/* Not by way of the samples: a child that is preempted often has some after its stack. */
+	/* Ignore the samples: a child that is often preempted has some after its stack. */
 	while (!found && (header = recorder_next(&rec)))
 		found = !parse_stack(header, &stack) && stack.nr &&
 			stack.ips[0] == before->word[REGS_PC];
@@ -81,7 +81,7 @@ pid_t start_stepping(void *fn, long a, void *b)
 	}
 
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
-	/* Short of the C library, which may have no table. */
+	/* Stop short of the C library, which may have no table. */
 	attr.sample_max_stack = 4;
 	if (waitpid(child, NULL, 0) != child || recorder_open(&rec, &attr, child, -1) ||
 	    ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_EXITKILL))

@@ -13,7 +13,7 @@
 FIXTURE(signal) {};
 
 FIXTURE_VARIANT(signal) {
-	int	stack_side;	/* of the alternate stack, if not 0 */
+	int	stack_side;	/* where the alternate stack is, if not 0 */
 	bool	bare;
 };
 
@@ -29,7 +29,7 @@ FIXTURE_SETUP(signal)
 
 FIXTURE_TEARDOWN(signal) {}
 
-/* @above is a stack in the caller's frame. */
+/* Installs @fn for SIGTRAP. @above is room for a signal stack in the caller's frame. */
 static int install(const FIXTURE_VARIANT(signal) *variant, void *fn, char *above)
 {
 	static char below[STACK_SIZE];
@@ -119,7 +119,7 @@ TEST(no_guess_past_a_fibers_entry)
 }
 #endif /* HAS_FRAME_POINTERS */
 
-/* The table there is for the parent, and would find a caller on the new stack. */
+/* The rule after clone() is for the parent, and would find a caller on the new stack. */
 TEST(new_thread_has_no_caller)
 {
 	static void *memory[512] __attribute__((__aligned__(16)));

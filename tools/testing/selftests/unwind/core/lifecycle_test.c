@@ -31,7 +31,7 @@ FIXTURE_TEARDOWN(task)
 		EXPECT_EQ(0, swap_off());
 }
 
-/* The old program's stack is the last that the event gets. */
+/* A set-user-ID exec ends the event, whose last stack is that of the old program. */
 TEST_F(task, set_user_id_exec)
 {
 	static const char * const argv[] = { "program", AS_ROOT, NULL };
@@ -64,7 +64,7 @@ TEST_F(task, set_user_id_exec)
 	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
-/* It fails when the child has been copied, with its parent's request in it. */
+/* This clone3() fails only after the task has been copied, with its pending request. */
 TEST_F(task, fork_that_fails)
 {
 	struct clone_args args = { .flags = CLONE_PIDFD, .pidfd = 1, .exit_signal = SIGCHLD };
@@ -72,7 +72,7 @@ TEST_F(task, fork_that_fails)
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
 	ASSERT_LE(0, recorder_add_tracepoint(&rec, "syscalls/sys_enter_clone3", NULL, 0));
 
-	/* So that the parent has a buffer, which the child must not free. */
+	/* Give the parent a stack buffer, which the failed child must not free. */
 	deep_trigger(expected, 5);
 	for (int i = 1; i <= 3; i++) {
 		ASSERT_EQ(-EFAULT,
@@ -83,7 +83,7 @@ TEST_F(task, fork_that_fails)
 	}
 }
 
-/* With no handler to run, the kernel only moves the pc back. */
+/* With no handler to run, the kernel restarts the call by moving the pc back. */
 TEST_F(task, system_call_that_is_restarted)
 {
 	int fd;
@@ -102,7 +102,7 @@ TEST_F(task, system_call_that_is_restarted)
 		const struct stack *stack = stack_of(&seen, i);
 
 		ASSERT_NE(NULL, stack);
-		/* arm64 has done that by the time of the walk. */
+		/* arm64 has already moved the pc back by the time of the walk. */
 		EXPECT_GE(SYSCALL_SIZE, (__u64)expected->ips[0] - stack->ips[0]);
 		ASSERT_LE(expected->nr, stack->nr);
 		EXPECT_EQ(0, memcmp(stack->ips + 1, expected->ips + 1,
@@ -110,7 +110,7 @@ TEST_F(task, system_call_that_is_restarted)
 	}
 }
 
-/* Some architectures note the use of a page with a fault, which a dying task may not take. */
+/* Some architectures track a page's use by a fault, which a dying task may not take. */
 TEST_F(task, dying_on_a_stack_that_looks_unused)
 {
 	char path[64];
@@ -142,7 +142,7 @@ TEST_F_TIMEOUT(task, stack_in_swap, 240)
 	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
-/* Each verdict on a system call.  The filter comes before the tracepoints of the call. */
+/* A variant for each seccomp verdict.  The filter runs before the system call's tracepoints. */
 FIXTURE(seccomp) {};
 FIXTURE_SETUP(seccomp) {}
 FIXTURE_TEARDOWN(seccomp) {}

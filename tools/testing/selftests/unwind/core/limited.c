@@ -10,7 +10,7 @@
 
 #include "limited.h"
 
-/* From the linker */
+/* Defined by the linker. */
 extern char __ehdr_start[];
 
 struct perf_event_attr attr;
@@ -44,7 +44,7 @@ int limits_teardown(void)
 
 static const struct sf_format version_2 = { .version = 2 };
 
-/* One page.  Further program headers follow the two that count. */
+/* The first page of a library.  Any further program headers follow the two real ones. */
 struct image {
 	Elf64_Ehdr	ehdr;
 	char		code[CODE_SLOT];

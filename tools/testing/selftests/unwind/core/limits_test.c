@@ -23,7 +23,7 @@ FIXTURE_TEARDOWN(limit)
 	rmdir(FULL_CGROUP);
 }
 
-/* How many frames the caller's stack has without deep_trigger()'s depth depends on libc. */
+/* Takes a stack with @depth extra frames.  The number of other frames depends on libc. */
 static __frame int sample_below(int depth)
 {
 	deep_trigger(expected, depth);
@@ -69,7 +69,10 @@ TEST_F(limit, least_depth_setting)
 	EXPECT_TRUE(ends_after(&stack, expected, 1, UNWIND_USER_END_DEPTH));
 }
 
-/* Nothing else may need memory meanwhile, or the task would be killed for it. */
+/*
+ * Takes a sample inside a cgroup that has no memory left.  Nothing but the walk may allocate
+ * meanwhile, or the task would be killed.
+ */
 static __frame int sample_without_memory(int depth)
 {
 	int in = open(FULL_CGROUP "/cgroup.procs", O_WRONLY);
@@ -88,7 +91,7 @@ TEST_F(limit, no_memory_for_the_stack)
 	deep_trigger(expected, 1000);
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 
-	/* The sample has been promised a record. */
+	/* A sample with a cookie must get a record, even an empty one. */
 	ASSERT_EQ(0, sample_without_memory(0));
 	EXPECT_EQ(0, stack.nr);
 	EXPECT_EQ(UNWIND_USER_END_RESOURCES, stack.status);
@@ -119,11 +122,11 @@ TEST_F(limit, program_headers)
 	EXPECT_TRUE(ends_after(&stack, expected, 1, UNWIND_USER_END_NO_TABLE));
 }
 
-/* Each header in a hole is one wait. */
+/* Each program header in a hole of the file costs the walk one wait. */
 TEST_F(limit, waits_for_pages)
 {
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
-	/* After this, the program's own table needs none. */
+	/* After this walk, the program's own table needs no wait. */
 	ASSERT_EQ(0, sample_library(2, false));
 
 	ASSERT_EQ(0, sample_library(2 + 1024, true));

@@ -30,7 +30,7 @@ FIXTURE_SETUP(cgroup)
 {
 	self->cpu = allowed_cpu(0);
 	ASSERT_EQ(0, move_to_cpu(self->cpu));
-	/* New cgroups get the implicit perf_event controller only once some other is on. */
+	/* A new cgroup gets the implicit perf_event controller only once another is enabled. */
 	ASSERT_GT(dprintf(open(ROOT "/cgroup.subtree_control", O_WRONLY), "+memory"), 0);
 	ASSERT_TRUE(!mkdir(CGROUP, 0755) || errno == EEXIST);
 }
@@ -67,7 +67,7 @@ TEST_F(cgroup, only_its_own_threads)
 	EXPECT_TRUE(is_whole(&seen.stacks[0], &expected));
 }
 
-/* The system call that is sampled is the one that takes the thread out. */
+/* The sampled system call is the one that moves the thread out of the cgroup. */
 TEST_F(cgroup, thread_leaves_before_the_walk)
 {
 	ASSERT_TRUE(join(CGROUP "/cgroup.procs"));

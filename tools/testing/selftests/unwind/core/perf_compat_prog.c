@@ -17,7 +17,10 @@
 
 static void *frames[8];
 
-/* The kernel's own trampolines, in the vDSO, are one for each kind of handler. */
+/*
+ * Installs a handler with no restorer, so the vDSO's trampoline for that kind of handler is
+ * used.
+ */
 static void handle(int sig, void (*handler)(void), int flags)
 {
 	const long action[5] = { (long)handler, flags };

@@ -41,7 +41,7 @@ static unsigned long pc_of(int index)
 	return stack && stack->nr ? stack->ips[0] : 0;
 }
 
-/* Forgets all that has been recorded but for the last sample, which becomes sample 0. */
+/* Drops every record except the last sample, which becomes sample 0. */
 static int keep_last_sample(void)
 {
 	const struct perf_event_header *header;
@@ -53,7 +53,10 @@ static int keep_last_sample(void)
 	return seen.nr_samples ? 0 : -ENODATA;
 }
 
-/* The registers are the same each time.  There are enough to use up a task's batch. */
+/*
+ * The registers are the same at each sample, and there are enough samples to use up a task's
+ * batch of cookies.
+ */
 TEST_F_TIMEOUT(cookie, never_repeats, 120)
 {
 	static __u64 cookies[2][1100];
@@ -89,7 +92,10 @@ TEST_F_TIMEOUT(cookie, never_repeats, 120)
 	}
 }
 
-/* From a plain counter, the difference would be how many others were traced in between. */
+/*
+ * If cookies came from a plain counter, their difference would reveal how many other tasks
+ * were traced in between.
+ */
 TEST_F(cookie, hides_how_much_others_trace)
 {
 	static struct stack stack;
@@ -127,7 +133,7 @@ TEST_F(cookie, exit)
 	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
-/* The stop for a ptracer switches context after the exit has begun. */
+/* The ptrace stop causes a context switch, and so a sample, after the exit has begun. */
 TEST_F(cookie, sample_during_exit)
 {
 	pid_t child = fork_stopped();
@@ -158,7 +164,7 @@ static void *exec_self(void *arg)
 	_exit(deep_syscall(expected, 5, SYS_execve, (long)"/proc/self/exe", (long)argv, 0, 0));
 }
 
-/* The task gets its new name when the old program has gone. */
+/* exec renames the task when the old program has gone and the new one is not yet loaded. */
 TEST_F(cookie, between_two_programs)
 {
 	pid_t child = fork_stopped();
@@ -254,11 +260,11 @@ TEST_F(cookie, signal_delivery)
 
 TEST_F(cookie, sigreturn)
 {
-	/* Without this flag, s390x has another system call. */
+	/* Without SA_SIGINFO, s390x would return by sigreturn and not by rt_sigreturn. */
 	sigaction(SIGUSR1, &(struct sigaction) { .sa_handler = handler, .sa_flags = SA_SIGINFO },
 		  NULL);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_rt_sigreturn", 0, -1));
-	/* Restoring the registers also wipes the number of the system call, to some kind of -1. */
+	/* Restoring the registers also sets the system call's number to -1. */
 	ASSERT_GE(recorder_add_tracepoint(&rec, "raw_syscalls/sys_exit", "id & 0x80000000", 0), 0);
 	ASSERT_EQ(0, deep_syscall(expected, 5, SYS_tkill, gettid(), SIGUSR1, 0, 0));
 
@@ -273,7 +279,7 @@ TEST_F(cookie, sigreturn)
 #define QUOTE(text)	#text
 #define STRING(macro)	QUOTE(macro)
 
-/* The fault's signal aborts the critical section. */
+/* Faults in an rseq critical section, which the fault's signal then aborts. */
 static __frame void trap_in_rseq(void)
 {
 	struct rseq *area = __builtin_thread_pointer() + __rseq_offset;
@@ -299,7 +305,10 @@ TEST_F(cookie, rseq_abort)
 	signal(SIGSEGV, handler);
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "rseq/rseq_ip_fixup", 0, -1));
 
-	/* Preemption can abort it too, before the trap. */
+	/*
+	 * Preemption can abort the section before the fault, so repeat until the handler has
+	 * run.
+	 */
 	while (!restorer)
 		trap_in_rseq();
 	ASSERT_EQ(0, history_read(&seen, &rec));
@@ -317,7 +326,7 @@ static __frame void probed(void)
 		     : [word] "=&r" (word), [pc] "=m" (expected->ips[0]) : : "cc");
 }
 
-/* From the linker */
+/* Defined by the linker. */
 extern char __ehdr_start[];
 
 TEST_F(cookie, uprobe_single_step)
@@ -456,7 +465,7 @@ TEST_F(sleeper, outlives_the_event_that_asked)
 	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
 }
 
-/* Work that posed as a signal would end these with EINTR: they are never restarted. */
+/* If the pending walk looked like a signal, these calls would end with EINTR. */
 TEST_F(cookie, sleep_is_not_interrupted)
 {
 	struct timespec time = { .tv_nsec = 20 * 1000 * 1000 };
@@ -484,7 +493,7 @@ TEST_F(cookie, sleep_is_not_interrupted)
 	}
 }
 
-/* Writing the record is itself sampled, and so asks for the record again. */
+/* A kprobe samples the writing of each record, and so asks for the record again. */
 TEST_F(cookie, sampled_deliveries_do_not_loop)
 {
 	long walks;

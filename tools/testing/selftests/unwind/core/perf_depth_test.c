@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How deep a deferred stack goes, and how deep the walk goes that stands in for it. */
+/* How deep a deferred stack goes, and how deep perf's own walk goes if a request is refused. */
 #include <errno.h>
 
 #include "../../kselftest_harness.h"
@@ -10,7 +10,7 @@
 #define MAX_STACK	"perf_event_max_stack"
 #define MAX_CONTEXTS	"perf_event_max_contexts_per_stack"
 
-/* The most tracers that can ask for one cookie */
+/* The most tracers that can ask for one cookie. */
 #define MAX_TRACERS	16
 
 static struct perf_event_attr attr;
@@ -66,7 +66,7 @@ TEST_F(depth, one_frame)
 	EXPECT_TRUE(is_cut_at(1));
 }
 
-/* With the status and the longest sample_id */
+/* The deepest stack must fit even with the status word and the longest sample_id. */
 TEST_F(depth, the_most_fits_in_a_record)
 {
 	const struct perf_event_header *header;
@@ -113,7 +113,7 @@ TEST_F(depth, administrators_cap)
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 	EXPECT_TRUE(is_cut_at(50));
 
-	/* It also binds the events that are open. */
+	/* The limit also applies to events that are already open. */
 	ASSERT_EQ(0, write_sysctl(CAP, 20));
 	EXPECT_TRUE(is_cut_at(20));
 }
@@ -132,7 +132,7 @@ TEST_F(depth, each_ring_buffer_has_its_own)
 	EXPECT_TRUE(ends_after(&stack, &expected, 15, UNWIND_USER_END_DEPTH));
 }
 
-/* The immediate walk needs frame pointers, and asking for one makes gcc keep it. */
+/* perf's own walk needs frame pointers, and __builtin_frame_address() makes gcc keep one. */
 static __frame void trigger_with_frame_pointers(int depth)
 {
 	if (depth) {
@@ -179,7 +179,7 @@ TEST_F_TIMEOUT(depth, refused_request_stays_within_max_stack, 120)
 	attr.sample_max_stack = MAX_DEPTH;
 	for (i = 0; i < ARRAY_SIZE(recs); i++)
 		ASSERT_EQ(0, recorder_open_foreign(&recs[i], &attr, 0));
-	/* Deep enough to run off the end of the buffers of all four contexts */
+	/* This is deep enough to overrun the callchain buffers of all four contexts. */
 	trigger_with_frame_pointers(8 * self->max_stack);
 	EXPECT_EQ(refusals + 1, read_counter("refusals"));
 
@@ -197,7 +197,7 @@ TEST_F_TIMEOUT(depth, refused_request_stays_within_max_stack, 120)
 	EXPECT_EQ(1, refused);
 }
 
-/* The marker and the cookie take one each, and the kernel's half another. */
+/* The marker and the cookie each count as a context, and so does the kernel's half. */
 TEST_F_TIMEOUT(depth, few_contexts, 120)
 {
 	struct sample sample;

@@ -107,7 +107,7 @@ TEST(later_attr_bits_are_not_taken)
 	EXPECT_EQ(-EINVAL, event_open(&attr, 0, -1));
 }
 
-/* The record after the next one, as words; the first is the header. */
+/* Skips one record, and returns the next as words, of which the first is the header. */
 static const __u64 *next_but_one(size_t *words)
 {
 	const struct perf_event_header *header = recorder_next(&rec) ? recorder_next(&rec) : NULL;
@@ -126,7 +126,7 @@ TEST(status_trailer)
 	attr.sample_max_stack = 4;
 	ASSERT_EQ(0, recorder_map(&rec, event_open(&attr, 0, -1)));
 
-	/* There is none until it is asked for, and a failed request changes nothing. */
+	/* There is no status until it is asked for, and a failed ioctl changes nothing. */
 	EXPECT_EQ(-1, ioctl(rec.fd, 0x2453, 3UL));
 	EXPECT_EQ(EINVAL, errno);
 	EXPECT_EQ(-1, ioctl(rec.fd, 0x2453, 1UL << 32));
@@ -157,7 +157,7 @@ TEST(status_needs_defer_output)
 	EXPECT_EQ(EINVAL, errno);
 }
 
-/* Each faults at its first use. */
+/* Maps @nr pages, each of which faults at its first use. */
 static char *fresh_pages(int nr)
 {
 	size_t size = nr * getpagesize();
@@ -277,7 +277,7 @@ TEST_F(scope, one_event)
 	check_scope(_metadata, &rec, variant->sees_others);
 }
 
-/* As the perf tool does it */
+/* The perf tool asks with its sampling events, and receives with a dummy event. */
 TEST_F(scope, one_asks_and_another_receives)
 {
 	int cpu = allowed_cpu(0);
@@ -298,7 +298,7 @@ TEST_F(scope, one_asks_and_another_receives)
 #define MIGRATE_ENTER	"syscalls/sys_enter_sched_setaffinity"
 #define MIGRATE_EXIT	"syscalls/sys_exit_sched_setaffinity"
 
-/* A system call that starts on one CPU and ends on another */
+/* Makes a system call that starts on one CPU and ends on another. */
 static long migrate(int cpu)
 {
 	cpu_set_t set;
@@ -455,7 +455,7 @@ TEST(two_recorders_of_a_software_event)
 
 TEST(recorder_that_did_not_ask_gets_nothing)
 {
-	/* It would ask, if its event were to happen. */
+	/* This event would ask for stacks, but it never fires. */
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	ASSERT_EQ(0, recorder_open_foreign(&rec2, &attr, 0));
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));

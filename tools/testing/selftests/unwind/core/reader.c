@@ -53,7 +53,7 @@ bool swap_out_stack(pid_t child)
 	struct iovec range = { (void *)(top - (64 << 10)), 64 << 10 };
 	int pidfd = syscall(SYS_pidfd_open, child, 0);
 
-	/* Pages that are still on some CPU's list of new ones are passed over. */
+	/* Reclaim passes over pages that are still in a per-CPU LRU batch, so try repeatedly. */
 	for (int i = 0; i < 100 && swapped_kib(child) < 4; i++) {
 		write_file("/proc/sys/vm/drop_caches", "1");
 		syscall(SYS_process_madvise, pidfd, &range, 1, MADV_PAGEOUT, 0);

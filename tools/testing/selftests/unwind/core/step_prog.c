@@ -19,7 +19,7 @@ static __frame long step_use(char *buffer)
 	return step_leaf(buffer[0]) + 1;
 }
 
-/* Saves every register, so the frame pointer's holds a plain number. */
+/* Uses every callee-saved register, so the frame pointer register holds a plain number. */
 static __frame long step_many_registers(long n)
 {
 	long a = step_leaf(n), b = step_leaf(a), c = step_leaf(b);
@@ -28,7 +28,7 @@ static __frame long step_many_registers(long n)
 	return step_leaf(f) + a * b + c * d + e * f + n;
 }
 
-/* Offsets of two bytes */
+/* The offsets in this function's rows take two bytes. */
 static __frame long step_big_frame(void)
 {
 	char buffer[1000];
@@ -36,7 +36,7 @@ static __frame long step_big_frame(void)
 	return step_use(buffer) + 1;
 }
 
-/* Offsets of four bytes */
+/* The offsets in this function's rows take four bytes. */
 static __frame long step_huge_frame(void)
 {
 	char buffer[100000];
@@ -44,7 +44,7 @@ static __frame long step_huge_frame(void)
 	return step_use(buffer) + 1;
 }
 
-/* These are found through the frame pointer, which their callees must restore. */
+/* The next frames are found through the frame pointer, which their callees must restore. */
 static __frame long step_alloca(long n)
 {
 	return step_use(alloca(n)) + step_many_registers(n);

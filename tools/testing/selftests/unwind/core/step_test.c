@@ -21,7 +21,7 @@
 #define MAX_FRAMES	64
 #define MIN_STEPS	700
 
-/* What each release of binutils writes: the version, then the flags. */
+/* The version and the flags that each release of binutils writes. */
 #if BINUTILS <= 240
 #define TABLE_VERSION	1
 #elif BINUTILS <= 245
@@ -34,9 +34,9 @@
 #define TABLE_FLAGS	(TABLE_SORTED | (BINUTILS >= 245 ? TABLE_PCREL : 0))
 
 /*
- * Code whose table is missing or wrong, up to a release of binutils.  A stack
- * that passes through it must still be right as far as that frame.  The last
- * entry that applies to a region counts.
+ * Code whose table is missing or wrong, up to some release of binutils.  A stack that passes
+ * through such code must still be right as far as that frame.  If several entries apply to a
+ * region, the last one counts.
  */
 static const struct fault {
 	const char *region;
@@ -72,18 +72,18 @@ struct region {
 	const char *name;
 	__u64 start, size;
 	const struct fault *fault;
-	unsigned int steps;	/* compared with the pc in here */
-	unsigned int excused;	/* differed beyond a frame in here */
+	unsigned int steps;	/* stacks that matched, with the pc in here */
+	unsigned int excused;	/* stacks that differed past a frame in here */
 };
 
 /* A stack from libdw, up to the first frame in the C library. */
 struct expected {
 	__u64 ips[MAX_FRAMES];
 	unsigned int nr;
-	bool outermost;		/* it ends before the C library */
+	bool outermost;		/* the stack ends before the C library */
 	struct region *top;	/* NULL if the pc is not in the program */
 	struct region *faulty;	/* the first frame that has a fault */
-	unsigned int nr_sure;	/* frames up to and including that */
+	unsigned int nr_sure;	/* the frames up to and including that one */
 };
 
 /* The program being stepped. */
@@ -335,7 +335,7 @@ static void print_difference(const struct stack *stack, const struct expected *e
 	print_stack("kernel", stack);
 }
 
-/* Judges the records of one step.  Preemption adds some, for either end of it. */
+/* Checks the records of one step.  Preemption adds records for the state before or after. */
 static bool check_step(struct tracee *tracee, const struct expected *before,
 		       const struct expected *after)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * void NAME(unsigned long sp, unsigned long fp) causes a sample, with any values
- * in those registers, at the instruction NAME_pc.  NAME_return passes for a return
- * address, and has the same rule.
+ * void NAME(unsigned long sp, unsigned long fp) causes a sample at the instruction NAME_pc,
+ * with the given values in the stack and frame pointers.  NAME_return follows a call
+ * instruction, so it is a plausible return address, and it has the same rule.
  */
 #include <asm/unistd.h>
 
@@ -28,7 +28,7 @@ label \name\()_return
 	.endif
 .endm
 
-	/* Each has a frame of two words: a frame pointer and a return address. */
+	/* Each function's frame is two words: a frame pointer and a return address. */
 	trigger_with frame_at_sp, DWARF_SP
 	trigger_with frame_at_fp, DWARF_FP
 	trigger_with frame_without_rule

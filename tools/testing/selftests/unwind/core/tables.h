@@ -3,10 +3,10 @@
 #ifndef SELFTESTS_UNWIND_TABLES_H
 #define SELFTESTS_UNWIND_TABLES_H
 
-/* tables_lib.c */
+/* Defined in tables_lib.c. */
 void tables_call(void (*callback)(void *));
 
-/* tables.S */
+/* Defined in tables.S. */
 void frame_at_sp(unsigned long sp, unsigned long fp);
 void frame_at_fp(unsigned long sp, unsigned long fp);
 void frame_without_rule(unsigned long sp, unsigned long fp);

@@ -46,11 +46,11 @@ struct table_header {
 	__u32 nr_fdes, nr_fres, fre_len, fde_offset, fre_offset;
 };
 
-/* Each test has a process of its own. */
+/* Each test runs in a process of its own, so these start out fresh. */
 static struct recorder rec;
 static struct stack got, want;
 
-/* Called just before the sample and just after it. */
+/* If set, this is called just before the sample and just after it. */
 static void (*around_sample)(bool before);
 
 static bool got_frames(unsigned int nr)
@@ -101,7 +101,7 @@ static bool in_this_program(const void *addr)
 	return dladdr(callback, &self) && dladdr(addr, &other) && self.dli_fbase == other.dli_fbase;
 }
 
-/* Sets got and want.  The last frame wanted is main()'s caller. */
+/* Samples through @call, and sets got and want.  The last frame wanted is main()'s caller. */
 static __frame int sample_through(call_t call)
 {
 	void *callers[32];
@@ -199,7 +199,7 @@ static int sample_image(const struct image *image)
 	return sample_through((call_t)(image->text + image->entry));
 }
 
-/* The segment is often longer. */
+/* The size of the table itself.  Its segment is often longer. */
 static size_t table_size(const struct table_header *table)
 {
 	return sizeof(*table) + table->aux_len + table->fre_offset + table->fre_len;
@@ -431,7 +431,7 @@ static void start_with_image(struct __test_metadata *_metadata)
 	if (_metadata->exit_code)
 		return;
 	ASSERT_EQ(0, image_copy(&image, "tables_lib-small.so", NULL));
-	/* A kernel that remembers this walk must forget it in time. */
+	/* Walk once, so that a kernel with a rule cache has rules that the test makes stale. */
 	ASSERT_EQ(0, sample_image(&image));
 	ASSERT_TRUE(whole());
 }
@@ -563,7 +563,7 @@ TEST_F(mapped, segment_truncated_at_every_length)
 	}
 }
 
-/* Moves the program headers to the start of @nr, in a hole after the file's end. */
+/* Moves the program headers past the file's end, and pads them to @nr with a hole. */
 static int extend_phdrs(unsigned int nr)
 {
 	off_t pos = (image.size + PAGE) & -PAGE;
@@ -576,7 +576,7 @@ static int extend_phdrs(unsigned int nr)
 	return ftruncate(image.fd, pos + nr * sizeof(Elf64_Phdr));
 }
 
-/* A hole never enters the page cache, so each header in it is a wait. */
+/* A hole never enters the page cache, so each header in the hole costs the walk a wait. */
 TEST_F(mapped, too_many_waits)
 {
 	ASSERT_EQ(0, extend_phdrs(MAX_PHDRS));
@@ -597,7 +597,7 @@ static __frame void note_frame(void *unused)
 	last_return = (unsigned long)__builtin_return_address(0);
 }
 
-/* The words in the frame of @call.  Leaves where it calls from in last_return. */
+/* Returns the size of @call's frame in words.  Sets last_return to its call site. */
 static __frame size_t frame_words(call_t call)
 {
 	char *top;
@@ -608,7 +608,7 @@ static __frame size_t frame_words(call_t call)
 	return (top - last_cfa) / sizeof(long);
 }
 
-/* Each frame is in the other of two mappings, whose headers are read anew. */
+/* The frames alternate between two mappings, so each step reads all the headers again. */
 TEST_F(mapped, too_much_work)
 {
 	const size_t size = MAX_PHDRS * sizeof(Elf64_Phdr);
@@ -625,7 +625,10 @@ TEST_F(mapped, too_much_work)
 	want.ips[0] = (unsigned long)frame_at_sp_pc;
 	for (i = 1; i <= DEFAULT_DEPTH; i++)
 		want.ips[i] = last_return + (i % 2 ? 0 : other.text - image.text);
-	/* Each word of a frame will do.  With a bias, the return address is in the caller's. */
+	/*
+	 * Fill every word of each frame with its return address.  With a CFA bias, that
+	 * address lies in the caller's frame.
+	 */
 	stack[1] = want.ips[1];
 	for (i = 0; i < (DEFAULT_DEPTH - 1) * words; i++)
 		stack[2 + i] = want.ips[i / words + (CFA_BIAS ? 1 : 2)];
@@ -636,7 +639,7 @@ TEST_F(mapped, too_much_work)
 	EXPECT_GE(got.nr, MAX_WORK / size * 9 / 10);
 }
 
-/* How the walks through a file with random damage have ended. */
+/* Counts how the walks through a file with random damage have ended. */
 struct outcomes {
 	unsigned int whole, bad_table, no_table;
 };
@@ -868,7 +871,10 @@ FIXTURE_VARIANT_ADD(corrupt, no_rows) {
 	SET(headers.table.fre_len, 0, BAD_TABLE)
 };
 
-/* Where one can be fixed, this makes a return address of half the real one and half a register. */
+/*
+ * Where the header may fix this offset, the walk reads half of the return address and half
+ * of a saved register.  With a link register, any fixed offset is malformed.
+ */
 FIXTURE_VARIANT_ADD(corrupt, ra_offset) {
 #if HAS_LINK_REGISTER
 	SET(headers.table.ra_offset, -12, BAD_TABLE)
@@ -959,7 +965,7 @@ FIXTURE_SETUP(wild)
 
 	start_recording(_metadata);
 	site = &variant->site;
-	/* Every frame is the one function's. */
+	/* Every frame of the forged stacks is in the one function. */
 	for (i = 0; i < MAX_DEPTH; i++)
 		want.ips[i] = (unsigned long)(i ? site->ra : site->pc);
 }
@@ -972,7 +978,7 @@ FIXTURE_TEARDOWN(wild)
 /* Whether a walk from the frame at @addr has @nr frames, and ends as it should. */
 static bool walks(const void *addr, unsigned int nr, __u64 status)
 {
-	/* A guess that leads nowhere is nobody's fault. */
+	/* A failed guess is reported as a missing table, since the stack may well be sound. */
 	if (site->guessed &&
 	    (status == UNWIND_USER_END_UNREADABLE || status == UNWIND_USER_END_BAD_FRAME))
 		status = UNWIND_USER_END_NO_TABLE;
@@ -1040,7 +1046,7 @@ TEST_F(wild, stack_does_not_grow)
 	EXPECT_TRUE(unreadable(below));
 	EXPECT_EQ(-1, msync(below, PAGE, MS_ASYNC));
 
-	/* It does for the program itself. */
+	/* The stack does grow when the program itself touches the page. */
 	asm volatile("" : : "r" (*below) : "memory");
 	EXPECT_EQ(0, msync(below, PAGE, MS_ASYNC));
 }
@@ -1130,7 +1136,7 @@ int main(int argc, char **argv)
 
 	keep_resident("tables_lib-*.so");
 	keep_resident("tables_prog-*");
-	/* Or else each test would patch the tracepoint in and out, which is slow. */
+	/* Keep the tracepoint on.  Otherwise each test would patch it in and out, which is slow. */
 	if (!attr_init_trigger(&attr))
 		event_open(&attr, 0, -1);
 	return test_harness_run(argc, argv);

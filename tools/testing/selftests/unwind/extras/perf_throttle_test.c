@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks count against perf_cpu_time_max_percent.  "make bench" has the share that they take. */
+/* The time of walks counts against perf_cpu_time_max_percent. */
 #include "../../kselftest_harness.h"
 #include "../session.h"
 
@@ -27,7 +27,7 @@ static __frame void spin(int depth)
 	no_tail_call();
 }
 
-/* At a rate that the limit on interrupts allows. */
+/* Samples at a rate within perf's limit on interrupts, so that only walks cause throttling. */
 static int sample_deep_stack(long percent)
 {
 	struct perf_event_attr attr;

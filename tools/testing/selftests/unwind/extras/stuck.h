@@ -96,7 +96,7 @@ static bool watch_missing(void *pages)
 	       !ioctl(uffd, UFFDIO_REGISTER, &watch);
 }
 
-/* Another thread of the process.  What it does for each command takes mmap_lock. */
+/* A second thread of the stuck process.  For each command it takes mmap_lock for writing. */
 static void *map_on_command(void *fixture)
 {
 	FIXTURE_DATA(stuck) *self = fixture;
@@ -126,7 +126,7 @@ static void run_stuck_task(FIXTURE_DATA(stuck) *self, const FIXTURE_VARIANT(stuc
 		_exit(1);
 	if (variant->memory == FILES_OWN_TABLE)
 		library_call(sample);
-	/* What is mapped stays: the library's text, but not its table. */
+	/* Mapped pages survive this, so the library's text stays cached and its table does not. */
 	if (variant->fuse ? posix_fadvise(self->fd, 0, 0, POSIX_FADV_DONTNEED) :
 			    !watch_missing(pages))
 		_exit(1);
@@ -166,7 +166,7 @@ TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
 		EXPECT_EQ(UNWIND_USER_END_UNREADABLE, stack.status);
 	}
 
-	/* Its other threads, those who look at it, and other traced tasks */
+	/* The task's other threads, readers of its /proc files and other traced tasks go on. */
 	ASSERT_EQ(1, write(self->commands[1], &byte, 1));
 	ASSERT_EQ(1, read(self->replies[0], &byte, 1));
 	snprintf(path, sizeof(path), "/proc/%d", self->child);
@@ -177,7 +177,7 @@ TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
 	ASSERT_EQ(0, recorder_next_stack(&bystander, &stack));
 	EXPECT_TRUE(is_whole(&stack, expected));
 
-	/* Its tracers, which leave */
+	/* The task's tracers can leave without waiting for it. */
 	EXPECT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DISABLE, 0));
 	recorder_close(&rec);
 	if (variant->stop_tracer)
@@ -187,7 +187,7 @@ TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
 	EXPECT_EQ(SIGKILL, wait_status(self->child));
 }
 
-/* The server comes back long before an ordinary wait would end. */
+/* The server comes back long before an ordinary wait would end, so only a brief wait fails. */
 TEST_F_TIMEOUT(stuck, waits_briefly_for_a_tracer_that_did_not_start_it, TIMEOUT)
 {
 	static struct history history;

@@ -7,7 +7,7 @@
 #include "../../kselftest_harness.h"
 #include "../core/frames.h"
 
-/* From the linker */
+/* Defined by the linker. */
 extern char __ehdr_start[];
 
 /* Samples go to @recorder, or nowhere if that is NULL. */
@@ -27,7 +27,7 @@ static int add_probe(struct recorder *recorder, void *fn, bool on_return, pid_t 
 static __u64 real_return;
 static jmp_buf way_back;
 
-/* With a uretprobe, they cannot see their own return addresses. */
+/* Under a uretprobe, these functions cannot see their own return addresses. */
 static __frame void probed_inner(bool jump)
 {
 	if (jump)
@@ -44,7 +44,7 @@ static __frame void probed_outer(void)
 {
 	volatile char *array = __builtin_alloca(64);
 
-	/* This leaves the kernel with a return that will never happen. */
+	/* The longjmp() leaves the kernel waiting for a return that will never happen. */
 	if (!setjmp(way_back))
 		call_with_fp((void *)probed_inner, (void *)array);
 	leaf();
@@ -129,7 +129,7 @@ TEST(samples_under_a_hot_uprobe)
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 
 	while (seen < 300) {
-		/* Not through the PLT and the C library, which may have no table. */
+		/* Avoid the PLT and the C library, which may have no table. */
 		syscall_at(&pc, SYS_ioctl, rec.fd, PERF_EVENT_IOC_ENABLE, 0, 0);
 		for (int i = 0; i < 1000; i++)
 			nothing();
@@ -183,7 +183,7 @@ TEST(uretprobes_change_no_stack)
 	}
 }
 
-/* Elsewhere it is one breakpoint. */
+/* On other architectures, the uretprobe trampoline is a single breakpoint. */
 #ifdef __x86_64__
 TEST(each_step_of_the_trampoline_is_in_the_caller)
 {
@@ -201,7 +201,7 @@ TEST(each_step_of_the_trampoline_is_in_the_caller)
 	for (regs.word[REGS_PC] = 0; regs.word[REGS_PC] != caller;) {
 		step(child, &regs);
 		ASSERT_NE(0, regs.word[REGS_PC]);
-		/* It is mapped far above the program. */
+		/* Only steps in the trampoline count, and it is mapped far above the program. */
 		if (regs.word[REGS_PC] - (__u64)nothing + (1 << 20) < 2 << 20)
 			continue;
 		EXPECT_TRUE(follows_path(1, real_return));

@@ -16,7 +16,10 @@ TEST(vdso_has_a_table)
 	pid_t child;
 
 	ASSERT_NE(NULL, vdso);
-	/* Most other clocks are read again and again until no tick comes in between. */
+	/*
+	 * The vDSO retries most other clocks until no tick intervenes, which stepping never
+	 * allows.
+	 */
 	child = start_stepping(dlsym(vdso, VDSO_CLOCK_GETTIME), CLOCK_THREAD_CPUTIME_ID, &now);
 	ASSERT_LT(0, child);
 

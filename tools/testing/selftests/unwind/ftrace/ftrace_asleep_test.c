@@ -42,7 +42,7 @@ FIXTURE_TEARDOWN(asleep)
 
 TEST_F_TIMEOUT(asleep, when_tracing_stops, TIMEOUT)
 {
-	/* Back on, since reading a trace that is off would collect as well. */
+	/* Turn tracing back on, since reading a stopped trace would collect as well. */
 	PUT(dirs[0], "tracing_on", "0");
 	PUT(dirs[0], "tracing_on", "1");
 	EXPECT_STACK(dirs[0], 1);
@@ -61,7 +61,10 @@ TEST_F_TIMEOUT(asleep, when_a_trigger_stops_tracing, TIMEOUT)
 		ASSERT_EQ(0, put_trigger(dirs[i], GETPPID, "traceoff"));
 	}
 	getppid();
-	/* The first is collected by its reader, the second comes by itself. */
+	/*
+	 * Reading the first trace collects its stack.  The second gets its own when the
+	 * child wakes.
+	 */
 	READ(dirs[0]);
 	EXPECT_EQ(trace.nr_cookies, trace.nr_stacks);
 	WAKE();

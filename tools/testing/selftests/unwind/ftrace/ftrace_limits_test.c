@@ -87,7 +87,10 @@ TEST_F_TIMEOUT(limit, path_in_ftrace, TIMEOUT)
 	EXPECT_FALSE(path_is_shown(590, 400));
 }
 
-/* How many of @nr stacks of 64 KiB are missing, if each finds its CPU's buffer full. */
+/*
+ * Takes @nr stacks of 64 KiB that each find their CPU's buffer full.  Returns how many of
+ * them the trace lacks.
+ */
 static int missing_of_late_stacks(int nr, int cpu, int full_cpu)
 {
 	unsigned long mask = 1UL << full_cpu;
@@ -123,7 +126,7 @@ TEST_F_TIMEOUT(limit, stacks_beside_a_full_trace, TIMEOUT)
 	snprintf(size, sizeof(size), "per_cpu/cpu%d/buffer_size_kb", full_cpu);
 	PUT(size, "8");
 
-	/* 16 MiB */
+	/* There is room for 16 MiB of such stacks. */
 	EXPECT_EQ(0, missing_of_late_stacks(220, cpu, full_cpu));
 	EXPECT_LT(0, missing_of_late_stacks(260, cpu, full_cpu));
 }

@@ -18,7 +18,7 @@
 #define WITNESS		TRACEFS "/instances/unwind-witness"
 #define MISSING		"# cookies without a user stack: "
 
-/* Their stacks take several times the room that the buffer has. */
+/* The sleepers' stacks take several times the room that the buffer has. */
 #define NR_SLEEPERS	40
 #define SLEEPER_DEPTH	100
 #define BUFFER_KB	16
@@ -45,7 +45,7 @@ static int count_joined(const char *text)
 	return nr;
 }
 
-/* How many events have been overwritten.  Unlike the trace, this file collects nothing. */
+/* Counts the overwritten events.  Unlike reading the trace, reading this file collects nothing. */
 static long overruns(int cpu)
 {
 	char name[64];
@@ -125,7 +125,7 @@ static void fire(struct __test_metadata *_metadata, const char *trigger)
 	getuid();
 }
 
-/* The collection is itself an event here, and must come too late to be in @file. */
+/* A kprobe makes the collection an event, which must come too late to appear in @file. */
 static void check_order(struct __test_metadata *_metadata, FIXTURE_DATA(stop) *self,
 			const char *control, int value, const char *file)
 {
@@ -240,7 +240,7 @@ TEST_F_TIMEOUT(stop, counts_a_stack_that_was_overwritten, TIMEOUT)
 	EXPECT_NE(NULL, strstr(text, MISSING "1\n")) TH_LOG("%.1000s", text);
 }
 
-/* Each write to @fd runs the task's work, and none ends its system call. */
+/* Waits in io_uring.  Each write to @fd runs the task's work, and none ends the system call. */
 static void wait_in_io_uring(int fd)
 {
 	struct io_uring_params params = {
@@ -260,7 +260,7 @@ static void wait_in_io_uring(int fd)
 	_exit(1);
 }
 
-/* Its stack is written once, early on, and is the first thing to be overwritten. */
+/* The thread's stack is written once, early on, and is the first thing to be overwritten. */
 TEST_F_TIMEOUT(stop, thread_that_stays_in_the_kernel_after_its_walk, TIMEOUT)
 {
 	int event = eventfd(0, 0);

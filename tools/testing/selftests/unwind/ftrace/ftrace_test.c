@@ -54,7 +54,7 @@ static int set_cpu(int cpu)
 	return call(SYS_sched_setaffinity, 0, sizeof(mask), (long)&mask);
 }
 
-/* Each kind of event, with each way of asking for its stack. */
+/* A variant for each kind of event, and a test for each way of asking for its stack. */
 FIXTURE(source) {
 	long nr, args[3];
 	__u32 enabled, message[2];
@@ -155,7 +155,7 @@ FIXTURE_TEARDOWN_PARENT(ftrace)
 TEST_F_TIMEOUT(ftrace, one_stack_a_kernel_entry, TIMEOUT)
 {
 	ASSERT_EQ(0, make_instance(0, getpid(), OPTION));
-	/* The old option gives way. */
+	/* The userstacktrace option has no effect while userstacktrace_delay is set. */
 	PUT(dirs[0], "trace_options", "userstacktrace");
 	ASSERT_EQ(0, enable_event(dirs[0], GETPPID));
 	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_exit_getppid"));
@@ -244,7 +244,7 @@ TEST_F_TIMEOUT(ftrace, trigger_count_and_filter, TIMEOUT)
 	EXPECT_EQ(3, trace.nr_stacks);
 }
 
-/* Else the cookie would seem to belong to the event before it. */
+/* Without the event's name, the cookie would seem to belong to the event before it. */
 TEST_F_TIMEOUT(ftrace, trigger_names_an_event_that_is_not_recorded, TIMEOUT)
 {
 	ASSERT_EQ(0, mkdir(dirs[0], 0700));
@@ -363,7 +363,7 @@ TEST_F_TIMEOUT(ftrace, instance_that_asks_after_the_walk, TIMEOUT)
 	call_getppid(0);
 	EXPECT_EQ(1, read_counter("walks") - walks);
 	EXPECT_STACK(dirs[1], 1);
-	/* Writing its own stack is an event too, but must not ask again. */
+	/* Writing the first instance's stack is an event too, but must not ask again. */
 	EXPECT_STACK(dirs[0], 2);
 }
 
@@ -400,7 +400,7 @@ TEST_F_TIMEOUT(ftrace, removal_with_a_request_in_flight, TIMEOUT)
 		ASSERT_EQ(0, trace.nr_stacks);
 	}
 
-	/* This must not wait for the child, and its successor is owed nothing. */
+	/* The removal must not wait for the child, and the new instance must inherit no request. */
 	ASSERT_EQ(0, rmdir(dirs[0]));
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	ASSERT_EQ(1, write(fds[1], &byte, 1));
@@ -522,7 +522,7 @@ TEST_F_TIMEOUT(ftrace, exec_in_a_thread, TIMEOUT)
 	ASSERT_EQ(0, make_instance(0, pid, OPTION));
 	PUT(dirs[0], "trace_options", "event-fork");
 	ASSERT_EQ(0, enable_event(dirs[0], "syscalls/sys_enter_execve"));
-	/* From within de_thread(), so after any earlier walk, and with the old pid. */
+	/* This probe fires in de_thread(): after any earlier walk, but still with the old pid. */
 	PUT(TRACEFS, "dynamic_events", "p:unwind/exec zap_other_threads");
 	ASSERT_EQ(0, make_instance(1, pid, NULL));
 	PUT(dirs[1], "trace_options", "event-fork");
@@ -552,7 +552,10 @@ TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 	PUT(dirs[0], "trace_options", "sym-userobj");
 	PUT(dirs[0], "set_ftrace_pid", "%d", pid);
 	PUT(dirs[0], "set_ftrace_filter", "*unwind* *task_work* *irq_work* d_path");
-	/* Not the kernel's own unwinder, if any: each step of KASAN's stacks would take a stack. */
+	/*
+	 * Leave out the kernel's own unwinder, or each step of KASAN's stacks would take a
+	 * stack.
+	 */
 	append_line(dirs[0], "set_ftrace_notrace", "unwind_next_frame unwind_get_return_address*");
 	PUT(dirs[0], "current_tracer", "function");
 	PUT(dirs[0], "trace_options", "func_stack_trace");
@@ -581,7 +584,7 @@ TEST_F_TIMEOUT(ftrace, generic_output, TIMEOUT)
 	EXPECT_STACK(dirs[0], 1);
 	snprintf(needle, sizeof(needle), "cookie=%#llx ", trace.stack.cookie);
 
-	/* This prints from the events' descriptions alone. */
+	/* The "fields" option prints from the events' format descriptions alone. */
 	PUT(dirs[0], "trace_options", "fields");
 	READ(dirs[0]);
 	EXPECT_EQ(2, trace_count(&trace, needle)) TH_LOG("%s", trace.text);

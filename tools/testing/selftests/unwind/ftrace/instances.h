@@ -15,7 +15,7 @@
 #include "../session.h"
 #include "tracefs.h"
 
-/* More than the tracers that can ask for one cookie. */
+/* This is more than the number of tracers that can ask for one cookie. */
 #define MAX_INSTANCES	20
 #define TIMEOUT		240
 
@@ -28,7 +28,7 @@
 static struct trace trace;
 static char dirs[MAX_INSTANCES][64];
 
-/* Where call() was when it last made a system call.  Shared with children. */
+/* The stack of the last system call that call() made.  It is shared with child processes. */
 static struct {
 	void *ips[MAX_DEPTH];
 	int nr;
@@ -36,13 +36,13 @@ static struct {
 
 static bool in_program(const void *ip)
 {
-	/* From the linker. */
+	/* Defined by the linker. */
 	extern const char __executable_start[], etext[];
 
 	return (const char *)ip >= __executable_start && (const char *)ip < etext;
 }
 
-/* Makes the call itself, since the C library may have no table. */
+/* Makes the system call inline, since the C library may have no table. */
 static __frame long call(long nr, long a, long b, long c)
 {
 	expected->nr = backtrace(expected->ips, MAX_DEPTH);
@@ -65,7 +65,7 @@ static bool is_expected(const struct stack *stack)
 	return false;
 }
 
-/* The instance has @cookies equal cookies, and once the expected stack for them. */
+/* The trace must have @nr equal cookies, and exactly one stack, which is the expected one. */
 #define EXPECT_STACK(dir, nr) do {						\
 	READ(dir);								\
 	ASSERT_EQ(nr, trace.nr_cookies) TH_LOG("%.2000s", trace.text);		\
@@ -114,7 +114,7 @@ static void __attribute__((constructor)) set_up(void)
 		snprintf(dirs[i], sizeof(dirs[i]), TRACEFS "/instances/unwind%d", i);
 	expected = mmap(NULL, sizeof(*expected), PROT_READ | PROT_WRITE,
 			MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	/* The first call loads a library. */
+	/* The first backtrace() loads libgcc, so get that done before any test. */
 	backtrace(expected->ips, 1);
 }
 

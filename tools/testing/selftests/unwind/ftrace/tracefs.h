@@ -17,13 +17,13 @@ struct trace {
 	char *text;
 	int nr_cookies;
 	__u64 cookies[MAX_COOKIES];	/* the first ones */
-	int nr_stacks;			/* one that is in parts counts once */
+	int nr_stacks;			/* a stack in parts counts once */
 	struct stack stack;		/* the last one; no frames with sym-userobj alone */
 };
 
-/* Replaces what @trace held, which starts as all zeroes. */
+/* Reads and parses the trace, replacing what @trace held.  @trace must start as all zeroes. */
 int trace_read(const char *dir, struct trace *trace);
-/* How often @needle is in the text. */
+/* Counts the occurrences of @needle in the trace's text. */
 int trace_count(const struct trace *trace, const char *needle);
 
 #endif /* SELFTESTS_UNWIND_TRACEFS_H */

@@ -31,13 +31,16 @@ static __frame void callback(void)
 	trigger();
 }
 
-/* Stands in for generated code, which backtrace() could not get through. */
+/* Takes the place of the generated code, which backtrace() could not get through. */
 static __frame void note_callers(void (*unused)(void))
 {
 	nr_callers = backtrace(callers, MAX_FRAMES);
 }
 
-/* Calls both from one place.  With alloca(), this frame is lost if rbp is. */
+/*
+ * Calls note_callers() and @function from one call site.  Because of alloca(), the walk
+ * needs the right rbp to get past this frame.
+ */
 static __frame void run(void *function)
 {
 	function_t functions[] = { note_callers, function };

@@ -59,7 +59,7 @@ struct module {
 	const char *path;
 };
 
-/* Libraries take turns at one address, and a Dwfl is costly, so each layout keeps its own. */
+/* The libraries take turns at one address.  A Dwfl is costly, so each layout keeps its own. */
 struct layout {
 	struct module modules[MAX_MODULES];
 	int nr;
@@ -200,7 +200,7 @@ static int compare_names(const void *a, const void *b)
 	return (x->addr > y->addr) - (x->addr < y->addr);
 }
 
-/* Remembered, since libdw searches a symbol table from end to end. */
+/* Names are cached, since libdw searches a symbol table from end to end. */
 static const char *name_of(struct layout *layout, __u64 addr)
 {
 	struct name key = { addr }, **found = tfind(&key, &layout->names, compare_names), *name;
@@ -223,7 +223,7 @@ static void print_frames(struct layout *layout, const struct stack *stack)
 	for (size_t i = 0; i < stack->nr; i++) {
 		const char *name = name_of(layout, stack->ips[i] - !!i);
 
-		/* Without a symbol version or the suffix of a clone */
+		/* Leave out a symbol version or the suffix of a clone. */
 		printf(" %.*s", (int)strcspn(name, "@."), name);
 	}
 }
@@ -368,7 +368,7 @@ int main(int argc, char **argv)
 	if (error)
 		errx(1, "cannot open the event: %s", strerror(-error));
 
-	/* libdw is slower than the samples come, so it waits until the end. */
+	/* libdw is slower than the samples arrive, so the comparison waits until the end. */
 	log = open_memstream(&records, &size);
 	collect(&rec, log);
 	if (fclose(log) || waitpid(pid, &status, 0) != pid)

@@ -4,7 +4,7 @@
 
 #include "../common.h"
 
-/* Two builds differ in this alone, so that one's table is wrong for the other. */
+/* The two builds differ only in this number, which makes each one's table wrong for the other. */
 #ifndef NR_NUMBERS
 #define NR_NUMBERS 32
 #endif

@@ -111,7 +111,7 @@ int main(int argc, char **argv)
 			if (!getauxval(AT_SECURE))
 				errx(1, "not AT_SECURE");
 		} else if (!strcmp(step, "errno")) {
-			/* In a static program, dlopen() clears it before it maps the file. */
+			/* In a static program, dlopen() clears errno before it maps the file. */
 			if (errno && errno != saved_errno)
 				err(1, "errno has changed");
 			saved_errno = EDOM;

@@ -12,7 +12,7 @@ TEST(indexed_cfa)
 				   SF_FLEX(2, 0x93d, 8), SF_FLEX(3, 0x3b, 8, 0x02, 32760)),
 	      .word_bytes = 2, .flexible = true });
 	EXPECT_STREQ("[r7+8]+8 index=r9" RA, rule_at(0));
-	/* No such register, no load, and too much to add after it. */
+	/* These index by no register, index without a load, and add too much after a load. */
 	EXPECT_STREQ(MALFORMED, rule_at(1));
 	EXPECT_STREQ(MALFORMED, rule_at(2));
 	EXPECT_STREQ(MALFORMED, rule_at(3));
@@ -23,7 +23,7 @@ TEST(chained_cfa)
 	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x18203f, 8, 0x02, 0), SF_FLEX(1, 0x18093f, 8)),
 	      .word_bytes = 4, .flexible = true });
 	EXPECT_STREQ("[r7+8]+8 field=24" RA, rule_at(0));
-	/* Not with an index too */
+	/* A CFA cannot be both chained and indexed. */
 	EXPECT_STREQ(MALFORMED, rule_at(1));
 }
 
@@ -37,7 +37,7 @@ TEST(guessed_rows)
 	EXPECT_STREQ("r7+16" RA, rule_at(0));
 }
 
-/* binutils may give these bits, this register and this layout a meaning of its own. */
+/* binutils may come to give the extensions' encodings a meaning of its own. */
 TEST(no_extensions_in_an_assemblers_table)
 {
 	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x93f, 8, 0x02, 0), SF_FLEX(1, 0x39, 8, 0x101, 0),

@@ -6,7 +6,7 @@
 #include "fuse_tables.h"
 #include "registered.h"
 
-/* From the linker */
+/* Defined by the linker. */
 extern char __ehdr_start[], etext[];
 
 int fuse_tables_open(int nr_pages)

@@ -23,7 +23,7 @@ FIXTURE_SETUP(task)
 
 FIXTURE_TEARDOWN(task) {}
 
-/* As start_reader(), and its walk needs a table from a server that does not answer. */
+/* Like start_reader(), but the child's walk needs a table from a server that never answers. */
 static pid_t start_reader_of_hung_table(int *pipe_fd)
 {
 	int fd = fuse_tables_open(1);
@@ -55,7 +55,7 @@ static bool is_frozen(void)
 	return strstr(read_string(CGROUP, "cgroup.events"), "frozen 1");
 }
 
-/* The freezer wakes it, and its work runs before it is frozen. */
+/* The freezer wakes the child, whose walk runs before it is frozen. */
 TEST_F(task, freezing_waits_for_no_server)
 {
 	int fd;
@@ -123,7 +123,7 @@ TEST_F(task, flusher_waits_for_no_server)
 	EXPECT_TRUE(was_cut_short());
 }
 
-/* A fault on page 0 reads 16, and marks page 12 as the one on which to read more. */
+/* A fault on page 0 reads 16 pages, and marks page 12 to start the next readahead. */
 TEST_F(task, cached_table_starts_no_readahead)
 {
 	int pipe_fd, fd = fuse_tables_open(64);

@@ -9,7 +9,7 @@
 #include "../../kselftest_harness.h"
 #include "registered.h"
 
-/* On s390x, user space has all but the last page. */
+/* This is a kernel address even on s390x, where user space has all but the last page. */
 #define KERNEL_ADDRESS	((void *)-2048)
 #define MAX_RANGES	262144
 
@@ -199,7 +199,7 @@ TEST(compat_caller)
 }
 #endif
 
-/* Room for one more than the most ranges, at a byte each */
+/* Room for one range more than the limit, at one byte each. */
 static __u8 many_texts[MAX_RANGES + 1];
 
 static int add_byte(const struct jit *jit, int index)
@@ -262,7 +262,7 @@ FIXTURE_TEARDOWN(cgroup)
 	EXPECT_EQ(0, rmdir(CGROUP));
 }
 
-/* A cgroup is charged ahead, by up to 256 KiB on each CPU.  This is well above that. */
+/* A cgroup is charged in advance, by up to 256 KiB a CPU. These ranges take far more. */
 #define CHARGED_RANGES	20000
 /* A range cannot be smaller than its four addresses. */
 #define LEAST_CHARGE	(CHARGED_RANGES * 4 * sizeof(long))

@@ -14,7 +14,7 @@ static struct stack stack;
 static struct expected_stack expected;
 static struct jit jit;
 
-/* Sets stack and expected. */
+/* Calls the generated function @func, and sets stack and expected. */
 static bool walk(void *func)
 {
 	jit_call(func, &expected);
@@ -77,7 +77,10 @@ TEST_F(registered, every_format)
 	}
 }
 
-/* Replaces the table.  A walk that takes the last function's address for a return ends there. */
+/*
+ * Replaces the table with one that has these rows for the first two functions.  A walk that
+ * takes the third function's address for a return address ends there.
+ */
 static int describe_first_two(struct sf_func first, struct sf_func second)
 {
 	struct sf_func funcs[] = {
@@ -98,7 +101,7 @@ TEST_F(registered, row_that_is_a_guess_is_followed_and_marked)
 	const struct sf_func guess = { SF_ROWS(SF_SP(0, CODE_FRAME)), .guessed = true };
 
 	ASSERT_EQ(0, describe_first_two(guess, (struct sf_func) { SF_ROWS(SF_SP(0, CODE_FRAME)) }));
-	/* The second walk has the rule from the cache. */
+	/* The second walk takes the rule from the rule cache, if there is one. */
 	for (int i = 0; i < 2; i++) {
 		ASSERT_TRUE(walk(jit_func(&jit, 0)));
 		EXPECT_EQ((__u64)expected.ips[1], stack.ips[1]);
@@ -108,12 +111,12 @@ TEST_F(registered, row_that_is_a_guess_is_followed_and_marked)
 	}
 }
 
-/* After padding, so that no call seems to come before it */
+/* The alignment puts padding before this function, so its address follows no call. */
 static __attribute__((__aligned__(1024))) void callback(void)
 {
 }
 
-/* As when its memory has been freed, and holds rows for another function by now. */
+/* A wrong row is what the walk finds if a table's memory has been freed and used again. */
 TEST_F(registered, wrong_row_of_a_writable_table_is_marked)
 {
 	const struct sf_func too_far = { SF_ROWS(SF_SP(0, CODE_FRAME + 512)) };
@@ -144,7 +147,7 @@ TEST_F(registered, scratch_register_in_an_outer_frame_is_marked)
 	ASSERT_EQ(0, mprotect(jit.text, PAGE, PROT_READ | PROT_EXEC));
 	ASSERT_EQ(0, describe_first_two(caller,
 					(struct sf_func) { SF_ROWS(SF_SP(0, CODE_FRAME)) }));
-	/* A table that cannot change is not doubted for itself. */
+	/* Make the table read-only, so that being writable is not the reason for the mark. */
 	ASSERT_EQ(0, mprotect(jit_table_pages(&jit), 2 * PAGE, PROT_READ) ?: jit_add(&jit));
 	((void (*)(void *, void *))jit.text)(jit_func(&jit, 2), jit_func(&jit, 1));
 
@@ -178,7 +181,7 @@ TEST_F(registered, only_the_named_text_is_covered)
 	EXPECT_EQ(0, jit_add(&jit));
 }
 
-/* From the linker */
+/* Defined by the linker. */
 extern char __ehdr_start[];
 
 static const struct elf64_phdr *own_segment(unsigned int type, unsigned int flags)
@@ -236,7 +239,7 @@ TEST_F(registered, comes_before_the_files_table)
 	EXPECT_TRUE(is_covered(jit.text));
 }
 
-/* As a loader would do, whether or not the kernel looks for tables. */
+/* A loader may register a file's own table, which works whether or not discovery is on. */
 TEST_F(registered, the_files_own_table)
 {
 	const struct elf64_phdr *segment = own_segment(PT_GNU_SFRAME, 0);
@@ -364,7 +367,7 @@ static int move_contents(void *page)
 	return mremap(page, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL) == MAP_FAILED;
 }
 
-/* The ways in which a page can go */
+/* A variant for each way in which a process can lose a page. */
 FIXTURE(losing) {};
 
 FIXTURE_VARIANT(losing) {
@@ -384,7 +387,7 @@ FIXTURE_SETUP(losing)
 
 FIXTURE_TEARDOWN(losing) {}
 
-/* Whether page @index would block a new registration.  If not, it gets one. */
+/* Whether page @index is still registered.  If it is not, this registers a table for it. */
 static bool is_taken(int index)
 {
 	struct jit other;
@@ -465,7 +468,7 @@ TEST_F(registered, table_in_a_file_that_is_truncated)
 	ASSERT_EQ(pages, mmap(pages, 2 * PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0));
 	ASSERT_EQ(0, jit_add(&jit));
 
-	/* The walk has to fault it in, and then fails to, without a SIGBUS. */
+	/* The first walk faults the table in.  The second fails to, and raises no SIGBUS. */
 	ASSERT_EQ(0, madvise(pages, 2 * PAGE, MADV_DONTNEED));
 	EXPECT_TRUE(is_covered(jit.text));
 	ASSERT_EQ(0, ftruncate(fd, PAGE));
@@ -480,13 +483,13 @@ TEST_F(registered, table_outgrows_what_was_registered)
 	EXPECT_TRUE(is_covered(jit.text));
 }
 
-/* How many walks got through the generated function, and how many stopped in it */
+/* Counts the walks that got through the generated function, and those that stopped in it. */
 struct outcomes {
 	int	through;
 	int	stopped;
 };
 
-/* A bad rule can pick any word on the stack, so little else can be asked. */
+/* A bad rule can pick any word on the stack, so this checks only that the record is sane. */
 static bool walks_sanely(struct outcomes *seen)
 {
 	int i;
@@ -552,7 +555,7 @@ TEST_F_TIMEOUT(registered, rewritten_during_walks, 120)
 	EXPECT_TRUE(is_covered(jit.text));
 }
 
-/* Returns its first error.  It leaves jit registered. */
+/* Removes and adds jit's table until the race is over.  Returns the first error, or NULL. */
 static void *remove_and_add(void *arg)
 {
 	long err = 0;
@@ -580,7 +583,7 @@ TEST_F_TIMEOUT(registered, removed_during_walks, 120)
 		ASSERT_TRUE(walks_sanely(&seen));
 		ASSERT_TRUE(stack.nr > 1 ? is_whole(&stack, &expected) :
 			    ends_after(&stack, &expected, 1, UNWIND_USER_END_NO_TABLE));
-		/* The tree is changing around this one, which must not go missing. */
+		/* The bystander's range must not go missing while the ranges around it change. */
 		ASSERT_TRUE(is_covered(bystander.text));
 		sched_yield();
 	}
@@ -589,7 +592,7 @@ TEST_F_TIMEOUT(registered, removed_during_walks, 120)
 	EXPECT_EQ(NULL, err);
 }
 
-/* Returns 0 if the child has no range, 1 if it has the whole of it, or 2. */
+/* Returns 0 if the child has no registration, 1 if it has all of it, and 2 if it has part. */
 static int inspect_child(void)
 {
 	bool taken = is_taken(1);

@@ -55,7 +55,7 @@ FIXTURE(asleep) {
 	int	pipe[2];
 };
 
-/* The call is one that is never restarted, so any wake-up would show. */
+/* The kernel never restarts epoll_pwait(), so any wake-up would make the child fail. */
 FIXTURE_SETUP(asleep)
 {
 	struct epoll_event event = { .events = EPOLLIN };
@@ -103,7 +103,7 @@ TEST_F(asleep, nothing_for_another_user)
 	char path[32], byte;
 	int fd;
 
-	/* The file's mode is not the only check. */
+	/* Open the file as root, to see that read() checks the reader too. */
 	snprintf(path, sizeof(path), "/proc/%d/callchain", self->child);
 	fd = open(path, O_RDONLY);
 	ASSERT_EQ(0, setresgid(BOB, BOB, 0) || setresuid(BOB, BOB, 0));
@@ -229,7 +229,7 @@ static pid_t other_thread(void)
 	return tid;
 }
 
-/* It has the process's memory, and registers that were never in user space. */
+/* An io_uring worker has the process's memory, but registers that were never in user space. */
 TEST(io_uring_worker)
 {
 	struct io_uring_params params = { .flags = IORING_SETUP_SQPOLL, .sq_thread_idle = 1 };

@@ -53,7 +53,7 @@ static void *flush_in_thread(void *arg)
 	return (void *)err;
 }
 
-/* The task's own walk hangs on its table, and then the tracer's does. */
+/* The task's own walk hangs on its table, and then so does the remote walk. */
 TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 {
 	pthread_t stuck, tracer;
@@ -79,7 +79,7 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 	EXPECT_EQ(-1, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FLUSH, PERF_DEFERRED_FLUSH_NOWAIT));
 	EXPECT_EQ(EAGAIN, errno);
 
-	/* Each of these needs mmap_lock for writing. */
+	/* Each mmap() and munmap() needs mmap_lock for writing, so no walk may be holding it. */
 	ASSERT_EQ(0, pthread_create(&tracer, NULL, flush_in_thread, NULL));
 	for (maps = 0; !__atomic_load_n(&flushed, __ATOMIC_ACQUIRE); maps++) {
 		munmap(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
@@ -99,7 +99,7 @@ TEST_F_TIMEOUT(collect, table_on_a_hung_file_system, TIMEOUT)
 	munmap(pages, 2 * PAGE);
 }
 
-/* Only the tracer wants the table, and the server will not even let it start a read. */
+/* Only the remote walk wants the table, and the stopped server blocks even the start of a read. */
 TEST_F_TIMEOUT(collect, sleeper_with_a_table_on_a_hung_file_system, TIMEOUT)
 {
 	pid_t child;

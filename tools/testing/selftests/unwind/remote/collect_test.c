@@ -33,7 +33,7 @@ static int flush(struct recorder *recorder)
 	return ioctl(recorder->fd, PERF_EVENT_IOC_DEFERRED_FLUSH, 0) ? -errno : 0;
 }
 
-/* How often a thread has been on a CPU and left it. */
+/* The number of times that a thread has been switched out. */
 static long switches(pid_t tid)
 {
 	long count, total = 0;
@@ -51,7 +51,7 @@ static long switches(pid_t tid)
 	return total;
 }
 
-/* Each way of watching a child, which stays on one CPU. */
+/* A variant for each way of watching a sleeping child, which stays on one CPU. */
 FIXTURE(watched) {
 	pid_t	child;
 	int	pipe[2];
@@ -67,7 +67,7 @@ FIXTURE_VARIANT_ADD(watched, thread) { .task = true };
 FIXTURE_VARIANT_ADD(watched, thread_on_cpu) { .task = true, .cpu = true };
 FIXTURE_VARIANT_ADD(watched, cpu) { .cpu = true };
 
-/* The call is one that is never restarted, so any wake-up would show. */
+/* The kernel never restarts epoll_pwait(), so any wake-up would make the child fail. */
 FIXTURE_SETUP(watched)
 {
 	struct epoll_event event = { .events = EPOLLIN };
@@ -86,7 +86,7 @@ FIXTURE_SETUP(watched)
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_epoll_pwait",
 					      variant->task ? self->child : -1,
 					      variant->cpu ? self->cpu : -1));
-	/* If there is another CPU, the record has to be written from there. */
+	/* Collect from another CPU if there is one, so that the record must cross CPUs. */
 	move_to_cpu(allowed_cpu(1) >= 0 ? allowed_cpu(1) : self->cpu);
 	kill(self->child, SIGCONT);
 	ASSERT_TRUE(falls_asleep_in(self->child, SYS_epoll_pwait));
@@ -199,7 +199,7 @@ TEST_F(collect, needs_a_deferring_event)
 
 static void *deep_sleeper(void *arg)
 {
-	/* 8 KiB a stack. */
+	/* Each stack takes 8 KiB of the ring buffer. */
 	deep_syscall(expected_new(), 1000, SYS_ppoll, 0, 0, 0, 0);
 	return NULL;
 }
@@ -229,7 +229,7 @@ TEST_F_TIMEOUT(collect, more_than_the_buffer_holds, TIMEOUT)
 	EXPECT_EQ(70, stacks);
 }
 
-/* It takes many seconds to fill one buffer that often. */
+/* The child stays in readv() for many seconds, filling one buffer 1024 times. */
 TEST_F_TIMEOUT(collect, busy_in_the_kernel, TIMEOUT)
 {
 	int fd = open("/dev/urandom", O_RDONLY);
@@ -262,7 +262,7 @@ static __frame void wipe_stack(void)
 	asm volatile("" : : "r" (area) : "memory");
 }
 
-/* A walk that the child overtakes finds zeroes, and must be thrown away. */
+/* If the child wakes during a remote walk, it wipes its stack, and the walk must be discarded. */
 TEST_F_TIMEOUT(collect, task_wakes_during_the_walk, TIMEOUT)
 {
 	struct timespec nap = { .tv_nsec = 300 * 1000 };
@@ -321,7 +321,7 @@ TEST_F(collect, ptracer_has_changed_the_registers)
 	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), expected));
 }
 
-/* From the linker */
+/* Defined by the linker. */
 extern char __ehdr_start[];
 
 static int open_uretprobe(void *func, pid_t pid)
@@ -334,14 +334,17 @@ static int open_uretprobe(void *func, pid_t pid)
 	return event_open(&attr, pid, -1);
 }
 
-/* The C library's unwinder cannot see through the probe, so the first call has none. */
+/*
+ * backtrace() cannot see through a uretprobe, so the expected stack comes from a first call,
+ * which has no probe.
+ */
 TEST_F(collect, below_a_uretprobe)
 {
 	struct expected_stack *ignored = expected_new();
 	pid_t child = fork_stopped();
 
 	for (int i = 0; !child; i++) {
-		/* Not two call sites. */
+		/* Keep the compiler from unrolling the loop into two call sites. */
 		asm volatile("" : "+r" (i));
 		deep_syscall(i ? ignored : expected, 5, i ? SYS_ppoll : SYS_tkill,
 			     i ? 0 : gettid(), i ? 0 : SIGSTOP, 0, 0);
@@ -401,7 +404,7 @@ TEST_F(collect, stuck_in_a_page_fault)
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 }
 
-/* This comes after the address space has gone.  */
+/* Samples exit_files(), which runs after the task's address space has gone. */
 static int record_late_exit(int cpu)
 {
 	attr_init(&attr, pmu_type("kprobe"), 0);
@@ -409,7 +412,7 @@ static int record_late_exit(int cpu)
 	return recorder_open(&rec, &attr, -1, cpu);
 }
 
-/* Closing a file of a hung server is one of the things that an exit can wait for. */
+/* An exit can sleep late, for example while it closes a file whose server hangs. */
 TEST_F_TIMEOUT(collect, asleep_late_in_exit, TIMEOUT)
 {
 	int cpu = allowed_cpu(0);
@@ -445,7 +448,7 @@ static bool is_kernel_address(__u64 word)
 	return word >> 63 && word < PERF_CONTEXT_MAX;
 }
 
-/* As an ordinary user has it, in a thread that spends its time on both sides. */
+/* The event is one that an unprivileged user could open, and the thread often enters the kernel. */
 TEST_F_TIMEOUT(collect, user_only_event_sees_no_kernel_address, TIMEOUT)
 {
 	const struct perf_event_header *header;

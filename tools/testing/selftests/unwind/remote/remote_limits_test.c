@@ -37,7 +37,7 @@ FIXTURE_TEARDOWN(limit)
 	EXPECT_EQ(0, limits_teardown());
 }
 
-/* A child that will sleep @depth calls down, once fall_asleep() lets it. */
+/* Forks a child that will sleep @depth calls down, once fall_asleep() lets it run. */
 static pid_t new_sleeper(int depth)
 {
 	pid_t child = fork_stopped();
@@ -54,7 +54,7 @@ static bool fall_asleep(pid_t child)
 	return !kill(child, SIGCONT) && falls_asleep_in(child, SYS_ppoll);
 }
 
-/* Records the sleep of each child to come.  They all stay on one CPU. */
+/* Records the sleep of every later child.  The children all stay on one CPU. */
 static int record_sleepers(void)
 {
 	int cpu = allowed_cpu(0), err = attr_init_tracepoint(&attr, "syscalls/sys_enter_ppoll");
@@ -63,7 +63,7 @@ static int record_sleepers(void)
 	return err ?: move_to_cpu(cpu) ?: recorder_open(&rec, &attr, 0, cpu);
 }
 
-/* Sets the frames of stack, and returns 0 or a negative errno. */
+/* Reads the user frames of /proc/@tid/callchain into stack.  Returns 0 or a negative errno. */
 static int read_callchain(pid_t tid)
 {
 	char line[256];
@@ -151,7 +151,7 @@ static int reopen_as(uid_t user, int fd)
 	return fd;
 }
 
-/* A sleeper whose walk needs the table at @offset in @fd. */
+/* Starts a sleeper whose walk needs the table at @offset in @fd. */
 static pid_t sleeper_with_table(int fd, off_t offset)
 {
 	void *table = add_table_in_file(fd, offset);
@@ -161,7 +161,7 @@ static pid_t sleeper_with_table(int fd, off_t offset)
 	return table && fall_asleep(child) ? child : -1;
 }
 
-/* Leaves @nr reads stuck on a new file system.  Returns whether one more then works. */
+/* Leaves @nr reads stuck on a new file system.  Returns whether one more read then works. */
 static bool works_after_stuck_reads(uid_t user, int nr)
 {
 	int fd = reopen_as(user, fuse_tables_open(nr + 1));
@@ -188,12 +188,12 @@ static bool works_after_stuck_reads(uid_t user, int nr)
 
 TEST_F_TIMEOUT(limit, stuck_reads, 3 * TIMEOUT)
 {
-	/* 32 on a file system */
+	/* At most 32 reads may be stuck on one file system. */
 	EXPECT_FALSE(works_after_stuck_reads(ALICE, 32));
-	/* 64 for a user */
+	/* At most 64 may be stuck for one user. */
 	EXPECT_TRUE(works_after_stuck_reads(ALICE, 31));
 	EXPECT_FALSE(works_after_stuck_reads(ALICE, 1));
-	/* 256 in all */
+	/* At most 256 may be stuck on the machine. */
 	for (int i = 1; i <= 6; i++)
 		EXPECT_TRUE(works_after_stuck_reads(ALICE + i, 31));
 	EXPECT_TRUE(works_after_stuck_reads(ALICE + 7, 5));

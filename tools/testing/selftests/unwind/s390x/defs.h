@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* See arch.h, and arch_x86_64.h for comments. */
+/* The constants of this architecture. See arch.h and x86_64/defs.h. */
 #define SFRAME_ABI		4
 #define DWARF_FP		11
 #define DWARF_EXTRA		12
@@ -51,7 +51,7 @@
 #define REGS_PC			1
 #define REGS_LINK		16
 #define REGS_SP			17
-/* At the entry to a system call, r2 has its number. */
+/* At the entry to a system call, r2 holds the call's number. */
 #define REGS_SYSCALL		4
 
 #define context_pc(context)	((context)->uc_mcontext.psw.addr)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As frames_x86_64.S. */
+/* The handwritten frames of this architecture. x86_64/frames.S explains the common ones. */
 #include <asm/unistd.h>
 
 #include "../arch.h"

@@ -12,7 +12,7 @@
 void call_kernel_from_fprs(long nr);
 extern char call_kernel_from_fprs_pc[];
 
-/* Its frame is found through r11. */
+/* Because of alloca(), the walk needs r11 to find this frame. */
 static __frame void above_fprs(long nr)
 {
 	volatile char *array = __builtin_alloca(nr);
@@ -35,7 +35,10 @@ static void wake(int sig)
 	trigger();
 }
 
-/* While the task sleeps the kernel has them, and then the frame of an old-style signal. */
+/*
+ * While the task sleeps, the kernel has saved its floating-point registers.  In the signal
+ * handler they are in the frame of an old-style signal.
+ */
 TEST(fp_registers_are_saved)
 {
 	struct itimerval soon = { { .tv_usec = 50000 }, { .tv_usec = 50000 } };

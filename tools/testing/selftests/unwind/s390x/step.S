@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As step_x86_64.S. */
+/* The handwritten frames of step_prog. x86_64/step.S explains the common ones. */
 #include <asm/unistd.h>
 
 #include "../arch.h"
@@ -63,7 +63,7 @@ function step_ra_in_register
 	br	%r4
 end_function step_ra_in_register
 
-/* As gcc's leaves do */
+/* Saves r11 and r14 in floating-point registers, as gcc does in leaf functions. */
 function step_saved_in_fprs
 	ldgr	%f0, %r11
 	.cfi_register %r11, %f0
@@ -78,7 +78,7 @@ function step_saved_in_fprs
 	br	%r14
 end_function step_saved_in_fprs
 
-/* Its row has a word of padding for the return address. */
+/* Only r11 is saved, so the row has a word of padding in place of the return address. */
 function step_fp_alone
 	stg	%r11, 88(%r15)
 	.cfi_offset %r11, -72

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Threads of several processes make our prctls and ioctls at random, while they change
- * their mappings, files and mounts.  This finds most on a kernel with KASAN and lockdep.
- *
- * SEED in the environment chooses the calls, though not how the threads interleave.
+ * Threads of several processes make the unwinder's prctls and ioctls at random, while they
+ * change their mappings, files and mounts.  This finds the most on a kernel with KASAN and
+ * lockdep.  SEED in the environment chooses the calls, though not how the threads
+ * interleave.
  */
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -21,11 +21,11 @@
 #include "../registered/registered.h"
 #include "side.h"
 
-/* It goes on past the first until every kind of call has succeeded. */
+/* The test runs past MIN_SECONDS until every kind of call has succeeded. */
 #define MIN_SECONDS	10
 #define MAX_SECONDS	120
 
-/* A group is a process, and the next when that has exited. */
+/* A group is one process of several threads.  When the process exits, a new one replaces it. */
 #define NR_GROUPS	3
 #define NR_THREADS	3
 #define NR_SLOTS	3
@@ -34,12 +34,15 @@
 #define MAX_CPUS	4
 
 /*
- * Each kind of descriptor has its own numbers, so that one thread can close what another
- * is using, and that one still gets no file of another kind.
+ * Each kind of descriptor has its own range of numbers.  So when one thread closes a
+ * descriptor that another is using, the number is never reused for a file of another kind.
  */
 enum { SHARED_FD = 100, SUPPLIERS = 110, PROXIES = 120, CLAIMS = 130, EVENTS = 140 };
 
-/* Likewise, this is far from what mmap() chooses.  A window is a page of code and a table's. */
+/*
+ * A window is a page of code and a page for its table.  The windows are far from any address
+ * that mmap() chooses, so an unmapped one is never reused for anything else.
+ */
 #define WINDOWS		((char *)(1UL << 37))
 #define WINDOW_SIZE	(2UL * PAGE)
 #define RINGS		(WINDOWS + NR_WINDOWS * WINDOW_SIZE)
@@ -55,7 +58,10 @@ enum kind {
 	NR_KINDS
 };
 
-/* The first use of a lent file can be the one that opens it, and fail as open() does. */
+/*
+ * The errors that each call may give.  The first use of a proxy file can open the real file,
+ * and so fail as open() does.
+ */
 static const struct {
 	const char	*name;
 	int		errors[8];
@@ -100,7 +106,7 @@ static const struct {
 	[TABLE_USED]	= { "table_used" },
 };
 
-/* Between all the processes.  A value that a race has made stale is one more bad argument. */
+/* All the processes share this.  A value that a race has made stale is one more bad argument. */
 static struct shared {
 	struct perf_event_attr	trigger;
 	atomic_bool		stop;
@@ -140,7 +146,7 @@ static bool one_in(unsigned int times)
 	return !below(times);
 }
 
-/* @value, or now and then one that is wrong for a number, a size or a set of flags. */
+/* Returns @value, or now and then one that is wrong for a number, a size or a set of flags. */
 static unsigned long mostly(unsigned long value)
 {
 	const unsigned long wrong[] = { 0, -1, value + 1, value - 1, value + PAGE, 1UL << 40 };
@@ -153,7 +159,10 @@ static void *mostly_at(void *address)
 	return one_in(24) ? NOWHERE : address;
 }
 
-/* Takes what a system call has returned.  Returns whether it succeeded, and keeps errno. */
+/*
+ * Counts a call's result, and reports an unexpected error.  Returns whether the call
+ * succeeded, and preserves errno.
+ */
 static bool note(enum kind kind, long result)
 {
 	int error = errno;
@@ -194,7 +203,7 @@ static char *any_window(void)
 	return WINDOWS + below(NR_WINDOWS) * WINDOW_SIZE;
 }
 
-/* All groups share half of the files.  The rest are on the mount of each. */
+/* All groups share half of the files.  The rest are on each group's own mount. */
 static void any_path(char *path)
 {
 	unsigned int nr = below(NR_FILES);
@@ -222,7 +231,7 @@ static void damage(char *table, size_t size)
 		table[below(size)] = draw();
 }
 
-/* Moves a page of ours into place at once, since another thread may be running there. */
+/* Moves a prepared page into place in one step, since another thread may be running there. */
 static void install(char *page, char *where, int protection)
 {
 	mprotect(page, PAGE, protection);
@@ -492,7 +501,7 @@ static void new_supplier(void)
 	keep(fd, any(SUPPLIERS));
 }
 
-/* Not mostly(), which could name a thread of some other program. */
+/* This avoids mostly(), which could name a thread of some other program. */
 static long any_tid(void)
 {
 	return one_in(16) ? -(long)below(2) : any_thread();
@@ -537,7 +546,10 @@ static void claim_file(void)
 		answer_claim_at(slot);
 }
 
-/* Without that, the kernel looks each wanted file up by name.  This is for one thread. */
+/*
+ * Sets or clears CAP_SYS_PTRACE for this thread.  Without it, the kernel looks up each
+ * requested file by name.
+ */
 static void have_ptrace(bool wanted)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
@@ -569,7 +581,7 @@ static void take_requests(void)
 
 static void set_wait(void)
 {
-	/* A long patience would only stop the test. */
+	/* A long timeout would only stall the test. */
 	struct unwind_side_wait wait = { one_in(16) ? UNWIND_SIDE_MAX_WAIT_MS + 1 : below(20) };
 	int supplier = any(SUPPLIERS);
 
@@ -590,7 +602,7 @@ static void remount(void)
 	int flags = one_in(8) ? MNT_DETACH : 0;
 	int ids[NR_SLOTS];
 
-	/* Then only requests are left to keep it busy. */
+	/* With the windows unmapped, only requests could keep the mount busy. */
 	if (!one_in(8))
 		munmap(WINDOWS, NR_WINDOWS * WINDOW_SIZE);
 	for (int slot = 0; slot < NR_SLOTS; slot++) {
@@ -631,7 +643,10 @@ static void open_event(void)
 	fd = event_open(&attr, tid, cpu);
 	if (!note(EVENT_OPEN, fd < 0 ? -1 : fd))
 		return;
-	/* Nobody reads it, so it fills up, or is overwritten.  Some events can have none. */
+	/*
+	 * Nobody reads the ring buffer, so it fills up or is overwritten.  Some events
+	 * cannot be mapped at all.
+	 */
 	(void)!mmap(RINGS + slot * SMALL_RING, SMALL_RING, PROT_READ | (one_in(3) ? 0 : PROT_WRITE),
 		    MAP_SHARED | MAP_FIXED, fd, 0);
 	keep(fd, EVENTS + slot);
@@ -661,7 +676,7 @@ static void control_own_events(void)
 		note(TASK_ENABLE, prctl(PR_TASK_PERF_EVENTS_ENABLE, 0L, 0L, 0L, 0L));
 }
 
-/* This and an exec end the other threads in the middle of their calls. */
+/* Like an exec, an exit ends the other threads in the middle of their calls. */
 static void leave(void)
 {
 	note(EXIT, 0);
@@ -691,7 +706,7 @@ static void fork_briefly(void)
 
 	if (is_forked)
 		return;
-	/* Nobody here waits for it.  The test will inherit it, and see how it ended. */
+	/* The parent does not wait.  The test is a subreaper, and will see how the child ended. */
 	child = fork();
 	if (child) {
 		note(FORK, child);
@@ -776,7 +791,7 @@ FIXTURE(random) {
 	int		nr_cpus;
 	pid_t		groups[NR_GROUPS];
 	__u64		seeds[NR_GROUPS];
-	/* By the second in which they were read */
+	/* The number of stacks that were read in each second. */
 	long		stacks[MAX_SECONDS];
 };
 
@@ -872,7 +887,7 @@ static bool all_have_succeeded(void)
 	return true;
 }
 
-/* How many more suppliers this user may make */
+/* Returns how many more suppliers this user may create. */
 static int room_for_suppliers(void)
 {
 	int fd = supplier_new(0), nr;
@@ -884,7 +899,7 @@ static int room_for_suppliers(void)
 	return nr;
 }
 
-/* A tracer leaves the memory of a process that has exited to a worker. */
+/* A remote walk may leave the memory of an exited process to a worker, so allow some time. */
 static bool can_unmount(const char *path)
 {
 	for (int tries = 0; tries < 100; tries++) {

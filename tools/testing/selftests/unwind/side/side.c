@@ -17,7 +17,7 @@
 #include "../builder.h"
 #include "side.h"
 
-/* Where a subject leaves its callers, for a parent that may not read its memory. */
+/* A memfd in which a subject leaves its callers, since its parent may not read its memory. */
 #define EXPECTED_FD	99
 #define EXPECTED_SIZE	2
 
@@ -76,7 +76,10 @@ static int take_request(int supplier, struct unwind_side_claim *request, int tim
 	struct statx st;
 	int err;
 
-	/* The test program and its libraries are asked for too. */
+	/*
+	 * Requests also come for the test program and its libraries.  Answer those with no
+	 * table.
+	 */
 	for (;;) {
 		poll(&(struct pollfd) { supplier, POLLIN }, 1, timeout_ms);
 		err = supplier_ioctl(supplier, UNWIND_SIDE_IOC_NEXT, (long)request) ?:
@@ -179,7 +182,7 @@ pid_t fork_as(uid_t uid)
 	if (child)
 		return child < 0 || waitpid(child, NULL, WUNTRACED) == child ? child : -1;
 
-	/* Its copy of a supplier's descriptor would keep that open. */
+	/* The child's copy of a supplier's descriptor would keep the supplier alive. */
 	close_range(3, EXPECTED_FD - 1, 0);
 	if (act_as(0) || setresgid(uid, uid, uid) || setresuid(uid, uid, uid) ||
 	    prctl(PR_SET_DUMPABLE, 1) || prctl(PR_SET_PDEATHSIG, SIGKILL))
@@ -226,7 +229,10 @@ void exec_subject(const char *program)
 static void __attribute__((__constructor__)) become_subject(int argc, char **argv)
 {
 	if (!strcmp(argv[0], "subject")) {
-		/* So that only its exec can have taken it from its suppliers. */
+		/*
+		 * Become dumpable again, so that only the exec itself can have detached the
+		 * suppliers.
+		 */
 		prctl(PR_SET_DUMPABLE, 1);
 		be_subject(open(CODE, O_RDONLY), ENTRY_PLAIN);
 	}
@@ -291,7 +297,7 @@ bool falls_into_d_state(pid_t pid)
 	FILE *file;
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	/* Twice in a row, since it may also wait a moment for a page. */
+	/* Require the state twice in a row, since the task may also wait briefly for a page. */
 	for (int i = 0, times = 0; i < 200; i++) {
 		file = fopen(path, "r");
 		if (!file || fscanf(file, "%*d %*s %c", &state) != 1)

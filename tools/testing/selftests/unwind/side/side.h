@@ -28,10 +28,10 @@ int side_setup(void);
 int write_code(int fd);
 int create_code(const char *path, mode_t mode);
 
-/* Returns a descriptor. */
+/* Creates a supplier, and returns its descriptor or a negative errno. */
 int supplier_new(unsigned long flags);
 int supplier_ioctl(int supplier, unsigned long request, unsigned long arg);
-/* Leaves the file open.  If it fails, the claim has the error in place of that. */
+/* Opens and claims @path, and leaves it open.  On failure, the claim's fd is a negative errno. */
 struct unwind_side_claim claim(int supplier, const char *path);
 /* Waits for a request for up to ten seconds. */
 int next_request(int supplier, struct unwind_side_claim *request);
@@ -40,35 +40,35 @@ bool has_request(int supplier);
 int let_wait(int supplier, unsigned int timeout_ms, unsigned int flags);
 struct unwind_side_status status_of(int supplier);
 
-/* The tables of a file of code, in static memory that has room for @padding more. */
+/* An answer with the tables for side_code, followed by @padding bytes, in static memory. */
 struct unwind_side_answer answer_for(struct unwind_side_claim file, size_t padding);
-/* These two close the file. */
+/* These two answer for @file, with side_code's tables or with none, and close its descriptor. */
 int give_table(int supplier, struct unwind_side_claim file);
 int give_none(int supplier, struct unwind_side_claim file);
 /* Claims @path, and gives it its table. */
 int supply(int supplier, const char *path);
 
-/* Takes on or, with 0, gives up the ids and rights of a user. */
+/* Takes on the IDs and rights of user @uid for a while.  With 0, becomes root again. */
 int act_as(uid_t uid);
 
 /* Like fork_stopped(), but the child belongs to @uid for good. */
 pid_t fork_as(uid_t uid);
 /* In a child: maps the code, stops, and runs it when it is continued. */
 void __attribute__((__noreturn__)) be_subject(int fd, enum entry entry);
-/* In a child: the same, for code that is mapped already. */
+/* In a child: like be_subject(), for code that is mapped already. */
 void __attribute__((__noreturn__)) be_subject_at(const void *function);
-/* In a child: the same, in a new image of @program, which is a copy of the test. */
+/* In a child: like be_subject(), after an exec of @program, which is a copy of the test. */
 void __attribute__((__noreturn__)) exec_subject(const char *program);
 /* Continues a child from fork_as(), and returns once it has stopped again. */
 int advance(pid_t child);
-/* A subject of @uid's that has mapped @path, and has stopped. */
+/* Starts a subject that belongs to @uid, and returns once it has mapped @path and stopped. */
 pid_t new_subject(uid_t uid, const char *path, enum entry entry);
 
 /* Lets a stopped subject run, with @event recorded. */
 int start_subject(struct recorder *rec, pid_t subject, const char *event);
-/* Reaps it. */
+/* Reaps the subject, and judges its stack. */
 enum outcome finish_subject(struct recorder *rec, pid_t subject);
-/* Both of those. */
+/* Calls start_subject() for the event of trigger(), and then finish_subject(). */
 enum outcome run_subject(pid_t subject);
 /* Returns once the task is in an uninterruptible sleep; false if that takes ten seconds. */
 bool falls_into_d_state(pid_t pid);

@@ -157,7 +157,7 @@ TEST_F(file, is_written_through_a_mapping)
 	EXPECT_TRUE(is_cut_short(self->code));
 }
 
-/* The cache has no rules for other registers. */
+/* The cache keeps no rules for registers other than the stack and frame pointers. */
 TEST_F(file, caller_that_needs_another_register)
 {
 	void (*code)(void) = self->code + ENTRY_FRAME_IN_RBX;

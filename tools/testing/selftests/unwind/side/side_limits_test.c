@@ -19,7 +19,7 @@ FIXTURE_TEARDOWN(limit)
 	EXPECT_EQ(0, limits_teardown());
 }
 
-/* So that only the test's files are unknown. */
+/* Answers the requests for this program and its libraries, so that no walk waits for those. */
 static int answer_for_own_files(int supplier)
 {
 	struct unwind_side_claim file;
@@ -60,7 +60,10 @@ TEST_F_TIMEOUT(limit, requests_in_the_queue, TIMEOUT)
 	EXPECT_EQ(-EAGAIN, supplier_ioctl(supplier, UNWIND_SIDE_IOC_SCAN, getpid()));
 }
 
-/* The largest is copied as far as it is readable, which keeps it within the test's memory. */
+/*
+ * The kernel copies the largest table only as far as it is readable, which keeps the copy
+ * within the test's memory.
+ */
 TEST_F(limit, size_of_a_side_table)
 {
 	char *table = mmap(NULL, 1 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -78,7 +81,7 @@ TEST_F(limit, size_of_a_side_table)
 	EXPECT_EQ(-EFAULT, supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&answer));
 }
 
-/* The supplier keeps calling, and so never runs out of its patience. */
+/* The supplier keeps making calls, so its timeout never expires and only the cap ends the wait. */
 TEST_F_TIMEOUT(limit, wait_for_a_busy_supplier, TIMEOUT)
 {
 	int supplier = supplier_new(UNWIND_SIDE_REQUESTS);
@@ -95,7 +98,7 @@ TEST_F_TIMEOUT(limit, wait_for_a_busy_supplier, TIMEOUT)
 		usleep(200000);
 	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, subject));
 	EXPECT_EQ(UNWIND_SIDE_STUCK, status_of(supplier).flags);
-	/* The kernel counts in ticks. */
+	/* The kernel counts the minute in ticks, so allow a little less. */
 	EXPECT_LT(59 * 1000000000ULL, status_of(supplier).waited_ns);
 }
 

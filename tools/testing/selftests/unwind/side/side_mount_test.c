@@ -32,7 +32,7 @@ FIXTURE_TEARDOWN(mount)
 		kill(fuse_server->pid, SIGKILL);
 }
 
-/* Nobody traces it, but a machine-wide supplier hears of its file. */
+/* Runs a subject that nobody traces.  A machine-wide supplier still gets a request for its file. */
 static bool run_untraced(const char *path)
 {
 	pid_t subject = new_subject(0, path, ENTRY_PLAIN);
@@ -56,7 +56,7 @@ TEST_F(mount, file_that_the_supplier_is_reading)
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
 	ASSERT_EQ(CODE_SIZE, pread(self->request.fd, code, CODE_SIZE, 0));
 	EXPECT_EQ(0, memcmp(side_code, code, CODE_SIZE));
-	/* A mapping could not be taken back. */
+	/* The proxy file cannot be mapped, since a mapping could not be revoked. */
 	EXPECT_EQ(MAP_FAILED, mmap(NULL, CODE_SIZE, PROT_READ, MAP_PRIVATE, self->request.fd, 0));
 
 	ASSERT_EQ(0, umount(MOUNT));

@@ -12,7 +12,7 @@
 	supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_##request, (long)(arg))
 
 FIXTURE(table) {
-	/* Attached to the test, and so to its subjects. */
+	/* This supplier is attached to the test, and so to its subjects. */
 	int supplier;
 };
 
@@ -33,7 +33,7 @@ static __frame int sample_here(struct recorder *rec, struct stack *stack)
 	return take_stack(rec, stack) ?: stack->nr;
 }
 
-/* Returns 1 if it has.  The program is the first object. */
+/* Registers the table of the first object, which is the program.  Returns 1 on success. */
 static int register_own_table(struct dl_phdr_info *info, size_t size, void *unused)
 {
 	const Elf64_Phdr *text = NULL, *table = NULL;
@@ -51,7 +51,7 @@ static int register_own_table(struct dl_phdr_info *info, size_t size, void *unus
 		     base + text->p_vaddr, base + text->p_vaddr + text->p_memsz) ?: 1;
 }
 
-/* This program has a table of its own. */
+/* The file here is this program, which has a table of its own. */
 TEST_F(table, overrides_the_files_own_except_in_holes)
 {
 	struct sf_func all = { 0, 1 << 30, SF_ROWS(SF_OUTERMOST(0)) }, elsewhere = all;
@@ -67,7 +67,7 @@ TEST_F(table, overrides_the_files_own_except_in_holes)
 	ASSERT_EQ(0, IOCTL(ANSWER, &answer));
 	EXPECT_EQ(1, sample_here(&rec, &stack));
 	EXPECT_EQ(UNWIND_USER_END_OUTERMOST, stack.status);
-	/* Also if a loader has registered that */
+	/* The side table still wins when a loader has registered the file's own table. */
 	ASSERT_EQ(1, dl_iterate_phdr(register_own_table, NULL));
 	EXPECT_EQ(1, sample_here(&rec, &stack));
 

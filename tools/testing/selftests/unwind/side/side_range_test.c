@@ -18,7 +18,7 @@ FIXTURE(range) {
 	struct unwind_side_range	range;
 };
 
-/* Has a page of code between two guards, so that it is a mapping of its own. */
+/* Maps a page of code between two guards, so that it merges with no other mapping. */
 static char *map_code(char *at)
 {
 	const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
@@ -43,7 +43,7 @@ FIXTURE_TEARDOWN(range)
 {
 }
 
-/* Gives no table for the files that are asked for first. */
+/* Takes the next request for a range.  Requests for files are closed unanswered. */
 static int next_range(FIXTURE_DATA(range) *self, int timeout_ms)
 {
 	for (;;) {
@@ -179,7 +179,7 @@ TEST_F(range, table_goes_when_its_memfd_is_written)
 	ASSERT_EQ(0, scan(self) ?: answer(self));
 	EXPECT_EQ(WHOLE, run_subject(subject_at(self->code)));
 
-	/* File times are coarse. */
+	/* File timestamps are coarse, so let the clock move on before the write. */
 	usleep(50000);
 	ASSERT_EQ(0, write_code(fd));
 	EXPECT_EQ(CUT_SHORT, run_subject(subject_at(self->code)));

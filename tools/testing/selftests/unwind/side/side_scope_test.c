@@ -15,7 +15,7 @@
 #define MAX_SUPPLIERS	16
 
 FIXTURE(scope) {
-	/* Alice's, with a table for CODE. */
+	/* This supplier belongs to Alice, and has a table for CODE. */
 	int	supplier;
 	long	yama;
 };
@@ -92,7 +92,7 @@ TEST_F(scope, another_users_process)
 	EXPECT_EQ(-EPERM, SCAN(bobs));
 	EXPECT_EQ(CUT_SHORT, run_subject(bobs));
 
-	/* Nor does Alice hear of his files, or make him wait. */
+	/* Alice's supplier gets no request for Bob's files, and cannot make his tasks wait. */
 	ASSERT_EQ(0, let_wait(self->supplier, UNWIND_SIDE_MAX_WAIT_MS, 0));
 	ASSERT_EQ(0, create_code(SCRATCH "/bobs", 0644));
 	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(BOB, SCRATCH "/bobs", ENTRY_PLAIN)));
@@ -195,14 +195,17 @@ TEST_F(scope, file_that_the_supplier_may_not_read)
 	EXPECT_EQ(-EAGAIN, as_alice(self->supplier, UNWIND_SIDE_IOC_NEXT, (long)&request));
 	EXPECT_EQ(1, status_of(self->supplier).unreadable);
 
-	/* A descriptor that gives no right to read does not do either. */
+	/* Nor can a file be claimed through a descriptor that is not open for reading. */
 	request.fd = open(SCRATCH "/secret", O_PATH);
 	EXPECT_EQ(-EBADF, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_CLAIM, (long)&request));
 	request.fd = open(SCRATCH "/secret", O_WRONLY);
 	EXPECT_EQ(-EBADF, supplier_ioctl(self->supplier, UNWIND_SIDE_IOC_CLAIM, (long)&request));
 }
 
-/* As in two containers.  Each has the file asked for again, in case its path will do. */
+/*
+ * Two processes map one file by different paths, as in two containers.  Each path may cause
+ * a new request, since the supplier might be able to read that one.
+ */
 TEST_F(scope, file_that_the_supplier_may_read_by_neither_name)
 {
 	struct unwind_side_claim request;
@@ -230,7 +233,7 @@ TEST_F(scope, file_that_the_supplier_may_read_by_neither_name)
 	EXPECT_GT(10, status_of(self->supplier).unreadable);
 }
 
-/* Its process has the file mapped from before it lost the right to search the directory. */
+/* The process holds the file open from before it lost the right to search the directory. */
 TEST_F(scope, file_in_a_directory_that_the_supplier_may_not_search)
 {
 	struct unwind_side_claim request;
@@ -250,7 +253,7 @@ TEST_F(scope, file_in_a_directory_that_the_supplier_may_not_search)
 		ASSERT_EQ(0, SCAN(child));
 
 		ASSERT_EQ(0, act_as(ALICE));
-		/* If looking it up takes a server, that is left to the first read. */
+		/* If the lookup needs a server, the refusal comes only at the first read. */
 		if (!next_request_now(self->supplier, &request))
 			EXPECT_EQ(-1, read(request.fd, &(char) { 0 }, 1));
 		ASSERT_EQ(0, act_as(0));
@@ -304,7 +307,10 @@ TEST_F(scope, most_suppliers_of_a_user)
 	int fd;
 
 	ASSERT_EQ(0, act_as(BOB));
-	/* A desktop can use up all of those. */
+	/*
+	 * Use up the user's inotify instances, as a desktop may.  Suppliers must not depend
+	 * on them.
+	 */
 	while (inotify_init1(0) >= 0)
 		;
 	while ((fd = supplier_new(0)) >= 0 && made <= limit)

@@ -25,7 +25,7 @@ static enum outcome outcome(const char *path)
 }
 
 FIXTURE(table) {
-	/* Attached to the test, and so to its subjects. */
+	/* This supplier is attached to the test, and so to its subjects. */
 	int supplier;
 };
 
@@ -88,7 +88,7 @@ TEST_F(table, extra_register)
 	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, CODE, ENTRY_FRAME_IN_RBX)));
 }
 
-/* With its size and time as they were, and while the writer still has it open. */
+/* The write must be noticed though the size and mtime are restored and the file is still open. */
 TEST_F(table, rewritten_file)
 {
 	int fd = open(CODE, O_WRONLY);
@@ -117,7 +117,7 @@ TEST_F(table, file_written_through_a_mapping)
 	EXPECT_EQ(-ETXTBSY, claim(self->supplier, CODE).fd);
 	munmap(view, 1);
 
-	/* No walk sees this mapping, and on tmpfs it leaves the time alone. */
+	/* No walk happens while this mapping exists, and on tmpfs it changes no timestamp. */
 	ASSERT_EQ(0, supply(self->supplier, CODE));
 	view = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 	ASSERT_NE(MAP_FAILED, view);
@@ -220,7 +220,7 @@ TEST_F(table, overlay_file_that_is_copied_up)
 	}
 }
 
-/* Whoever shares the layer must get neither the writer's table nor a lack of one. */
+/* Other users of the lower layer must not get the answer that was made from the upper file. */
 TEST_F(table, copy_up_harms_no_other_user_of_the_layer)
 {
 	struct unwind_side_claim request;
@@ -294,7 +294,7 @@ TEST_F(table, keeps_no_mount_busy)
 	EXPECT_EQ(0, umount(SCRATCH));
 }
 
-/* The bytes of one kind that the cgroup is charged for. */
+/* The value of the line @kind in the cgroup's memory.stat. */
 static long charged(const char *kind)
 {
 	FILE *file = fopen(CGROUP "/memory.stat", "r");
@@ -382,7 +382,7 @@ TEST_F(table, bad_arguments)
 	EXPECT_TRUE(REFUSED(EINVAL, extra_reg = DWARF_SP));
 	EXPECT_TRUE(REFUSED(EINVAL, extra_reg = 32));
 
-	/* None of that has used up the claim. */
+	/* None of the refused answers has used up the claim. */
 	EXPECT_EQ(0, IOCTL(ANSWER, &good));
 	EXPECT_EQ(-ENOENT, IOCTL(ANSWER, &good));
 }
@@ -432,7 +432,7 @@ static void *churn(void *stop)
 	return NULL;
 }
 
-/* For a kernel that checks its own memory and locks. */
+/* This race is for KASAN and lockdep to judge. */
 TEST_F_TIMEOUT(table, comes_and_goes_during_walks, 240)
 {
 	char *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(CODE, O_RDONLY), 0);

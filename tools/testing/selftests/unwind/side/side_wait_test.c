@@ -12,14 +12,14 @@
 #include "../ftrace/tracefs.h"
 
 #define GETPPID		"syscalls/sys_enter_getppid"
-/* Longer than the harness lets a test run, so a wait for it fails the test. */
+/* This is longer than a test may run, so a task that waits it out fails the test. */
 #define FOR_EVER	UNWIND_SIDE_MAX_WAIT_MS
 #define MAX_AWAITED	8
 #define CGROUP		"/sys/fs/cgroup/unwind-waiting"
 
 static struct recorder rec;
 
-/* So that only CODE is unknown. */
+/* Answers the requests for this program and its libraries, so that no walk waits for those. */
 static int answer_for_own_files(int supplier)
 {
 	struct unwind_side_claim file;
@@ -117,12 +117,12 @@ TEST_F(wait, not_while_the_supplier_is_stuck)
 	EXPECT_EQ(CUT_SHORT, run_subject(new_subject(0, SCRATCH "/other", ENTRY_PLAIN)));
 	EXPECT_EQ(1, status_of(self->supplier).waits);
 
-	/* Its tables still count. */
+	/* A stuck supplier's tables are still used. */
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
 	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, run_subject(new_subject(0, CODE, ENTRY_PLAIN)));
 
-	/* That answer has shown that it is back. */
+	/* The answer has shown that the supplier is alive, so tasks wait for it again. */
 	self->subject = new_subject(0, SCRATCH "/other", ENTRY_PLAIN);
 	ASSERT_EQ(0, start_subject(&rec, self->subject, GETPPID));
 	ASSERT_TRUE(falls_into_d_state(self->subject));
@@ -231,7 +231,7 @@ TEST_F(wait, ends_when_it_is_turned_off)
 	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
 }
 
-/* Writing to its memory map takes mmap_lock, and attaching takes exec_update_lock. */
+/* Writing to clear_refs takes the subject's mmap_lock, and attaching takes its exec_update_lock. */
 TEST_F(wait, holds_no_lock)
 {
 	char path[64];

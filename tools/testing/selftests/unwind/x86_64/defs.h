@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* See arch.h. */
+/* The constants of x86-64.  See arch.h. */
 
 /* The ABI identifier in an SFrame header, and the DWARF numbers of registers. */
 #define SFRAME_ABI		3
@@ -42,7 +42,7 @@
 #define ASM_JUMP(label)		"jmp " label "\n"
 #define ASM_SYSCALL		"syscall\n"
 #define ASM_NOP			"nop\n"
-/* One that uprobes cannot emulate */
+/* An instruction that uprobes cannot emulate, and so must single-step. */
 #define ASM_STEPPED		"add $1, %[word]\n"
 
 #define BREAKPOINT		{ 0xcc }
@@ -52,7 +52,7 @@
 #define VDSO_NAME		"linux-vdso.so.1"
 #define VDSO_CLOCK_GETTIME	"__vdso_clock_gettime"
 
-/* In NT_PRSTATUS */
+/* The size of the NT_PRSTATUS register set in words, and indexes into that set. */
 #define REGS_WORDS		27
 #define REGS_THIRD		12
 #define REGS_PC			16

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The frames of frames_test that a compiler does not make.  Most have no table. */
+/* The frames of core/frames.h that a compiler does not make.  Most have no table. */
 #include <asm/unistd.h>
 
 #include "../arch.h"
@@ -21,7 +21,7 @@ label call_frameless_return
 	ret
 	.cfi_endproc
 
-/* A function that keeps a frame pointer, and nothing else. */
+/* A function with a frame pointer and no table, and a label at each instruction. */
 label framed
 	endbr64
 label framed_push
@@ -48,7 +48,10 @@ label fiber_exit
 	pop	%rbp
 	ret
 
-/* The rule before this trampoline takes a signal's context for an ordinary frame. */
+/*
+ * A signal trampoline with no table.  The function before it has a rule, which a careless
+ * walk would apply to the signal's context.
+ */
 	.cfi_startproc
 	ret
 	.cfi_endproc
@@ -56,7 +59,7 @@ label bare_restorer
 	mov	$__NR_rt_sigreturn, %eax
 	syscall
 
-/* Starts a thread on the stack %rdi, whose one system call is right after clone(). */
+/* Starts a thread on the stack %rdi.  The thread causes a sample right after clone(). */
 label start_thread
 	.cfi_startproc
 	mov	%rdi, %rsi

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The assembler's macros.  See arch.h. */
+/* The assembler macros of x86-64.  See arch.h for the frame and the "extra" register. */
 
 .macro enter size
 	push	%rbp
@@ -51,7 +51,7 @@
 	syscall
 .endm
 
-/* The first two arguments are back in place after the two of these. */
+/* A system call after which take_back_arguments restores the first two arguments. */
 .macro system_call_keeping_arguments nr
 	system_call \nr
 .endm

@@ -20,7 +20,7 @@ function step_exit
 	syscall
 end_function step_exit
 
-/* Rows start at offsets of two bytes, and there are too many to read at once. */
+/* The rows' start offsets take two bytes, and the decoder needs several reads for the rows. */
 function step_many_rows
 	.rept	40
 	grow	8
@@ -31,7 +31,7 @@ function step_many_rows
 	ret
 end_function step_many_rows
 
-/* Rows start at offsets of four bytes. */
+/* The rows' start offsets take four bytes. */
 function step_long
 	grow	8
 	jmp	1f
@@ -41,7 +41,7 @@ function step_long
 	ret
 end_function step_long
 
-/* As in handwritten cryptographic code */
+/* The CFA is in a scratch register, as in handwritten cryptographic code. */
 function step_cfa_in_register
 	mov	%rsp, %rax
 	.cfi_def_cfa_register %rax
@@ -52,7 +52,7 @@ function step_cfa_in_register
 	ret
 end_function step_cfa_in_register
 
-/* As in vfork() */
+/* The return address is in a register, as in vfork(). */
 function step_ra_in_register
 	pop	%rsi
 	.cfi_adjust_cfa_offset -8
@@ -64,7 +64,7 @@ function step_ra_in_register
 	ret
 end_function step_ra_in_register
 
-/* As in longjmp() */
+/* The frame pointer is saved in a register, as in longjmp(). */
 function step_fp_in_register
 	mov	%rbp, %r9
 	.cfi_register %rbp, %r9
@@ -74,7 +74,7 @@ function step_fp_in_register
 	ret
 end_function step_fp_in_register
 
-/* As at the start of a thread.  Calls *%rdi. */
+/* The return address is undefined, as at the start of a thread.  Calls *%rdi. */
 function step_outermost
 	grow	8
 	.cfi_undefined %rip
@@ -89,7 +89,7 @@ function step_signal_frame
 	ret
 end_function step_signal_frame
 
-/* Resumes at an instruction whose rule is not that of the one before. */
+/* Resumes at an exact pc, whose rule differs from that of the instruction before. */
 function step_interrupted
 	lea	1f(%rip), %rax
 	push	%rax
@@ -99,7 +99,7 @@ function step_interrupted
 1:	ret
 end_function step_interrupted
 
-/* Its frame is found only if each callee's rule gives %rbp back. */
+/* The walk finds this frame only if the rule of each callee restores %rbp. */
 function step_handwritten
 	push	%rbp
 	.cfi_adjust_cfa_offset 8
