@@ -3,6 +3,7 @@
  * A task that exits is walked before its memory goes, but only if an event could still
  * sample it.
  */
+#include <limits.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 
@@ -49,14 +50,27 @@ TEST_F(exiting, late_in_exit)
 	EXPECT_TRUE(is_whole(history_stack(&seen, history_sample(&seen, child)), expected));
 }
 
+/*
+ * The number of walks that a child's exit causes.  The counter is the whole machine's, and
+ * an unrelated task can exit meanwhile, so this takes the least of several tries.
+ */
 static long walks_at_exit(void)
 {
-	long walks = read_counter("walks");
-	pid_t child = fork();
+	long least = LONG_MAX;
 
-	if (!child)
-		_exit(0);
-	return wait_status(child) ? -1 : read_counter("walks") - walks;
+	for (int i = 0; i < 10; i++) {
+		long walks = read_counter("walks");
+		pid_t child = fork();
+
+		if (!child)
+			_exit(0);
+		if (wait_status(child))
+			return -1;
+		walks = read_counter("walks") - walks;
+		if (walks < least)
+			least = walks;
+	}
+	return least;
 }
 
 TEST_F(exiting, no_walk_at_exit_for_a_thread_event)

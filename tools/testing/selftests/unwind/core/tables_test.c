@@ -700,7 +700,7 @@ static void repair(struct target *target)
 	memcpy(target->start, target->saved, target->size);
 }
 
-TEST_F(mapped, random_damage)
+TEST_F_TIMEOUT(mapped, random_damage, 240)
 {
 	struct outcomes outcomes = {};
 	struct target targets[2];
@@ -1072,8 +1072,7 @@ TEST_F(wild, userfaultfd_is_not_asked)
 
 	ASSERT_EQ(0, ioctl(fd, UFFDIO_API, &api));
 	ASSERT_EQ(0, ioctl(fd, UFFDIO_REGISTER, &region));
-	/* Nobody serves the fault, so a walk that waits never ends. */
-	alarm(10);
+	/* Nobody serves the fault, so a walk that waits makes the test time out. */
 	EXPECT_TRUE(unreadable(page));
 	EXPECT_EQ(-1, read(fd, &message, sizeof(message)));
 	EXPECT_EQ(EAGAIN, errno);

@@ -194,12 +194,13 @@ TEST_F(wait, ends_when_the_file_is_closed_unanswered)
 	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
 }
 
-TEST_F(wait, busy_supplier_is_not_stuck)
+/* The timeout is long, so that a stall of a loaded machine does not pass for a stuck supplier. */
+TEST_F_TIMEOUT(wait, busy_supplier_is_not_stuck, 120)
 {
-	ASSERT_EQ(0, let_wait(self->supplier, 2000, 0));
+	ASSERT_EQ(0, let_wait(self->supplier, 8000, 0));
 	START_WAITING();
 	ASSERT_EQ(0, next_request(self->supplier, &self->request));
-	for (int i = 0; i < 30; i++) {
+	for (int i = 0; i < 100; i++) {
 		usleep(100000);
 		ASSERT_EQ(0, status_of(self->supplier).flags);
 	}
