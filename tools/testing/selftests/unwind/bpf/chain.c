@@ -2,7 +2,7 @@
 /* A library whose table can be evicted.  One of its functions always has a frame pointer. */
 #define __frame	__attribute__((__noipa__))
 
-/* Keeps the table off the pages of the file that are in use. */
+/* The padding keeps the table off the file's pages that are in use, so it can be evicted. */
 const char padding_before[1 << 16] = { 1 };
 __asm__(".section .padding_after, \"a\"; .zero 1 << 16; .previous");
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The calls of the C subject.  It loads two builds of this, and only one has a table. */
+/* The calls of the C subject, which loads two builds of this file.  Only one has a table. */
 #include <execinfo.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The C subject of stock_test.c, which tells what it does.  libgcc sees its frames. */
+/* The C subject of stock_test.c, which describes the protocol. libgcc gives the expected frames. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <err.h>

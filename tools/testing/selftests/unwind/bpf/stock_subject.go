@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-// The Go subject of stock_test.c, which tells what it does.  runtime.Callers sees its frames.
+// The Go subject of stock_test.c, which describes the protocol.
 package main
 
 import (
@@ -43,11 +43,11 @@ func changeMappings() {
 	changed <- true
 }
 
-func report(truth []uintptr) {
+func report(frames []uintptr) {
 	change := []byte{0}
 
 	syscall.Madvise(page, syscall.MADV_DONTNEED)
-	write(append([]uintptr{uintptr(len(truth))}, truth...)...)
+	write(append([]uintptr{uintptr(len(frames))}, frames...)...)
 	if n, _ := os.Stdin.Read(change); n != 1 {
 		os.Exit(0)
 	}

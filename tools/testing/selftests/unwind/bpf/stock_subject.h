@@ -18,12 +18,12 @@ step_t any_library(void);
 char *any_stack(bool near);
 /* Makes @step the handler of the next SIGTRAP. */
 void handle_trap(step_t step, bool on_other_stack);
-/* Tells the test of a stack, and waits for it.  Returns the page to fault on. */
+/* Sends the test the expected stack, and waits for its reply.  Returns the page to fault on. */
 char *report(void **ips, long nr);
 
 /* Calls @step on the stack whose top is @top.  Defined in stock_switch.S. */
 void call_on_stack(step_t step, char *top);
-/* A signal handler that gives its frame the size of one with an extra context. */
+/* A signal handler that enlarges its signal frame, as an arm64 extra context would. */
 void widen_frame(void);
 
 #endif /* SELFTESTS_UNWIND_BPF_STOCK_SUBJECT_H */

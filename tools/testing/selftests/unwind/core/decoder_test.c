@@ -13,7 +13,7 @@ static size_t parse_hex(__u8 *bytes, const char *text)
 	return len;
 }
 
-/* Ties the builder, and so every other test here, to the real format. */
+/* Checks the builder, on which every other test here relies, against the real format. */
 TEST_F(format, same_as_binutils)
 {
 	__u8 real[128];

@@ -13,7 +13,7 @@
 
 #define STACK_SIZE	(64 * 1024)
 
-/* From frames_ARCH.S */
+/* Defined in the architecture's frames.S. */
 void call_with_fp(void (*callee)(void), const void *fp);
 void enter_fiber(void (*callee)(void), const void *fp);
 void framed(void);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Frames that the kernel must recognize whatever tables there are: signal frames, frame-
- * pointer guesses, and the first frame of a new thread.
+ * Frames that the kernel must recognize whatever tables there are: signal frames, the first
+ * frame of a new thread, and frame-pointer guesses.
  */
 #include <signal.h>
 

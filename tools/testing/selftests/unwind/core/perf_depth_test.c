@@ -97,7 +97,7 @@ TEST_F(depth, excessive_depth_is_refused)
 	EXPECT_EQ(-EINVAL, write_sysctl(CAP, 8182));
 	EXPECT_EQ(-EINVAL, write_sysctl(CAP, 0));
 
-	/* An event that does not ask for deferred stacks has the old limit. */
+	/* An event that does not defer its stacks is still limited by perf_event_max_stack. */
 	attr.defer_callchain = 0;
 	attr.sample_max_stack = self->max_stack + 1;
 	EXPECT_EQ(-EOVERFLOW, event_open(&attr, 0, -1));

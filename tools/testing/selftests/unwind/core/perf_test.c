@@ -165,7 +165,7 @@ static char *fresh_pages(int nr)
 
 	if (pages == MAP_FAILED)
 		abort();
-	/* This fails only where there are no huge pages anyway. */
+	/* madvise() fails only on a kernel that has no huge pages anyway. */
 	madvise(pages, size, MADV_NOHUGEPAGE);
 	return pages;
 }
@@ -429,7 +429,7 @@ TEST_F(two_recorders, share_one_walk)
 	EXPECT_EQ(seen.samples[0].cookie, seen2.samples[0].cookie);
 }
 
-/* Software events that fire together must not share one callchain, and so one request. */
+/* Software events that fire together must each make a request, and not share one callchain. */
 TEST(two_recorders_of_a_software_event)
 {
 	struct recorder *recs[] = { &rec, &rec2 };

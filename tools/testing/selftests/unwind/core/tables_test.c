@@ -212,7 +212,7 @@ static void start_recording(struct __test_metadata *_metadata)
 	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
 }
 
-/* Libraries that ld.so has loaded */
+/* Tests of libraries that ld.so has loaded. */
 
 FIXTURE(loaded) {};
 
@@ -315,7 +315,7 @@ TEST_F(loaded, discovery_off)
 	EXPECT_TRUE(whole());
 }
 
-/* Programs that the kernel has loaded */
+/* Tests of programs that the kernel has loaded. */
 
 FIXTURE(program) {};
 
@@ -421,7 +421,7 @@ TEST_F(program, traced_across_exec)
 	EXPECT_TRUE(whole());
 }
 
-/* Text that is mapped by hand */
+/* Tests of text that is mapped by hand. */
 
 static struct image image;
 
@@ -761,7 +761,7 @@ TEST_F_TIMEOUT(mapped, rewritten_meanwhile, 120)
 	EXPECT_TRUE(whole());
 }
 
-/* One wrong field in the file */
+/* Tests with one wrong field in the file. */
 
 /* The headers, copied out of the file so that a field's address is a constant. */
 static struct {
@@ -929,7 +929,7 @@ TEST_F(corrupt, ends_the_walk_until_repaired)
 	EXPECT_TRUE(whole());
 }
 
-/* Wild stack and frame pointers, under each kind of rule */
+/* Tests of wild stack and frame pointers, under each kind of rule. */
 
 struct frame {
 	unsigned long fp, ra;

@@ -144,7 +144,7 @@ TEST(samples_under_a_hot_uprobe)
 }
 
 #if !HAS_LINK_REGISTER
-/* The callee returns with the stack pointer that the caller was entered with. */
+/* The callee returns with the caller's entry stack pointer, so the two probes look alike. */
 TEST(uretprobe_under_a_frameless_caller)
 {
 	ASSERT_EQ(0, add_probe(NULL, call_frameless, true, 0));

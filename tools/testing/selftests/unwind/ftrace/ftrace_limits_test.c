@@ -82,7 +82,7 @@ TEST_F_TIMEOUT(limit, path_in_ftrace, TIMEOUT)
 
 	EXPECT_TRUE(path_is_shown(1023, 0));
 	EXPECT_FALSE(path_is_shown(1024, 0));
-	/* An escape adds three bytes. */
+	/* Escaping a byte makes the path three bytes longer. */
 	EXPECT_TRUE(path_is_shown(550, 400));
 	EXPECT_FALSE(path_is_shown(590, 400));
 }

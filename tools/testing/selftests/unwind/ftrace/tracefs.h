@@ -16,7 +16,7 @@
 struct trace {
 	char *text;
 	int nr_cookies;
-	__u64 cookies[MAX_COOKIES];	/* the first ones */
+	__u64 cookies[MAX_COOKIES];	/* the first MAX_COOKIES of them */
 	int nr_stacks;			/* a stack in parts counts once */
 	struct stack stack;		/* the last one; no frames with sym-userobj alone */
 };

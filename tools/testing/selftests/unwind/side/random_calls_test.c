@@ -211,7 +211,7 @@ static void any_path(char *path)
 	sprintf(path, "%s/%u", nr % 2 ? group->mount : SCRATCH, nr);
 }
 
-/* A file has the code or is empty, so no thread runs anything else. */
+/* Opens a file, which has side_code or is empty, so no thread ever runs anything else. */
 static int open_any(int flags)
 {
 	char path[64];

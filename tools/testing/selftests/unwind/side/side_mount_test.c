@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A wanted file keeps no mount busy, and a mount that hangs holds up no other table. */
+/* A requested file keeps no mount busy, and a mount that hangs holds up no other table. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/inotify.h>
