@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "jit.h"
+#include "registered/registered.h"
 
 #define PROCESSES	3
 #define COUNTS_FD	100
