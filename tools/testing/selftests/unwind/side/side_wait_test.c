@@ -9,7 +9,6 @@
 
 #include "../../kselftest_harness.h"
 #include "side.h"
-#include "../ftrace/tracefs.h"
 
 #define GETPPID		"syscalls/sys_enter_getppid"
 /* This is longer than a test may run, so a task that waits it out fails the test. */
