@@ -21,7 +21,7 @@ endif
 
 STAMP := $(BUILD)/stamp
 files = $(shell find $(wildcard $1) /dev/null -type f)
-PATCHES := $(wildcard patches/linux/*.patch)
+PATCHES := $(wildcard patches/linux/*.patch patches/linux/*/*.patch)
 OVERLAY_DIRS := $(shell find $(wildcard Documentation arch include kernel samples tools) patches -type d)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
