@@ -167,7 +167,7 @@ def undo(patch: Path, files: dict[str, str]) -> dict[str, str]:
     """Takes a patch's changes out of the files, and returns the versions that it made."""
     after = dict(files)
     header = patch.read_text().partition('\n---\n')[2].partition('diff --git ')[0]
-    for line in reversed(header.splitlines()):
+    for line in filter(None, reversed(header.splitlines())):
         keyword, name, rest = (line.split(' ', 2) + ['', ''])[:3]
         if name not in files:
             sys.exit(f'{patch}: no file at this point of the series: {line}')
