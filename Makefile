@@ -7,11 +7,12 @@ export BUILD
 # No test may depend on a debuginfod server, or tell one what it runs.
 unexport DEBUGINFOD_URLS
 
-# The source named last stays in use until LINUX names another.
+# The Linux source of the last build stays in use until LINUX names another.
 DEBIAN_LINUX := /usr/src/linux-source-6.12.tar.xz
 LINUX ?= $(or $(file <$(BUILD)/stamp/source-path),$(DEBIAN_LINUX))
 
-# In the environment it would be the kernel's, which has other names.
+# ARCH counts only on the command line.  In the environment it is meant for the kernel's build,
+# which has other names for the architectures.
 ifneq ($(origin ARCH),command line)
 ARCH := x86_64
 endif
@@ -37,60 +38,64 @@ help:  ## list the targets
 	sed -n 's/^\([a-z-]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 22
 	echo
 	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
-	echo '  ARCH=<arm64 or s390x>    for that, not for x86-64'
-	echo '  CMD=<shell command>      with demo: profile that'
+	echo '  ARCH=<arm64 or s390x>    build for that architecture, not for x86-64'
+	echo '  CMD=<shell command>      with demo: profile that command'
 	echo '  T=<pattern>              with test, bench, fuzz or series-build: only those whose names match'
+	echo '  FULL=1                   with test-all or test-extra: skip no check'
+	echo '  TEST_RECORD=<directory>  in the environment: note passes there, not in build/passed'
 	echo '  MINUTES=<n>, SEED=<n>    with stress or kcsan; the first also with fuzz'
 	echo '  CONFIG=<file>            with deb: your own kernel configuration'
 	echo '  BUILD=<directory>        in the environment: build there, not in build/'
 
-# The command is the shell's to expand, not make's.
+# The guest's shell expands CMD, so make must not.
 unexport CMD
 demo: export DEMO_COMMAND := $(value CMD)
 demo: all $(STAMP)/built-perf-x86_64 deps-vm deps-demo  ## profile programs that have no frame pointers
-	harness/demo/run $(ARCH) "$$DEMO_COMMAND"
+	harness/suites/demo/run $(ARCH) "$$DEMO_COMMAND"
 
 TEST_NEEDS := all selftests deps-vm deps-demo deps-test
-run-tests = harness/test $(if $T,--only '$T') $(if $(MINUTES),--minutes $(MINUTES)) $1
+run-tests = harness/test --record $(if $T,--only '$T') $(if $(MINUTES),--minutes $(MINUTES)) \
+	$(if $(SLOWDOWN),--slowdown $(SLOWDOWN)) $1
+RESUME := $(if $(filter-out 0,$(FULL)),,--resume)
 
 test: $(TEST_NEEDS)  ## run the x86-64 tests
 	$(call run-tests,main)
 
-test-all: $(TEST_NEEDS)  ## also the debug kernel, every assembler, the series, the feature off
-	$(call run-tests,all)
+test-all: $(TEST_NEEDS)  ## run every check, but skip those that have passed on the same inputs
+	$(call run-tests,all $(RESUME))
 
 test-extra: $(TEST_NEEDS)  ## only what test-all adds; MINUTES=<n> sets a time limit
-	$(call run-tests,extra)
+	$(call run-tests,extra $(RESUME))
 
 test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 and its perf
-	harness/mainline
+	harness/suites/interop/check-mainline
 
 stress: $(TEST_NEEDS)  ## stress the debug kernel on four CPUs for 30 minutes
-	SEED='$(SEED)' harness/checks/stress $(or $(MINUTES),30)
+	SEED='$(SEED)' harness/suites/stress/check $(or $(MINUTES),30)
 
-kcsan: $(TEST_NEEDS) deps-btf  ## the same under KCSAN, for 10 minutes
-	SEED='$(SEED)' harness/kcsan $(MINUTES)
+kcsan: $(TEST_NEEDS) deps-btf  ## stress a kernel with KCSAN for 10 minutes
+	SEED='$(SEED)' harness/suites/stress/check-kcsan $(MINUTES)
 
 fuzz: perf  ## run each fuzzer for 15 minutes
 	harness/fuzz/run '$T' -max_total_time=$$((60 * $(or $(MINUTES),15)))
 
 coverage: $(TEST_NEEDS) deps-btf  ## count the lines of our kernel code that the tests run
-	harness/coverage
+	harness/suites/coverage/check
 
 deb: tree deps-deb deps-btf  ## build Debian packages of the kernel and perf in build/deb
-	harness/deb/build '$(CONFIG)'
+	harness/build/deb '$(CONFIG)'
 
-test-deb: deb deps-vm deps-image  ## install them in a Debian 12 disk image, and profile a service
-	harness/deb/try
+test-deb: deb deps-vm deps-image  ## install the packages in a Debian 12 disk image, and profile a service
+	harness/suites/deb/check
 
 test-readme:  ## run the README's commands in a clone, in a minimal Debian 12
-	harness/newcomer
+	harness/suites/readme/check
 
 lint: all deps-lint deps-arm64 deps-s390x series  ## run checkpatch, W=1, sparse, shellcheck and mypy
 	harness/lint
 
 docs: tree deps-docs  ## build the manual and perf's man pages into build/docs
-	harness/docs
+	harness/build/docs
 
 bench: all selftests deps-vm deps-bench deps-bpf  ## measure costs beside those of fp, dwarf and other unwinders
 	harness/bench/run '$T'
@@ -108,7 +113,7 @@ deps-%: FORCE
 	harness/deps $*
 
 $(STAMP)/source: deps-build $(if $(filter $(DEBIAN_LINUX),$(LINUX)),deps-source)
-	harness/unpack '$(LINUX)'
+	harness/build/unpack '$(LINUX)'
 
 tree: $(STAMP)/tree
 $(STAMP)/tree: $(STAMP)/source $(PATCHES) $(OVERLAY_DIRS) harness/series
@@ -116,20 +121,20 @@ $(STAMP)/tree: $(STAMP)/source $(PATCHES) $(OVERLAY_DIRS) harness/series
 	harness/series lay
 	mv $@.new $@
 
-# harness/series touches these when it changes a file that they stand for.
+# harness/series touches each of these stamps when it changes a source file of that part.
 $(STAMP)/kernel-source $(STAMP)/perf-source $(STAMP)/selftests-source: $(STAMP)/tree ;
 
 # A stamp has the time when its build began, so an edit made meanwhile counts.
 build = touch $@.$$$$ && $1 && mv $@.$$$$ $@
 
 kernel-%: $(STAMP)/built-kernel-% ;
-$(STAMP)/built-kernel-%: $(STAMP)/kernel-source harness/build-kernel \
+$(STAMP)/built-kernel-%: $(STAMP)/kernel-source harness/build/kernel \
 			 $(call files,arch include kernel harness/config)
-	$(call build,harness/build-kernel $*)
+	$(call build,harness/build/kernel $*)
 
 $(patsubst %,$(STAMP)/built-kernel-%-debug,x86_64 arm64 s390x): | deps-btf
 
-# What a build for another architecture needs first
+# A build for another architecture first needs its cross compiler and its root file system.
 FOREIGN := arm64 s390x
 $(FOREIGN:%=$(STAMP)/built-kernel-%): $(STAMP)/built-kernel-%: | deps-%
 $(FOREIGN:%=$(STAMP)/built-kernel-%-debug): $(STAMP)/built-kernel-%-debug: | deps-%
@@ -137,16 +142,16 @@ $(FOREIGN:%=$(STAMP)/built-kernel-%-smoke): $(STAMP)/built-kernel-%-smoke: | dep
 $(FOREIGN:%=$(STAMP)/built-perf-%): $(STAMP)/built-perf-%: $(STAMP)/built-root-%
 $(FOREIGN:%=$(STAMP)/built-selftests-%): $(STAMP)/built-selftests-%: $(STAMP)/built-root-%
 root-%: $(STAMP)/built-root-% ;
-$(STAMP)/built-root-%: harness/build-root | deps-% $(STAMP)/source
-	$(call build,harness/build-root $*)
+$(STAMP)/built-root-%: harness/build/root | deps-% $(STAMP)/source
+	$(call build,harness/build/root $*)
 
 perf: $(STAMP)/built-perf-$(ARCH)
-$(STAMP)/built-perf-%: $(STAMP)/perf-source harness/build-perf kernel/unwind/sframe.c \
+$(STAMP)/built-perf-%: $(STAMP)/perf-source harness/build/perf kernel/unwind/sframe.c \
 		       $(call files,tools/perf)
-	$(call build,harness/build-perf $*)
+	$(call build,harness/build/perf $*)
 
 selftests: $(STAMP)/built-selftests-$(ARCH)
 $(STAMP)/built-selftests-%: $(STAMP)/selftests-source $(STAMP)/kernel-source \
-			    harness/build-selftests \
+			    harness/build/selftests \
 			    $(call files,samples tools/testing include kernel/unwind/sframe*)
-	$(call build,harness/build-selftests $*)
+	$(call build,harness/build/selftests $*)

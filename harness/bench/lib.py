@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-"""For the benchmarks.  Each prints lines of fields between tabs:
+"""Helpers for the benchmarks.  Each benchmark prints lines of fields between tabs:
 
     heading TEXT
-    row TITLE OURS GOAL PEER=VALUE...
+    row TITLE OURS GOAL CEILING PEER=VALUE...
 
 GOAL, which may be empty, is the most that OURS may be as a multiple of the first peer.
+CEILING is empty unless the goal is known to be missed.  It is then the multiple above which the
+row has regressed: the measured ratio, plus 2% for a count of instructions or about a half for a
+time.
 """
 
 import os
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -18,8 +20,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 BUILD = (ROOT / os.environ.get("BUILD", "build")).resolve()
 PERF = BUILD / "bin/perf"
-# A benchmark that is linked to NAME-ARCH measures that architecture.
-FOREIGN = next((arch for arch in ("arm64", "s390x") if sys.argv[0].endswith(arch)), "")
+# The architecture to measure, or "" for x86-64
+FOREIGN = os.environ.get("BENCH_ARCH", "")
 OUT = BUILD / FOREIGN / "bench"
 
 os.environ["PATH"] = f"/usr/sbin:/usr/bin:/sbin:/bin:{os.environ.get('PATH', '')}"
@@ -50,8 +52,8 @@ def cc1(source: Path) -> list[str]:
 
 
 JOBS = {
-    "python3": ["/usr/bin/python3", "-B", str(ROOT / "harness/demo/workload.py")],
-    "cc1": cc1(ROOT / "harness/frames/kinds.c"),
+    "python3": ["/usr/bin/python3", "-B", str(ROOT / "harness/lib/workload.py")],
+    "cc1": cc1(ROOT / "harness/suites/frames/kinds.c"),
     "redis": ["bash", "-c", REDIS],
 }
 JOB_FILES = ["/usr/bin/python3", CC1, "redis-check-rdb", "redis-cli", "redis-benchmark", "ln",
@@ -62,8 +64,9 @@ def heading(text: str) -> None:
     print(f"heading\t{text}", flush=True)
 
 
-def row(title: str, ours: float, peers: dict[str, float], goal: float | None = None) -> None:
-    print("row", title, ours, "" if goal is None else f"{goal:g}",
+def row(title: str, ours: float, peers: dict[str, float], goal: float | None = None,
+        ceiling: float | None = None) -> None:
+    print("row", title, ours, *("" if limit is None else f"{limit:g}" for limit in (goal, ceiling)),
           *(f"{name}={value}" for name, value in peers.items()), sep="\t", flush=True)
 
 
@@ -86,8 +89,8 @@ def guest(script: str, *options: str, icount: bool = True) -> dict[str, list[flo
 def prepare(*files: str) -> str:
     """A line for a script that reads programs and their libraries, and caches their tables.
 
-    The instruction clock leaps ahead while the guest waits for a file, so that a task which
-    waited for a table would find perf stuck.
+    The instruction clock leaps ahead while the guest waits for a host's file.  A task that was
+    waiting for a side table would then time out.
     """
     return (f"files=$(type -P bash {' '.join(files)} || true); "
             "files+=$(echo; ldd $files | grep -o '/[^ ]* ' | sort -u); "
@@ -95,7 +98,7 @@ def prepare(*files: str) -> str:
 
 
 def compile_c(output: str, source: Path, *options: object) -> None:
-    cc = run("bash", "-c", '. "$0"; use_arch "$1"; sframe_cc', ROOT / "harness/lib.sh",
+    cc = run("bash", "-c", '. "$0"; use_arch "$1"; sframe_cc', ROOT / "harness/lib/common.sh",
              FOREIGN or "x86_64").split()
     run("ccache", *cc, "-O2", "-Wall", *options, "-c", source, "-o", f"{output}.o")
     run(*cc, f"{output}.o", *options, "-o", output)

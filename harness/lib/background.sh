@@ -4,13 +4,12 @@
 #
 # For the check and the benchmark of what a recording does to others.  Runs in the guest.
 
-# shellcheck source=harness/ftrace/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../ftrace/lib.sh"
+# shellcheck source=harness/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-LIBS=/usr/lib/x86_64-linux-gnu
 LLVM=$LIBS/libLLVM-14.so.1
 
-# start_server COMMAND...: harness/harm/server.c, as $server.  It goes on writing to fd 5.
+# start_server COMMAND...: harness/suites/harm/server.c, as $server.  It goes on writing to fd 5.
 start_server() {
 	exec 5< <(exec "$@")
 	server=$!

@@ -6,7 +6,11 @@
 
 set -euo pipefail
 
-ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+# The folder of the script that is running
+HERE=$(cd "$(dirname -- "$0")" && pwd -P)
+# The host's libraries, which the x86-64 guest uses too
+LIBS=/usr/lib/x86_64-linux-gnu
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 PRISTINE=$BUILD/pristine
 TREE=$BUILD/linux
@@ -24,7 +28,7 @@ unset MAKEFLAGS MAKELEVEL MFLAGS ARCH
 unset DEBUGINFOD_URLS
 
 # Our perf and Debian's tools come first, ahead of version managers' shims.
-PATH=$ROOT/harness/path:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+PATH=$ROOT/harness/build/path:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 case $HOSTTYPE in
 aarch64)	PATH=$BUILD/arm64/bin:$PATH ;;
 s390x)		PATH=$BUILD/s390x/bin:$PATH ;;
@@ -139,7 +143,7 @@ use_arch() {
 }
 use_arch x86_64
 
-# Has harness/demo/stacks.py, and the perf that it runs, find the guest's files.
+# Has harness/lib/stacks.py, and the perf that it runs, find the guest's files.
 use_guest_files() {
 	local dir
 
@@ -190,66 +194,23 @@ debian_apt() {
 		-o APT::Sandbox::User="$(id -un)" "${@:4}"
 }
 
-# expect TITLE COMMAND...: a TAP line for whether the command succeeds.
-expect() {
-	local title=$1
-
-	shift
-	nr_results=$((${nr_results:-0} + 1))
-	if "$@"; then
-		echo "ok $nr_results $title"
-	else
-		echo "not ok $nr_results $title"
-		nr_failures=$((${nr_failures:-0} + 1))
-	fi
+# build_judge SOURCE [LIBRARY...]: builds a program that compares rules by harness/lib/rules.h,
+# into the caller's $OUT.
+build_judge() {
+	mkdir -p "${OUT:?}"
+	gcc -O2 -Wall -I"$ROOT/harness/lib" -I"$TREE/tools/include" -idirafter "$TREE/include" \
+		-o "$OUT/$(basename "$1" .c)" "$1" \
+		"$TREE/kernel/unwind/sframe.c" -ldw -lelf "${@:2}"
 }
 
-# In the guest, for a check that needs samples from all over a program.  Emulated walks are slow,
-# above all on a busy host, and the dearest stacks would lose most to throttling.
-unthrottle() {
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+# enter NAME: changes to build/NAME, which is emptied first.
+enter() {
+	rm -rf "${BUILD:?}/$1"
+	mkdir -p "$BUILD/$1"
+	cd "$BUILD/$1" || exit
 }
 
-# For a script whose status counts: whether there were results, and all good.
-all_passed() {
-	[ -n "${nr_results:-}" ] && [ -z "${nr_failures:-}" ]
-}
-
-# whole_sections LOCK: passes on each program's lines together.
-whole_sections() {
-	local line section=
-
-	while IFS= read -r line || [ -n "$line" ]; do
-		if [[ $line = '# running '* ]]; then
-			flock "$1" cat <<<"$section"
-			section=
-		fi
-		section+=$line$'\n'
-	done
-	flock "$1" cat <<<"$section"
-}
-
-# guest_tests [VM-OPTION...] -- SUITE...: see harness/guest/run-tests.  A guest keeps one
-# core busy, so two share the programs between them.
-guest_tests() {
-	local options=() guests=() claims guest status=0
-
-	while [ "$1" != -- ]; do
-		options+=("$1")
-		shift
-	done
-	cd "$BUILD"
-	claims=$(mktemp -d -p "$BUILD" claims.XXXXXX)
-	for ((guest = 0; guest < 2 && guest < JOBS; guest++)); do
-		(set -o pipefail
-		 "$ROOT/harness/vm" --arch "$GUEST_ARCH" "${options[@]}" -- env "CLAIMS=$claims" \
-			"$ROOT/harness/guest/run-tests" "$BUILD" "${ONLY:-}" "${@:2}" 2>&1 |
-			whole_sections "$claims") &
-		guests+=($!)
-	done
-	for guest in "${guests[@]}"; do
-		wait "$guest" || status=$?
-	done
-	rm -r "$claims"
-	return $status
-}
+# shellcheck source=harness/lib/tap.sh
+. "$ROOT/harness/lib/tap.sh"
+# shellcheck source=harness/lib/guest.sh
+. "$ROOT/harness/lib/guest.sh"

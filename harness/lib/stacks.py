@@ -1,10 +1,14 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Count the whole stacks in a recording.
+"""The harness's one definition of a whole stack, and a command that counts such stacks.
 
-A stack is whole if its last frame is where a thread begins.  readelf says where
-that is, so neither our converter nor the kernel's opinion comes into it.
-Prints the number of samples, that of whole stacks, and the bytes a sample.
+A stack is whole if its outermost frame is where a thread begins, and the tool that printed
+it has marked it neither as guessed nor as cut.  readelf says where threads begin, so the
+kernel's and perf's opinion can count against a stack but never for it.
+
+The command prints five numbers: the samples; the whole stacks; the stacks that reach a
+thread's entry by a frame-pointer guess; the stacks that are not whole and for which explain()
+has no reason, guessed ones included; and the bytes a sample.
 """
 
 import argparse
@@ -19,14 +23,17 @@ from typing import NamedTuple
 
 FRAME = re.compile(r"\s+([0-9a-f]+) (.*?) \((/.*?|\[.*?\]|unknown)(?:\+(0x\w+))?\)$")
 SEGMENT = re.compile(r"^ *LOAD +(0x\S+) (0x\S+) \S+ (0x\S+)", re.MULTILINE)
-# Where the files of another architecture's guest are
+# The root of the guest's files, if the guest is of another architecture
 SYMFS = os.environ.get("SYMFS", "")
+# For each machine that readelf names, the DWARF column of the return address
 RETURN_COLUMNS = {"X86-64": 16, "AArch64": 30, "S/390": 14}
-# The dynamic loader's entry code has no CFI, and is shorter than this.
+# The most bytes that a program's entry code takes.  The dynamic loader's has no CFI to tell.
 ENTRY_CODE = 0x48
-# Samples in here are left out: the program's memory has gone, or is not mapped yet.
+# Samples in these kernel functions are left out, because the program's memory has gone or is not
+# mapped yet.
 NO_PROGRAM = {"do_exit", "load_elf_binary"}
-# Go has no CFI for these.  The last two start the scheduler afresh on a thread's own stack.
+# Go's threads and goroutines begin in these functions, which its CFI does not mark as outermost.
+# mcall() and morestack() start the scheduler afresh on the thread's own stack.
 GO_BEGINNINGS = re.compile(r"runtime\.(goexit|mstart|rt0_go|clone|mcall|morestack)(\.abi0)?")
 
 
@@ -44,7 +51,10 @@ class Frame(NamedTuple):
         return self.offset >= 1 << 63 or self.path == "[kernel.kallsyms]"
 
 
+# Innermost frame first.  perf ends a guessed or cut stack with a label, a frame in this "file".
 Stack = tuple[Frame, ...]
+LABELS = "[perf]"
+GUESSED = Frame("[guessed]", LABELS, 0)
 
 
 def output(*command: str) -> str:
@@ -52,14 +62,24 @@ def output(*command: str) -> str:
                           errors="replace", check=False).stdout
 
 
+def parse_stacks(text: str) -> list[Stack]:
+    """Parse the output of "perf script -F tid,ip,sym,dso,dsoff"."""
+    return [tuple(Frame(m[2], m[3], int(m[4] or m[1], 16))
+                  for m in map(FRAME.match, sample.split("\n")) if m)
+            for sample in text.split("\n\n") if sample.strip()]
+
+
 def read_stacks(perf: str, data: str, *options: str, every: bool = False) -> list[Stack]:
-    """Each sample's frames, innermost first.  The directory has the guest's kallsyms."""
+    """Each sample's stack.  Kernel frames are named by the file "kallsyms" beside the recording.
+
+    With every, returns exactly the samples that have a user stack.
+    """
     kallsyms = os.path.join(os.path.dirname(data), "kallsyms")
+    if not os.path.exists(kallsyms):
+        kallsyms = os.devnull
     text = output(perf, "script", "-i", data, "--force", "--kallsyms", kallsyms, "--no-inline",
                   "-F", "tid,ip,sym,dso,dsoff", *(["--symfs", SYMFS] if SYMFS else []), *options)
-    stacks = [tuple(Frame(m[2], m[3], int(m[4] or m[1], 16))
-                    for m in map(FRAME.match, sample.split("\n")) if m)
-              for sample in text.split("\n\n") if sample.strip()]
+    stacks = parse_stacks(text)
     if every:
         return [stack for stack in stacks if stack and not stack[-1].in_kernel]
     return [stack for stack in stacks
@@ -73,6 +93,21 @@ def data_size(data: str) -> int:
     with open(data, "rb") as file:
         order = "<" if file.read(8) == b"PERFILE2" else ">"
         return int(struct.unpack(f"{order}40xQ", file.read(48))[0])
+
+
+@functools.cache
+def load_segments(path: str) -> list[list[int]]:
+    """The file offset, address and size of each of the file's loadable segments."""
+    return [[int(number, 16) for number in fields]
+            for fields in SEGMENT.findall(output("readelf", "-lW", path))]
+
+
+def frame_at(path: str, address: int, function: str = "[unknown]") -> Frame:
+    """The frame for an address as the linker assigned it, for tools that print no offsets."""
+    for offset, start, size in load_segments(path):
+        if start <= address < start + size:
+            return Frame(function, path, address - start + offset)
+    return Frame(function, "unknown", address)
 
 
 @functools.cache
@@ -101,15 +136,16 @@ def beginnings(path: str) -> list[range]:
         elif undefined:
             no_caller.add(record.split()[0])
 
-    segments = [[int(number, 16) for number in fields] for fields in SEGMENT.findall(headers)]
+    segments = load_segments(path)
     return [range(addresses.start - start + offset, addresses.stop - start + offset)
             for addresses in found for offset, start, size in segments
             if start <= addresses.start < start + size]
 
 
-def is_whole(stack: Stack) -> bool:
-    # What perf thinks of it does not count.
-    frames = [frame for frame in stack if frame.path != "[perf]"]
+def reaches_entry(stack: Stack) -> bool:
+    """Whether the outermost frame is where a thread begins, however the walk got there."""
+    frames = [frame for frame in stack if frame.path != LABELS]
+    # A new thread that has not run yet is still at the end of its parent's clone().
     if len(frames) > 1 and frames[-2].function.startswith("ret_from_fork") and \
             "clone" in frames[-1].function:
         return True
@@ -117,22 +153,72 @@ def is_whole(stack: Stack) -> bool:
         frames[-1].offset in offsets for offsets in beginnings(frames[-1].path)))
 
 
+def is_whole(stack: Stack) -> bool:
+    return reaches_entry(stack) and not any(frame.path == LABELS for frame in stack)
+
+
+def is_guessed(stack: Stack) -> bool:
+    return reaches_entry(stack) and stack[-1].function == GUESSED.function
+
+
+def explain(stack: Stack) -> str:
+    """Why a correct system can give this stack, which is not whole; or "" if it cannot."""
+    user = [frame for frame in stack if not frame.in_kernel and frame.path != LABELS]
+    if user and re.fullmatch(r"_*clone3?", user[0].function) and len(user) == 1:
+        return "glibc has no CFI for the instructions around clone()'s system call"
+    return ""
+
+
+def with_names(stacks: list[Stack], original: str) -> list[Stack]:
+    """Name the frames at which Go's threads begin, in the program ORIGINAL-stripped."""
+    symbols = re.findall(r"(?m)^(\w+) (\w+) [tT] (.*)$", output("nm", "-S", original))
+    entries = [(frame_at(original, int(start, 16)).offset, int(size, 16), name)
+               for start, size, name in symbols if GO_BEGINNINGS.fullmatch(name)]
+
+    def named(frame: Frame) -> Frame:
+        return next((frame._replace(function=name) for start, size, name in entries
+                     if frame.file == f"{os.path.basename(original)}-stripped" and
+                     0 <= frame.offset - start <= size), frame)
+
+    return [tuple(map(named, stack)) for stack in stacks]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true",
                         help="count each sample that has a user stack, and no other")
-    parser.add_argument("perf", help="the perf to read it with")
+    parser.add_argument("--perf", default="perf", help="the perf that reads the recording")
+    parser.add_argument("--text", action="store_true",
+                        help="the file is the output of perf script -F tid,ip,sym,dso,dsoff")
+    parser.add_argument("--names-from", metavar="FILE",
+                        help="the unstripped original of a stripped program")
+    parser.add_argument("--through", metavar="PATTERN",
+                        help="count only the stacks that have a function whose name matches")
     parser.add_argument("data", help="the recording")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for perf script")
     args = parser.parse_args()
 
-    stacks = read_stacks(args.perf, args.data, *args.options, every=args.all)
+    if args.text:
+        with open(args.data, errors="replace") as text:
+            stacks, size = parse_stacks(text.read()), 0
+    else:
+        stacks = read_stacks(args.perf, args.data, *args.options, every=args.all)
+        size = data_size(args.data)
+    if args.names_from:
+        stacks = with_names(stacks, args.names_from)
+    if args.through:
+        stacks = [stack for stack in stacks
+                  if any(re.search(args.through, frame.function) for frame in stack)]
     broken = [stack for stack in stacks if not is_whole(stack)]
-    ends = Counter(" < ".join(f"{frame.function} ({frame.file})" for frame in stack[-3:])
-                   for stack in broken)
+    unexplained = [stack for stack in broken if not explain(stack)]
+    for reason, count in Counter(filter(None, map(explain, broken))).items():
+        print(f"# {count} not whole: {reason}", file=sys.stderr)
+    ends = Counter(" < ".join(f"{frame.function} ({frame.file})" for frame in stack[-4:])
+                   for stack in unexplained)
     for end, count in ends.most_common(8):
         print(f"# {count} end with {ascii(end)}", file=sys.stderr)
-    print(len(stacks), len(stacks) - len(broken), data_size(args.data) // max(len(stacks), 1))
+    print(len(stacks), len(stacks) - len(broken), sum(map(is_guessed, broken)), len(unexplained),
+          size // max(len(stacks), 1))
     return 0
 
 

@@ -4,22 +4,13 @@
 #
 # For the checks and benchmarks of side tables, on the host and in the guest.
 
-# shellcheck source=harness/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=harness/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib/common.sh"
 
-HERE=$ROOT/harness/side
-OUT=$BUILD/side
-LIBS=/usr/lib/x86_64-linux-gnu
-
-# build_judge NAME [LIBRARY...]
-build_judge() {
-	mkdir -p "$OUT"
-	gcc -O2 -Wall -I"$TREE/tools/include" -idirafter "$TREE/include" -o "$OUT/$1" \
-		"$HERE/$1.c" "$TREE/kernel/unwind/sframe.c" -ldw -lelf "${@:2}"
-}
+OUT=$BUILD/convert
 
 build_compare() {
-	build_judge compare
+	build_judge "$ROOT/harness/suites/convert/compare.c"
 }
 
 # agrees FILE [MISSING [ORIGINAL]]: at each address, but for so many bytes that have no rule.

@@ -3,7 +3,8 @@
 """Judge the stacks in a recording of kinds.c by the calls in its source.
 
 Each of its functions must have the callers that the source gives it.  A stack may
-stop short only where STOPS allows, and must then say so.  Prints TAP lines.
+stop short only where STOPS allows, and must then say so.  It may be marked as
+guessed only where GUESSES allows.  Prints TAP lines.
 """
 
 import argparse
@@ -13,14 +14,14 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parent.parent / "demo"))
-from stacks import Stack, is_whole, output, read_stacks  # noqa: E402
+sys.path.append(str(Path(__file__).resolve().parents[2] / "lib"))
+from stacks import LABELS, Stack, is_guessed, is_whole, output, read_stacks  # noqa: E402
 
-# Frames of the C and C++ libraries, which have a "@" before them here.
+# Matches one frame of the C or C++ library.  fold() puts "@" before the names of such frames.
 LIB = "(@[^;]*;)"
 SIGNAL = f"trap_at_entry;{LIB}"
 
-# What the stack must end with above each function, outermost first.
+# For each function, a pattern that its callers must end with, outermost first.
 CALLERS = {
     "main": f"^_start;{LIB}{{1,2}}",
     "kind_[a-z_]*|now_ms": "main;",
@@ -50,7 +51,7 @@ CALLERS = {
             "fiber_main|plugin_run);)",
 }
 
-# What some of each kind's stacks must have in them, to show that it was put to the test.
+# For each kind of frame, the patterns that some stack must match, to show that it was sampled.
 SEEN = {
     "deep": ["recurse;spin"],
     "large": ["kind_large;spin"],
@@ -79,16 +80,22 @@ STOPS = [
     ("", "@_Unwind_(RaiseException|Resume)", "it overwrites its return address at the end"),
     ("", "@_*swapcontext", "its CFI does not follow the change of stacks"),
 ]
-# In which builds the toolchain gives which frame a wrong rule or none, so that its callers are
-# anyone's guess.
+# In which builds the toolchain gives which frame a wrong rule or none, and why.  Nothing can be
+# expected of that frame's callers.
 FAULTS = [
     ("own", "@.plt.got", "ld writes wrong rows for it, or none"),
     ("own-2.46-gc", "@.plt", "ld collects its rows as garbage"),
     ("own", "@start_files", "they have no table"),
     ("own-2.40|no-cfi", "realigned", "as skips its CFA, and its code does not tell"),
 ]
-# Those other than in the program's own functions are rare.
-MAX_EXCUSED_IN_LIBRARIES = 0.03
+# In which builds which frame may be unwound by a guess, and why.
+GUESSES = [
+]
+
+# The shares of the stacks that may have an excuse.  The first is for frames of the libraries and
+# the linker, which are rare.  The second includes the program's own functions: each kind of frame
+# gets the same time, and two of over twenty have an excuse.
+MAX_EXCUSED_IN_LIBRARIES, MAX_EXCUSED = 0.03, 0.25
 
 
 def excuse(table: list[tuple[str, str, str]], build: str, names: list[str]) -> str:
@@ -98,7 +105,7 @@ def excuse(table: list[tuple[str, str, str]], build: str, names: list[str]) -> s
 
 @functools.cache
 def plt_sections(path: str) -> dict[str, range]:
-    """Their offsets, in a file that was linked for this test."""
+    """The file offsets of each PLT section, if the file was linked for this test."""
     if not re.search(r"/(kinds|library\.so|plugin-\w+\.so)$", path):
         return {}
     return {name: range(int(offset, 16), int(offset, 16) + int(size, 16)) for name, offset, size in
@@ -125,6 +132,11 @@ def fold(stack: Stack) -> list[str]:
     return names
 
 
+def innermost_fault(build: str, names: list[str]) -> int | None:
+    """The index of the innermost frame that FAULTS lists."""
+    return next((i for i in reversed(range(len(names))) if excuse(FAULTS, build, [names[i]])), None)
+
+
 def wrong_caller(names: list[str], whole: bool) -> str:
     """The first function whose callers are not as in the source."""
     for i, name in enumerate(names):
@@ -132,7 +144,7 @@ def wrong_caller(names: list[str], whole: bool) -> str:
             continue
         for own, callers in CALLERS.items():
             above = "".join(f"{caller};" for caller in names[:i])
-            # What is left of a stack that was cut off need not reach that far.
+            # A stack that was cut off need not have all the callers that the pattern names.
             if re.fullmatch(own, name) and (whole or above.replace("@", "", 1).count(";") > 4 or
                                             re.search("(^|;)[a-z]", above)) and \
                     not re.search(f"{callers}$", above):
@@ -161,32 +173,37 @@ def main() -> int:
     stacks = [stack for stack in read_stacks(args.perf, args.data, "--comms", "kinds")
               if stack and not stack[-1].in_kernel]
     for stack in stacks:
-        names = fold(stack)
-        names = [name for name in names if name != "@[guessed]"]
+        names = fold(tuple(frame for frame in stack if frame.path != LABELS))
         labelled = stack[-1].function.startswith("[incomplete:")
-        names = names[labelled:]
+        guessed = any(frame.function == "[guessed]" for frame in stack)
         line = "".join(f"{name};" for name in names)
         short = re.sub("(recurse;){3,}", "recurse...;", line)
         lines.append(line)
 
-        if why := excuse(FAULTS, args.build, names):
-            excused[why] += not is_whole(stack) or bool(wrong_caller(names, True))
+        if (fault := innermost_fault(args.build, names)) is not None:
+            # A wrong rule excuses the frame's callers, but not the functions that it has called.
+            if name := wrong_caller(names[fault:], False):
+                faults[f"wrong caller of {name}: {short}"] += 1
+            elif not is_whole(stack) or wrong_caller(names, True):
+                excused[excuse(FAULTS, args.build, [names[fault]])] += 1
         elif name := wrong_caller(names, not labelled):
             faults[f"wrong caller of {name}: {short}"] += 1
         elif labelled and (why := excuse(STOPS, args.build, names[:1])):
             excused[why] += 1
-        elif labelled or not (is_whole(stack) or begins_unmarked(args.build, names)):
+        elif is_guessed(stack) and (why := excuse(GUESSES, args.build, names)):
+            excused[why] += 1
+        elif labelled or guessed or not (is_whole(stack) or begins_unmarked(args.build, names)):
             faults[f"not whole, {stack[-1].function}: {short}"] += 1
 
     for text, count in [*faults.most_common(5), *(+excused).items()]:
         print(f"# {count}: {text}")
     rare = sum(count for text, count in excused.items() if text.startswith("@"))
-    good = stacks and not faults and rare <= MAX_EXCUSED_IN_LIBRARIES * len(stacks)
+    good = stacks and not faults and rare <= MAX_EXCUSED_IN_LIBRARIES * len(stacks) and \
+        excused.total() <= MAX_EXCUSED * len(stacks)
     print(f"{'' if good else 'not '}ok {args.data}: {len(stacks)} stacks are right")
 
     unseen = [pattern for kind in args.kinds for pattern in SEEN[kind]
-              if not any(re.search(pattern, f";{line}") for line in set(lines)) and
-              not any(pattern.strip(";").startswith(text.split(":")[0]) for text in excused)]
+              if not any(re.search(pattern, f";{line}") for line in set(lines))]
     if args.kinds:
         print(f"{'not ' if unseen else ''}ok {args.data}: each kind was sampled", *unseen)
     return 0

@@ -4,10 +4,9 @@
 #
 # For the checks of every kind of frame, on the host and in the guest.
 
-# shellcheck source=harness/side/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../side/lib.sh"
+# shellcheck source=harness/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib/common.sh"
 
-HERE=$ROOT/harness/frames
 OUT=$BUILD/frames
 SYSTEM_LIBS=("$LIBS"/{ld-linux-x86-64.so.2,libc.so.6,libm.so.6,libgcc_s.so.1,libstdc++.so.6})
 

@@ -6,7 +6,10 @@
  * its own.  The kernel's stack at each step has two judges: libdw, as
  * far as the code has CFI, and the calls and signals that have been seen to happen.
  *
- * Prints the steps, the whole stacks, the incomplete ones, the wrong ones, those
+ * For each stack that is incomplete or wrong, prints the outermost frame that is right and the
+ * function of the program that ran last.
+ *
+ * The last line has the steps, the whole stacks, the incomplete ones, the wrong ones, those
  * that a guess has misled, and how many of the whole ones libdw could confirm in full.
  */
 #include <elfutils/libdwfl.h>
@@ -42,8 +45,9 @@ static Dwfl *dwfl;
 static struct recorder rec;
 
 /*
- * Return addresses, outermost first, and where each is.  For a signal, whose handler
- * may change the pc, there is no slot and the address is that of the saved pc.
+ * The shadow stack: the return addresses of the calls seen so far, outermost first, and the slot
+ * that holds each.  A signal handler may change the saved pc, so a signal's entry has no slot,
+ * and holds the address of the saved pc.
  */
 static struct {
 	int	nr;
@@ -80,13 +84,19 @@ static bool is_call(__u64 pc)
 #endif
 }
 
-/* At a handler's first instruction.  Without SA_SIGINFO it has no third argument. */
+/*
+ * Finds the interrupted pc in the signal frame, at a handler's first instruction.  The third
+ * argument is of no use, because a handler without SA_SIGINFO has none.
+ */
 static __u64 find_saved_pc(const struct regs *regs)
 {
 #ifdef __aarch64__
 	return SP(regs) + sizeof(siginfo_t) + SAVED_PC;
 #else
-	/* That frame has the register save area, a struct sigcontext and the PSW's mask. */
+	/*
+	 * A signal frame without siginfo has the register save area, a struct sigcontext and the
+	 * PSW's mask before the pc.
+	 */
 	if ((__u64)peek(regs->word[REGS_LINK]) >> 48 == (0x0a00 | SYS_sigreturn))
 		return SP(regs) + 160 + 16 + 8;
 	return regs->word[REGS_THIRD] + SAVED_PC;
@@ -120,7 +130,7 @@ static bool has_returned(const struct regs *was, const struct regs *now, int top
 	return PC(now) == shadow.ips[top] && SP(now) == shadow.slots[top];
 }
 
-/* Here a slot is the stack pointer at the call. */
+/* The return address is in a register here, so the stack pointer at the call serves as its slot. */
 static void follow(const struct regs *was, const struct regs *now, bool in_handler)
 {
 	int top = shadow.nr - 1;
@@ -157,7 +167,10 @@ static void follow(const struct regs *was, const struct regs *now, bool in_handl
 		push(peek(SP(now)), SP(now));
 	} else if (PC(now) - PC(was) > MAX_INSN_SIZE || peek(SP(was)) == PC(now) ||
 		   SP(now) > SP(was) + 8) {
-		/* A return, or a jump out of several frames.  Not vfork()'s pop. */
+		/*
+		 * Drop the frames that a return or a longjmp() has left.  vfork() pops its return
+		 * address without returning, so its frame stays.
+		 */
 		while (shadow.nr && shadow.slots[shadow.nr - 1] &&
 		       SP(now) > shadow.slots[shadow.nr - 1])
 			shadow.nr--;
@@ -257,7 +270,50 @@ static void show(const char *title, const __u64 *ips, int nr)
 
 static long steps, whole, incomplete, wrong, misled, confirmed;
 
-/* In longjmp() and the like, the CFI has the frames gone before the jump is made. */
+static const char *file_of(Dwfl_Module *module)
+{
+	return dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL) ?: "?";
+}
+
+/* Prints "FILE:FUNCTION".  A PLT entry or a stripped function has "?" for its name. */
+static void show_place(__u64 ip)
+{
+	Dwfl_Module *module = dwfl_addrmodule(dwfl, ip);
+
+	printf(" %s:%s", basename(file_of(module)), dwfl_module_addrname(module, ip) ?: "?");
+}
+
+/* The latest pc in a named function of the program itself */
+static __u64 last_own_pc;
+
+static void note_own_pc(__u64 pc)
+{
+	Dwfl_Module *module = dwfl_addrmodule(dwfl, pc);
+	const char *file = file_of(module);
+
+	if (file[0] == '/' && !strstr(basename(file), ".so") && dwfl_module_addrname(module, pc))
+		last_own_pc = pc;
+}
+
+/* Prints the line by which step-all decides whether a stack that is not whole has a reason. */
+static void show_flaw(const char *flaw, const struct stack *stack, const struct frames *seen)
+{
+	int last = 0;
+
+	while (last + 1 < stack->nr && last + 1 < seen->nr &&
+	       stack->ips[last + 1] == seen->ips[last + 1])
+		last++;
+	printf("%s at", flaw);
+	show_place(stack->ips[last] - !!last);
+	printf(" after");
+	show_place(last_own_pc);
+	printf("\n");
+}
+
+/*
+ * Compares the kernel's stack with both judges.  In longjmp() and similar functions, the CFI
+ * describes the destination's frames before the jump is made, so libdw alone can decide.
+ */
 static void judge(const struct stack *stack, const struct frames *seen, const struct frames *libdw)
 {
 	bool right = agree(stack, libdw) && (libdw->whole || agree(stack, seen));
@@ -269,9 +325,15 @@ static void judge(const struct stack *stack, const struct frames *seen, const st
 	steps++;
 	wrong += !right && !stack_guessed(stack);
 	misled += !right && stack_guessed(stack);
-	whole += right && ends;
+	whole += right && ends && !stack_guessed(stack);
 	incomplete += right && !ends;
 	confirmed += ends && agree(stack, libdw) && stack->nr == libdw->nr;
+
+	note_own_pc(seen->ips[0]);
+	if (!right)
+		show_flaw(stack_guessed(stack) ? "misled" : "wrong", stack, seen);
+	else if (!ends)
+		show_flaw("incomplete", stack, seen);
 
 	if (right ? !ends && incomplete <= MAX_SHOWN : wrong + misled <= MAX_SHOWN) {
 		printf("# %s, status %#llx\n", right ? "incomplete" : "wrong", stack->status);
@@ -355,7 +417,7 @@ static void start(char **argv)
 	find_modules();
 }
 
-/* Preemption adds records, for either end of a step. */
+/* Finds the stack for @pc.  Preemption can add records for the pc before or after the step. */
 static bool find_stack(__u64 pc, struct stack *stack)
 {
 	const struct perf_event_header *header;
@@ -396,7 +458,10 @@ int main(int argc, char **argv)
 		ask_libdw(&libdw);
 		status = resume(PTRACE_SINGLESTEP, sig);
 
-		/* There is none if skip_loader() has moved the pc, or a signal came at once. */
+		/*
+		 * No stack is recorded if skip_loader() has moved the pc, or if a signal came at
+		 * once.
+		 */
 		if (find_stack(PC(&was), &stack))
 			judge(&stack, &seen, &libdw);
 		else if ((!skip || !first) && status == W_STOPCODE(SIGTRAP))

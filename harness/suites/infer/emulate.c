@@ -15,7 +15,7 @@
  */
 #include <Zydis/Zydis.h>
 
-#include "../side/rules.h"
+#include "rules.h"
 
 #define NR_REGS		16
 #define MAX_WORDS	24

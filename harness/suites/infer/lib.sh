@@ -4,16 +4,13 @@
 #
 # For the checks of code that has no CFI, on the host and in the guest.
 
-# shellcheck source=harness/side/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../side/lib.sh"
-# shellcheck source=harness/ftrace/lib.sh
-. "$ROOT/harness/ftrace/lib.sh"
+# shellcheck source=harness/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib/common.sh"
 
-HERE=$ROOT/harness/infer
 OUT=$BUILD/infer
 
 build_emulate() {
-	build_judge emulate -lZydis
+	build_judge "$HERE/emulate.c" -lZydis
 }
 
 # survey [OPTION...] PATH...

@@ -3,14 +3,12 @@
 #
 # For the checks that set our perf beside other tools.
 
-# shellcheck source=harness/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=harness/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib/common.sh"
 
-# enter NAME [GCC-OPTION...]: an empty directory under build, with the program "waiting".
-enter() {
-	rm -rf "${BUILD:?}/$1"
-	mkdir -p "$BUILD/$1"
-	cd "$BUILD/$1" || exit
+# enter_with_workload NAME [GCC-OPTION...]: builds the program "waiting" in an empty build/NAME.
+enter_with_workload() {
+	enter "$1"
 	gcc -O2 -fomit-frame-pointer -pthread "${@:2}" -o waiting \
 		"$ROOT/tools/perf/tests/shell/lib/waiting_workload.c"
 }
@@ -26,7 +24,8 @@ frames() {
 		END { print "" }' | sort
 }
 
-# has_whole_stacks FILE: in what frames() gave for "waiting queue".
-has_whole_stacks() {
+# has_known_callers FILE: FILE, which frames() printed for "waiting queue", has the call paths
+# that are in that program's source.
+has_known_callers() {
 	[ "$(grep -c ' consume inner outer main' "$1")" -ge 5 ] && grep -q ' spin produce$' "$1"
 }

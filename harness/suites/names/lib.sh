@@ -3,16 +3,12 @@
 #
 # For the checks of names.  They run natively, on recordings that are made up.
 
-# shellcheck source=harness/ftrace/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../ftrace/lib.sh"
+# shellcheck source=harness/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib/common.sh"
 
-HERE=$ROOT/harness/names
-
-# enter NAME: an empty directory under build, which also has every cache.
-enter() {
-	rm -rf "${BUILD:?}/$1"
-	mkdir -p "$BUILD/$1"
-	cd "$BUILD/$1" || exit
+# enter_home NAME: changes to an empty build/NAME, and keeps every cache there.
+enter_home() {
+	enter "$1"
 	export HOME=$PWD DEBUGINFOD_CACHE_PATH=$PWD/fetched
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: storm CALLS
+ * Usage: syscalls CALLS
  *
  * Makes at least that many system calls from threads that fork, exec, exit, migrate
  * and take signals, and prints how many.  The sixth argument of each says through
@@ -17,14 +17,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../../tools/testing/selftests/unwind/arch.h"
+#include "../../../tools/testing/selftests/unwind/arch.h"
 
 #define __frame		__attribute__((__noipa__))
 #define DIGITS		6
 #define WORKERS		8
 #define CPUS		4
 #define COUNT_FD	100
-/* A mark is one of these, three hex digits of the call's number, and its path. */
+/*
+ * A call's sixth argument is its mark: one of these prefixes, three hex digits of the call's
+ * number, and a digit for each digitN() function on the way to the call.
+ */
 #define COUNTED		0xabcdUL
 #define UNCOUNTED	0xabceUL
 
@@ -47,7 +50,7 @@ static __frame long leaf(const struct call *call)
 		__atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
 	ret = syscall6_at(&pc, call->nr, call->a, call->b, call->c, 0, 0, mark);
 
-	/* No later call of the C library's may find the mark still there. */
+	/* Clear the register, or a later system call by the C library would seem to be marked. */
 	register long sixth asm(REG_SYSCALL_F) = 0;
 
 	asm volatile("" : : "r" (sixth));
@@ -56,7 +59,7 @@ static __frame long leaf(const struct call *call)
 
 static long (* const digits[4])(const struct call *call, int left);
 
-/* Each has a frame of another size. */
+/* Each digitN() function has a frame of a different size. */
 #define DIGIT(n)								\
 static __frame long digit##n(const struct call *call, int left)			\
 {										\
