@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * perf ftrace stack: events with their kernel and user stacks.
+ * perf ftrace stack: show events with their kernel and user stacks.
  *
- * It traces in an instance of its own, so that nobody else's settings change,
- * except for func_stack_trace, which all instances share.
- * Nothing is printed until tracing has stopped: a sleeping task's stack can come
- * at any time, and looking up names would itself cause events.
+ * The work is done in util/ftrace-stack, in this order: instance.c sets up the tracing,
+ * records.c copies the events to memory, join.c finds their stacks, and print.c prints them.
+ *
+ * Nothing is printed until tracing has stopped.  The stack of a sleeping task can come at any
+ * time, and looking up function names would itself cause events.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,19 +18,21 @@
 #include <unistd.h>
 
 #include <api/fs/tracing_path.h>
-#include <linux/ctype.h>
+#include <linux/err.h>
 #include <linux/kernel.h>
-#include <linux/string.h>
 #include <subcmd/pager.h>
 #include <subcmd/parse-options.h>
+#include <tracefs.h>
 
 #include "util/names/call-site.h"
 #include "util/callchain.h"
-#include "util/cpumap.h"
 #include "util/debug.h"
 #include "util/evlist.h"
-#include "util/ftrace-buffer.h"
-#include "util/ftrace-stack.h"
+#include "util/ftrace-stack/command.h"
+#include "util/ftrace-stack/instance.h"
+#include "util/ftrace-stack/join.h"
+#include "util/ftrace-stack/print.h"
+#include "util/ftrace-stack/records.h"
 #include "util/seen-files.h"
 #include "util/sframe/sframe.h"
 #include "util/srcline.h"
@@ -40,31 +41,29 @@
 #include "util/thread_map.h"
 #include "util/units.h"
 
-#define MAX_SOURCES	64
-#define MAX_NAME	48
-/* The kernel's PROC_PID_INIT_INO */
+/* The inode number of the initial PID namespace, which the kernel calls PROC_PID_INIT_INO. */
 #define INITIAL_PID_NS	0xeffffffcU
 
-/* Something to trace: an -e, --probe or -T option. */
-struct source {
-	enum { SOURCE_EVENT = 'e', SOURCE_PROBE = 'P', SOURCE_FUNCTION = 'T' } kind;
-	const char	*text;
-	const char	*filter;
-	char		probe[2 * MAX_NAME];	/* "group/name", once that exists */
-};
-
+/**
+ * struct session - one run of the command
+ * @instance: The instance to create and trace in, unless @existing is set.
+ * @existing: The name of an existing instance to read, from --instance.
+ * @target: The tasks or CPUs to trace.
+ * @evlist: Has no events.  It holds the maps for @target, and starts the command.
+ * @side_tables: The options of the supplier of side tables.
+ * @srcline: Whether to show source lines and inlined functions.
+ * @records: The events that have been read.
+ * @trace: Those events, joined to their stacks.
+ */
 struct session {
-	struct source	sources[MAX_SOURCES];
-	int		nr_sources;
-	struct target	target;
-	struct evlist	*evlist;
-	struct sframe_options side_tables;
-	unsigned long	buffer_kib;
-	const char	*instance;
-	bool		lines;
-	bool		set_func_stack_trace;
-	char		name[MAX_NAME];		/* of our instance, and of our probes' group */
-	char		dir[PATH_MAX];
+	struct ftrace_instance	instance;
+	const char		*existing;
+	struct target		target;
+	struct evlist		*evlist;
+	struct sframe_options	side_tables;
+	bool			srcline;
+	struct ftrace_records	records;
+	struct ftrace_trace	trace;
 };
 
 static volatile sig_atomic_t done, exec_errno;
@@ -88,245 +87,31 @@ static void handle_signals(void (*handler)(int sig))
 	signal(SIGTERM, handler);
 }
 
-/* Appends a line.  Truncating dynamic_events would delete everyone's probes. */
-static __printf(3, 4) int put(const char *dir, const char *name, const char *fmt, ...)
+static struct ftrace_reader *open_reader(struct session *session, struct tracefs_instance *tracefs)
 {
-	char path[PATH_MAX], *line;
-	int fd, len, err = 0;
-	va_list args;
+	struct ftrace_reader *reader = ftrace_reader__new(tracefs, &session->records);
 
-	va_start(args, fmt);
-	len = vasprintf(&line, fmt, args);
-	va_end(args);
-	if (len < 0)
-		return -ENOMEM;
-	line[len++] = '\n';
-
-	scnprintf(path, sizeof(path), "%s/%s", dir, name);
-	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-	if (fd < 0 || write(fd, line, len) < 0)
-		err = -errno;
-	if (fd >= 0)
-		close(fd);
-	free(line);
-	return err;
+	if (!IS_ERR(reader))
+		return reader;
+	pr_err("Cannot read the instance %s: %s\n", tracefs_instance_get_name(tracefs) ?: ".",
+	       strerror(-PTR_ERR(reader)));
+	return NULL;
 }
 
-/* For a setting that is no fault of the user's if it fails. */
-static int set(const struct session *session, const char *name, const char *value)
+/*
+ * Reads the last events, frees @reader, and joins the events to their stacks.  @err is the
+ * result of the previous ftrace_reader__drain(), if there was one.
+ */
+static int finish_reading(struct session *session, struct tracefs_instance *tracefs,
+			  struct ftrace_reader *reader, int err)
 {
-	int err = put(session->dir, name, "%s", value);
-
-	if (err)
-		pr_err("Cannot write '%s' to %s/%s: %s\n", value, session->dir, name,
-		       strerror(-err));
-	return err;
-}
-
-/* Shows the last entry of an error_log, if it is about @text. */
-static void explain(const char *dir, const char *text)
-{
-	char *log = ftrace__read_file(dir, "error_log");
-	const char *last = log, *next;
-
-	while (last && (next = strstr(last, "\n[")))
-		last = next + 1;
-	if (last && strstr(last, text))
-		pr_err("%s", strchr(last, ']') ? strchr(last, ']') + 2 : last);
-	free(log);
-}
-
-/* Names it after its function or file, so that the output says which it is. */
-static int add_probe(struct session *session, struct source *source)
-{
-	const char *place = skip_spaces(source->text);
-	size_t len = strcspn(place, " \t");
-	const char *slash = memrchr(place, '/', len);
-	char name[MAX_NAME], probe[sizeof(source->probe)];
-	int err;
-
-	/* The kernel would run each line, and we would not know what to remove. */
-	if (strchr(place, '\n')) {
-		pr_err("A probe must be on one line.\n");
-		return -EINVAL;
-	}
-
-	if (slash)
-		place = slash + 1;
-	len = min_t(size_t, strcspn(place, " \t"), MAX_NAME - 8);
-	scnprintf(name, sizeof(name), "%s%.*s_%d", isalpha(*place) ? "" : "_", (int)len, place,
-		  (int)(source - session->sources));
-	for (char *c = name; *c; c++)
-		*c = isalnum(*c) ? *c : '_';
-	scnprintf(probe, sizeof(probe), "%s/%s", session->name, name);
-
-	err = put(tracing_path_mount(), "dynamic_events", "p:%s %s", probe, source->text);
-	if (err) {
-		pr_err("Cannot add the probe '%s': %s\n", source->text, strerror(-err));
-		explain(tracing_path_mount(), probe);
-		return err;
-	}
-	strlcpy(source->probe, probe, sizeof(source->probe));
-	return 0;
-}
-
-static int enable_event(struct session *session, const struct source *source, const char *name)
-{
-	char event[NAME_MAX], file[PATH_MAX], *separator;
-	int err;
-
-	strlcpy(event, name, sizeof(event));
-	separator = strpbrk(event, ":/");
-
-	if (source->filter) {
-		if (separator)
-			*separator = '/';
-		scnprintf(file, sizeof(file), "events/%s/filter", event);
-		err = put(session->dir, file, "%s", source->filter);
-		if (err == -ENOENT) {
-			pr_err("There is no event '%s'. With a filter, give one system:name.\n",
-			       name);
-			return err;
-		} else if (err) {
-			pr_err("Cannot use the filter '%s': %s\n", source->filter, strerror(-err));
-			explain(session->dir, source->filter);
-			return err;
-		}
-	}
-
-	if (separator)
-		*separator = ':';
-	err = put(session->dir, "set_event", "%s", event);
-	if (err)
-		pr_err("Cannot enable the event '%s'. See 'perf list tracepoint'.\n", name);
-	return err;
-}
-
-static int trace_functions(struct session *session)
-{
-	char *was = ftrace__read_file(session->dir, "options/func_stack_trace");
-
-	session->set_func_stack_trace |= was && *was == '0';
-	free(was);
-	return set(session, "current_tracer", "function") ?:
-	       set(session, "trace_options", "func_stack_trace");
-}
-
-static int add_source(struct session *session, struct source *source)
-{
-	if (source->kind == SOURCE_EVENT)
-		return enable_event(session, source, source->text);
-	if (source->kind == SOURCE_PROBE)
-		return add_probe(session, source) ?: enable_event(session, source, source->probe);
-
-	/* A stack for every function, which is what no filter means, can stall the machine. */
-	if (!*skip_spaces(source->text) || strpbrk(source->text, "!#") ||
-	    (strchr(source->text, ':') && !strstr(source->text, ":mod:")) ||
-	    put(session->dir, "set_ftrace_filter", "%s", source->text)) {
-		pr_err("Cannot trace the function '%s'. See 'perf ftrace --funcs'.\n",
-		       source->text);
-		return -EINVAL;
-	}
-	return trace_functions(session);
-}
-
-/* If not, the kernel need not have the function tracer. */
-static bool traces_functions(const struct session *session)
-{
-	for (int i = 0; i < session->nr_sources; i++) {
-		if (session->sources[i].kind == SOURCE_FUNCTION)
-			return true;
-	}
-	return false;
-}
-
-static int set_pid(const struct session *session, const char *which, pid_t pid)
-{
-	char name[32], value[16];
-
-	scnprintf(value, sizeof(value), "%d", pid);
-	scnprintf(name, sizeof(name), "set_event_%s", which);
-	if (set(session, name, value))
-		return -EINVAL;
-	scnprintf(name, sizeof(name), "set_ftrace_%s", which);
-	return traces_functions(session) ? set(session, name, value) : 0;
-}
-
-static int set_target(struct session *session)
-{
-	struct perf_thread_map *threads = session->evlist->core.threads;
-	struct perf_cpu_map *cpus = session->evlist->core.user_requested_cpus;
-	char mask[MAX_NR_CPUS / 2];
-	int err = 0;
-
-	if (session->target.cpu_list) {
-		cpu_map__snprint_mask(cpus, mask, sizeof(mask));
-		err = set(session, "tracing_cpumask", mask);
-	}
-	/* Reading the trace must not add to it. */
-	if (target__has_cpu(&session->target))
-		return err ?: set_pid(session, "notrace_pid", getpid());
-
-	for (int i = 0; !err && i < perf_thread_map__nr(threads); i++)
-		err = set_pid(session, "pid", perf_thread_map__pid(threads, i));
-	if (!err && traces_functions(session))
-		err = set(session, "trace_options", "function-fork");
-	return err ?: set(session, "trace_options", "event-fork");
-}
-
-static int configure(struct session *session)
-{
-	/* The last one keeps what is lost in whole pages, which the reader can see. */
-	static const char * const options[] = {
-		"stacktrace", "userstacktrace_delay", "sym-userobj", "overwrite",
-	};
-	char kib[24];
-	int err;
-
-	scnprintf(kib, sizeof(kib), "%lu", session->buffer_kib);
-	/* A clock that all CPUs share keeps a migrating task's records in order. */
-	err = set(session, "tracing_on", "0") ?: set(session, "trace_clock", "mono") ?:
-	      set(session, "buffer_size_kb", kib) ?: set_target(session);
-	for (size_t i = 0; !err && i < ARRAY_SIZE(options); i++)
-		err = set(session, "trace_options", options[i]);
-	for (int i = 0; !err && i < session->nr_sources; i++)
-		err = add_source(session, &session->sources[i]);
-	return err;
-}
-
-static void remove_instance(struct session *session)
-{
-	if (session->set_func_stack_trace)
-		set(session, "options/func_stack_trace", "0");
-	if (rmdir(session->dir))
-		pr_err("Cannot remove %s: %s\n", session->dir, strerror(errno));
-
-	for (int i = 0; i < session->nr_sources; i++) {
-		const char *probe = session->sources[i].probe;
-
-		if (*probe && put(tracing_path_mount(), "dynamic_events", "-:%s", probe))
-			pr_err("Cannot remove the probe %s\n", probe);
-	}
-}
-
-static int open_buffer(struct session *session, struct ftrace_buffer *buffer)
-{
-	int err = ftrace_buffer__open(buffer, session->dir);
-
-	if (err)
-		pr_err("Cannot read the instance %s: %s\n", session->dir, strerror(-err));
-	return err;
-}
-
-/* Takes the last events, unless an earlier drain gave @err. */
-static int finish_buffer(struct ftrace_buffer *buffer, int err)
-{
-	err = err ?: ftrace_buffer__drain(buffer);
+	err = err ?: ftrace_reader__drain(reader);
+	ftrace_reader__finish(reader);
 	if (err == -EFBIG) {
 		pr_warning("The trace is too big; only its start is shown.\n");
 		err = 0;
 	}
-	err = err ?: ftrace_buffer__finish(buffer);
+	err = err ?: ftrace_trace__join(&session->trace, tracefs, &session->records);
 	if (err)
 		pr_err("Cannot read the trace: %s\n", strerror(-err));
 	return err;
@@ -349,24 +134,31 @@ static bool target_is_gone(struct session *session)
 	return true;
 }
 
-static int trace(struct session *session, struct ftrace_buffer *buffer)
+static int trace(struct session *session)
 {
-	int err = configure(session) ?: open_buffer(session, buffer) ?:
-		  set(session, "tracing_on", "1");
+	struct ftrace_instance *instance = &session->instance;
+	struct ftrace_reader *reader = open_reader(session, instance->tracefs);
+	int err;
 
-	if (err)
+	if (!reader)
+		return -EIO;
+	err = ftrace_instance__set_tracing(instance, true);
+	if (err) {
+		ftrace_reader__finish(reader);
 		return err;
+	}
+
 	if (session->evlist->workload.pid <= 0)
 		pr_info("Tracing. Press Ctrl-C to stop and see the stacks.\n");
 	else if (!done)
 		evlist__start_workload(session->evlist);
 
 	while (!err && !done && !target_is_gone(session)) {
-		ftrace_buffer__wait(buffer);
-		err = ftrace_buffer__drain(buffer);
+		ftrace_reader__wait(reader);
+		err = ftrace_reader__drain(reader);
 	}
-	set(session, "tracing_on", "0");
-	return finish_buffer(buffer, err);
+	ftrace_instance__set_tracing(instance, false);
+	return finish_reading(session, instance->tracefs, reader, err);
 }
 
 static int prepare_target(struct session *session, const char **command)
@@ -395,7 +187,7 @@ static int prepare_target(struct session *session, const char **command)
 						  exec_failed) : 0;
 }
 
-/* tracefs takes any pid for one of the initial namespace, and has no way to translate it. */
+/* tracefs reads every pid as one of the initial PID namespace, and cannot translate pids. */
 static int check_pid_namespace(void)
 {
 	struct stat st;
@@ -407,7 +199,7 @@ static int check_pid_namespace(void)
 	return -ENOTSUP;
 }
 
-static int record(struct session *session, struct ftrace_buffer *buffer, const char **command)
+static int record(struct session *session, const char **command)
 {
 	int err = check_pid_namespace() ?: prepare_target(session, command);
 	struct sframe_supply *supply;
@@ -415,22 +207,14 @@ static int record(struct session *session, struct ftrace_buffer *buffer, const c
 	if (err)
 		return err;
 
-	scnprintf(session->name, sizeof(session->name), "perf_%d", getpid());
-	scnprintf(session->dir, sizeof(session->dir), "%s/instances/%s", tracing_path_mount(),
-		  session->name);
 	handle_signals(stop);
-	/* Names are looked up at the end, when a file may have gone. */
+	/* Function names are looked up at the end, so keep the files that could be gone by then. */
 	seen_files__start(KEEP_FILES__VOLATILE);
 	supply = sframe_supply__start(&session->side_tables, session->evlist, &session->target);
 	sframe_supply__ready_for(supply, session->evlist, &session->target);
-	if (mkdir(session->dir, 0700)) {
-		err = -errno;
-		pr_err("Cannot make %s: %s\n", session->dir, strerror(-err));
-	} else {
-		err = trace(session, buffer);
-		ftrace_buffer__stop(buffer);
-		remove_instance(session);
-	}
+	err = ftrace_instance__create(&session->instance, &session->target, session->evlist) ?:
+	      trace(session);
+	ftrace_instance__remove(&session->instance);
 	sframe_supply__stop(supply);
 	handle_signals(SIG_DFL);
 
@@ -443,17 +227,28 @@ static int record(struct session *session, struct ftrace_buffer *buffer, const c
 	return err;
 }
 
-static int extract(struct session *session, struct ftrace_buffer *buffer)
+static int read_existing(struct session *session)
 {
-	if (!strcmp(session->instance, "."))
-		strlcpy(session->dir, tracing_path_mount(), sizeof(session->dir));
-	else
-		scnprintf(session->dir, sizeof(session->dir), "%s/instances/%s",
-			  tracing_path_mount(), session->instance);
-	return open_buffer(session, buffer) ?: finish_buffer(buffer, 0);
+	const char *name = strcmp(session->existing, ".") ? session->existing : NULL;
+	struct tracefs_instance *tracefs = NULL;
+	struct ftrace_reader *reader;
+	int err;
+
+	/* libtracefs copies the name to a buffer of fixed size without checking its length. */
+	errno = ENAMETOOLONG;
+	if (strlen(session->existing) <= NAME_MAX)
+		tracefs = tracefs_instance_alloc(NULL, name);
+	if (!tracefs) {
+		pr_err("Cannot read the instance %s: %s\n", session->existing, strerror(errno));
+		return -ENOENT;
+	}
+	reader = open_reader(session, tracefs);
+	err = reader ? finish_reading(session, tracefs, reader, 0) : -EIO;
+	tracefs_instance_free(tracefs);
+	return err;
 }
 
-static int report(const struct session *session, const struct ftrace_buffer *buffer)
+static int report(const struct session *session)
 {
 	int err;
 
@@ -465,25 +260,25 @@ static int report(const struct session *session, const struct ftrace_buffer *buf
 		return -EINVAL;
 
 	setup_pager();
-	err = ftrace_stacks__fprintf(buffer, session->lines, stdout);
+	err = ftrace_trace__fprintf(&session->trace, session->srcline, stdout);
 	fflush(stdout);
 	if (err)
 		pr_err("Cannot show the trace: %s\n", strerror(-err));
-	else if (!buffer->nr_records)
+	else if (!session->records.nr)
 		pr_warning("There were no events.\n");
-	if (buffer->nr_lost)
+	if (session->records.nr_lost)
 		pr_warning("%llu records were lost. Use a bigger buffer, or a filter.\n",
-			   (unsigned long long)buffer->nr_lost);
+			   (unsigned long long)session->records.nr_lost);
 	symbol__exit();
 	return err;
 }
 
 static int check_kernel(void)
 {
-	char path[PATH_MAX];
-
-	scnprintf(path, sizeof(path), "%s/options/userstacktrace_delay", tracing_path_mount());
-	if (!access(path, F_OK))
+	/* perf may have been told where tracefs is.  libtracefs copies the path. */
+	if (tracefs_set_tracing_dir((char *)tracing_path_mount()))
+		return -ENOMEM;
+	if (tracefs_file_exists(NULL, "options/userstacktrace_delay"))
 		return 0;
 	pr_err("This kernel has no deferred user stacks: it needs CONFIG_UNWIND_USER.\n");
 	return -ENOTSUP;
@@ -491,23 +286,23 @@ static int check_kernel(void)
 
 static int parse_source(const struct option *opt, const char *arg, int unset __maybe_unused)
 {
-	struct session *session = opt->value;
+	struct ftrace_instance *instance = opt->value;
 
-	if (!arg || session->nr_sources == MAX_SOURCES) {
-		pr_err("Give from 1 to %d events, probes and functions.\n", MAX_SOURCES);
+	if (!arg || instance->nr_sources == FTRACE_MAX_SOURCES) {
+		pr_err("Give from 1 to %d events, probes and functions.\n", FTRACE_MAX_SOURCES);
 		return -1;
 	}
-	session->sources[session->nr_sources++] =
-		(struct source){ .kind = opt->short_name, .text = arg };
+	instance->sources[instance->nr_sources++] =
+		(struct ftrace_source){ .kind = opt->short_name, .text = arg };
 	return 0;
 }
 
 static int parse_event_filter(const struct option *opt, const char *arg, int unset __maybe_unused)
 {
-	struct session *session = opt->value;
-	struct source *source = session->sources + session->nr_sources;
+	struct ftrace_instance *instance = opt->value;
+	struct ftrace_source *source = instance->sources + instance->nr_sources;
 
-	if (!session->nr_sources || (--source)->kind == SOURCE_FUNCTION || source->filter) {
+	if (!instance->nr_sources || (--source)->kind == SOURCE_FUNCTION || source->filter) {
 		pr_err("Each --filter must follow its own -e or -P.\n");
 		return -1;
 	}
@@ -537,30 +332,30 @@ int cmd_ftrace_stack(int argc, const char **argv)
 	struct session session = {
 		.target = { .uid = UINT_MAX },
 		.side_tables = SFRAME_OPTIONS_INIT,
-		.buffer_kib = 4096,
-		.lines = true,
+		.instance = { .buffer_kib = 4096 },
+		.srcline = true,
 	};
 	const struct option options[] = {
-	OPT_CALLBACK(SOURCE_EVENT, "event", &session, "system:name", "Trace an event",
+	OPT_CALLBACK(SOURCE_EVENT, "event", &session.instance, "system:name", "Trace an event",
 		     parse_source),
-	OPT_CALLBACK(SOURCE_PROBE, "probe", &session, "place [args]",
+	OPT_CALLBACK(SOURCE_PROBE, "probe", &session.instance, "place [args]",
 		     "Trace a kprobe or uprobe that exists only for this run", parse_source),
-	OPT_CALLBACK(0, "filter", &session, "filter", "Filter the preceding event or probe",
-		     parse_event_filter),
-	OPT_CALLBACK(SOURCE_FUNCTION, "trace-funcs", &session, "func", "Trace a kernel function",
-		     parse_source),
-	OPT_STRING(0, "instance", &session.instance, "name",
+	OPT_CALLBACK(0, "filter", &session.instance, "filter",
+		     "Filter the preceding event or probe", parse_event_filter),
+	OPT_CALLBACK(SOURCE_FUNCTION, "trace-funcs", &session.instance, "func",
+		     "Trace a kernel function", parse_source),
+	OPT_STRING(0, "instance", &session.existing, "name",
 		   "Take what is in an instance already; '.' is the top level"),
 	OPT_STRING('p', "pid", &session.target.pid, "pid", "Trace existing processes"),
 	OPT_STRING(0, "tid", &session.target.tid, "tid", "Trace existing threads"),
 	OPT_BOOLEAN('a', "all-cpus", &session.target.system_wide, "Trace every task"),
 	OPT_STRING('C', "cpu", &session.target.cpu_list, "cpu", "Trace every task on these CPUs"),
-	OPT_CALLBACK('m', "buffer-size", &session.buffer_kib, "size",
+	OPT_CALLBACK('m', "buffer-size", &session.instance.buffer_kib, "size",
 		     "Size of each CPU's buffer, with K, M or G", parse_size),
 	OPT_SFRAME(&session.side_tables),
-	OPT_BOOLEAN(0, "srcline", &session.lines,
+	OPT_BOOLEAN(0, "srcline", &session.srcline,
 		    "Show source lines and inlined functions (default)"),
-	OPT_BOOLEAN_FLAG(0, "lines", &session.lines, "Same as --srcline", PARSE_OPT_HIDDEN),
+	OPT_BOOLEAN_FLAG(0, "lines", &session.srcline, "Same as --srcline", PARSE_OPT_HIDDEN),
 	OPT_BOOLEAN(0, "full-source-path", &srcline_full_filename,
 		    "Show the directories of source files"),
 	OPT_INCR('v', "verbose", &verbose, "Be more verbose"),
@@ -571,26 +366,30 @@ int cmd_ftrace_stack(int argc, const char **argv)
 		"perf ftrace stack --instance <name> [<options>]",
 		NULL
 	};
-	struct ftrace_buffer buffer = {};
 	int err;
 
-	/* Undo what 'perf ftrace' did: until there is an instance, a signal can just end us. */
+	/*
+	 * cmd_ftrace() has installed signal handlers.  Until there is an instance to remove,
+	 * let a signal simply end perf.
+	 */
 	handle_signals(SIG_DFL);
 
 	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
-	if (session.instance && (session.nr_sources || argc || !target__none(&session.target)))
+	if (session.existing && (session.instance.nr_sources || argc ||
+				 !target__none(&session.target)))
 		usage_with_options_msg(usage, options, "--instance reads a trace and starts none.");
-	if (!session.instance && !session.nr_sources)
+	if (!session.existing && !session.instance.nr_sources)
 		usage_with_options_msg(usage, options, "Say what to trace.");
 
 	err = check_kernel();
-	if (!err && session.instance)
-		err = extract(&session, &buffer);
+	if (!err && session.existing)
+		err = read_existing(&session);
 	else if (!err)
-		err = record(&session, &buffer, argc ? argv : NULL);
-	err = err ?: report(&session, &buffer);
+		err = record(&session, argc ? argv : NULL);
+	err = err ?: report(&session);
 
-	ftrace_buffer__close(&buffer);
+	ftrace_trace__exit(&session.trace);
+	ftrace_records__exit(&session.records);
 	evlist__delete(session.evlist);
 	return err ? 1 : 0;
 }

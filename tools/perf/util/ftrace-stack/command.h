@@ -1,24 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_FTRACE_STACK_H
-#define __PERF_FTRACE_STACK_H
+#ifndef __PERF_FTRACE_STACK_COMMAND_H
+#define __PERF_FTRACE_STACK_COMMAND_H
 
-#include <errno.h>
 #include <linux/compiler.h>
-#include <stdbool.h>
 #include <stdio.h>
 
-struct ftrace_buffer;
-
-int ftrace_stacks__fprintf(const struct ftrace_buffer *buffer, bool lines, FILE *fp);
-
-#ifdef HAVE_LIBTRACEEVENT
+#ifdef HAVE_LIBTRACEFS_SUPPORT
 int cmd_ftrace_stack(int argc, const char **argv);
 #else
 static inline int cmd_ftrace_stack(int argc __maybe_unused, const char **argv __maybe_unused)
 {
-	fputs("'perf ftrace stack' needs a perf that was built with libtraceevent.\n", stderr);
-	return -ENOTSUP;
+	fputs("'perf ftrace stack' needs libtraceevent, and libtracefs 1.6 or later.\n"
+	      "Install libtracefs-dev or libtracefs-devel, and build perf again.\n", stderr);
+	return 1;
 }
 #endif
 
-#endif /* __PERF_FTRACE_STACK_H */
+#endif /* __PERF_FTRACE_STACK_COMMAND_H */

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From a file and an offset in a trace to a function and a source line. */
-#include "ftrace-frame.h"
+/*
+ * Turns a user frame, which a trace gives as a file and an offset, into a function and a
+ * source line.
+ */
+#include "frame.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,16 +13,16 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
-#include "build-id.h"
-#include "names/call-site.h"
-#include "dso.h"
-#include "escape.h"
-#include "hashmap.h"
-#include "map.h"
-#include "seen-files.h"
-#include "srcline.h"
-#include "string2.h"
-#include "symbol.h"
+#include "util/build-id.h"
+#include "util/names/call-site.h"
+#include "util/dso.h"
+#include "util/escape.h"
+#include "util/hashmap.h"
+#include "util/map.h"
+#include "util/seen-files.h"
+#include "util/srcline.h"
+#include "util/string2.h"
+#include "util/symbol.h"
 
 static size_t hash_line(long key, void *ctx __maybe_unused)
 {
@@ -32,7 +35,9 @@ static bool equal_lines(long a, long b, void *ctx __maybe_unused)
 }
 
 /**
- * ftrace_files__new - make a cache for ftrace_frame__fprintf()
+ * ftrace_files__new - make a cache of loaded files for ftrace_frame__fprintf()
+ *
+ * The key is a file's line in a user_unwind_stack record: its build ID, a space and its path.
  *
  * Return: The cache, or NULL if there is no memory.
  */
@@ -81,7 +86,10 @@ static struct dso *new_dso(const char *line)
 {
 	size_t digits = strspn(line, "0123456789abcdef");
 	const char *name = strchr(line, ' ') + 1;
-	/* Else dso__load() would take it for a JIT's map, and open even a FIFO. */
+	/*
+	 * dso__load() takes such a path for a JIT's symbol map, and would open even a FIFO.
+	 * The prefix gives the same file another name.
+	 */
 	const char *prefix = strstarts(name, "/tmp/perf-") ? "/." : "";
 	struct file_id id = { .kind = FILE_ID__BUILD_ID };
 	struct build_id *bid = &id.bytes;
@@ -93,7 +101,7 @@ static struct dso *new_dso(const char *line)
 	unescape(path);
 	dso = dso__new(path);
 
-	/* With this, a file that has been rebuilt since is not believed. */
+	/* Given the build ID, perf takes no names from a file that was rebuilt after the trace. */
 	for (; bid->size < min_t(size_t, digits / 2, BUILD_ID_SIZE); line += 2)
 		bid->data[bid->size++] = hex(line[0]) << 4 | hex(line[1]);
 	if (!bid->size)
@@ -106,7 +114,10 @@ static struct dso *new_dso(const char *line)
 	return dso;
 }
 
-/* A map of the whole file, in which addresses are offsets.  NULL if there is no memory. */
+/*
+ * Returns a map of the whole file, whose addresses are file offsets, or NULL if there is no
+ * memory.
+ */
 static struct map *find_map(struct hashmap *files, const char *line)
 {
 	struct map *map = NULL;
@@ -127,7 +138,7 @@ static struct map *find_map(struct hashmap *files, const char *line)
 		return NULL;
 	}
 
-	/* Other names, such as "[vdso]", must not be looked for in our directory. */
+	/* A name such as "[vdso]" is no path.  Do not look for it in the current directory. */
 	if (dso__long_name(dso)[0] != '/') {
 		dso__set_loaded(dso);
 	} else if (map__load(map)) {
@@ -140,7 +151,7 @@ static struct map *find_map(struct hashmap *files, const char *line)
 
 static void print_source(const char *srcline, FILE *fp)
 {
-	/* Code that the compiler has made up has a file, but line 0. */
+	/* Compiler-generated code has a source file but line 0, which is not worth showing. */
 	const char *colon = srcline ? strrchr(srcline, ':') : NULL;
 
 	if (colon && atoi(colon + 1)) {
@@ -149,7 +160,10 @@ static void print_source(const char *srcline, FILE *fp)
 	}
 }
 
-/* Prints a line for each inlined function.  Returns the source of the one around them. */
+/*
+ * Prints a line for each inlined function, and returns the source position within the function
+ * that they were inlined into.
+ */
 static const char *print_inlined(const struct inline_node *node, FILE *fp)
 {
 	const struct inline_list *entry;
@@ -165,39 +179,44 @@ static const char *print_inlined(const struct inline_node *node, FILE *fp)
 	return NULL;
 }
 
-/* The offset of the instruction that the frame is about. */
+/*
+ * Returns the file offset by which to name @frame.  For a return address, that is within the
+ * call instruction, since the address itself can be in the next line or function.
+ */
 static u64 code_offset(const struct ftrace_frame *frame, struct map *map)
 {
-	struct symbol *sym = map && frame->first ? map__find_symbol(map, frame->offset) : NULL;
+	struct symbol *sym = map && frame->innermost ? map__find_symbol(map, frame->offset) : NULL;
 
-	/* An exec or a signal can move the pc of a system call to a function's start. */
-	return sym && sym->start == frame->offset ? frame->offset : frame->offset - frame->after;
+	/* After an exec or a signal, a system call returns to a function's start: an exact pc. */
+	if (sym && sym->start == frame->offset)
+		return frame->offset;
+	return frame->offset - frame->after_call;
 }
 
 /**
  * ftrace_frame__fprintf - print a user frame, and the functions inlined there
  * @frame: The frame.
  * @files: From ftrace_files__new().
- * @lines: Whether to look for source lines and inlined functions.
- * @fp: Where to.
+ * @srcline: Whether to look for source lines and inlined functions.
+ * @fp: The stream to print to.
  *
- * Needs symbol__init(), and ORDER_CALLEE in callchain_param.
+ * Context: After symbol__init(), with callchain_param.order set to ORDER_CALLEE.
  */
-void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *files, bool lines,
+void ftrace_frame__fprintf(const struct ftrace_frame *frame, struct hashmap *files, bool srcline,
 			   FILE *fp)
 {
 	const char *path = frame->file ? strchr(frame->file, ' ') : NULL;
 	struct map *map = path ? find_map(files, frame->file) : NULL;
 	u64 offset = code_offset(frame, map);
 	struct symbol *sym = map ? map__find_symbol(map, offset) : NULL;
-	struct inline_node *node = sym && lines ? map__find_inlines(map, sym, offset) : NULL;
-	const char *srcline = node ? print_inlined(node, fp) : NULL;
+	struct inline_node *node = sym && srcline ? map__find_inlines(map, sym, offset) : NULL;
+	const char *source = node ? print_inlined(node, fp) : NULL;
 
 	fputc('\t', fp);
 	if (sym) {
 		fputs_escaped(sym->name, fp);
 		fprintf(fp, "+%#" PRIx64, frame->offset - sym->start);
-		print_source(srcline, fp);
+		print_source(source, fp);
 	} else {
 		fputs("[unknown]", fp);
 	}
