@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The hooks of ftrace's deferred user stacks that are called from outside kernel/trace. */
 #ifndef _LINUX_TRACE_UNWIND_H
 #define _LINUX_TRACE_UNWIND_H
 

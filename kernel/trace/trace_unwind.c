@@ -2,9 +2,10 @@
 /*
  * Deferred user stacks: ftrace as a client of kernel/unwind.
  *
- * Few tracers can ask for one cookie, but there can be any number of instances.
- * So ftrace is one tracer, and each instance remembers which tasks it has asked.
- * Tasks hold no pointer to an instance, which can therefore go at any time.
+ * The unwinder has room for only a few tracers for each cookie, but there can be any number of
+ * ftrace instances.  So all of ftrace is one tracer, and each instance remembers which tasks
+ * it has a pending request with.  Tasks hold no pointer to an instance, so an instance can be
+ * removed at any time.
  */
 #include <linux/bitmap.h>
 #include <linux/mutex.h>
@@ -16,10 +17,14 @@
 
 #include "trace_unwind.h"
 
-/* Read under RCU.  The lock also guards changes to trace_array::unwind. */
+/* The list is read under RCU.  The mutex guards changes to it and to trace_array::unwind. */
 static LIST_HEAD(instances);
 static DEFINE_MUTEX(instances_lock);
-/* Of all instances, so that one number in a task tells which of them it asked before. */
+/*
+ * Counts the snapshots of all instances.  A task notes the count when its cookie begins.  That
+ * one number tells, for every instance, whether the last snapshot was taken after the cookie
+ * began, and so may need the stack too.
+ */
 static atomic_long_t nr_snapshots;
 
 #define for_each_instance(unwind) \
@@ -31,7 +36,7 @@ static void begin_cookie(struct unwind_tracer *tracer)
 
 	current->unwind.trace_snapshots = atomic_long_read(&nr_snapshots);
 	for_each_instance(unwind) {
-		/* Do not dirty a cache line that 511 other pids share. */
+		/* Test first, so as not to dirty a cache line that 511 other pids share. */
 		if (test_bit(current->pid, unwind->written))
 			clear_bit(current->pid, unwind->written);
 	}
@@ -43,10 +48,13 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 	struct trace_unwind *unwind;
 
 	for_each_instance(unwind) {
-		if (!test_bit(pid, unwind->asked))
+		if (!test_bit(pid, unwind->pending))
 			continue;
-		clear_bit(pid, unwind->asked);
-		/* Set first: writing can be traced, and must not ask again. */
+		clear_bit(pid, unwind->pending);
+		/*
+		 * Set the bit before writing the stack.  The writing can itself be traced, and
+		 * that event must not request the stack again.
+		 */
 		if (test_and_set_bit(pid, unwind->written))
 			continue;
 		trace_unwind_record_stack(unwind, stack, false);
@@ -68,17 +76,18 @@ static void await_stack(struct trace_unwind *unwind)
 		WRITE_ONCE(unwind->incomplete, true);
 
 	/*
-	 * If a delivery is pending, we may have interrupted begin_cookie(), so
-	 * leave @written to deliver().  If not, the walk has run, and an
-	 * instance that missed it causes one more delivery.
+	 * If a delivery is pending, this call may have interrupted begin_cookie() before it
+	 * cleared @written.  So do not trust that bit, and let deliver() test it.  If none is
+	 * pending, the stack has been delivered already.  An instance that did not get the
+	 * stack then has to ask for one more delivery.
 	 */
 	if (!unwind_deferred_pending(&trace_unwind_tracer, current)) {
 		if (test_bit(current->pid, unwind->written))
 			return;
 		unwind_deferred_redeliver(&trace_unwind_tracer);
 	}
-	if (!test_bit(current->pid, unwind->asked))
-		set_bit(current->pid, unwind->asked);
+	if (!test_bit(current->pid, unwind->pending))
+		set_bit(current->pid, unwind->pending);
 }
 
 static void request(struct trace_array *tr, u16 event, unsigned int trace_ctx)
@@ -91,7 +100,7 @@ static void request(struct trace_array *tr, u16 event, unsigned int trace_ctx)
 	if (!unwind || !tracer_tracing_is_on(tr))
 		return;
 
-	/* The request calls functions that can have a stacktrace trigger. */
+	/* The request calls functions whose own stacktrace trigger would lead back here. */
 	bit = trace_test_and_set_recursion(_THIS_IP_, _RET_IP_, TRACE_EVENT_START);
 	if (bit < 0)
 		return;
@@ -106,9 +115,9 @@ static void request(struct trace_array *tr, u16 event, unsigned int trace_ctx)
 /**
  * trace_unwind_request - record a cookie now, and the user stack of current later
  * @tr: The instance.
- * @trace_ctx: Of the event that the cookie follows.
+ * @trace_ctx: The context flags of the event that the cookie follows.
  *
- * Records nothing if current has no user stack, or cannot deliver it.
+ * Records nothing if current has no user stack, or would not be able to deliver one.
  *
  * Context: Any in which the caller may write to @tr and RCU is watching.
  */
@@ -118,9 +127,12 @@ void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx)
 }
 
 /**
- * trace_unwind_trigger - as trace_unwind_request(), for the trigger of an event
- * @file: The event in its instance.  It may not have been recorded.
- * @trace_ctx: Of the event.
+ * trace_unwind_trigger - request a user stack for the trigger of an event
+ * @file: The event, in its instance.
+ * @trace_ctx: The context flags of the event.
+ *
+ * A trigger fires even if its event is disabled or filtered out.  The cookie then names the
+ * event, so that a reader does not attach the stack to an earlier one.
  *
  * Context: As for trace_unwind_request().
  */
@@ -150,8 +162,10 @@ void trace_unwind_swapped(struct trace_array *tr)
 }
 
 /**
- * trace_unwind_change_pid - move the requests of current to its new pid
- * @old_pid: The pid that it had until now.
+ * trace_unwind_change_pid - move the pending requests of current to its new pid
+ * @old_pid: The pid that current had until now.
+ *
+ * A thread that calls execve() takes over the pid of its thread group's leader.
  *
  * Context: de_thread(), before either pid can have another owner.
  */
@@ -162,24 +176,24 @@ void trace_unwind_change_pid(pid_t old_pid)
 	guard(rcu)();
 	for_each_instance(unwind) {
 		assign_bit(current->pid, unwind->written, test_bit(old_pid, unwind->written));
-		if (test_and_clear_bit(old_pid, unwind->asked))
-			set_bit(current->pid, unwind->asked);
+		if (test_and_clear_bit(old_pid, unwind->pending))
+			set_bit(current->pid, unwind->pending);
 	}
 }
 
 static void free_unwind(struct trace_unwind *unwind)
 {
-	trace_unwind_late_free(unwind);
-	kvfree(unwind->asked);
+	trace_unwind_overflow_free(unwind);
+	kvfree(unwind->pending);
 	kvfree(unwind->written);
 	kfree(unwind);
 }
 
 /**
- * trace_unwind_prepare - let an instance ask for user stacks
- * @tr: The instance.  It may have been prepared already.
+ * trace_unwind_prepare - allocate what an instance needs to request user stacks
+ * @tr: The instance.  Nothing happens if it has been prepared already.
  *
- * Lasts until trace_unwind_release().
+ * The instance stays prepared until trace_unwind_release().
  *
  * Context: May sleep.  Works from early_trace_init() on.
  * Return: 0 or -ENOMEM.
@@ -197,18 +211,21 @@ int trace_unwind_prepare(struct trace_array *tr)
 		return -ENOMEM;
 	unwind->tr = tr;
 	mutex_init(&unwind->collect_lock);
-	spin_lock_init(&unwind->late_lock);
-	INIT_LIST_HEAD(&unwind->late);
-	/* Not pid_max, which can be raised at any time. */
-	unwind->asked = kvzalloc(bitmap_size(PID_MAX_LIMIT), GFP_KERNEL);
+	spin_lock_init(&unwind->overflow_lock);
+	INIT_LIST_HEAD(&unwind->overflow);
+	/* Size the bitmaps for PID_MAX_LIMIT, because pid_max can be raised at any time. */
+	unwind->pending = kvzalloc(bitmap_size(PID_MAX_LIMIT), GFP_KERNEL);
 	unwind->written = kvzalloc(bitmap_size(PID_MAX_LIMIT), GFP_KERNEL);
-	if (!unwind->asked || !unwind->written) {
+	if (!unwind->pending || !unwind->written) {
 		free_unwind(unwind);
 		return -ENOMEM;
 	}
 
 	list_add_tail_rcu(&unwind->list, &instances);
-	/* Whoever asks through the pointer must later find it on the list. */
+	/*
+	 * Publish the pointer last, so that deliver() finds on the list every instance that
+	 * has made a request.  Pairs with the acquire in trace_unwind_of().
+	 */
 	smp_store_release(&tr->unwind, unwind);
 	return 0;
 }
@@ -237,7 +254,10 @@ void trace_unwind_release(struct trace_array *tr)
 	free_unwind(unwind);
 }
 
-/* Boot options take effect earlier, but no task has a user stack until later. */
+/*
+ * Boot options can enable user stacks before this runs.  No request is missed, since no task
+ * has a user stack yet.
+ */
 static int __init trace_unwind_init(void)
 {
 	return unwind_deferred_register(&trace_unwind_tracer);

@@ -10,14 +10,15 @@
 struct unwind_stack;
 struct unwind_tracer;
 
-/* trace_unwind_output.c: describing and printing them */
+/* trace_unwind_output.c: the formats of the two events, and their text */
 
 /**
- * struct user_unwind_cookie_entry - the request for a user stack
- * @ent: As for any event.
- * @cookie: Names the stack.
- * @event: 0 if the cookie follows the event that asked.  Else the type of that event,
- *	which is disabled or has a filter, and so may not be in the trace.
+ * struct user_unwind_cookie_entry - the event that records a request for a user stack
+ * @ent: The fields that all events have.
+ * @cookie: Identifies the stack.  The stack's own event has the same cookie.
+ * @event: 0 if this entry follows the event that asked for the stack.  If a trigger asked, and
+ *	the trigger's event is disabled or filtered and so may not be in the trace, the type of
+ *	that event.
  */
 struct user_unwind_cookie_entry {
 	struct trace_entry	ent;
@@ -26,20 +27,23 @@ struct user_unwind_cookie_entry {
 };
 
 /**
- * struct user_unwind_stack_entry - a user stack, or one part of a deep one
- * @ent: Its pid is that of the task whose stack this is.
- * @cookie: Of the events that the stack belongs to.
- * @stack: Locates the frames' addresses.
- * @offsets: Locates a u64 for each frame: its offset in its file.
- * @files: Locates a u8 for each frame: which of @names, from 1, or 0 for none.
- * @names: Locates a string with a line for each file: its build ID or "-", a
- *	space, and its path.
- * @first: How many frames are in earlier parts.
- * @depth: How many are in all the parts.
- * @status: UNWIND_USER_STATUS_*, for the whole stack.
- * @syscall: 1 if the task is in a system call, so that its pc, like a return
- *	address, is past the instruction of interest.
- * @data: What the __data_loc fields locate.
+ * struct user_unwind_stack_entry - the event that holds a user stack, or one part of a deep
+ *	one
+ * @ent: The fields that all events have.  The pid is that of the task whose stack this is,
+ *	even if another task collected it.
+ * @cookie: The cookie of the events that the stack belongs to.
+ * @stack: The __data_loc of the frames' addresses, innermost first.
+ * @offsets: The __data_loc of a u64 for each frame: the frame's offset in its file.
+ * @files: The __data_loc of a u8 for each frame: the number of its file's line in @names,
+ *	counting from 1, or 0 if the frame has no file.
+ * @names: The __data_loc of a string with a line for each file: its build ID or "-", a space,
+ *	and its path.
+ * @first: The number of frames in the earlier parts of the stack.
+ * @depth: The number of frames in all parts together.
+ * @status: The UNWIND_USER_STATUS_* bits of the stack, the same in each part.
+ * @syscall: 1 if the task is in a system call.  The first frame is then not an exact pc: like
+ *	a return address, it follows the instruction of interest.
+ * @data: The arrays that the __data_loc fields point to.
  *
  * @offsets, @files and @names are empty without the sym-userobj option.
  */
@@ -57,57 +61,65 @@ struct user_unwind_stack_entry {
 	u8			data[];
 };
 
-/* The most that a frame prints, not counting its file's path. */
+/* The longest text of one frame in the trace, in bytes, not counting its file's path. */
 #define TRACE_UNWIND_FRAME_TEXT	48
 
 /* trace_unwind.c: which instance gets which stack */
 
 /**
  * struct trace_unwind - an instance's requests for user stacks
- * @list: In the list of all, which is read under RCU.
+ * @list: The node in the list of all such instances, which is read under RCU.
  * @tr: The instance.
- * @asked: By pid: the instance is waiting for that task's stack.  A task delivers
- *	before it exits, so the next owner of the pid finds the bit clear.
- * @written: By pid: the instance has had the stack for the task's cookie.  Stale
- *	from the end of that cookie until the task is asked for the next.
- * @incomplete: A cookie has been written since the trace was last completed while off.
- * @swaps: How often the buffer has been swapped with the snapshot.
- * @snapshot_at: The number of the last swap among those of all instances, while that
- *	snapshot is waiting for stacks.  Else 0.
- * @collect_lock: Serializes the completion of traces.
- * @stopping: How many users are switching tracing off and completing the trace.
- * @late_lock: Guards the next two.
- * @late: A &struct trace_unwind_late for each event that found no room, oldest first.
- * @late_bytes: Their size in all.
+ * @pending: A bit for each pid, set while the instance waits for that task's stack.  A task
+ *	delivers before it exits, so the next owner of the pid finds the bit clear.
+ * @written: A bit for each pid, set once the instance has the stack for the task's cookie.  It
+ *	stays set when that cookie ends, and is cleared by the first request for the next cookie.
+ * @incomplete: The trace may lack stacks: a cookie has been written since complete_trace()
+ *	last ran with tracing off.
+ * @swaps: The number of times that the buffer has been swapped with the snapshot.
+ * @snapshot_at: While the snapshot still waits for stacks, its serial number among the
+ *	snapshots of all instances.  Otherwise 0.
+ * @collect_lock: Serializes complete_trace(), which collects the stacks that a trace lacks.
+ * @stopping: The number of writers to tracing_on that are switching tracing off and have yet
+ *	to complete the trace.
+ * @overflow_lock: Guards @overflow and changes to @overflow_bytes.
+ * @overflow: A &struct trace_unwind_overflow for each stack event that found no room in the
+ *	ring buffer, oldest first.
+ * @overflow_bytes: The memory that @overflow takes.
  *
- * Bitmaps, because a request can neither lock nor allocate.  Each takes 512 KiB,
- * so they exist only from the instance's first use of them until its removal.
+ * The state of each task is kept in bitmaps because a request can come from an NMI, and so can
+ * neither lock nor allocate.  Each bitmap takes 512 KiB, so this structure exists only from
+ * the instance's first use of user stacks until the instance is removed.
  */
 struct trace_unwind {
 	struct list_head	list;
 	struct trace_array	*tr;
-	unsigned long		*asked;
+	unsigned long		*pending;
 	unsigned long		*written;
 	bool			incomplete;
 	unsigned long		swaps;
 	unsigned long		snapshot_at;
-	struct mutex		collect_lock;	/* see above */
+	struct mutex		collect_lock;	/* one complete_trace() at a time */
 	atomic_t		stopping;
-	spinlock_t		late_lock;	/* see above */
-	struct list_head	late;
-	size_t			late_bytes;
+	spinlock_t		overflow_lock;	/* guards the next two fields */
+	struct list_head	overflow;
+	size_t			overflow_bytes;
 };
 
 extern struct unwind_tracer trace_unwind_tracer;
 
-/* NULL until the instance first asks for user stacks. */
+/* Returns NULL until the option or a trigger for user stacks is first set in @tr. */
 static inline struct trace_unwind *trace_unwind_of(struct trace_array *tr)
 {
 	/* Pairs with the release in trace_unwind_prepare(). */
 	return smp_load_acquire(&tr->unwind);
 }
 
-/* Names the events in the instance's buffer, or those in its snapshot.  A swap keeps the name. */
+/*
+ * Returns a number that identifies the contents of the instance's buffer, or of its snapshot.
+ * A swap moves the contents to the snapshot, and their number goes with them.  So a stack in
+ * the overflow list stays tied to the events that it belongs to.
+ */
 static inline unsigned long trace_unwind_generation(const struct trace_unwind *unwind,
 						    bool snapshot)
 {
@@ -123,7 +135,7 @@ static inline struct trace_buffer *trace_unwind_buffer(struct trace_array *tr, b
 	return READ_ONCE(tr->array_buffer.buffer);
 }
 
-/* A latency tracer's maximum is a snapshot too. */
+/* Tells whether @iter reads max_buffer: a snapshot, or a latency tracer's worst case. */
 static inline bool trace_unwind_reads_snapshot(const struct trace_iterator *iter)
 {
 	return iter->array_buffer != &iter->tr->array_buffer;
@@ -145,18 +157,19 @@ struct trace_unwind *trace_unwind_stop_begin(struct trace_array *tr);
 void trace_unwind_stop_end(struct trace_unwind *unwind);
 int trace_unwind_await_stop(struct trace_array *tr);
 
-/* trace_unwind_late.c: stacks for which that has no room */
+/* trace_unwind_overflow.c: stacks for which the ring buffer has no room */
 
 /**
- * struct trace_unwind_late - a user_unwind_stack event outside the ring buffer
- * @node: In &trace_unwind.late.
- * @generation: From trace_unwind_generation(), for the buffer that it belongs in.
- * @time: By the clock of that buffer.
- * @cpu: Where its cookie was first recorded.
- * @size: Of @entry, in bytes.
+ * struct trace_unwind_overflow - a user_unwind_stack event that is kept outside the ring
+ *	buffer
+ * @node: The node in &trace_unwind.overflow.
+ * @generation: Identifies the buffer that the event belongs in; see trace_unwind_generation().
+ * @time: The event's time stamp, by the clock of that buffer.
+ * @cpu: The CPU on which the stack's cookie was first recorded.
+ * @size: The size of @entry in bytes, with its arrays.
  * @entry: The event.
  */
-struct trace_unwind_late {
+struct trace_unwind_overflow {
 	struct list_head		node;
 	unsigned long			generation;
 	u64				time;
@@ -165,12 +178,13 @@ struct trace_unwind_late {
 	struct user_unwind_stack_entry	entry;
 };
 
-struct trace_unwind_late *trace_unwind_late_alloc(size_t entry_size);
-void trace_unwind_late_add(struct trace_unwind *unwind, struct trace_unwind_late *late);
-void trace_unwind_late_filter(struct trace_unwind *unwind, unsigned long generation,
-			      bool (*keep)(const struct user_unwind_stack_entry *entry, void *data),
-			      void *data);
-void trace_unwind_late_free(struct trace_unwind *unwind);
+typedef bool (*trace_unwind_keep_t)(const struct user_unwind_stack_entry *entry, void *data);
+
+struct trace_unwind_overflow *trace_unwind_overflow_alloc(size_t entry_size);
+void trace_unwind_overflow_add(struct trace_unwind *unwind, struct trace_unwind_overflow *item);
+void trace_unwind_overflow_filter(struct trace_unwind *unwind, unsigned long generation,
+				  trace_unwind_keep_t keep, void *data);
+void trace_unwind_overflow_free(struct trace_unwind *unwind);
 void trace_unwind_refill(struct trace_iterator *iter);
 void trace_unwind_tail_open(struct trace_unwind *unwind, struct trace_iterator *iter, long missing);
 bool trace_unwind_tail_next(struct trace_iterator *iter);
@@ -184,8 +198,8 @@ bool trace_unwind_record_cookie(struct trace_array *tr, u64 cookie, u16 type,
 				unsigned int trace_ctx);
 void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_stack *stack,
 			       bool snapshot);
-bool trace_unwind_write_late(struct trace_array *tr, struct trace_buffer *buffer,
-			     const struct trace_unwind_late *late);
+bool trace_unwind_write_overflow(struct trace_array *tr, struct trace_buffer *buffer,
+				 const struct trace_unwind_overflow *item);
 
 #else /* !CONFIG_UNWIND_USER */
 

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Completing a trace that has stopped, or a snapshot.  Its cookies are compared with its
- * stacks.  Those that are missing are read from the tasks that still have them, and the
- * rest are counted.
+ * Completes a stopped trace or a snapshot with the user stacks that it lacks.
+ *
+ * A task delivers its stack on the way back to user space, so a task that is still asleep has
+ * left a cookie in the buffer but no stack.  Scan the buffer for such cookies, and collect
+ * their stacks by remote walks.  Cookies whose stack can no longer be had are counted for the
+ * heading of the trace.
  */
 #include <linux/bitmap.h>
 #include <linux/hash.h>
@@ -13,23 +16,25 @@
 
 #include "trace_unwind.h"
 
-/* A slot of a census is 0, or a cookie with these below it. */
+/* A slot of the hash table is 0 if free, or else a cookie shifted left above these flags. */
 #define HAS_COOKIE	BIT(0)
 #define HAS_STACK	BIT(1)
 #define FLAG_BITS	2
 
 /**
- * struct census - the cookies and the stacks that a buffer has
- * @collector: Gets the stacks that it lacks.
+ * struct cookie_scan - the cookies and the stacks that were found in one buffer
+ * @collector: Collects the stacks that the buffer lacks.
  * @unwind: The instance.
- * @snapshot: The buffer is its snapshot.
- * @consumed: A reader has taken events out, so it may be waiting for any stack.
- * @slots: A hash table with linear probing.
- * @bits: It has 2^@bits slots.
- * @room: How many more of them may be taken.
- * @missing: How many have HAS_COOKIE alone.
+ * @snapshot: The buffer is the instance's snapshot.
+ * @consumed: A reader has taken events out of the buffer.  That reader may be waiting for the
+ *	stack of a cookie that the scan cannot see.
+ * @slots: A hash table of cookies, with linear probing.
+ * @bits: The table has 2^@bits slots.
+ * @room: The number of cookies that may still be added.  The limit keeps some slots free, so
+ *	that every search ends.
+ * @missing: The number of slots with HAS_COOKIE but without HAS_STACK.
  */
-struct census {
+struct cookie_scan {
 	struct unwind_collector	collector;
 	struct trace_unwind	*unwind;
 	bool			snapshot;
@@ -40,14 +45,14 @@ struct census {
 	long			missing;
 };
 
-/* The slot of @cookie, or the free one that it would get. */
-static u64 *find_slot(const struct census *census, u64 cookie)
+/* Returns the slot that holds @cookie, or else the free slot where it would go. */
+static u64 *find_slot(const struct cookie_scan *scan, u64 cookie)
 {
-	size_t i = hash_64(cookie, census->bits);
+	size_t i = hash_64(cookie, scan->bits);
 
-	while (census->slots[i] && census->slots[i] >> FLAG_BITS != cookie)
-		i = (i + 1) & (BIT(census->bits) - 1);
-	return &census->slots[i];
+	while (scan->slots[i] && scan->slots[i] >> FLAG_BITS != cookie)
+		i = (i + 1) & (BIT(scan->bits) - 1);
+	return &scan->slots[i];
 }
 
 static bool is_missing(u64 slot)
@@ -55,19 +60,19 @@ static bool is_missing(u64 slot)
 	return (slot & (HAS_COOKIE | HAS_STACK)) == HAS_COOKIE;
 }
 
-static void note(struct census *census, u64 cookie, u64 flag)
+static void mark_cookie(struct cookie_scan *scan, u64 cookie, u64 flag)
 {
-	u64 *slot = find_slot(census, cookie);
+	u64 *slot = find_slot(scan, cookie);
 
-	if (!*slot && !census->room)
+	if (!*slot && !scan->room)
 		return;
-	census->room -= !*slot;
-	census->missing -= is_missing(*slot);
+	scan->room -= !*slot;
+	scan->missing -= is_missing(*slot);
 	*slot |= cookie << FLAG_BITS | flag;
-	census->missing += is_missing(*slot);
+	scan->missing += is_missing(*slot);
 }
 
-static void note_event(struct census *census, struct ring_buffer_event *event)
+static void scan_event(struct cookie_scan *scan, struct ring_buffer_event *event)
 {
 	const struct user_unwind_cookie_entry *cookie = ring_buffer_event_data(event);
 	const struct user_unwind_stack_entry *stack = ring_buffer_event_data(event);
@@ -75,20 +80,20 @@ static void note_event(struct census *census, struct ring_buffer_event *event)
 
 	if (size >= offsetofend(typeof(*cookie), cookie) &&
 	    cookie->ent.type == TRACE_USER_UNWIND_COOKIE)
-		note(census, cookie->cookie, HAS_COOKIE);
-	/* A stack's other parts are newer than its first, and so overwritten later. */
+		mark_cookie(scan, cookie->cookie, HAS_COOKIE);
+	/* Count only a stack's first part.  It is the oldest, so the others outlast it. */
 	if (size >= sizeof(*stack) && stack->ent.type == TRACE_USER_UNWIND_STACK && !stack->first)
-		note(census, stack->cookie, HAS_STACK);
+		mark_cookie(scan, stack->cookie, HAS_STACK);
 }
 
-static int note_cpu(struct census *census, struct trace_buffer *buffer, int cpu)
+static int scan_cpu(struct cookie_scan *scan, struct trace_buffer *buffer, int cpu)
 {
-	/* If tracing is on, there is no last event. */
+	/* Stop after the events that are there now, since tracing may still be adding more. */
 	unsigned long left = ring_buffer_entries_cpu(buffer, cpu);
 	struct ring_buffer_event *event;
 	struct ring_buffer_iter *iter;
 
-	census->consumed |= !!ring_buffer_read_events_cpu(buffer, cpu);
+	scan->consumed |= !!ring_buffer_read_events_cpu(buffer, cpu);
 	if (!left)
 		return 0;
 	iter = ring_buffer_read_start(buffer, cpu, GFP_KERNEL);
@@ -96,7 +101,7 @@ static int note_cpu(struct census *census, struct trace_buffer *buffer, int cpu)
 		return -ENOMEM;
 	while (left-- && !fatal_signal_pending(current) &&
 	       (event = ring_buffer_iter_peek(iter, NULL))) {
-		note_event(census, event);
+		scan_event(scan, event);
 		ring_buffer_iter_advance(iter);
 		cond_resched();
 	}
@@ -104,96 +109,102 @@ static int note_cpu(struct census *census, struct trace_buffer *buffer, int cpu)
 	return fatal_signal_pending(current) ? -EINTR : 0;
 }
 
-/* A late stack goes when its cookie has been overwritten. */
-static bool note_late(const struct user_unwind_stack_entry *entry, void *data)
+/*
+ * Counts a stack from the overflow list.  Returns false, to free the stack, if its cookie has
+ * been overwritten and no consuming reader can have seen that cookie.
+ */
+static bool scan_overflow(const struct user_unwind_stack_entry *entry, void *data)
 {
-	struct census *census = data;
+	struct cookie_scan *scan = data;
 
-	if (!(*find_slot(census, entry->cookie) & HAS_COOKIE))
-		return census->consumed;
+	if (!(*find_slot(scan, entry->cookie) & HAS_COOKIE))
+		return scan->consumed;
 	if (!entry->first)
-		note(census, entry->cookie, HAS_STACK);
+		mark_cookie(scan, entry->cookie, HAS_STACK);
 	return true;
 }
 
-/* @census->slots is to be freed even if this fails. */
-static int take_census(struct census *census)
+/* The caller must free @scan->slots, even if this fails. */
+static int scan_buffer(struct cookie_scan *scan)
 {
-	struct trace_buffer *buffer = trace_unwind_buffer(census->unwind->tr, census->snapshot);
-	unsigned long generation = trace_unwind_generation(census->unwind, census->snapshot);
+	struct trace_buffer *buffer = trace_unwind_buffer(scan->unwind->tr, scan->snapshot);
+	unsigned long generation = trace_unwind_generation(scan->unwind, scan->snapshot);
 	int cpu, err = 0;
 
-	census->room = ring_buffer_entries(buffer);
-	census->bits = order_base_2(census->room + census->room / 4 + 2);
-	census->slots = kvcalloc(BIT(census->bits), sizeof(u64), GFP_KERNEL | __GFP_NOWARN);
-	if (!census->slots)
+	scan->room = ring_buffer_entries(buffer);
+	scan->bits = order_base_2(scan->room + scan->room / 4 + 2);
+	scan->slots = kvcalloc(BIT(scan->bits), sizeof(u64), GFP_KERNEL | __GFP_NOWARN);
+	if (!scan->slots)
 		return -ENOMEM;
 
 	for_each_tracing_cpu(cpu)
-		err = err ?: note_cpu(census, buffer, cpu);
+		err = err ?: scan_cpu(scan, buffer, cpu);
 	if (!err)
-		trace_unwind_late_filter(census->unwind, generation, note_late, census);
+		trace_unwind_overflow_filter(scan->unwind, generation, scan_overflow, scan);
 	return err;
 }
 
 /* Returns how many cookies have no stack, or a negative error. */
 static long count_missing(struct trace_unwind *unwind, bool snapshot)
 {
-	struct census census = { .unwind = unwind, .snapshot = snapshot };
-	int err = take_census(&census);
+	struct cookie_scan scan = { .unwind = unwind, .snapshot = snapshot };
+	int err = scan_buffer(&scan);
 
-	kvfree(census.slots);
-	return err ?: census.missing;
+	kvfree(scan.slots);
+	return err ?: scan.missing;
 }
 
 static bool wants(struct unwind_collector *collector, struct task_struct *task, u64 cookie)
 {
-	const struct census *census = container_of(collector, struct census, collector);
-	u64 slot = *find_slot(census, cookie);
+	const struct cookie_scan *scan = container_of(collector, struct cookie_scan, collector);
+	u64 slot = *find_slot(scan, cookie);
 
 	if (slot)
 		return is_missing(slot);
-	return census->consumed && !census->snapshot && test_bit(task->pid, census->unwind->asked);
+	return scan->consumed && !scan->snapshot && test_bit(task->pid, scan->unwind->pending);
 }
 
 static int deliver(struct unwind_collector *collector, const struct unwind_stack *stack)
 {
-	const struct census *census = container_of(collector, struct census, collector);
+	const struct cookie_scan *scan = container_of(collector, struct cookie_scan, collector);
 
 	guard(rcu)();
-	trace_unwind_record_stack(census->unwind, stack, census->snapshot);
+	trace_unwind_record_stack(scan->unwind, stack, scan->snapshot);
 	return 0;
 }
 
-/* The request stays, since other instances may share it. */
-static void settle(struct unwind_collector *collector, struct task_struct *task)
+/*
+ * The instance has its stack now.  Leave the request with the unwinder pending, because other
+ * instances may be waiting for the same stack.
+ */
+static void clear_pending(struct unwind_collector *collector, struct task_struct *task)
 {
-	const struct census *census = container_of(collector, struct census, collector);
+	const struct cookie_scan *scan = container_of(collector, struct cookie_scan, collector);
 
-	if (!census->snapshot)
-		clear_bit(task->pid, census->unwind->asked);
+	if (!scan->snapshot)
+		clear_bit(task->pid, scan->unwind->pending);
 }
 
 static void collect(struct trace_unwind *unwind, bool snapshot)
 {
-	struct census census = {
+	struct cookie_scan scan = {
 		.collector = {
 			.tracer = &trace_unwind_tracer,
 			.wants = wants,
 			.deliver = deliver,
-			.settle = settle,
+			.settle = clear_pending,
 		},
 		.unwind = unwind,
 		.snapshot = snapshot,
 	};
 
-	if (!take_census(&census) &&
-	    (census.missing || (census.consumed && !bitmap_empty(unwind->asked, PID_MAX_LIMIT))))
-		unwind_deferred_collect(&census.collector, NULL);
-	kvfree(census.slots);
+	if (!scan_buffer(&scan) &&
+	    (scan.missing || (scan.consumed && !bitmap_empty(unwind->pending, PID_MAX_LIMIT))))
+		unwind_deferred_collect(&scan.collector, NULL);
+	kvfree(scan.slots);
 }
 
-/* Bit by bit, since tasks go on setting theirs. */
+/* Clears one bit at a time, atomically, because tasks may be setting their own bits. */
 static void clear_pids(unsigned long *pids)
 {
 	unsigned int pid;
@@ -203,8 +214,9 @@ static void clear_pids(unsigned long *pids)
 }
 
 /*
- * Completes the snapshot, if that is new, and unless @only_snapshot the trace itself.  On
- * return no more stacks come to the snapshot, nor to a trace that is switched off.
+ * Collects the stacks that the snapshot lacks, unless that was done already.  Unless
+ * @only_snapshot is set, does the same for the main buffer.  On return no more stacks are
+ * written to the snapshot, nor to the main buffer if it was completed with tracing off.
  */
 static void complete_trace(struct trace_unwind *unwind, bool only_snapshot)
 {
@@ -214,7 +226,7 @@ static void complete_trace(struct trace_unwind *unwind, bool only_snapshot)
 	if (only_snapshot && !snapshot_at)
 		return;
 
-	/* For the events that were being written as tracing stopped */
+	/* Wait for the events that were being written when tracing stopped. */
 	synchronize_rcu();
 	if (snapshot_at) {
 		collect(unwind, true);
@@ -225,17 +237,17 @@ static void complete_trace(struct trace_unwind *unwind, bool only_snapshot)
 			WRITE_ONCE(unwind->incomplete, false);
 		collect(unwind, false);
 		if (!tracer_tracing_is_on(unwind->tr))
-			clear_pids(unwind->asked);
+			clear_pids(unwind->pending);
 	}
-	/* For the tasks that were delivering by themselves */
+	/* Wait for the tasks that are in the middle of delivering their own stacks. */
 	synchronize_rcu();
 }
 
 /**
  * trace_unwind_open - complete a trace that is about to be read as text
- * @iter: Its new iterator.  Needs trace_unwind_tail_close() in the end.
+ * @iter: The new iterator of the trace or snapshot file.  Needs trace_unwind_tail_close().
  *
- * Context: May sleep.  Without trace_types_lock, since a walk can wait for a file.
+ * Context: May sleep.  Must not hold trace_types_lock, since a walk can wait for file I/O.
  */
 void trace_unwind_open(struct trace_iterator *iter)
 {
@@ -249,18 +261,19 @@ void trace_unwind_open(struct trace_iterator *iter)
 	stopped = snapshot || !tracer_tracing_is_on(iter->tr) || READ_ONCE(iter->tr->stop_count);
 	if (stopped)
 		complete_trace(unwind, snapshot);
-	if (stopped || READ_ONCE(unwind->late_bytes))
+	if (stopped || READ_ONCE(unwind->overflow_bytes))
 		missing = count_missing(unwind, snapshot);
-	/* In a running trace, a cookie without a stack is mostly one whose stack is to come. */
+	/* Report nothing missing in a running trace, where most such stacks are yet to come. */
 	trace_unwind_tail_open(unwind, iter, stopped ? missing : 0);
 	mutex_unlock(&unwind->collect_lock);
 }
 
 /**
- * trace_unwind_catch_up - get the stacks that a reader who consumes events would miss
- * @iter: Of that reader, who is about to look for more events.
+ * trace_unwind_catch_up - get the stacks that a consuming reader would otherwise miss
+ * @iter: The iterator of that reader, which is about to look for more events.
  *
- * A trigger can stop the trace or take a snapshot in any context, and so completes neither.
+ * A trigger can stop the trace or take a snapshot in any context, and so cannot collect the
+ * missing stacks itself.  The reader does so here.
  *
  * Context: As for trace_unwind_open().
  */
@@ -297,10 +310,10 @@ void trace_unwind_snapshot_done(struct trace_array *tr)
 }
 
 /**
- * trace_unwind_forget - drop the requests of events that are about to be erased
+ * trace_unwind_forget - drop the pending requests of a trace that is about to be cleared
  * @tr: The instance, to which the caller holds a reference.
  *
- * Context: May sleep.
+ * Context: As for trace_unwind_open().
  */
 void trace_unwind_forget(struct trace_array *tr)
 {
@@ -308,19 +321,21 @@ void trace_unwind_forget(struct trace_array *tr)
 
 	if (!unwind)
 		return;
-	/* The snapshot stays, and needs its stacks before the requests go. */
+	/* The snapshot is not being cleared, so collect its stacks before dropping anything. */
 	trace_unwind_snapshot_done(tr);
-	clear_pids(unwind->asked);
+	clear_pids(unwind->pending);
 	clear_pids(unwind->written);
-	trace_unwind_late_filter(unwind, trace_unwind_generation(unwind, false), NULL, NULL);
+	trace_unwind_overflow_filter(unwind, trace_unwind_generation(unwind, false), NULL, NULL);
 }
 
 /**
  * trace_unwind_stop_begin - note that a user is about to switch tracing off
  * @tr: The instance, to which the caller holds a reference.
  *
+ * Until trace_unwind_stop_end(), a reader of trace_pipe waits instead of seeing end of file.
+ *
  * Context: Any.
- * Return: What to pass to trace_unwind_stop_end(), once tracing is off.
+ * Return: The value to pass to trace_unwind_stop_end() once tracing is off.
  */
 struct trace_unwind *trace_unwind_stop_begin(struct trace_array *tr)
 {
@@ -360,7 +375,11 @@ int trace_unwind_await_stop(struct trace_array *tr)
 {
 	struct trace_unwind *unwind = trace_unwind_of(tr);
 
-	/* Pairs with trace_unwind_stop_begin(), which comes before the switch. */
+	/*
+	 * The caller has seen tracing off.  Read @stopping after that, to pair with the full
+	 * barrier in trace_unwind_stop_begin(), which raises @stopping before tracing is
+	 * switched off.
+	 */
 	smp_rmb();
 	if (!unwind || !atomic_read(&unwind->stopping))
 		return 0;

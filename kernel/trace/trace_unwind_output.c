@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The formats and the text of the user_unwind_cookie and user_unwind_stack
- * events.  They are not in trace_entries.h, which has no __data_loc fields.
+ * The formats and the text of the user_unwind_cookie and user_unwind_stack events.  They are
+ * not defined in trace_entries.h, because its macros cannot describe __data_loc fields.
  */
 #include <linux/init.h>
 #include <linux/stringify.h>
@@ -10,11 +10,11 @@
 #include "trace_output.h"
 #include "trace_unwind.h"
 
-static void print_asker(struct trace_seq *s, u16 type)
+static void print_trigger_event(struct trace_seq *s, u16 type)
 {
 	struct trace_event_call *call;
 
-	/* Readers hold trace_event_sem. */
+	/* Whoever prints a trace holds trace_event_sem, which guards this list. */
 	list_for_each_entry(call, &ftrace_events, list) {
 		if (call->event.type == type) {
 			trace_seq_printf(s, " event=%s:%s", call->class->system,
@@ -31,14 +31,17 @@ static enum print_line_t print_cookie(struct trace_iterator *iter, int flags,
 	const struct user_unwind_cookie_entry *entry = (void *)iter->ent;
 
 	trace_seq_printf(&iter->seq, "cookie=%llx", entry->cookie);
-	/* A buffer from an earlier boot can have cookies without that field. */
+	/* A persistent buffer from another kernel can have cookies without the event field. */
 	if (iter->ent_size >= sizeof(*entry) && entry->event)
-		print_asker(&iter->seq, entry->event);
+		print_trigger_event(&iter->seq, entry->event);
 	trace_seq_putc(&iter->seq, '\n');
 	return trace_handle_return(&iter->seq);
 }
 
-/* Returns a __data_loc field's bytes.  A buffer from an earlier boot can hold anything. */
+/*
+ * Returns the bytes of a __data_loc field.  Checks their bounds, because a persistent buffer
+ * from an earlier boot can hold anything.
+ */
 static const void *get_data(const struct trace_iterator *iter, u32 loc, size_t *len)
 {
 	size_t offset = loc & 0xffff;
@@ -49,7 +52,10 @@ static const void *get_data(const struct trace_iterator *iter, u32 loc, size_t *
 	return (void *)iter->ent + offset;
 }
 
-/* Prints where frame @i is, if the entry says.  A file's build ID is shown once. */
+/*
+ * Prints the file and offset of frame @i, and returns false if the entry does not have them.
+ * A file's build ID is printed only with the first frame in that file.
+ */
 static bool print_location(struct trace_iterator *iter, size_t i)
 {
 	const struct user_unwind_stack_entry *entry = (void *)iter->ent;
@@ -155,7 +161,7 @@ static struct trace_event_call cookie_call = {
 	"__print_array(__get_dynamic_array(" #name "), "		\
 	"__get_dynamic_array_len(" #name ") / " #size ", " #size ")"
 
-/* The format's reader knows no enums, so the reasons are numbers here. */
+/* User space parses print_fmt and knows no enums, so the ends of a stack are numbers there. */
 static_assert(UNWIND_USER_END_OUTERMOST == 1 && UNWIND_USER_END_EXEC == 8);
 static_assert(sizeof(long) == 8);
 

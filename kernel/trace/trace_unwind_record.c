@@ -22,7 +22,7 @@
 #define MAX_FRAMES	128
 #define MAX_NAMES	1792
 #define MAX_PATH	1024
-/* The rest of a trace_seq is for the event's heading and the build IDs. */
+/* The room for the frames' text.  The rest of a trace_seq is for the heading and build IDs. */
 #define MAX_TEXT	(TRACE_SEQ_BUFFER_SIZE - MAX_NAMES - SZ_256)
 
 static_assert(UNWIND_MAX_DEPTH <= U16_MAX && MAX_FRAMES <= U8_MAX);
@@ -31,13 +31,13 @@ static_assert(sizeof(struct user_unwind_stack_entry) + MAX_NAMES +
 static_assert(MAX_FRAMES * TRACE_UNWIND_FRAME_TEXT <= TRACE_SEQ_BUFFER_SIZE - SZ_256);
 
 /**
- * struct mapping - what is mapped at the frame that was last looked up
- * @start: Its first address.
- * @end: The address after its last; 0 if nothing is known.
- * @offset: Where @start is in the file.
+ * struct mapping - a copy of the VMA that held the last frame, kept for the next frame
+ * @start: The VMA's first address.
+ * @end: The address after the VMA's last, or 0 if no VMA has been found.
+ * @offset: The offset of @start in the file.
  * @name: The file's line for user_unwind_stack_entry::names.
- * @name_len: Its length; 0 if there is no file.
- * @path: Scratch space.
+ * @name_len: The length of @name, or 0 if the VMA has neither a file nor a name.
+ * @path: Scratch space for d_path().
  */
 struct mapping {
 	unsigned long	start;
@@ -56,7 +56,7 @@ struct locations {
 	unsigned int	names_len;
 };
 
-/* One event: @nr frames from @first.  @locations may be NULL. */
+/* The contents of one event: @nr frames of @stack from index @first.  @locations may be NULL. */
 struct part {
 	const struct unwind_stack	*stack;
 	struct locations		*locations;
@@ -64,12 +64,15 @@ struct part {
 	unsigned int			nr;
 };
 
-/* One try at writing @size bytes to @buffer: those of @late if that is set, else of @part. */
+/*
+ * The arguments and result of write_here(), which may run on another CPU.  It writes an event
+ * of @size bytes to @buffer: a copy of @item if that is set, or else one made from @part.
+ */
 struct write {
 	struct trace_array		*tr;
 	struct trace_buffer		*buffer;
 	const struct part		*part;
-	const struct trace_unwind_late	*late;
+	const struct trace_unwind_overflow *item;
 	size_t				size;
 	bool				done;
 };
@@ -83,7 +86,7 @@ static const char *vma_path(struct vm_area_struct *vma, char *buf, int size)
 
 static void copy_mapping(struct mapping *mapping, struct vm_area_struct *vma)
 {
-	/* The traced program chose the name: it must not forge lines of the trace. */
+	/* The traced program chose the path.  Escape it, or it could forge lines of the trace. */
 	const unsigned int escape = ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND;
 	const char *path = vma_path(vma, mapping->path, sizeof(mapping->path));
 	char *end = mapping->name + sizeof(mapping->name) - 1;
@@ -110,7 +113,7 @@ static void copy_mapping(struct mapping *mapping, struct vm_area_struct *vma)
 	mapping->name_len = pos - mapping->name;
 }
 
-/* Never waits: a frame in a VMA that is being changed goes without a file. */
+/* Never waits for a lock, so a frame in a VMA that is being changed gets no file. */
 static void find_mapping(struct mapping *mapping, struct mm_struct *mm, unsigned long addr)
 {
 	struct vm_area_struct *vma;
@@ -132,7 +135,7 @@ static void find_mapping(struct mapping *mapping, struct mm_struct *mm, unsigned
 	}
 }
 
-/* Returns the number of the mapping's line in the names, or 0 if they are full. */
+/* Finds or adds the mapping's line in the names.  Returns its number, or 0 if there is no room. */
 static unsigned int add_name(struct locations *locations, const struct mapping *mapping)
 {
 	char *pos, *end = locations->names + locations->names_len;
@@ -151,7 +154,10 @@ static unsigned int add_name(struct locations *locations, const struct mapping *
 	return file;
 }
 
-/* Fills in the part's locations.  Returns how many frames fit: 0 only if it has none. */
+/*
+ * Finds the file and offset of each frame of @part.  Returns the number of frames that fit in
+ * one event, which is 0 only if @part has no frames.
+ */
 static unsigned int locate_frames(const struct part *part, struct mapping *mapping)
 {
 	const unsigned long *ips = part->stack->ips + part->first;
@@ -217,10 +223,10 @@ static void fill_entry(struct user_unwind_stack_entry *entry, const struct part 
 	entry->names = put_data(entry, &pos, names_len ? locations->names : "", names_len + 1);
 }
 
-/* For the page in use, for this event, and for one from an interrupt on top of it */
+/* Sub-buffers to allow for: the current one, one for this event, and one for an interrupt's. */
 #define PAGES_NEEDED	3
 
-/* Whether an event would overwrite nothing on this CPU. */
+/* Tells whether an event can be written on this CPU without overwriting an older one. */
 static bool has_room(struct trace_buffer *buffer)
 {
 	int cpu = smp_processor_id();
@@ -238,21 +244,24 @@ static void write_here(void *arg)
 
 	if (write->buffer == trace_unwind_buffer(write->tr, false))
 		event = ring_buffer_lock_reserve(write->buffer, write->size);
-	/* The events that asked are in the trace, even if tracing is off by now. */
+	/* Tracing may be off by now, but the events that need this stack are in the trace. */
 	if (!event && has_room(write->buffer))
-		event = ring_buffer_lock_reserve_late(write->buffer, write->size);
+		event = ring_buffer_lock_reserve_stopped(write->buffer, write->size);
 	if (!event)
 		return;
 
-	if (write->late)
-		memcpy(ring_buffer_event_data(event), &write->late->entry, write->size);
+	if (write->item)
+		memcpy(ring_buffer_event_data(event), &write->item->entry, write->size);
 	else
 		fill_entry(ring_buffer_event_data(event), write->part);
 	trace_buffer_unlock_commit_nostack(write->buffer, event);
 	write->done = true;
 }
 
-/* On @cpu if that is not negative.  Else here, unless the instance does not trace this CPU. */
+/*
+ * Writes on @cpu, if that is not negative, and is online and traced.  Otherwise writes on this
+ * CPU, or on any traced CPU if tracing_cpumask excludes this one.
+ */
 static bool write_on_traced_cpu(struct write *write, int cpu)
 {
 	const struct cpumask *traced = write->tr->tracing_cpumask;
@@ -269,13 +278,21 @@ static bool write_on_traced_cpu(struct write *write, int cpu)
 	return write->done;
 }
 
-/* Returns whether @buffer, which is one of those of @tr, has taken a copy of @late. */
-bool trace_unwind_write_late(struct trace_array *tr, struct trace_buffer *buffer,
-			     const struct trace_unwind_late *late)
+/**
+ * trace_unwind_write_overflow - copy a stack from the overflow list to a ring buffer
+ * @tr: The instance.
+ * @buffer: The instance's main buffer or its snapshot.
+ * @item: The stack.  It stays on the list.
+ *
+ * Context: Task context, with interrupts on, since the write may need an IPI.
+ * Return: true if the buffer had room.
+ */
+bool trace_unwind_write_overflow(struct trace_array *tr, struct trace_buffer *buffer,
+				 const struct trace_unwind_overflow *item)
 {
-	struct write write = { .tr = tr, .buffer = buffer, .late = late, .size = late->size };
+	struct write write = { .tr = tr, .buffer = buffer, .item = item, .size = item->size };
 
-	return write_on_traced_cpu(&write, late->cpu);
+	return write_on_traced_cpu(&write, item->cpu);
 }
 
 static bool write_part(struct trace_array *tr, const struct part *part)
@@ -287,23 +304,26 @@ static bool write_part(struct trace_array *tr, const struct part *part)
 		.size = part_size(part),
 	};
 
-	/* The stacks of many sleepers would crowd the events out of one CPU's buffer. */
+	/*
+	 * Write a collected stack on the CPU that has its cookie.  On the collector's CPU, the
+	 * stacks of many sleeping tasks would crowd out that CPU's events.
+	 */
 	return write_on_traced_cpu(&write, part->stack->task == current ? -1 : part->stack->cpu);
 }
 
 static bool keep_part(struct trace_unwind *unwind, const struct part *part, bool snapshot)
 {
-	struct trace_unwind_late *late = trace_unwind_late_alloc(part_size(part));
+	struct trace_unwind_overflow *item = trace_unwind_overflow_alloc(part_size(part));
 	struct trace_buffer *buffer = trace_unwind_buffer(unwind->tr, snapshot);
 
-	if (!late)
+	if (!item)
 		return false;
-	late->generation = trace_unwind_generation(unwind, snapshot);
-	late->cpu = part->stack->cpu;
-	late->time = ring_buffer_time_stamp(buffer);
-	ring_buffer_normalize_time_stamp(buffer, late->cpu, &late->time);
-	fill_entry(&late->entry, part);
-	trace_unwind_late_add(unwind, late);
+	item->generation = trace_unwind_generation(unwind, snapshot);
+	item->cpu = part->stack->cpu;
+	item->time = ring_buffer_time_stamp(buffer);
+	ring_buffer_normalize_time_stamp(buffer, item->cpu, &item->time);
+	fill_entry(&item->entry, part);
+	trace_unwind_overflow_add(unwind, item);
 	return true;
 }
 
@@ -311,10 +331,11 @@ static bool keep_part(struct trace_unwind *unwind, const struct part *part, bool
  * trace_unwind_record_stack - write a user stack to an instance
  * @unwind: The instance.
  * @stack: The stack.
- * @snapshot: It is for the snapshot, not for the buffer that events go to.
+ * @snapshot: The stack is for the snapshot, not for the main buffer.
  *
- * It overwrites no event unless tracing is on.  If there is no memory for finding the
- * frames' files, only their addresses are written.
+ * Older events are overwritten only while tracing is on.  What does not fit goes to the
+ * overflow list.  If there is no memory for finding the frames' files, only their addresses
+ * are written.
  *
  * Context: As for &unwind_tracer.deliver.  Neither sleeps nor faults.
  */
@@ -324,7 +345,7 @@ void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_
 	struct locations *locations __free(kfree) = NULL;
 	struct mapping *mapping __free(kfree) = NULL;
 	struct part part = { .stack = stack };
-	bool late = snapshot;
+	bool overflow = snapshot;
 
 	if (stack->mm && unwind->tr->trace_flags & TRACE_ITER_SYM_USEROBJ) {
 		locations = kmalloc(sizeof(*locations), GFP_NOWAIT);
@@ -338,9 +359,12 @@ void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_
 		part.nr = min(stack->nr - part.first, MAX_FRAMES);
 		if (part.locations)
 			part.nr = locate_frames(&part, mapping);
-		/* Once one part is late, the rest must be, to stay in order. */
-		late = late || !write_part(unwind->tr, &part);
-		if (late && !keep_part(unwind, &part, snapshot))
+		/*
+		 * Once one part is in the overflow list, the rest must follow it to stay in
+		 * order.
+		 */
+		overflow = overflow || !write_part(unwind->tr, &part);
+		if (overflow && !keep_part(unwind, &part, snapshot))
 			break;
 		part.first += part.nr;
 	} while (part.first < stack->nr);
@@ -350,11 +374,11 @@ void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_
  * trace_unwind_record_cookie - write a cookie to an instance
  * @tr: The instance.
  * @cookie: The cookie.
- * @type: As &user_unwind_cookie_entry.event.
- * @trace_ctx: Of the event that it follows.
+ * @type: The value for &user_unwind_cookie_entry.event.
+ * @trace_ctx: The context flags of the event that the cookie follows.
  *
  * Context: Any.
- * Return: Whether the buffer took it.
+ * Return: true if the cookie was written.
  */
 bool trace_unwind_record_cookie(struct trace_array *tr, u64 cookie, u16 type,
 				unsigned int trace_ctx)
