@@ -23,7 +23,7 @@
 /* SFrame version 3, for a single function.  Nothing in a table is padded. */
 #pragma pack(push, 1)
 struct row {
-	uint8_t start;		/* holds from this offset in the function on */
+	uint8_t start;		/* the row applies from this offset in the function on */
 	uint8_t info;
 	int8_t cfa;		/* the caller's rsp is rsp + cfa */
 	int8_t fp;		/* the caller's rbp is at CFA + fp */
@@ -61,10 +61,14 @@ static void emit(const void *bytes, size_t len)
 
 #define EMIT(bytes) emit(bytes, sizeof(bytes) - 1)
 
-/* Describes the frame from the next instruction on.  @fp is 0 if rbp is the caller's. */
+/*
+ * Adds a row that describes the frame from the next instruction on.  @cfa is the distance from
+ * rsp to the caller's rsp.  @fp is where rbp is saved, or 0 if rbp still has the caller's
+ * value.
+ */
 static void emit_row(int cfa, int fp)
 {
-	/* Bit 0 says that the CFA is based on rsp.  Bits 1-4 count the words, of a byte each. */
+	/* Bit 0 says that the CFA is based on rsp.  Bits 1-4 count the one-byte offsets. */
 	struct row row = { table.size, 1 | (fp ? 2 : 1) << 1, cfa, fp };
 	size_t len = fp ? sizeof(row) : offsetof(struct row, fp);
 
@@ -74,13 +78,13 @@ static void emit_row(int cfa, int fp)
 	table.nr_fres++;
 }
 
-/* Emits "void repeat(void (*callback)(void))", whose rbp is no frame pointer. */
+/* Emits "void repeat(void (*callback)(void))", which uses rbp as its loop counter. */
 static void compile_repeat(uint32_t times)
 {
 	table = (struct table) {
 		.magic = 0xdee2,
 		.version = 3,
-		.flags = 0x1 | 0x4,	/* sorted; a function's start is relative to that field */
+		.flags = 0x1 | 0x4,	/* FDEs are sorted; .start is relative to itself */
 		.abi = 3,		/* x86-64 */
 		.fixed_ra = -8,		/* the return address is always at CFA - 8 */
 		.nr_fdes = 1,
@@ -108,7 +112,7 @@ static void compile_repeat(uint32_t times)
 	EMIT("\xc3");			/*	ret */
 }
 
-/* A table has no names.  perf looks for those in this file. */
+/* An SFrame table has no function names.  perf reads those from /tmp/perf-PID.map. */
 static void publish_name(const char *name)
 {
 	char path[32];
@@ -141,7 +145,7 @@ int main(void)
 		err(1, "mprotect");
 	publish_name("jit_repeat");
 
-	/* Before the code first runs.  A failure costs only the stack traces. */
+	/* Register the table before the code first runs.  A failure costs only stack traces. */
 	registered = !prctl(PR_ADD_SFRAME, &table, &table + 1, code, code + table.size);
 	if (!registered)
 		warn("PR_ADD_SFRAME");
@@ -149,7 +153,7 @@ int main(void)
 	repeat = (void *)code;
 	repeat(work);
 
-	/* After it last runs, and before its memory or the table's is reused. */
+	/* Remove the table after the code's last run, and before either's memory is reused. */
 	if (registered && prctl(PR_REMOVE_SFRAME, &table, 0UL, 0UL, 0UL))
 		err(1, "PR_REMOVE_SFRAME");
 	return 0;

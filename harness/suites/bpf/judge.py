@@ -21,6 +21,7 @@ FORMATS = {
     "offcputime": (r"(?P<stack>.*?)^ +- +python3 \(\d+\)\n +(?P<weight>\d+)$",
                    r" 0x([0-9a-f]{16}) "),
     "perf": (r"^ *(?P<weight>\d+) +offcpu-time: *\n(?P<stack>.*?)^$", r"^\s+([0-9a-f]+)$"),
+    "sample": (r"^\d+ (?P<weight>\d+) \w+(?P<stack>[^\n]*)$", r" ([0-9a-f]+)"),
 }
 
 

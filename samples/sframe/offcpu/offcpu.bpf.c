@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Asks for the stack of a thread that goes to sleep, and adds up the time by cookie. */
+/* Requests the user stack of each thread that goes to sleep.  offcpu.c prints the stacks. */
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
-#include "offcpu.h"
-
 char LICENSE[] SEC("license") = "GPL";
 
+/* libbpf finds the offsets of these fields in the kernel's BTF. */
 struct task_struct {
 	int	tgid;
-	__u64	self_exec_id;
 } __attribute__((__preserve_access_index__));
 
 struct bpf_unwinder {
@@ -24,34 +22,29 @@ void bpf_unwinder_release(struct bpf_unwinder *unwinder) __ksym;
 __s64 bpf_unwind_request(struct bpf_unwinder *unwinder) __ksym;
 int bpf_unwind_collect(struct bpf_unwinder *unwinder) __ksym;
 
-/* A kptr cannot be in a section that user space maps. */
+/* The tracer.  It has its own section, since user space maps .data and must not see a kptr. */
 static struct bpf_unwinder __kptr *kept SEC(".data.unwinder");
 
+/* The kernel writes a struct bpf_unwind_record here for each cookie that was requested. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4 << 20);
 } stacks SEC(".maps");
 
-/* By cookie.  User space takes each out when its thread has moved on. */
+/* Maps a cookie to the time at which its thread first went to sleep. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__type(key, __u64);
-	__type(value, struct sleep);
+	__type(value, __u64);
 	__uint(max_entries, 65536);
 } sleeps SEC(".maps");
 
-/* The cookie under which each thread last went to sleep */
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, __u64);
-} cookies SEC(".maps");
-
-/* With no @target, all processes but this one. */
+/* The process to trace.  If @target is 0, all are traced except @self, which is offcpu. */
 const volatile int target, self;
+/* The number of stacks for which the ring buffer had no room */
 __u64 lost;
 
+/* Stores @unwinder in @kept.  The verifier demands that the old value be released. */
 static __always_inline void keep(struct bpf_unwinder *unwinder)
 {
 	unwinder = bpf_kptr_xchg(&kept, unwinder);
@@ -59,6 +52,7 @@ static __always_inline void keep(struct bpf_unwinder *unwinder)
 		bpf_unwinder_release(unwinder);
 }
 
+/* User space runs this once, before it attaches on_switch(). */
 SEC("syscall")
 int setup(void *ctx)
 {
@@ -70,7 +64,10 @@ int setup(void *ctx)
 	return 0;
 }
 
-/* Threads that are still asleep at the end would never deliver. */
+/*
+ * A thread delivers its stack when it returns to user space.  User space runs this at the end,
+ * to get the stacks of the threads that are still asleep.
+ */
 SEC("syscall")
 int collect(void *ctx)
 {
@@ -85,45 +82,21 @@ int collect(void *ctx)
 	return err;
 }
 
-static __always_inline void begin_sleep(struct task_struct *task)
-{
-	struct bpf_unwinder *unwinder = kept;
-	__s64 cookie = unwinder ? bpf_unwind_request(unwinder) : -1;
-	struct sleep *sleep, first = { .exec_id = task->self_exec_id };
-	__u64 *last;
-
-	/* A kernel thread has no user stack. */
-	if (cookie < 0)
-		return;
-	last = bpf_task_storage_get(&cookies, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (!last)
-		return;
-	*last = cookie;
-
-	bpf_get_current_comm(first.comm, sizeof(first.comm));
-	bpf_map_update_elem(&sleeps, last, &first, BPF_NOEXIST);
-	sleep = bpf_map_lookup_elem(&sleeps, last);
-	if (sleep)
-		sleep->since_ns = bpf_ktime_get_ns();
-}
-
-static __always_inline void end_sleep(struct task_struct *task)
-{
-	__u64 *last = bpf_task_storage_get(&cookies, task, NULL, 0);
-	struct sleep *sleep = last ? bpf_map_lookup_elem(&sleeps, last) : NULL;
-
-	if (sleep && sleep->since_ns) {
-		sleep->total_ns += bpf_ktime_get_ns() - sleep->since_ns;
-		sleep->since_ns = 0;
-	}
-}
-
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, _Bool preempt, struct task_struct *prev, struct task_struct *next,
 	     unsigned int state)
 {
-	if (!preempt && state && (target ? prev->tgid == target : prev->tgid != self))
-		begin_sleep(prev);
-	end_sleep(next);
+	struct bpf_unwinder *unwinder = kept;
+	__u64 now = bpf_ktime_get_ns();
+	__s64 cookie;
+
+	if (!unwinder || preempt || !state || (target ? prev->tgid != target : prev->tgid == self))
+		return 0;
+
+	/* This fails for a kernel thread, which has no user stack. */
+	cookie = bpf_unwind_request(unwinder);
+	/* All sleeps within one system call get the same cookie.  Keep the time of the first. */
+	if (cookie > 0)
+		bpf_map_update_elem(&sleeps, &cookie, &now, BPF_NOEXIST);
 	return 0;
 }
