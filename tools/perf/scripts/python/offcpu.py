@@ -26,10 +26,13 @@ from perf_trace_context import common_flags  # type: ignore[import]
 
 Fields = dict[str, Any]
 
-IN_INTERRUPT = 0x08 | 0x10 | 0x40  # of common_flags: hard, soft, NMI
-ASLEEP = 0xff                      # of prev_state
+# The bits of common_flags that mark a hard interrupt, a soft interrupt and an NMI.
+IN_INTERRUPT = 0x08 | 0x10 | 0x40
+# Bits of sched_switch's prev_state. If none of ASLEEP is set, the thread was preempted.
+ASLEEP = 0xff
 DEAD = 0x10 | 0x20
-# A wake-up can be traced just before the switch that it undoes.
+# Another CPU can wake a thread that is on its way to sleep, so the wake-up can be traced up to
+# this long before the thread's switch out.
 EARLY_WAKE_NS = 100_000
 DAY_NS = 24 * 3600 * 10**9
 SUMMARY_LINES = 5
@@ -39,15 +42,19 @@ OUTSIDER = "a task outside this PID namespace"
 
 @dataclass
 class Wake:
+    """A wake-up, with the ids, name and stack of the waker."""
+
     time: int
     pid: int
-    tid: int      # 0 for an interrupt or an outsider
+    tid: int      # 0 if the waker is an interrupt, is exiting, or is in another PID namespace
     name: str
     stack: Stack
 
 
 @dataclass
 class Wait:
+    """A time off the CPU that has begun. Its place is from read_place()."""
+
     start: int
     stack: Stack
     preempted: bool
@@ -65,7 +72,7 @@ class Thread:
 
 
 def read_stack(sample: Fields, inlined: bool = True) -> Stack:
-    """Outermost first, and without the tracing itself."""
+    """Return the frames, outermost first, without those of the tracepoint's own code."""
     frames: list[Frame] = []
     for node in sample.get("callchain", ()):
         if node.get("sym_inlined") and not inlined:
@@ -78,13 +85,16 @@ def read_stack(sample: Fields, inlined: bool = True) -> Stack:
 
 
 def read_place(sample: Fields) -> str:
-    """The innermost user functions. Inlined ones would crowd out their callers."""
+    """Name the three innermost user functions, for the summary.
+
+    Inlined functions are left out, since they would crowd out their callers.
+    """
     user = [frame.name for frame in read_stack(sample, inlined=False) if frame.kind == "user"]
     return " > ".join(user[-3:])
 
 
 def interrupt_part(stack: Stack) -> Stack:
-    """What was interrupted has nothing to do with the wake-up."""
+    """Keep only the interrupt's frames: the interrupted code did not cause the wake-up."""
     for i in reversed(range(len(stack))):
         if stack[i].kind == "user":
             return stack[i + 1:]
@@ -109,9 +119,10 @@ class Analysis:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.threads: dict[int, Thread] = {}
-        # Tracepoints have the ids of the initial PID namespace, and samples those of perf's.
+        # A tracepoint's fields have the thread ids of the initial PID namespace, which are the
+        # keys here. Samples have the ids of perf's namespace, which are the keys of self.threads.
         self.by_global_id: dict[int, Thread] = {}
-        # The threads that existed before recording began, until their first event
+        # The threads that existed before recording began and have had no event yet.
         self.silent: set[int] = set()
         self.began_earlier = 0
         self.end_lost = 0
@@ -127,13 +138,16 @@ class Analysis:
         return tid > 0 and (not self.options.pid or pid in self.options.pid)
 
     def drop_wait(self, thread: Optional[Thread]) -> None:
-        """It has run, but its switch back in was lost: there is no telling how long it waited."""
+        """Discard the open wait of a thread that is seen to run.
+
+        The record of the switch that ended the wait was lost, so the length is unknown.
+        """
         if thread and thread.wait:
             self.end_lost += 1
             thread.wait = None
 
     def thread(self, sample: Fields, stack: Stack) -> Optional[Thread]:
-        """The thread that was sampled, if it is to be shown."""
+        """Return the thread that was sampled, or None if the options leave that thread out."""
         pid, tid = sample["sample"]["pid"], sample["sample"]["tid"]
         self.silent.discard(tid)
         if not self.is_wanted(pid, tid):
@@ -160,7 +174,7 @@ class Analysis:
     def switch_out(self, fields: Fields, sample: Fields) -> None:
         now = sample["sample"]["time"]
         if fields["prev_state"] & DEAD:
-            # By now its sample may have no tid.
+            # The sample of a thread's last switch may have no tid, so use the tracepoint's.
             dead = self.by_global_id.pop(fields["prev_pid"], None)
             self.drop_wait(dead)
             self.threads.pop(dead.tid if dead else sample["sample"]["tid"], None)
@@ -193,7 +207,8 @@ class Analysis:
         else:
             wake = Wake(waker["time"], waker["pid"], waker["tid"], sample["comm"], stack)
 
-        # A traced waker's own event reports it, and the sleeper's does with no user stack.
+        # One wake-up can be sampled twice: by the waker's perf event, and by the sleeper's,
+        # which gets no user stack. Keep the sample with the longer stack.
         old = thread.wake
         if not (old and thread.wait and old.time >= thread.wait.start and
                 len(old.stack) > len(wake.stack)):
@@ -208,7 +223,7 @@ class Analysis:
             wake = None
 
         why = Frame(cause(wait, wake, ended), "wait")
-        # The waker is upside down, so that the two stacks meet where one woke the other.
+        # The waker's stack is reversed, so that the two stacks meet where one woke the other.
         waker = tuple(Frame(frame.name, "waker") for frame in reversed(wake.stack)) if wake else ()
         self.waited[(Frame(thread.comm, "thread"), *wait.stack, why, *waker)] += now - wait.start
         self.summary[f"{thread.comm}: {wait.place} {why.name}"] += now - wait.start
@@ -222,7 +237,11 @@ class Analysis:
                                 f"wakes {thread.comm}")
 
     def end_time(self) -> int:
-        """If all are asleep, nothing marks the end of a recording that was just piped in."""
+        """Return the time at which the recording ended.
+
+        If all threads are asleep, the last event can be long before the end. A recording that
+        has just been piped in ended when this script started, so use that time instead.
+        """
         recent = self.live and not self.whole_cpus and 0 < self.began - self.last_time < DAY_NS
         return self.began if recent else self.last_time
 
@@ -230,7 +249,7 @@ class Analysis:
         for line, nanoseconds in self.summary.most_common(SUMMARY_LINES):
             print(f"{nanoseconds / 1e9:10.3f} s  {printable(line)}")
 
-    def admit_gaps(self) -> None:
+    def print_omissions(self) -> None:
         if self.end_lost:
             print(f"Left out: {count(self.end_lost, 'wait')} whose end was lost. "
                   "Record with a larger -m.")
@@ -256,7 +275,7 @@ class Analysis:
         if not self.waited:
             print("No waits were recorded. Record with 'perf script record offcpu'.")
         self.summarize()
-        self.admit_gaps()
+        self.print_omissions()
         if not self.whole_cpus and any(Frame(UNSEEN, "wait") in stack for stack in self.waited):
             print("Without -a, timers, devices and other programs are not seen as wakers.")
         print(f"Wrote the flame graph {self.options.output} "
@@ -282,7 +301,7 @@ except OSError as error:
     sys.exit(f"offcpu: {error}")
 
 
-# The rest is called by perf.
+# perf script calls the functions below, by these names.
 
 def process_event(sample: Fields) -> None:
     analysis.last_time = sample["sample"]["time"]
@@ -307,9 +326,10 @@ def context_switch(now: int, _cpu: int, _pid: int, tid: int, other_pid: int, _ot
 
 
 def thread_named(now: int, pid: int, tid: int, name: str, *_rest: object) -> None:
+    # Names with time 0 are those that perf found in /proc when the recording began.
     if now:
         analysis.silent.discard(tid)
-    # With -p, the command that times the recording is named in it, but not traced.
+    # With -p, perf also names the command that times the recording, which is not traced.
     elif analysis.is_wanted(pid, tid) and tid not in analysis.threads and name != "perf-exec":
         analysis.silent.add(tid)
 

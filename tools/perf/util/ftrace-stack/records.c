@@ -120,8 +120,10 @@ static int open_cpus(struct ftrace_reader *reader)
 
 static void delete_reader(struct ftrace_reader *reader)
 {
-	for (int cpu = 0; cpu < reader->nr_cpus; cpu++)
-		tracefs_cpu_close(reader->cpus[cpu].pipe);
+	for (int cpu = 0; cpu < reader->nr_cpus; cpu++) {
+		if (reader->cpus[cpu].pipe)
+			tracefs_cpu_close(reader->cpus[cpu].pipe);
+	}
 	if (reader->kbuf)
 		kbuffer_free(reader->kbuf);
 	free(reader->subbuf);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A flame graph of times, as one SVG file that has no script and loads nothing."""
+"""Write a flame graph as one SVG file that has no script and loads nothing."""
 
 import zlib
 from dataclasses import dataclass, field
@@ -7,14 +7,14 @@ from html import escape
 from typing import Iterator, Mapping, NamedTuple
 
 WIDTH, ROW, MARGIN, HEADING = 1400, 17, 10, 40
-CHARACTER = 7.3  # the width of one, at the size of the text
-NARROWEST = 0.2
+CHARACTER = 7.3  # the width of a character, in pixels
+NARROWEST = 0.2  # boxes narrower than this, in pixels, are left out
 HUES = {"thread": 0, "user": 205, "kernel": 250, "wait": 40, "waker": 150}
 
 
 class Frame(NamedTuple):
     name: str
-    kind: str  # in HUES
+    kind: str  # a key of HUES
 
 
 Stack = tuple[Frame, ...]  # outermost first
@@ -27,12 +27,15 @@ class Node:
 
 
 def printable(name: str) -> str:
-    """Traced programs choose the names."""
+    """Escape control characters, since a traced program can put anything in a name."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
 
 
 def boxes(root: Node) -> Iterator[tuple[Frame, int, int, int]]:
-    """Each as frame, depth, start and length.  A stack may be too deep to recurse."""
+    """Yield the frame, depth, start and length of each box.
+
+    This is a loop because a stack can be deeper than Python's recursion limit.
+    """
     todo = [(Frame("all", "thread"), root, 0, 0)]
     while todo:
         frame, node, depth, start = todo.pop()
@@ -49,6 +52,7 @@ def colour(frame: Frame) -> str:
 
 
 def write_flame_graph(path: str, title: str, times: Mapping[Stack, int]) -> None:
+    """Draw a graph in which the width of each stack is its time, given in nanoseconds."""
     root = Node()
     for stack, nanoseconds in times.items():
         node = root

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A track of nested stacks for each thread, in the Trace Event Format that Perfetto opens.
+"""Write a timeline in the Trace Event Format, which Perfetto opens.
 
+Each thread has a track, on which each frame of its stack is a slice nested in its caller's.
 Times are in nanoseconds, and must come in order for each thread.
 """
 
@@ -16,9 +17,9 @@ Point = tuple[int, int, int]  # pid, tid and time
 @dataclass
 class Track:
     name: str = ""
-    open: Stack = ()  # the slices that have begun
+    open: Stack = ()  # the slices that have begun and not yet ended
     since: int = 0    # the time of the last event
-    until: int = 0    # when the slices end, if nothing comes before
+    until: int = 0    # when the open slices end, unless a later sample extends them
 
 
 class Timeline:
@@ -43,7 +44,7 @@ class Timeline:
                 self.emit("M", (pid, tid, 0), name="process_name", args={"name": name})
 
     def move(self, point: Point, stack: Stack) -> None:
-        """End and begin slices, keeping those that @stack shares with the last."""
+        """Make stack the open slices. The frames that it shares with the last stack stay open."""
         track = self.tracks[point[:2]]
         track.since = max(track.since, point[2])
         point = (point[0], point[1], track.since)
@@ -57,7 +58,11 @@ class Timeline:
         track.open = stack
 
     def run(self, pid: int, tid: int, start: int, end: int, stack: Stack) -> None:
-        """A sample.  It lasts until the next, or until @end if that is long before."""
+        """Add a CPU sample.
+
+        Its slices last until the next sample, or only until end if the next comes more than
+        a sampling period after end.
+        """
         track = self.tracks[pid, tid]
         if start - track.until > end - start:
             self.move((pid, tid, track.until), ())
