@@ -93,7 +93,7 @@ def c_part(lines: list[str], at: int) -> range:
         return comment_part(lines, at)
     part = range(at, directive_end(lines, at)) if c[at].code[0] == '#' else statement(c, at)
     first = part.start
-    while lines[first - 1].strip() and not c[first - 1].code:
+    while first and lines[first - 1].strip() and not c[first - 1].code:
         first -= 1
     return range(first or part.start, part.stop)
 
