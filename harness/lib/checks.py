@@ -1,13 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Find the checks.  Each folder of harness/suites lists its own in checks.ini:
+"""Find the checks.  Each folder of harness/suites lists its own in checks.ini.
 
-    [NAME]
-    run = PROGRAM ARGUMENT...   relative to the folder; by default "check"
-    tier = main|first|long      "make test" runs main; CI adds first, and takes turns over
-                                long, which is the default
-    minutes = NUMBER            its time on two cores, with what it builds when nothing is cached
-    inputs = GROUP...           the sources that can affect it, from GROUPS; by default all
-    filters = yes               it runs many programs, and applies the pattern in $ONLY to them
+"Adding a check" in harness/README.md describes that file.
 """
 
 import configparser

@@ -203,6 +203,14 @@ build_judge() {
 		"$TREE/kernel/unwind/sframe.c" -ldw -lelf "${@:2}"
 }
 
+# Builds the single-stepper harness/lib/step.c for the guest, as ./step.
+build_stepper() {
+	local tests=$TREE/tools/testing/selftests/unwind
+
+	$(cross_cc) -O2 -Wall -D_GNU_SOURCE -isystem "$BUILD/kernel/$HEADERS/usr/include" -I"$tests" \
+		"$ROOT/harness/lib/step.c" "$tests/common.c" -ldw -o step
+}
+
 # enter NAME: changes to build/NAME, which is emptied first.
 enter() {
 	rm -rf "${BUILD:?}/$1"
