@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 PROMPT = re.compile(r"\s+([$#]) (.*)")
 # The first word of a literal block
 BLOCK = {".rst": re.compile(r"(?:::|code-block:: \w+)\n\n +(\S+)"),
