@@ -29,8 +29,8 @@ attach() {
 
 # It ends by itself if its target does.
 detach() {
-	kill -TERM $recorder 2>/dev/null || true
-	wait $recorder || true
+	kill -TERM "$recorder" 2>/dev/null || true
+	wait "$recorder" || true
 }
 
 # The pids of the server of side tables and of its workers

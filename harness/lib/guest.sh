@@ -32,7 +32,7 @@ guest_tests() {
 		options+=("$1")
 		shift
 	done
-	cd "$BUILD"
+	cd "$BUILD" || return
 	claims=$(mktemp -d -p "$BUILD" claims.XXXXXX)
 	for ((guest = 0; guest < 2 && guest < JOBS; guest++)); do
 		(set -o pipefail
