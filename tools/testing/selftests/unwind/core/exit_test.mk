@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-exit_test.helpers := expected resident session
+exit_test.helpers := expected session

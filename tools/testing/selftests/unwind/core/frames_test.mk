@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-frames_test.helpers := frames resident session
+frames_test.helpers := frames session
 $(OUTPUT)/frames_test: $(TEST_ARCH)/frames.S

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-lifecycle_test.helpers := expected reader resident session
+lifecycle_test.helpers := expected reader session

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-limits_test.helpers := builder code expected jit limited resident session
+limits_test.helpers := builder code expected jit limited session

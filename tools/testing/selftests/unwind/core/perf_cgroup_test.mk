@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-perf_cgroup_test.helpers := expected resident session
+perf_cgroup_test.helpers := expected session

@@ -4,7 +4,6 @@
 
 #include "../../kselftest_harness.h"
 #include "../session.h"
-#include "resident.h"
 
 #define IA32_NR_GETPPID	64
 
@@ -37,8 +36,4 @@ TEST(frame_pointers)
 	EXPECT_EQ(UNWIND_USER_STATUS_GUESSED | UNWIND_USER_END_OUTERMOST, stack.status);
 }
 
-int main(int argc, char **argv)
-{
-	keep_resident("perf_compat_prog");
-	return test_harness_run(argc, argv);
-}
+TEST_HARNESS_MAIN

@@ -2,7 +2,7 @@
 
 # Only x86 walks the stacks of 32-bit tasks.
 perf_compat_test.arch := x86_64
-perf_compat_test.helpers := resident session
+perf_compat_test.helpers := session
 
 ifeq ($(TEST_ARCH),x86_64)
 TEST_GEN_FILES += perf_compat_prog

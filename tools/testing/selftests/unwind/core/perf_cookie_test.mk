@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-perf_cookie_test.helpers := expected resident session
+perf_cookie_test.helpers := expected session

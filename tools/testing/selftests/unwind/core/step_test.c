@@ -15,7 +15,6 @@
 #include "../../kselftest_harness.h"
 #include "../attach.h"
 #include "../common.h"
-#include "resident.h"
 
 #define MAX_REGIONS	64
 #define MAX_FRAMES	64
@@ -490,9 +489,4 @@ TEST_F_TIMEOUT(step, every_instruction, 240)
 	EXPECT_GT(steps / 10, excused);
 }
 
-int main(int argc, char **argv)
-{
-	keep_resident("step_lib.so");
-	keep_resident("step_prog-*");
-	return test_harness_run(argc, argv);
-}
+TEST_HARNESS_MAIN

@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-step_test.helpers := resident
-
 # The release of binutils, 240 for 2.40, decides the tables' format and their known bugs.
 BINUTILS ?= $(shell $$($(CC) -print-prog-name=as) --version | \
 		sed -En '1s/.* ([0-9]+)\.([0-9]+).*/\1\2/p')

@@ -25,7 +25,6 @@
 
 #include "../../kselftest_harness.h"
 #include "../common.h"
-#include "resident.h"
 #include "tables.h"
 
 #define PAGE		4096UL
@@ -1133,8 +1132,6 @@ int main(int argc, char **argv)
 {
 	struct perf_event_attr attr;
 
-	keep_resident("tables_lib-*.so");
-	keep_resident("tables_prog-*");
 	/* Keep the tracepoint on.  Otherwise each test would patch it in and out, which is slow. */
 	if (!attr_init_trigger(&attr))
 		event_open(&attr, 0, -1);

@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-tables_test.helpers := resident
-
 TABLES_CFLAGS := -O2 -Wall -fno-stack-protector -D_GNU_SOURCE $(KHDR_INCLUDES)
 
 # With no start files there are no relocations, so the text runs wherever it is mapped.
