@@ -316,33 +316,6 @@ TEST_F(cookie, rseq_abort)
 	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), expected));
 }
 
-/* The kernel cannot emulate the instruction, and so steps a copy of it elsewhere. */
-static __frame void probed(void)
-{
-	void *word;
-
-	expect_callers(expected, 0);
-	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") "1:" ASM_STEPPED
-		     : [word] "=&r" (word), [pc] "=m" (expected->ips[0]) : : "cc");
-}
-
-/* Defined by the linker. */
-extern char __ehdr_start[];
-
-TEST_F(cookie, uprobe_single_step)
-{
-	probed();
-	attr_init(&attr, pmu_type("uprobe"), 0);
-	attr.uprobe_path = (unsigned long)"/proc/self/exe";
-	attr.probe_offset = (char *)expected->ips[0] - __ehdr_start;
-	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
-
-	probed();
-	ASSERT_EQ(0, history_read(&seen, &rec));
-	ASSERT_EQ(1, seen.nr_samples);
-	EXPECT_TRUE(is_whole(stack_of(&seen, 0), expected));
-}
-
 static void landing(void)
 {
 	void *pc;

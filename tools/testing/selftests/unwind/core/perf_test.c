@@ -429,30 +429,6 @@ TEST_F(two_recorders, share_one_walk)
 	EXPECT_EQ(seen.samples[0].cookie, seen2.samples[0].cookie);
 }
 
-/* Software events that fire together must each make a request, and not share one callchain. */
-TEST(two_recorders_of_a_software_event)
-{
-	struct recorder *recs[] = { &rec, &rec2 };
-	char *page = fresh_pages(1);
-	static struct stack stack;
-	int i;
-
-	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
-	attr.exclude_user = 1;
-	for (i = 0; i < 2; i++)
-		ASSERT_EQ(0, recorder_open_foreign(recs[i], &attr, 0));
-	for (i = 0; i < 2; i++) {
-		while (recorder_next(recs[i]))
-			;
-	}
-
-	ASSERT_EQ(0, deep_syscall(&expected, 5, SYS_uname, (long)page, 0, 0, 0));
-	for (i = 0; i < 2; i++) {
-		ASSERT_EQ(0, recorder_next_stack(recs[i], &stack));
-		EXPECT_TRUE(is_whole(&stack, &expected));
-	}
-}
-
 TEST(recorder_that_did_not_ask_gets_nothing)
 {
 	/* This event would ask for stacks, but it never fires. */

@@ -6,6 +6,7 @@
 
 #include "../../kselftest_harness.h"
 #include "../core/frames.h"
+#include "../expected.h"
 
 /* Defined by the linker. */
 extern char __ehdr_start[];
@@ -84,6 +85,31 @@ TEST(uprobe_shows_the_caller)
 		EXPECT_TRUE(follows_path(1, (__u64)functions[i]));
 		recorder_close(&rec);
 	}
+}
+
+static struct expected_stack expected;
+
+/* The kernel cannot emulate the instruction at label 1, and so steps a copy of it elsewhere. */
+static __frame void stepped(void)
+{
+	void *word;
+
+	expect_callers(&expected, 0);
+	asm volatile(ASM_ADDRESS("1f") ASM_STORE("%[pc]") "1:" ASM_STEPPED
+		     : [word] "=&r" (word), [pc] "=m" (expected.ips[0]) : : "cc");
+}
+
+TEST(uprobe_single_step)
+{
+	static struct history seen;
+
+	stepped();
+	ASSERT_EQ(0, add_probe(&rec, expected.ips[0], false, 0));
+
+	stepped();
+	ASSERT_EQ(0, history_read(&seen, &rec));
+	ASSERT_EQ(1, seen.nr_samples);
+	EXPECT_TRUE(is_whole(stack_of(&seen, 0), &expected));
 }
 
 TEST(uretprobe_is_in_the_caller)

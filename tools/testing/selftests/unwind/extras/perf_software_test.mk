@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+perf_software_test.helpers := expected session
