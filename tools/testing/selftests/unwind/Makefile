@@ -6,11 +6,14 @@
 # FOLDER/NAME_test.mk describes the program NAME_test, whose source lies beside it:
 #
 #   NAME_test.needs    The other Kconfig symbols that it needs, on one line.  On a
-#                      kernel without one of them the program skips; see needs/.
+#                      kernel without one of them the program skips.
 #   NAME_test.helpers  The objects that it is linked with besides common.o.
 #   NAME_test.arch     The one architecture that it is for, if there is one.
 #
-# bpf/ and loader/ need more tools, so they have Makefiles of their own.
+# needs.txt, beside the programs, has a line for each with its name and all its symbols.
+# With that and a kernel's .config, a test runner can tell which programs apply.
+#
+# A folder whose tests need more tools has a Makefile of its own, and is not built here.
 
 ARCH ?= $(shell uname -m)
 OUTPUT ?= $(CURDIR)
@@ -32,15 +35,19 @@ all:
 
 TEST_ARCH := $(patsubst x86,x86_64,$(patsubst aarch64,arm64,$(patsubst s390,s390x,$(ARCH))))
 
-ifneq ($(filter x86_64 arm64 s390x,$(TEST_ARCH)),)
+ifneq ($(wildcard $(TEST_ARCH)/defs.h),)
 include $(DESCRIPTIONS)
 PROGRAMS := $(foreach name,$(basename $(notdir $(DESCRIPTIONS))), \
 		$(if $(filter-out $(TEST_ARCH),$($(name).arch)),,$(name)))
 TEST_GEN_PROGS := $(PROGRAMS)
 endif
 
-include ../lib.mk
+TEST_GEN_FILES += needs.txt
 
+include ../lib.mk
+include needs.mk
+
+# needs/SYMBOL.c makes a program skip on a kernel that lacks CONFIG_SYMBOL.
 objects = $(patsubst %,$(OUTPUT)/%.o,common $($1.helpers) $($1.needs))
 $(foreach name,$(PROGRAMS),$(eval $(OUTPUT)/$(name): $(call objects,$(name))))
 

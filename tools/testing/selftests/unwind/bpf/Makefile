@@ -19,11 +19,12 @@ LDLIBS += -lbpf -pthread
 PROGRAMS := $(basename $(wildcard *_test.mk))
 TEST_GEN_PROGS := $(PROGRAMS)
 CHAINS := chain.so chain-fp.so $(if $(filter s390%,$(ARCH)),chain-back.so)
-TEST_GEN_FILES := $(CHAINS) stock-c stock-go stock-plain.so stock-table.so
+TEST_GEN_FILES := $(CHAINS) stock-c stock-go stock-plain.so stock-table.so needs.txt
 LOCAL_HDRS := $(wildcard *.h ../*.h)
 EXTRA_CLEAN += $(OUTPUT)/*.bpf.o $(OUTPUT)/*.skel.h
 
 include ../../lib.mk
+include ../needs.mk
 
 include $(PROGRAMS:=.mk)
 $(foreach name,$(PROGRAMS),$(eval $(OUTPUT)/$(name): $($(name).needs:%=../needs/%.c)))

@@ -13,16 +13,16 @@ CFLAGS += -O2 -Wall -Wa,--gsframe $(KHDR_INCLUDES)
 SUBJECTS := subject subject-static subject-static-pie
 PLUGINS := plugin.so plugin-wide.so plugin-unresolved.so
 
-TEST_PROGS := loader_test.sh sample_test.sh
+TEST_PROGS := loader_test.sh
 TEST_FILES := lib.sh
-TEST_GEN_PROGS := jit_test
-TEST_GEN_FILES := judge sandbox jit $(SUBJECTS) $(PLUGINS)
-jit_test.needs := UNWIND_USER_PRCTL
+TEST_GEN_FILES := judge sandbox $(SUBJECTS) $(PLUGINS)
 LOCAL_HDRS := ../common.h
 
-include ../../lib.mk
+TEST_PROGS += sample_test.sh
+TEST_GEN_PROGS := jit_test
+TEST_GEN_FILES += jit
 
-SAMPLE := $(top_srcdir)/samples/sframe/jit.c
+include ../../lib.mk
 
 # binutils 2.40 writes wrong rows for the trampolines of lazy binding.
 SHARED_LIBC := -B$(GLIBC) -Wl,-z,now,--disable-new-dtags,-rpath,$(GLIBC)
@@ -30,7 +30,7 @@ DYNAMIC := $(SHARED_LIBC) -Wl,-dynamic-linker,$(GLIBC)/ld-linux-x86-64.so.2
 
 $(OUTPUT)/judge: ../common.c
 $(OUTPUT)/judge: LDLIBS += -ldw
-$(OUTPUT)/subject $(OUTPUT)/jit $(OUTPUT)/jit_test: LINK := $(DYNAMIC)
+$(OUTPUT)/subject: LINK := $(DYNAMIC)
 $(OUTPUT)/subject-static: LINK := -B$(GLIBC) -static
 $(OUTPUT)/subject-static-pie: LINK := -B$(GLIBC) -fPIE -static-pie
 # The compiler's own start files have no tables.
@@ -45,8 +45,12 @@ $(addprefix $(OUTPUT)/,$(SUBJECTS)): subject.c ../common.h $(GLIBC)/libc.a
 	$(link)
 $(addprefix $(OUTPUT)/,$(PLUGINS)): plugin.c ../common.h
 	$(link)
-$(OUTPUT)/jit: $(SAMPLE)
+
+JIT_SAMPLE := $(top_srcdir)/samples/sframe/jit.c
+JIT_HELPERS := ../common.c ../needs/UNWIND_USER_PRCTL.c
+
+$(OUTPUT)/jit $(OUTPUT)/jit_test: LINK := $(DYNAMIC)
+$(OUTPUT)/jit: $(JIT_SAMPLE)
 	$(link)
-JIT_TEST_HELPERS := ../common.c $(jit_test.needs:%=../needs/%.c)
-$(OUTPUT)/jit_test: jit_test.c $(JIT_TEST_HELPERS) $(SAMPLE) $(LOCAL_HDRS)
-	$(link) $(JIT_TEST_HELPERS)
+$(OUTPUT)/jit_test: jit_test.c $(JIT_HELPERS) $(JIT_SAMPLE) $(LOCAL_HDRS)
+	$(link) $(JIT_HELPERS)
