@@ -5,7 +5,9 @@
 
 #include "fuzz.h"
 #include "util/debug.h"
-#include "util/sframe/internal.h"
+#include "util/sframe/convert/table-file.h"
+#include "util/sframe/inspect/decode.h"
+#include "util/sframe/sframe.h"
 
 /* libelf 0.188 loses the sections that it has read once libdw has it read the whole file. */
 const char *__lsan_default_suppressions(void)
@@ -33,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static FILE *nowhere;
 	struct sframe_tables tables = {};
 	struct sframe_source source;
-	struct sframe_stamp stamp;
+	struct sframe_digests digests;
 	int fd = file_of(data, size);
 
 	quiet = true;
@@ -49,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	sframe__dump_file(fd, "input", true, nowhere);
 
 	/* Anything else would be converted, and go into the user's cache. */
-	if (sframe_tables__read(&tables, &stamp, fd) != -ENOEXEC)
+	if (sframe_tables__read(&tables, &digests, fd) != -ENOEXEC)
 		sframe__dump_file(fd, "input", false, nowhere);
 	sframe_tables__exit(&tables);
 	return 0;

@@ -26,7 +26,8 @@
 #define OPT_QUIET_SFRAME	OPT_BOOLEAN('q', "quiet", &quiet, "show no progress")
 
 static const char *output;
-static bool own, ranges;
+static bool own;
+static bool ranges;
 
 static int convert(int fd, const char *path)
 {
@@ -43,7 +44,10 @@ static int check(int fd, const char *path)
 	return sframe__check_file(fd, path, ranges, stdout);
 }
 
-/* Returns a descriptor, or a negative errno.  Opening a device could have effects. */
+/*
+ * Returns a descriptor, or a negative errno.  Opening a device can have side effects, so only
+ * regular files are opened.
+ */
 static int open_file(const char *path)
 {
 	struct stat st;
@@ -57,20 +61,23 @@ static int open_file(const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-/* Takes the result of open_file().  Returns an exit status. */
+/* Runs @act on @fd, which is a result of open_file(), and closes it.  Returns an exit status. */
 static int do_file(int fd, const char *path, int (*act)(int fd, const char *path))
 {
 	int err = fd < 0 ? fd : act(fd, path);
+	const char *why;
 
 	if (fd >= 0)
 		close(fd);
 	if (!err)
 		return 0;
 
+	why = sframe_strerror(err);
+	if (own && err == -ENODATA)
+		why = "no SFrame table";
 	fflush(stdout);
 	fputs_escaped(path, stderr);
-	fprintf(stderr, ": %s\n",
-		own && err == -ENODATA ? "no SFrame table" : sframe_strerror(err));
+	fprintf(stderr, ": %s\n", why);
 	return 1;
 }
 
@@ -129,7 +136,7 @@ static int cmd_dump(int argc, const char **argv)
 	return do_files(argc, argv, dump);
 }
 
-/* map_files reaches even a deleted file, but only for an administrator. */
+/* /proc/PID/map_files reaches even a deleted file but needs privileges, so there are fallbacks. */
 static int open_mapped_file(int pid, const char *range, const char *name)
 {
 	char path[PATH_MAX + 64], exe[PATH_MAX] = "";
@@ -149,7 +156,7 @@ static int open_mapped_file(int pid, const char *range, const char *name)
 	return open_file(path);
 }
 
-/* Takes a line of /proc/PID/maps.  Returns an exit status. */
+/* Checks the mapping in a @line of /proc/PID/maps, if it is code.  Returns an exit status. */
 static int check_mapping(int pid, char *line, struct strlist *seen)
 {
 	char range[40], access[8];
@@ -266,7 +273,10 @@ static int cmd_load(int argc, const char **argv)
 		"perf sframe load [<options>] [<file>...] -- <command>",
 		NULL
 	};
-	/* Any target will do but none, which would need a map of threads. */
+	/*
+	 * Nothing is traced.  But with an empty target, preparing the workload needs a thread
+	 * map.
+	 */
 	struct target target = { .system_wide = true };
 	struct sframe_supply *supply;
 	struct evlist *evlist;
@@ -298,8 +308,20 @@ static int cmd_load(int argc, const char **argv)
 
 int cmd_sframe(int argc, const char **argv)
 {
-	static const char * const subcommands[] = { "convert", "dump", "check", "load", NULL };
-	static const char *usage[] = { "perf sframe {convert|dump|check|load} [<options>]", NULL };
+	static const char * const subcommands[] = {
+		"convert",
+		"dump",
+		"check",
+		"load",
+		NULL
+	};
+	static const char *usage[] = {
+		"perf sframe convert [<options>] <file>...",
+		"perf sframe dump [<options>] <file>...",
+		"perf sframe check [<options>] {<file>...|-p <pid>}",
+		"perf sframe load [<options>] [<file>...] -- <command>",
+		NULL
+	};
 	const struct option options[] = { OPT_END() };
 
 	argc = parse_options_subcommand(argc, argv, options, subcommands, usage,

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Identifying the contents of each mapping while it is recorded.
+ * Identifies the contents of each mapping while it is being recorded.
  *
- * A table at the end of perf.data would not do.  Pipes and rotated files have none, and by
- * then a name may lead to other contents.  The kernel puts most build IDs into its MMAP2
- * records.  This does so for synthesized records, and writes ID notes for what is left.
+ * The table of build IDs at the end of perf.data is not enough.  Pipes and rotated files have no
+ * such table, and by the end a name may lead to other contents.  The kernel puts most build IDs
+ * into its MMAP2 records.  This file does the same for synthesized records, and writes an ID
+ * note (see dso-contents.c) for each mapping that still lacks an ID.
  */
 #include "mapping-ids.h"
 
@@ -36,6 +37,7 @@
 #include "machine.h"
 #include "map.h"
 #include "maps.h"
+#include "mkdir-owner.h"
 #include "mmap.h"
 #include "perf-sys.h"
 #include "seen-files.h"
@@ -44,25 +46,26 @@
 #include "util.h"
 #include "vdso.h"
 
-#define PATIENCE_SECONDS	2
-/* No ring buffer is read meanwhile, so even a file that is only slow gets no longer. */
+/* A file counts as hung if no block of it could be read for this long. */
+#define TIMEOUT_SECONDS	2
+/* No ring buffer is read during the wait, so even a file that is merely slow has a limit. */
 #define MAX_SECONDS		20
 #define MAX_HUNG_DEVICES	16
 
 /**
- * struct recorder - the state of this process's one recording
- * @evlist: Its events.  NULL if mappings are not to be identified.
- * @has_supply: Workers see the files that are on stacks.
- * @write: Takes records.
- * @data: For @write.
- * @started: When recording did, by seen_files__now().
+ * struct recorder - the state of the one recording that this process makes
+ * @evlist: The recorded events.  It is NULL if mappings are not to be identified.
+ * @has_supply: Side tables are supplied, so workers see the files that are on stacks.
+ * @write: The function that writes records.
+ * @data: The first argument of @write.
+ * @started: When the recording started, by seen_files__now().
  * @vdso: The ID of perf's own vDSO.
- * @lock: For the rest, since several threads can read ring buffers or synthesize.
- * @clock_offset: From the time of a record to that of seen_files__now().
- * @clock_measured: When that was measured, or 0.
- * @offered: The build IDs of the files that have been offered to the cache.
- * @nr_hung: How many of @hung there are.
- * @hung: The devices that have not answered.
+ * @lock: Guards the fields below, since several threads can read ring buffers or synthesize.
+ * @clock_offset: Adding this to the time of a record gives a time by seen_files__now().
+ * @clock_measured: When @clock_offset was measured, or 0 if it has not been.
+ * @offered: The build IDs of the files that offer_to_cache() has handled.
+ * @nr_hung: The number of devices in @hung.
+ * @hung: The devices on which reading a file has timed out.
  */
 static struct recorder {
 	struct evlist		*evlist;
@@ -79,7 +82,10 @@ static struct recorder {
 	dev_t			hung[MAX_HUNG_DEVICES];
 } recorder = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-/* Call this after seen_files__start(), and before any record is written. */
+/*
+ * Turns identification on.  Call this after seen_files__start(), and before any record is
+ * written.  @evlist and @data must last until the recording ends.
+ */
 void mapping_ids__start(struct evlist *evlist, bool has_supply, mapping_ids__write_t write,
 			void *data)
 {
@@ -99,7 +105,11 @@ void mapping_ids__start(struct evlist *evlist, bool has_supply, mapping_ids__wri
 	close(memory);
 }
 
-/* No system call reads perf's default clock, but mapping a ring buffer leaves a record in it. */
+/*
+ * Sets the clock offset.  No system call reads perf's default clock.  But mapping the ring
+ * buffer of a dummy event writes an MMAP record into that buffer, and the record has a
+ * timestamp.
+ */
 static void measure_clock(void)
 {
 	const struct perf_event_attr *recorded = &evlist__first(recorder.evlist)->core.attr;
@@ -117,7 +127,7 @@ static void measure_clock(void)
 	int fd = sys_perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	u64 narrowest = UINT64_MAX;
 
-	/* More than once, since perf may be preempted between the two clocks. */
+	/* Keep the best of three tries, since perf may be preempted between reading the clocks. */
 	for (int i = 0; fd >= 0 && i < 3; i++) {
 		u64 before = seen_files__now();
 		void *ring = mmap(NULL, 2 * page_size, PROT_READ, MAP_SHARED, fd, 0);
@@ -138,7 +148,11 @@ static void measure_clock(void)
 		close(fd);
 }
 
-/* When a record of this @time was written, by seen_files__now().  If in doubt, earlier. */
+/*
+ * Converts the @time of a record to the clock of seen_files__now().  If that is impossible,
+ * returns the start of the recording, since a time that is too early can lose names but gives no
+ * wrong ones.
+ */
 static u64 wall_time(u64 time)
 {
 	if (!time || time == (u64)-1)
@@ -148,7 +162,7 @@ static u64 wall_time(u64 time)
 	return recorder.clock_measured ? time + recorder.clock_offset : recorder.started;
 }
 
-/* A look at a file, for a thread that can be left behind if the file system hangs */
+/* The arguments and results of inspect(), whose thread is abandoned if the file system hangs */
 struct inspection {
 	struct mapped_file	file;
 	struct file_id		id;
@@ -169,10 +183,13 @@ static void *inspect(void *arg)
 	return NULL;
 }
 
-/* Returns false if the thread that runs @job has been left behind, and so still has @arg. */
+/*
+ * Runs @job in a thread, and waits while it makes progress.  Returns false if the thread has
+ * been abandoned.  It then still uses @arg, which the caller must not free.
+ */
 static bool run_unless_hung(void *(*job)(void *), void *arg)
 {
-	int patience = MAX_SECONDS / PATIENCE_SECONDS;
+	int rounds = MAX_SECONDS / TIMEOUT_SECONDS;
 	unsigned long progress;
 	sigset_t all, old;
 	pthread_t thread;
@@ -190,10 +207,10 @@ static bool run_unless_hung(void *(*job)(void *), void *arg)
 
 		progress = __atomic_load_n(&file_id__progress, __ATOMIC_RELAXED);
 		clock_gettime(CLOCK_REALTIME, &deadline);
-		deadline.tv_sec += PATIENCE_SECONDS;
+		deadline.tv_sec += TIMEOUT_SECONDS;
 		if (!pthread_timedjoin_np(thread, NULL, &deadline))
 			return true;
-	} while (--patience && progress != __atomic_load_n(&file_id__progress, __ATOMIC_RELAXED));
+	} while (--rounds && progress != __atomic_load_n(&file_id__progress, __ATOMIC_RELAXED));
 
 	pthread_detach(thread);
 	return false;
@@ -208,7 +225,7 @@ static bool is_known_to_hang(const struct mapped_file *file)
 	return recorder.nr_hung == MAX_HUNG_DEVICES || seen_files__hangs(file);
 }
 
-/* Identifies @file as it is now.  Returns the time from which it has been so. */
+/* Sets @id to the present contents of @file.  Returns the time from which it has had them. */
 static u64 identify_present(const struct mapped_file *file, struct file_id *id)
 {
 	struct inspection *inspection;
@@ -237,7 +254,7 @@ static u64 identify_present(const struct mapped_file *file, struct file_id *id)
 	return since;
 }
 
-/* With no worker to do it, this has the file copied while it may still be there. */
+/* Without side tables no worker copies the file, so copy it now, while it may still exist. */
 static void offer_to_cache(const struct perf_record_mmap2 *mapping)
 {
 	struct mapped_file file = { .pid = mapping->tid, .name = mapping->filename };
@@ -250,7 +267,10 @@ static void offer_to_cache(const struct perf_record_mmap2 *mapping)
 		identify_present(&file, &id);
 }
 
-/* @time is that of the kernel's record.  A synthesized one describes the present. */
+/*
+ * Sets @id to the contents that were mapped.  @time is the time of the kernel's record, or NULL
+ * for a synthesized record, which describes the present.
+ */
 static void identify_file(const struct perf_record_mmap2 *mapping, const u64 *time,
 			  struct file_id *id)
 {
@@ -267,7 +287,11 @@ static void identify_file(const struct perf_record_mmap2 *mapping, const u64 *ti
 	mapped = time ? wall_time(*time) : seen_files__now();
 	if (id->kind != FILE_ID__UNKNOWN && since <= mapped)
 		return;
-	/* Generated code and its dumps change all the time, and give no names. */
+	/*
+	 * The file has changed or gone since it was mapped, so ask what a worker saw.  Files
+	 * that are not ELF, such as those with generated code, change all the time and give no
+	 * names.
+	 */
 	if (id->kind != FILE_ID__NONE && !seen_files__recall(&file, mapped, id))
 		*id = (struct file_id) { .kind = FILE_ID__UNKNOWN };
 }
@@ -278,7 +302,7 @@ static bool is_file(const struct perf_record_mmap2 *mapping)
 	       !is_no_dso_memory(mapping->filename) && !(mapping->flags & MAP_HUGETLB);
 }
 
-/* Leaves the kind %FILE_ID__NONE if there is nothing to add to @mapping. */
+/* Sets @id for @mapping.  Its kind is %FILE_ID__NONE if the record needs no addition. */
 static void identify(const struct perf_record_mmap2 *mapping, const u64 *time, struct file_id *id)
 {
 	bool has_id = mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
@@ -287,7 +311,7 @@ static void identify(const struct perf_record_mmap2 *mapping, const u64 *time, s
 	if ((mapping->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER ||
 	    (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA))
 		return;
-	/* A 32-bit process has another vDSO. */
+	/* perf's own vDSO stands for that of any 64-bit process.  A 32-bit process has another. */
 	if (is_vdso_map(mapping->filename) && mapping->start > UINT32_MAX && sizeof(long) == 8)
 		*id = recorder.vdso;
 	if (!is_file(mapping) || (has_id ? recorder.has_supply : !mapping->ino))
@@ -336,7 +360,7 @@ static int scan_mapping(struct mmap *map, size_t offset, size_t size)
 	return write_note(map, &copy.event.mmap2, time, &id);
 }
 
-/* Writes the ID notes for what perf_mmap__read_init() has found in @map. */
+/* Writes ID notes for the MMAP2 records that perf_mmap__read_init() has just found in @map. */
 int mapping_ids__scan(struct mmap *map)
 {
 	u64 pos = map->core.start;
@@ -365,7 +389,10 @@ static void set_build_id(struct perf_record_mmap2 *mapping, const struct build_i
 	memcpy(mapping->build_id, bid->data, bid->size);
 }
 
-/* From sysfs, so it is that of the code that runs, whatever is on the disk. */
+/*
+ * Writes the MMAP record of the kernel or of a module as an MMAP2 record with a build ID.  The
+ * ID comes from sysfs, so it is that of the running code, whatever is on the disk.
+ */
 static int write_kernel_mapping(union perf_event *event, struct machine *machine)
 {
 	size_t rest = event->header.size - offsetof(struct perf_record_mmap, filename);
@@ -377,7 +404,7 @@ static int write_kernel_mapping(union perf_event *event, struct machine *machine
 		struct perf_record_mmap2 *mapping = &copy.event.mmap2;
 		size_t head = offsetof(struct perf_record_mmap2, filename);
 
-		/* The two kinds of record start alike. */
+		/* MMAP and MMAP2 records have the same layout up to the file name of MMAP. */
 		memcpy(copy.bytes, event, offsetof(struct perf_record_mmap, filename));
 		memcpy(copy.bytes + head, event->mmap.filename, rest);
 		mapping->header.type = PERF_RECORD_MMAP2;
@@ -390,7 +417,7 @@ static int write_kernel_mapping(union perf_event *event, struct machine *machine
 	return recorder.write(recorder.data, NULL, event, event->header.size);
 }
 
-/* Whether this synthesized event is for mapping_ids__write_synthesized() */
+/* Whether the caller must write this synthesized @event with mapping_ids__write_synthesized(). */
 bool mapping_ids__wants(const union perf_event *event)
 {
 	if (!recorder.evlist)
@@ -400,6 +427,7 @@ bool mapping_ids__wants(const union perf_event *event)
 	return event->header.type == PERF_RECORD_MMAP2;
 }
 
+/* Writes the synthesized mapping @event, with its build ID or else after an ID note. */
 int mapping_ids__write_synthesized(union perf_event *event, struct machine *machine)
 {
 	struct file_id id;
@@ -409,7 +437,10 @@ int mapping_ids__write_synthesized(union perf_event *event, struct machine *mach
 	if (event->header.type == PERF_RECORD_MMAP)
 		return write_kernel_mapping(event, machine);
 
-	/* A reader finds the note by this.  It is 0 except for code that was moved. */
+	/*
+	 * A reader matches the note to the record by this time, which is 0 except for moved
+	 * text.
+	 */
 	evlist__parse_sample_timestamp(recorder.evlist, event, &time);
 	identify(&event->mmap2, NULL, &id);
 	if (id.kind == FILE_ID__BUILD_ID)
@@ -428,7 +459,10 @@ static void *probe_cache(void *arg __maybe_unused)
 	return NULL;
 }
 
-/* Any pass over a recording looks in the cache for the DSOs that have build IDs. */
+/*
+ * Turns the build ID cache off if it hangs.  Call this before the final pass over the recording,
+ * which looks in the cache for every DSO that has a build ID.
+ */
 void mapping_ids__avoid_hung_cache(void)
 {
 	if (!recorder.evlist || run_unless_hung(probe_cache, NULL))
@@ -448,7 +482,10 @@ static void *cache_kallsyms(void *arg __maybe_unused)
 	return NULL;
 }
 
-/* For a recording that gets no table of build IDs, which would do this at the end */
+/*
+ * Copies kallsyms into the build ID cache.  That usually happens when the table of build IDs is
+ * written, so call this for a recording that gets no such table.
+ */
 void mapping_ids__cache_kernel(void)
 {
 	run_unless_hung(cache_kallsyms, NULL);

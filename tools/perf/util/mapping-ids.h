@@ -10,7 +10,10 @@ struct machine;
 struct mmap;
 union perf_event;
 
-/* Writes a record to the file of @map, or with NULL to the main one.  Returns 0 or less. */
+/*
+ * Writes @record to the output file of @map, or to the main output file if @map is NULL.
+ * Returns 0, or a negative number on failure.
+ */
 typedef int (*mapping_ids__write_t)(void *data, struct mmap *map, void *record, size_t size);
 
 void mapping_ids__start(struct evlist *evlist, bool has_supply, mapping_ids__write_t write,

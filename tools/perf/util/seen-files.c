@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The versions of files that have been read while tracing.
+ * The list of the versions of files that have been identified while tracing.
  *
- * perf reads its ring buffers late, when a mapped file may have been replaced, or have gone
- * with its container.  But the kernel lends each file on a stack to a worker, for its side
- * table.  So the workers identify the files and keep copies, and share this list with perf.
+ * perf reads its ring buffers late, when a mapped file may have been replaced, or may have gone
+ * with its container.  But a worker that makes a side table gets a proxy file from the kernel,
+ * which reaches the contents that are really mapped.  So the workers identify the files and copy
+ * them into the build ID cache, and share this list with perf.
  */
 #include "seen-files.h"
 
@@ -27,30 +28,31 @@
 #include "time-utils.h"
 
 #define MAX_VERSIONS	(1 << 16)
-/* For one recording.  That of a whole machine sees many files that are on no stack. */
+/* The limit on one recording's copies.  A machine-wide one sees many files that are on no stack. */
 #define MAX_KEPT_BYTES	(512ULL << 20)
 #define HUNG_NS		NSEC_PER_SEC
 
 enum version_state { VERSION__UNUSED, VERSION__OPENING, VERSION__READING, VERSION__IDENTIFIED };
 
 /**
- * struct version - a file, between two changes of its inode
- * @state: Written last.  From %VERSION__OPENING on, all but @id is valid.
- * @lent: A worker saw it.
+ * struct version - a file as it is between two changes of its inode
+ * @state: How far identification has got.  It is written last, with release semantics.  From
+ *	%VERSION__OPENING on, all fields except @id are valid.
+ * @by_worker: A worker saw this version, through a proxy file.
  * @kept: The attempt to copy the file into the build ID cache has run to its end.
- * @dev: As stat() gave it.
- * @ino: Likewise.
- * @size: Likewise.
- * @ctime: Likewise, in nanoseconds.
- * @since: The time from which it had these contents, or later.
- * @name_hash: Of the last part of its path.
- * @path_hash: Of all of its path.
- * @opened: When it was seen, by rdclock().
- * @id: Of its contents.
+ * @dev: The device, from statx().
+ * @ino: The inode number.
+ * @size: The size in bytes.
+ * @ctime: The inode's change time, in nanoseconds.
+ * @since: A time from which the file has had these contents.  The true time may be earlier.
+ * @name_hash: The hash of the last component of the path.
+ * @path_hash: The hash of the whole path.
+ * @opened: When identification began, by rdclock().
+ * @id: The ID of the contents.
  */
 struct version {
 	enum version_state	state;
-	bool			lent;
+	bool			by_worker;
 	bool			kept;
 	dev_t			dev;
 	u64			ino;
@@ -63,7 +65,7 @@ struct version {
 	struct file_id		id;
 };
 
-/* Shared with perf's children.  A worker can be killed at any point, so there is no lock. */
+/* This memory is shared with the workers.  One can be killed at any point, so there is no lock. */
 static struct {
 	enum keep_files	keep;
 	u64		kept_bytes;
@@ -71,10 +73,10 @@ static struct {
 	struct version	versions[MAX_VERSIONS];
 } *seen;
 
-/* A thread of this process is busy with the build ID cache. */
+/* A thread of this process is copying a file into the build ID cache. */
 static bool keeping;
 
-/* In nanoseconds, by the clock of files' time stamps */
+/* Returns the time in nanoseconds, by the clock that the timestamps of files use. */
 u64 seen_files__now(void)
 {
 	struct timespec now;
@@ -83,7 +85,10 @@ u64 seen_files__now(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-/* Call this before sframe_supply__start().  The list lasts until perf exits. */
+/*
+ * Creates the list, which lasts until perf exits.  Call this before sframe_supply__start(), so
+ * that the workers inherit the list.  Returns 0 or a negative errno.
+ */
 int seen_files__start(enum keep_files keep)
 {
 	void *shared = mmap(NULL, sizeof(*seen), PROT_READ | PROT_WRITE,
@@ -118,7 +123,7 @@ static u64 nanoseconds(struct statx_timestamp time)
 	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
-/* Without asking the file system, which may hang. */
+/* Fills in @version from the kernel's cached attributes, since the file system may hang. */
 static bool describe(int fd, const char *name, struct version *version)
 {
 	struct statx st;
@@ -130,13 +135,13 @@ static bool describe(int fd, const char *name, struct version *version)
 		.ino = st.stx_ino,
 		.size = st.stx_size,
 		.ctime = nanoseconds(st.stx_ctime),
-		/* 'cp -p' sets mtime back, but deleting a file sets its ctime. */
+		/* ctime is safer, as 'cp -p' sets mtime back.  But deletion changes ctime too. */
 		.since = nanoseconds(st.stx_nlink ? st.stx_ctime : st.stx_mtime),
 		.name_hash = hash_name(name),
 		.path_hash = hash_path(name),
 		.opened = rdclock(),
 	};
-	/* A file server's clock that is ahead says nothing. */
+	/* A time in the future comes from a file server's wrong clock, so ignore it. */
 	if (version->since > seen_files__now())
 		version->since = 0;
 	return true;
@@ -147,7 +152,7 @@ static void set_state(struct version *version, enum version_state state)
 	__atomic_store_n(&version->state, state, __ATOMIC_RELEASE);
 }
 
-/* Returns the place in the list, or @version itself if the list is full. */
+/* Appends a copy of @version to the list.  Returns that copy, or @version if the list is full. */
 static struct version *publish(struct version *version)
 {
 	u64 index = __atomic_fetch_add(&seen->nr, 1, __ATOMIC_RELAXED);
@@ -159,7 +164,10 @@ static struct version *publish(struct version *version)
 	return &seen->versions[index];
 }
 
-/* The next version after @prev, which may be NULL, that has this @state, and @ino unless 0 */
+/*
+ * Returns the next version after @prev, or the first if @prev is NULL, that is in @state.
+ * Unless @ino is 0, the version must also have that inode number.
+ */
 static struct version *next_version(struct version *prev, enum version_state state, u64 ino)
 {
 	u64 nr = __atomic_load_n(&seen->nr, __ATOMIC_RELAXED);
@@ -173,7 +181,10 @@ static struct version *next_version(struct version *prev, enum version_state sta
 	return NULL;
 }
 
-/* A package manager renames its files into place, seldom, and debuginfod has the old ones. */
+/*
+ * Whether the file belongs to a package of the system.  Such a file need not be copied early: it
+ * seldom changes, it is never overwritten in place, and debuginfod has its old versions.
+ */
 static bool is_packaged(const char *name, const struct version *version)
 {
 	struct stat st;
@@ -182,7 +193,7 @@ static bool is_packaged(const char *name, const struct version *version)
 	    !(strstarts(name, "/usr/") || strstarts(name, "/lib") || strstarts(name, "/bin/") ||
 	      strstarts(name, "/sbin/")))
 		return false;
-	/* It may be a container's file of that name. */
+	/* The mapped file may be a container's file of the same name, so compare it with ours. */
 	return version->id.kind == FILE_ID__BUILD_ID && file_id__is_at(&version->id, name) &&
 	       !stat(name, &st) && (u64)st.st_size == version->size;
 }
@@ -229,7 +240,10 @@ static void identify(int fd, const char *name, struct version *version)
 	keep(fd, name, listed);
 }
 
-/* If it is the cache that a thread is stuck on, no more files are kept, and this is true. */
+/*
+ * Call this when a thread has hung in seen_files__add().  If the thread was writing to the build
+ * ID cache, this turns copying off and returns true.  Otherwise the mapped file is what hangs.
+ */
 bool seen_files__blame_cache(void)
 {
 	if (!__atomic_exchange_n(&keeping, false, __ATOMIC_RELAXED))
@@ -238,22 +252,29 @@ bool seen_files__blame_cache(void)
 	return true;
 }
 
-/* For a worker, which then loses the list, since it goes on to parse the file. */
-void seen_files__add_lent(int fd, const char *name)
+/*
+ * Identifies and copies the file behind a worker's proxy file @fd.  The worker then unmaps the
+ * list, because it goes on to parse a file that may be hostile.
+ */
+void seen_files__add_proxy(int fd, const char *name)
 {
 	struct version version;
 
 	if (!seen)
 		return;
 	if (describe(fd, name, &version)) {
-		version.lent = true;
+		version.by_worker = true;
 		identify(fd, name, &version);
 	}
 	munmap(seen, sizeof(*seen));
 	seen = NULL;
 }
 
-/* Identifies the open file.  Returns the time from which it has had these contents. */
+/*
+ * Sets @id for the file @fd, and copies the file if need be.  Returns the time, by
+ * seen_files__now(), from which the file has had these contents.  This can block for ever on a
+ * hung file system.
+ */
 u64 seen_files__add(int fd, const char *name, struct file_id *id)
 {
 	struct version now, *old = NULL;
@@ -277,7 +298,10 @@ u64 seen_files__add(int fd, const char *name, struct file_id *id)
 	return now.since;
 }
 
-/* Whether a worker is stuck on @file.  A thread that got stuck too could not even be killed. */
+/*
+ * Whether a worker is stuck opening @file.  A thread of perf must then not try, since it could
+ * become unkillable.
+ */
 bool seen_files__hangs(const struct mapped_file *file)
 {
 	u64 name_hash = hash_name(file->name);
@@ -291,14 +315,19 @@ bool seen_files__hangs(const struct mapped_file *file)
 	return false;
 }
 
-/* With @by_name, those on any device, since a worker sees the file below an overlay. */
-static const struct version *find_lent(const struct mapped_file *file, u64 time, bool by_name)
+/*
+ * Returns the last version of @file that a worker saw and that existed at @time, or NULL if
+ * there is none or the choice is ambiguous.  With @by_name the name is compared in place of the
+ * device, because on overlayfs a worker sees the underlying file, which is on another device.
+ */
+static const struct version *find_seen_by_worker(const struct mapped_file *file, u64 time,
+						 bool by_name)
 {
 	u64 name_hash = hash_name(file->name);
 	struct version *version = NULL, *best = NULL;
 
 	while ((version = next_version(version, VERSION__IDENTIFIED, file->ino))) {
-		if (!version->lent || version->since > time ||
+		if (!version->by_worker || version->since > time ||
 		    (by_name ? version->name_hash != name_hash : version->dev != file->dev))
 			continue;
 		if (best && (best->dev != version->dev || best->since == version->since) &&
@@ -311,19 +340,24 @@ static const struct version *find_lent(const struct mapped_file *file, u64 time,
 }
 
 /*
- * Finds what @file held at @time, by seen_files__now().  A later version that no worker has
- * seen is on no stack, so it does no harm to take it for the one before.
+ * Sets @id to the contents that @file had at @time, by seen_files__now().  Returns false if they
+ * are unknown.  The file may have had a later version that no worker saw.  Such a version is on
+ * no stack, so mistaking it for the earlier one does no harm.
  */
 bool seen_files__recall(const struct mapped_file *file, u64 time, struct file_id *id)
 {
-	const struct version *version = find_lent(file, time, false) ?: find_lent(file, time, true);
+	const struct version *version = find_seen_by_worker(file, time, false) ?:
+					find_seen_by_worker(file, time, true);
 
 	if (version)
 		*id = version->id;
 	return version;
 }
 
-/* For a trace that has only @name.  If that has had several contents, they are unknown. */
+/*
+ * Sets @id for a trace that records only the path @name.  If several contents have been seen at
+ * that path, @id is %FILE_ID__UNKNOWN.
+ */
 void seen_files__recall_path(const char *name, struct file_id *id)
 {
 	u64 path_hash = hash_path(name);

@@ -7,14 +7,14 @@
 /* Which files are copied into the build ID cache as soon as they are seen */
 enum keep_files {
 	KEEP_FILES__NONE,
-	/* All but those of the system's packages, which can wait for the end of the recording */
+	/* All except the files of the system's packages, which are cached when recording ends */
 	KEEP_FILES__VOLATILE,
 	KEEP_FILES__ALL,
 };
 
 u64 seen_files__now(void);
 int seen_files__start(enum keep_files keep);
-void seen_files__add_lent(int fd, const char *name);
+void seen_files__add_proxy(int fd, const char *name);
 bool seen_files__hangs(const struct mapped_file *file);
 u64 seen_files__add(int fd, const char *name, struct file_id *id);
 bool seen_files__recall(const struct mapped_file *file, u64 time, struct file_id *id);

@@ -33,7 +33,7 @@ static inline void absorb(u64 *v, u64 word)
 	v[0] ^= word;
 }
 
-/* Without @key, nobody can make two inputs with the same result. */
+/* Returns the hash of @data.  Someone who does not know @key cannot construct a collision. */
 u64 siphash(const void *data, size_t size, const u64 key[2])
 {
 	u64 v[] = {

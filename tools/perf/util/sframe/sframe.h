@@ -1,9 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Side tables: SFrame for files that have only DWARF call frame information (CFI).
- * This is what the rest of perf sees of them.
+ * Side tables are SFrame tables that perf makes for files that have only DWARF call frame
+ * information (CFI), and supplies to the kernel.  This header is all that the rest of perf sees
+ * of them.  The folders are:
  *
- * Unless it says otherwise, a function returns 0 or a negative errno.
+ *   convert/  turns CFI into SFrame, faithfully, and caches the tables
+ *   inspect/  shows a table, and how much of a file it covers
+ *   supply/   answers the kernel's requests for tables
+ *   infer/    adds rules that are derived from machine code, or from Go's own table
+ *   names/    makes symbols for the functions that only the CFI knows
+ *
+ * In those folders a "position" is an offset in the file, as against an address in memory.  Side
+ * tables hold positions, so one table serves every process that maps the file.  The CFA
+ * (canonical frame address) of a rule is the caller's stack pointer.
+ *
+ * Unless its comment says otherwise, a function that returns an int returns 0 or a negative
+ * errno.
  */
 #ifndef __PERF_SFRAME_H
 #define __PERF_SFRAME_H
@@ -23,11 +35,11 @@ struct target;
 union perf_event;
 
 /**
- * struct sframe_options - the user's choices
- * @enabled: Supply side tables at all.
- * @wait: Tasks wait for a table that they lack.
- * @wait_set: The user said so.  Else only a command that perf starts waits for long.
- * @read_only_cache: Add no table to the cache.
+ * struct sframe_options - the command-line options for side tables
+ * @enabled: Side tables are supplied.
+ * @wait: A task that needs a table waits until the table is ready.
+ * @wait_set: The user has set @wait.  Otherwise only a command that perf starts waits for long.
+ * @read_only_cache: No table is added to the cache.
  */
 struct sframe_options {
 	bool	enabled;
@@ -51,7 +63,7 @@ struct sframe_options {
 
 const char *sframe_strerror(int err);
 
-/* supply.c */
+/* supply/ */
 struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 					   struct evlist *evlist, struct target *target);
 void sframe_supply__expect(struct sframe_supply *supply, const char *command);
@@ -64,19 +76,19 @@ struct sframe_supply *sframe_supply__load(const struct sframe_options *options, 
 struct sframe_moved_log *sframe_supply__moved(struct sframe_supply *supply);
 void sframe_supply__stop(struct sframe_supply *supply);
 
-/* moved-log.c */
+/* supply/moved-log.c */
 union perf_event *sframe_moved_log__next(struct sframe_moved_log *log, struct evlist *evlist);
 void sframe_moved_log__rewind(struct sframe_moved_log *log);
 
-/* symbols.c */
+/* names/ */
 void sframe_symbols__enable(void);
 bool sframe_symbols__enabled(void);
 int dso__add_unnamed_functions(struct dso *dso);
 
-/* cache-dir.c */
+/* convert/cache-dir.c */
 int sframe__purge_cache(void);
 
-/* For 'perf sframe'.  @path is the name to show. */
+/* The subcommands of 'perf sframe'.  @fd is the file, and @path is its name for messages. */
 int sframe__cache_file(int fd, const char *path);
 int sframe__convert_file(int fd, const char *path, const char *output);
 int sframe__dump_file(int fd, const char *path, bool own, FILE *fp);

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_SFRAME_CONVERT_CACHE_H
+#define __PERF_SFRAME_CONVERT_CACHE_H
+
+#include "convert.h"
+
+/* If set, entries are used, but none is added and no time of last use is updated. */
+extern bool sframe_cache__read_only;
+
+int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,
+		      int *save_err);
+
+#endif /* __PERF_SFRAME_CONVERT_CACHE_H */

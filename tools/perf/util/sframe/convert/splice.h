@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_SFRAME_CONVERT_SPLICE_H
+#define __PERF_SFRAME_CONVERT_SPLICE_H
+
+#include "convert.h"
+#include "encode.h"
+
+/* Tables that are being assembled from parts of others, up to position @end.  Zero it first. */
+struct sframe_splice {
+	struct sframe_encoder	main;
+	struct sframe_encoder	rbx;
+	u64			end;
+};
+
+void sframe_splice__add(struct sframe_splice *splice, const struct sframe_tables *tables, u64 start,
+			u64 end, u64 new_start);
+int sframe_splice__finish(struct sframe_splice *splice, struct sframe_tables *tables);
+
+#endif /* __PERF_SFRAME_CONVERT_SPLICE_H */

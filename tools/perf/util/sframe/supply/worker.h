@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_SFRAME_SUPPLY_WORKER_H
+#define __PERF_SFRAME_SUPPLY_WORKER_H
+
+#include <stdbool.h>
+
+#include <linux/compiler.h>
+#include <linux/unwind_side.h>
+
+/**
+ * struct sframe_job - one request of the kernel, as a worker gets it
+ * @claim: The request.  Its descriptor is the kernel's proxy file.
+ * @log: The log of moved text, for sframe_moved__get().
+ * @big: The worker may use the larger share of the memory that is left.
+ * @no_cache: The worker must not touch the cache's directory, which may hang.
+ * @low_priority: The worker lowers its priority.
+ */
+struct sframe_job {
+	struct unwind_side_claim	claim;
+	int				log;
+	bool				big;
+	bool				no_cache;
+	bool				low_priority;
+};
+
+int sframe_answer(int supplier, const struct unwind_side_claim *claim);
+int sframe_answer_none(int fd, const struct unwind_side_claim *claim);
+void sframe_complain(int fd, const char *why);
+void __noreturn sframe_worker__run(const struct sframe_job *job);
+
+#endif /* __PERF_SFRAME_SUPPLY_WORKER_H */
