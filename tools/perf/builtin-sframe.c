@@ -273,10 +273,7 @@ static int cmd_load(int argc, const char **argv)
 		"perf sframe load [<options>] [<file>...] -- <command>",
 		NULL
 	};
-	/*
-	 * Nothing is traced.  But with an empty target, preparing the workload needs a thread
-	 * map.
-	 */
+	/* Nothing is traced.  This only keeps the workload from needing a thread map. */
 	struct target target = { .system_wide = true };
 	struct sframe_supply *supply;
 	struct evlist *evlist;

@@ -85,7 +85,7 @@ static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], s
 }
 
 static void fill_digests(struct sframe_digests *digests, const struct sframe_source *source,
-		       const struct sframe_tables *tables)
+			 const struct sframe_tables *tables)
 {
 	const u64 parts[] = {
 		siphash(tables->main.data, tables->main.size, digests->key),

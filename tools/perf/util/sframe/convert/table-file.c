@@ -34,10 +34,10 @@ static void make_header(struct header *header, const struct sframe_arch *arch, s
 {
 	const struct sframe_abi *abi = &arch->abi;
 	const size_t places[NR_SECTIONS][2] = {
-		[SECTION_MAIN]	= { sizeof(*header), main_size },
-		[SECTION_RBX]	= { sizeof(*header) + main_size, rbx_size },
+		[SECTION_MAIN]		= { sizeof(*header), main_size },
+		[SECTION_RBX]		= { sizeof(*header) + main_size, rbx_size },
 		[SECTION_DIGESTS]	= { offsetof(struct header, digests), sizeof(*digests) },
-		[SECTION_NAMES]	= { offsetof(struct header, names), sizeof(header->names) },
+		[SECTION_NAMES]		= { offsetof(struct header, names), sizeof(header->names) },
 	};
 
 	*header = (struct header) {

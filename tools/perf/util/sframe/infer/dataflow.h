@@ -38,7 +38,7 @@ struct tried {
  * @code: The code that is analysed.
  * @insns: A shorthand for @code->insns.
  * @tried: A &struct tried for each instruction that has %CODE_TRIED.
- * @worklist: The worklist: the indices of the instructions whose state has changed.
+ * @worklist: The indices of the instructions whose state has changed.
  * @calls: The indices of the calls after which the analysis has yet to continue.
  * @dispatches: A &struct dispatch for each indirect jump in code that has its final rules.
  * @steps_left: The budget of steps that the present attempt draws on.

@@ -19,9 +19,9 @@
 #include "x86-insn.h"
 
 /* libgcc's jump to an exception handler: mov %rcx, %rsp; pop %rcx; jmp *%rcx */
-#define LANDING		"\x48\x89\xcc\x59\xff\xe1"
+#define JUMP_TO_HANDLER	"\x48\x89\xcc\x59\xff\xe1"
 /* swapcontext()'s switch of stacks: mov 0xa0(%rdx), %rsp */
-#define SWITCH		"\x48\x8b\xa2\xa0\x00\x00\x00"
+#define SWITCH_STACKS	"\x48\x8b\xa2\xa0\x00\x00\x00"
 #define MAX_SIZE	4096
 
 /* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi: glibc's __start_context */
@@ -104,19 +104,19 @@ static void find_no_caller_range(const struct sframe_source *source,
 		return;
 	size = sframe_source__read(source, function->addr, code, function->size);
 
-	for (size_t at = 0; at + strlen(LANDING) <= size; at += insn.size) {
-		if (calls[0] && !memcmp(code + at, LANDING, strlen(LANDING))) {
+	for (size_t at = 0; at + strlen(JUMP_TO_HANDLER) <= size; at += insn.size) {
+		if (calls[0] && !memcmp(code + at, JUMP_TO_HANDLER, strlen(JUMP_TO_HANDLER))) {
 			/*
 			 * The last call but one overwrites the frame.  The last is a debugger
 			 * hook.
 			 */
 			*start = function->pos + calls[0];
-			*end = function->pos + at + strlen(LANDING);
+			*end = function->pos + at + strlen(JUMP_TO_HANDLER);
 			return;
 		}
-		if (size - at >= sizeof(SWITCH) - 1 &&
-		    !memcmp(code + at, SWITCH, sizeof(SWITCH) - 1)) {
-			*start = function->pos + at + sizeof(SWITCH) - 1;
+		if (size - at >= sizeof(SWITCH_STACKS) - 1 &&
+		    !memcmp(code + at, SWITCH_STACKS, sizeof(SWITCH_STACKS) - 1)) {
+			*start = function->pos + at + sizeof(SWITCH_STACKS) - 1;
 			*end = function->pos + function->size;
 			return;
 		}

@@ -76,8 +76,8 @@ struct sframe_supply *sframe_supply__load(const struct sframe_options *options, 
 
 	supply = sframe_supply__new(true, nr_paths ? 0 : SFRAME_REQUEST_FLAGS);
 	if (!supply) {
-		pr_err("Cannot supply side tables: %s\n",
-		       errno == EINVAL ? "this kernel lacks CONFIG_UNWIND_USER" : strerror(errno));
+		pr_err("Cannot supply side tables: %s\n", errno != EINVAL ? strerror(errno) :
+		       "this kernel lacks CONFIG_UNWIND_USER_SIDE_TABLES");
 		return NULL;
 	}
 

@@ -187,8 +187,8 @@ static bool start_workers(struct server *server)
 	while (may_run_another(server) && server->nr_workers < MAX_REQUESTS) {
 		if (ioctl(server->supplier, UNWIND_SIDE_IOC_NEXT, &claim)) {
 			/*
-			 * We may be out of descriptors.  The request stays queued, so do not
-			 * poll.
+			 * The server may be out of descriptors.  The request then stays queued,
+			 * and polling the supplier would return at once.
 			 */
 			if (errno != EAGAIN)
 				return true;
