@@ -22,7 +22,7 @@ endif
 
 STAMP := $(BUILD)/stamp
 files = $(shell find $(wildcard $1) /dev/null -type f)
-PATCHES := $(wildcard patches/linux/*.patch patches/linux/*/*.patch)
+PATCHES := $(wildcard patches/linux/*/*.patch)
 OVERLAY_DIRS := $(shell find $(wildcard Documentation arch include kernel samples tools) patches -type d)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -146,12 +146,12 @@ $(STAMP)/built-root-%: harness/build/root | deps-% $(STAMP)/source
 	$(call build,harness/build/root $*)
 
 perf: $(STAMP)/built-perf-$(ARCH)
-$(STAMP)/built-perf-%: $(STAMP)/perf-source harness/build/perf kernel/unwind/sframe.c \
+$(STAMP)/built-perf-%: $(STAMP)/perf-source harness/build/perf kernel/unwind/tables/sframe.c \
 		       $(call files,tools/perf)
 	$(call build,harness/build/perf $*)
 
 selftests: $(STAMP)/built-selftests-$(ARCH)
 $(STAMP)/built-selftests-%: $(STAMP)/selftests-source $(STAMP)/kernel-source \
 			    harness/build/selftests \
-			    $(call files,samples tools/testing include kernel/unwind/sframe*)
+			    $(call files,samples tools/testing include kernel/unwind/tables/sframe*)
 	$(call build,harness/build/selftests $*)

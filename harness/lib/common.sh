@@ -200,7 +200,7 @@ build_judge() {
 	mkdir -p "${OUT:?}"
 	gcc -O2 -Wall -I"$ROOT/harness/lib" -I"$TREE/tools/include" -idirafter "$TREE/include" \
 		-o "$OUT/$(basename "$1" .c)" "$1" \
-		"$TREE/kernel/unwind/sframe.c" -ldw -lelf "${@:2}"
+		"$TREE/kernel/unwind/tables/sframe.c" -ldw -lelf "${@:2}"
 }
 
 # Builds the single-stepper harness/lib/step.c for the guest, as ./step.

@@ -146,11 +146,15 @@ def without(name: str, text: str, regex: str) -> str:
     return '\n'.join(lines) + '\n'
 
 
+def include_name(header: str) -> str:
+    return re.sub(r'^(arch/\w+/|tools/)?include/', '', header)
+
+
 def references(name: str, new: str) -> str | None:
     """A regular expression for the lines in which one file would use another."""
     path = os.path.relpath(new, os.path.dirname(name))
     if name.endswith(('.c', '.h')) and new.endswith('.h'):
-        public = re.sub(r'^(arch/\w+/|tools/)?include/', '', new)
+        public = include_name(new)
         names = {path, public, public.removeprefix('uapi/'),
                  new.removeprefix('tools/perf/'), new.removeprefix('tools/perf/util/')}
         return '^#include [<"](' + '|'.join(map(re.escape, names)) + ')[>"]'
@@ -174,6 +178,9 @@ def undo(patch: Path, files: dict[str, str]) -> dict[str, str]:
         before = files[name]
         if keyword == 'New-file:':
             del files[name]
+            # The first architecture to provide an <asm/...> header adds the lines that use it.
+            if name.startswith('arch/') and include_name(name) in map(include_name, files):
+                continue
             for user, text in files.items():
                 regex = references(user, name)
                 if regex and re.search(regex, text, re.M):

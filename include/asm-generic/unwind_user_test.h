@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * For an architecture on which software cannot send an NMI: an interrupt that passes for
- * one.  It takes the same paths, but cannot land where interrupts are off.
+ * Simulated NMIs for the KUnit tests, on an architecture where software cannot send a real
+ * one.  The handler runs in NMI context, but cannot interrupt code that has interrupts off.
  */
 #ifndef _ASM_GENERIC_UNWIND_USER_TEST_H
 #define _ASM_GENERIC_UNWIND_USER_TEST_H
@@ -11,6 +11,7 @@
 
 #include <asm/irq_regs.h>
 
+/* The test defines this handler, which returns whether the test had sent the NMI. */
 static bool test_nmi(struct pt_regs *regs);
 
 static void arch_test_nmi_handler(struct irq_work *work)

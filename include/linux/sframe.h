@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The SFrame decoder, for format versions 1 to 3.  This header and
- * kernel/unwind/sframe.c also build in user space, against tools/include.
+ * kernel/unwind/tables/sframe.c also build in user space, against tools/include.
  */
 #ifndef _LINUX_SFRAME_H
 #define _LINUX_SFRAME_H
@@ -13,13 +13,14 @@
  * struct sframe_abi - what the format leaves to an architecture
  * @id: The ABI identifier in the header.
  * @sp: The DWARF number of the stack pointer.
- * @fp: That of the frame pointer.
- * @link: That of the register in which a call leaves the return address, or
+ * @fp: The DWARF number of the frame pointer.
+ * @link: The number of the register in which a call leaves the return address, or
  *	%UNWIND_NO_REG if it goes on the stack.
  * @cfa_bias: How far a table's CFA is above the caller's stack pointer.  A callee
  *	may save registers in between.
- * @cfa_shift: A table has the offset of a CFA less @cfa_bias, and shifted right by this.
- * @parks: In a plain row 0 is no offset, and in version 2 an odd one is a register.
+ * @cfa_shift: A table stores a CFA's offset as (offset - @cfa_bias) >> @cfa_shift.
+ * @saves_in_regs: A function can save a register in another register.  In a plain row, 0
+ *	then means "not saved", and in version 2 an odd value is a register's number.
  * @big_endian: The byte order.
  */
 struct sframe_abi {
@@ -29,14 +30,14 @@ struct sframe_abi {
 	u8	link;
 	u8	cfa_bias;
 	u8	cfa_shift;
-	bool	parks;
+	bool	saves_in_regs;
 	bool	big_endian;
 };
 
 #define SFRAME_ABI_ARM64	{ .id = 2, .sp = 31, .fp = 29, .link = 30 }
 #define SFRAME_ABI_X86_64	{ .id = 3, .sp = 7, .fp = 6, .link = UNWIND_NO_REG }
 #define SFRAME_ABI_S390X	{ .id = 4, .sp = 15, .fp = 11, .link = 14, .cfa_bias = 160, \
-				  .cfa_shift = 3, .parks = true, .big_endian = true }
+				  .cfa_shift = 3, .saves_in_regs = true, .big_endian = true }
 
 static inline bool sframe_abi_has_link(const struct sframe_abi *abi)
 {
@@ -52,10 +53,10 @@ static inline bool sframe_abi_has_link(const struct sframe_abi *abi)
  *	error that the decoder passes on.  The decoder keeps within @size.
  * @size: An upper bound on the size of the table.
  * @abi: The architecture that the table must be for.
- * @extended: Its flexible rows may use this kernel's extensions to SFrame.  Not for a
- *	table from an assembler, which may come to give those bits another meaning.
+ * @extended: The table may use this kernel's extensions to SFrame.  Never set this for a
+ *	table from an assembler, since SFrame may yet give those bits another meaning.
  *
- * The caller sets these four, and embeds the structure in whatever @read
+ * The caller sets the fields above, and embeds the structure in whatever @read
  * needs.  sframe_open() sets the rest.  Nothing needs to be released.
  */
 struct sframe_table {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * User stacks for tracers: ask from any context, and get the stack before the
- * task returns to user space.  See Documentation/core-api/unwind-user.rst.
+ * task returns to user space.  See Documentation/core-api/unwind/.
  */
 #ifndef _LINUX_UNWIND_DEFERRED_H
 #define _LINUX_UNWIND_DEFERRED_H
@@ -9,12 +9,9 @@
 #include <linux/atomic.h>
 #include <linux/err.h>
 #include <linux/sched.h>
-#include <linux/unwind_user.h>
+#include <linux/unwind_walk.h>
 
-struct pid_namespace;
-struct seq_file;
-
-/* What fits in a perf record: 64 KiB less header, status and sample_id. */
+/* The most frames that fit in a perf record: 64 KiB less header, status and sample_id */
 #define UNWIND_MAX_DEPTH	8181
 #define UNWIND_DEFAULT_DEPTH	1024
 
@@ -22,15 +19,15 @@ struct seq_file;
  * struct unwind_stack - a user stack, as one tracer gets it
  * @task: Whose stack it is.  Do not assume that this is current.
  * @mm: The address space that was walked, or NULL if that is gone.
- * @regs: The user registers from which, or NULL if there is no @mm.
+ * @regs: The task's user registers, or NULL if there is no @mm.
  * @cookie: What unwind_deferred_request() gave the tracer.
  * @ips: The pc, then return addresses, innermost first.
- * @nr: How many, up to the tracer's depth.  0 if the walk could not start.
- * @nr_sure: How many come before the first frame-pointer guess.  May exceed @nr.
- * @end: Why there are no more.
+ * @nr: How many frames there are, up to the tracer's depth.  0 if the walk could not start.
+ * @nr_sure: How many frames come before the first that is not proven.  May exceed @nr.
+ * @end: Why there are no more frames.
  * @cpu: Where the tracer made the first request that this answers.
  *
- * Valid only during the callback.
+ * The structure and its frames are valid only during the callback.
  */
 struct unwind_stack {
 	struct task_struct	*task;
@@ -62,15 +59,15 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  * struct unwind_tracer - a client of the deferred unwinder
  * @deliver: Takes a stack that the tracer asked for.  Runs in task context with
  *	interrupts on and under rcu_read_lock(), so it must not sleep.
- * @begin: Optional.  Called from within the tracer's first request for a cookie,
- *	so in any context.  Another request can interrupt it; a delivery cannot.
- * @wants_exit: Optional.  While the tracer watches exits, whether it is likely to ask
- *	for the stack of current, which is exiting.  Runs under rcu_read_lock().
- * @max_depth: The most frames wanted.  May be changed with WRITE_ONCE().
- * @repeat: If the tracer asks again after it has had the stack for a cookie,
- *	deliver it again, a few times at most.  For readers that only look ahead.
- * @brief: Rather a stack that is cut short than a wait that the task could notice, unless
- *	a supplier has the task wait long.  May be changed with WRITE_ONCE().
+ * @begin: Optional.  Called from within the tracer's first request for a cookie, and so
+ *	in any context.  Another request can interrupt this callback, but a delivery cannot.
+ * @wants_exit: Optional, for a tracer that watches exits.  Tells whether the tracer is
+ *	likely to ask for the stack of current, which is exiting.  Runs under RCU.
+ * @max_depth: The most frames that the tracer wants.  May be changed with WRITE_ONCE().
+ * @repeat: If the tracer asks again after it has had the stack for a cookie, deliver the
+ *	stack again, a few times at most.  Some readers join a sample only to a later stack.
+ * @brief: The tracer would rather have a cut stack than make the task wait for longer than
+ *	a few milliseconds.  May be changed with WRITE_ONCE().
  */
 struct unwind_tracer {
 	void		(*deliver)(struct unwind_tracer *tracer,
@@ -80,30 +77,11 @@ struct unwind_tracer {
 	unsigned int	max_depth;
 	bool		repeat;
 	bool		brief;
-	/* private: the id is never reused, so a task's stale request matches nobody */
-	bool		watches_exits;
+	/* private: an id is never reused, so a request that outlives its tracer matches nobody */
 	unsigned long	id;
 	struct hlist_node node;
+	bool		watches_exits;
 	struct hlist_node watcher;
-};
-
-/**
- * struct unwind_collector - takes stacks that tasks in the kernel still owe a tracer
- * @tracer: Registered.
- * @nowait: Leave a task owing, rather than wait for its tables or its locks.
- * @wants: Optional.  Whether to read the stack of a task that owes one for a cookie.
- * @deliver: Takes it.  Runs in the collecting task, and may sleep.  Returns 0,
- *	-ENOENT to leave this task owing, or another error to stop collecting.
- * @settle: Optional.  Called after a delivery if the task still has that cookie,
- *	as for unwind_call_pinned().  Without it the tracer's request is dropped,
- *	so that the task neither walks nor delivers unless it is asked again.
- */
-struct unwind_collector {
-	struct unwind_tracer	*tracer;
-	bool			nowait;
-	bool	(*wants)(struct unwind_collector *collector, struct task_struct *task, u64 cookie);
-	int	(*deliver)(struct unwind_collector *collector, const struct unwind_stack *stack);
-	void	(*settle)(struct unwind_collector *collector, struct task_struct *task);
 };
 
 #ifdef CONFIG_UNWIND_USER
@@ -115,27 +93,21 @@ void unwind_deferred_redeliver(struct unwind_tracer *tracer);
 u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *task);
 unsigned int unwind_deferred_max_depth(void);
 void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on);
-int unwind_deferred_collect(struct unwind_collector *collector, struct task_struct *task);
 void unwind_deferred_time_walk(bool from_now);
 u64 unwind_deferred_walk_time(void);
-void unwind_call_pinned(struct task_struct *task,
-			void (*func)(struct task_struct *task, void *data), void *data);
 
-/* The rest is for the core kernel. */
+/* The rest is for the core kernel, which has to say when the user registers change. */
 
-/* In unwind_task::state: some tracer holds the present cookie. */
+/* In unwind_task::state: the present user registers have a cookie. */
 #define UNWIND_STATE_ACTIVE	0x1
 
 void unwind_deferred_fork(struct task_struct *child);
-void unwind_deferred_new_stack(struct task_struct *child);
 void unwind_deferred_exit(void);
 void unwind_deferred_exit_done(void);
 void __unwind_deferred_serve(void);
 void __unwind_deferred_flush_if_changed(const struct pt_regs *old);
 void __unwind_deferred_flush(const struct pt_regs *regs, bool may_sleep);
 void __unwind_deferred_exit_to_user(void);
-int proc_pid_callchain(struct seq_file *m, struct pid_namespace *ns, struct pid *pid,
-		       struct task_struct *task);
 
 static __always_inline bool unwind_deferred_active(void)
 {
@@ -145,7 +117,6 @@ static __always_inline bool unwind_deferred_active(void)
 #else /* !CONFIG_UNWIND_USER */
 
 static inline void unwind_deferred_fork(struct task_struct *child) { }
-static inline void unwind_deferred_new_stack(struct task_struct *child) { }
 static inline void unwind_deferred_exit(void) { }
 static inline void unwind_deferred_exit_done(void) { }
 static inline void __unwind_deferred_serve(void) { }
@@ -157,10 +128,10 @@ static __always_inline bool unwind_deferred_active(void) { return false; }
 #endif /* CONFIG_UNWIND_USER */
 
 /**
- * unwind_deferred_serve - serve current's pending requests now
+ * unwind_deferred_serve - answer the pending requests of current now
  *
- * For the last point in exec or exit at which a task may wait for pages.  It does
- * not wait for side tables.  The cookie goes on.
+ * Call this at the last point in exec or exit at which a task may still wait for pages.
+ * The walk waits for nothing but pages, and the cookie does not end.
  *
  * Context: As for unwind_deferred_flush().
  */
@@ -173,9 +144,9 @@ static inline void unwind_deferred_serve(void)
 /**
  * unwind_deferred_flush - end the cookie, because the user registers change
  * @regs: The user registers of current before the change.
- * @may_sleep: Whether the walk may wait for pages and side tables.
+ * @may_sleep: Whether the walk may wait.
  *
- * Serves the pending requests first.
+ * The pending requests are answered first, with a walk from @regs.
  *
  * Context: Task context, without mmap_lock or any lock that a fault takes.
  */
@@ -189,11 +160,11 @@ static inline void unwind_deferred_flush(const struct pt_regs *regs, bool may_sl
  * unwind_deferred_exec_begin - end the cookie, because the address space is going
  * @regs: The user registers of current.
  *
- * From here on they are the old program's and the memory is the new one's, so
+ * From here on the registers are the old program's and the memory is the new one's, so
  * requests get an empty stack.  If the exec fails, that lasts until the task dies.
  *
- * Context: Task context.  Does not sleep: a thread that is dead by now may have been
- * serving the page faults.
+ * Context: Task context.  Does not sleep, since one of the threads that exec has killed
+ * may have been serving this process's page faults.
  */
 static inline void unwind_deferred_exec_begin(const struct pt_regs *regs)
 {
@@ -212,14 +183,13 @@ static inline void unwind_deferred_exec_done(void)
 {
 	unwind_deferred_flush(NULL, false);
 #ifdef CONFIG_UNWIND_USER
-	current->unwind.start_sp = 0;
 	WRITE_ONCE(current->unwind.regs, NULL);
 #endif
 }
 
 /**
  * unwind_deferred_flush_if_changed - end the cookie if the registers changed
- * @old: A copy of the user registers of current from before they could.
+ * @old: A copy of the user registers of current, from before the possible change.
  *
  * Context: As for unwind_deferred_flush().
  */
@@ -231,7 +201,8 @@ static inline void unwind_deferred_flush_if_changed(const struct pt_regs *old)
 
 /**
  * unwind_deferred_lend_regs - note that a ptracer may change the user registers
- * @copy: Of those of current.  Must live until unwind_deferred_reclaim_regs().
+ * @copy: A copy of the user registers of current, from which pending requests are answered
+ *	meanwhile.  It must live until unwind_deferred_reclaim_regs().
  *
  * Context: Any.
  */
@@ -244,7 +215,7 @@ static inline void unwind_deferred_lend_regs(const struct pt_regs *copy)
 }
 
 /**
- * unwind_deferred_reclaim_regs - end the cookie if the ptracer has changed them
+ * unwind_deferred_reclaim_regs - end the cookie if the ptracer has changed the registers
  * @copy: As passed to unwind_deferred_lend_regs().
  *
  * Context: As for unwind_deferred_flush().

@@ -10,13 +10,13 @@
 
 /* Rules can name the registers below this number. */
 #define UNWIND_NR_REGS		33
-/* The last of them is never known. */
+/* A walk never knows the last of those registers, so its number stands for "none". */
 #define UNWIND_NO_REG		(UNWIND_NR_REGS - 1)
 /* As a base: the canonical frame address. */
 #define UNWIND_BASE_CFA		0xff
 
 /**
- * struct unwind_expr - a value: base + offset, or *(base + offset) + addend
+ * struct unwind_expr - a value: base + offset, or the word at that address plus an addend
  * @offset: Added to the base.
  * @addend: Added after the dereference.
  * @base: A register of the frame being left, or %UNWIND_BASE_CFA.
@@ -35,7 +35,7 @@ static inline struct unwind_expr unwind_saved_at(s32 offset)
 	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
 }
 
-/* The frame pointer, and a few more for code that keeps its frame elsewhere. */
+/* A rule restores the frame pointer, and a few more for code that bases its CFA on those. */
 #define UNWIND_RULE_MAX_SAVED	4
 
 /* The frame has no caller.  The rest of the rule is not set. */
@@ -45,21 +45,21 @@ static inline struct unwind_expr unwind_saved_at(s32 offset)
 /* Eight times a register is added to the CFA's base, before the dereference. */
 #define UNWIND_RULE_INDEXED	0x4
 /* The caller's stack pointer is not known, but is at or above the CFA. */
-#define UNWIND_RULE_FLOOR	0x8
-/* The word that the CFA's dereference loads points to a structure, and a field of that counts. */
+#define UNWIND_RULE_SP_LOWER_BOUND	0x8
+/* The CFA's dereference loads a pointer to a structure, and the CFA is in a field of that. */
 #define UNWIND_RULE_CHAINED	0x10
 /* The table's maker could not prove the rule, which is then no better than a frame pointer. */
 #define UNWIND_RULE_GUESSED	0x20
 
 /**
  * struct unwind_rule - how to unwind the frame at one pc
- * @cfa: The caller's stack pointer, also where DWARF's canonical frame address is above that.
+ * @cfa: The caller's stack pointer.  On s390 this differs from DWARF's CFA, which is higher.
  * @ra: The return address.
  * @saved: The caller's values of the registers in @saved_reg.
- * @saved_reg: The frame pointer comes first, or else is unchanged.  The others that
- *	are not listed and that a callee must preserve may have been saved anywhere.
+ * @saved_reg: The registers that the rule restores.  If the frame pointer is not the
+ *	first, it is unchanged.  Any other register that is not listed may have been saved.
  * @nr_saved: How many entries of @saved and @saved_reg are set.
- * @flags: UNWIND_RULE_*.
+ * @flags: ``UNWIND_RULE_*``.
  * @cfa_index: The register, with %UNWIND_RULE_INDEXED.
  * @cfa_field: The offset of the field, with %UNWIND_RULE_CHAINED.  The addend comes last.
  */

@@ -7,34 +7,37 @@
 #include <linux/irq_work.h>
 #include <linux/slab.h>
 #include <linux/unwind_deferred.h>
-#include <linux/unwind_now.h>
+#include <linux/unwind_immediate.h>
+#include <linux/unwind_remote.h>
 #include <linux/workqueue.h>
 #include <uapi/linux/unwind_bpf.h>
 
 /**
  * struct bpf_unwinder - a tracer that writes stacks to a ring buffer map
- * @lost: How many stacks have found it full.  For programs to read.
- * @ring: The map, with a reference.
- * @tracer: Registered.
- * @kick: Queues @teardown, since a map can drop a kptr in any context.
- * @teardown: Frees this, an RCU grace period later.
+ * @lost: The number of stacks dropped because @ring was full.  Programs may read it.
+ * @ring: The ring buffer map.  The unwinder holds a reference to the map.
+ * @tracer: Makes the requests.  It is registered for as long as the unwinder lives.
+ * @release: Queues @teardown.  A map can drop its kptr in any context, even in one in
+ *	which work cannot be queued.
+ * @teardown: Waits for an RCU grace period, and then frees the unwinder.
  */
 struct bpf_unwinder {
 	atomic64_t		lost;
 	struct bpf_map		*ring;
 	struct unwind_tracer	tracer;
-	struct irq_work		kick;
+	struct irq_work		release;
 	struct work_struct	teardown;
 };
 
-/* The ring buffer's functions are static, and can be reached only as helpers. */
+/* The functions in ringbuf.c are static, so they are called through their helper prototypes. */
 static void *ring_reserve(struct bpf_map *ring, size_t size)
 {
 	void *record;
 
 	/*
-	 * A kprobe or perf program that ran in here could want the ring buffer's lock too.
-	 * They are held off for the whole CPU, so no other task may get it meanwhile.
+	 * A kprobe or perf program that interrupted the reservation could deadlock on the
+	 * ring buffer's lock, so keep such programs from running.  That affects the whole
+	 * CPU: with preemption on, another task's programs would be skipped as well.
 	 */
 	preempt_disable();
 	bpf_disable_instrumentation();
@@ -66,7 +69,7 @@ static int write_record(struct bpf_map *ring, const struct unwind_stack *stack)
 	return 0;
 }
 
-/* A longer record would never be written, however often the ring buffer was read. */
+/* A record with more frames than this would not fit even in an empty ring buffer. */
 static u32 frames_that_fit(const struct bpf_map *ring)
 {
 	return (ring->max_entries - 1 - BPF_RINGBUF_HDR_SZ - sizeof(struct bpf_unwind_record)) /
@@ -92,30 +95,31 @@ static void tear_down(struct work_struct *work)
 {
 	struct bpf_unwinder *unwinder = container_of(work, struct bpf_unwinder, teardown);
 
-	/* First for the programs that had it from a map, and may still make requests. */
+	/* A program that has loaded the unwinder from a map may still be making a request. */
 	synchronize_rcu();
 	unwind_deferred_unregister(&unwinder->tracer);
-	irq_work_sync(&unwinder->kick);
+	irq_work_sync(&unwinder->release);
 	bpf_map_put(unwinder->ring);
 	kfree(unwinder);
 }
 
 static void queue_teardown(struct irq_work *work)
 {
-	queue_work(system_unbound_wq, &container_of(work, struct bpf_unwinder, kick)->teardown);
+	queue_work(system_unbound_wq, &container_of(work, struct bpf_unwinder, release)->teardown);
 }
 
 __bpf_kfunc_start_defs();
 
 /**
  * bpf_unwinder_create - make a tracer for user stacks
- * @ring__map: A ring buffer map, which gets each as a &struct bpf_unwind_record.
- * @depth: The most frames in one, up to kernel.unwind_user_max_depth.  0 means 1024.
- *	It is less if @ring__map could not hold so many.
+ * @ring__map: A ring buffer map, which gets each stack as a &struct bpf_unwind_record.
+ * @depth: The most frames in a stack, up to kernel.unwind_user_max_depth.  0 means 1024.
+ *	The depth is lowered if @ring__map could not hold so many frames.
  *
  * Context: A program of type BPF_PROG_TYPE_SYSCALL.
- * Return: A reference, to keep in a map or to release.  NULL for another kind of map or
- * too great a depth, without CAP_PERFMON, or if there is no memory.
+ * Return: A reference, which the program must store in a map or release.  NULL if the map
+ * is not a ring buffer, @depth is too great, the caller lacks CAP_PERFMON, or there is
+ * no memory.
  */
 __bpf_kfunc struct bpf_unwinder *bpf_unwinder_create(void *ring__map, u32 depth)
 {
@@ -132,9 +136,9 @@ __bpf_kfunc struct bpf_unwinder *bpf_unwinder_create(void *ring__map, u32 depth)
 	unwinder->ring = ring;
 	unwinder->tracer.deliver = deliver;
 	unwinder->tracer.max_depth = min(depth ?: UNWIND_DEFAULT_DEPTH, frames_that_fit(ring));
-	init_irq_work(&unwinder->kick, queue_teardown);
+	init_irq_work(&unwinder->release, queue_teardown);
 	INIT_WORK(&unwinder->teardown, tear_down);
-	/* An inner map may be on its way out. */
+	/* A map that was found in a map of maps may already have lost its last reference. */
 	if (!IS_ERR(bpf_map_inc_not_zero(ring))) {
 		if (!unwind_deferred_register(&unwinder->tracer))
 			return unwinder;
@@ -145,14 +149,14 @@ __bpf_kfunc struct bpf_unwinder *bpf_unwinder_create(void *ring__map, u32 depth)
 }
 
 /**
- * bpf_unwinder_release - give up a tracer
- * @unwinder: Requests that are in flight may go unanswered.
+ * bpf_unwinder_release - release a tracer
+ * @unwinder: The tracer.  Its pending requests may never be answered.
  *
  * Context: Any.
  */
 __bpf_kfunc void bpf_unwinder_release(struct bpf_unwinder *unwinder)
 {
-	irq_work_queue(&unwinder->kick);
+	irq_work_queue(&unwinder->release);
 }
 
 __bpf_kfunc void bpf_unwinder_dtor(void *unwinder)
@@ -164,9 +168,9 @@ CFI_NOSEAL(bpf_unwinder_dtor);
 
 /**
  * bpf_unwind_request - ask for the user stack of the current task
- * @unwinder: Gets one record for the cookie, however often it asks.
+ * @unwinder: The tracer.  It gets one record for each cookie, however often it asks.
  *
- * Context: Any, in a tracing program.  A sleepable one needs bpf_rcu_read_lock().
+ * Context: Any, in a tracing program.  A sleepable program needs bpf_rcu_read_lock().
  * Return: The cookie, which is positive, or an error of unwind_deferred_request().
  */
 __bpf_kfunc s64 bpf_unwind_request(struct bpf_unwinder *unwinder)
@@ -177,12 +181,13 @@ __bpf_kfunc s64 bpf_unwind_request(struct bpf_unwinder *unwinder)
 }
 
 /**
- * bpf_unwind_collect - get the stacks that sleeping tasks still owe
- * @unwinder: A reference that the program owns.
+ * bpf_unwind_collect - answer the pending requests of tasks that are still in the kernel
+ * @unwinder: The tracer that made the requests.  The program must own a reference.
  *
  * Context: A program of type BPF_PROG_TYPE_SYSCALL.
  * Return: 0; -ENOBUFS if the ring buffer must be read before the next call; -EPERM
- * without CAP_PERFMON; or an error of unwind_deferred_collect().
+ * without CAP_PERFMON; -EOPNOTSUPP if the kernel lacks CONFIG_UNWIND_USER_REMOTE; or
+ * another error of unwind_deferred_collect().
  */
 __bpf_kfunc int bpf_unwind_collect(struct bpf_unwinder *unwinder)
 {
@@ -194,14 +199,14 @@ __bpf_kfunc int bpf_unwind_collect(struct bpf_unwinder *unwinder)
 	return perfmon_capable() ? unwind_deferred_collect(&collector, NULL) : -EPERM;
 }
 
-#ifdef CONFIG_UNWIND_USER_NOW
+#ifdef CONFIG_UNWIND_USER_ATOMIC
 /**
- * bpf_unwind_now - get the user stack of the current task at once, and its status
+ * bpf_unwind_now - walk the user stack of the current task immediately
  * @record: Takes a &struct bpf_unwind_record, whose cookie is 0.
- * @record__sz: The room there, which limits the frames.
+ * @record__sz: The size of @record in bytes, which limits the number of frames.
  *
- * Unlike the helpers, this tells a whole stack from one that is cut short or guessed, and
- * adds no frame from a bare chain of frame pointers.
+ * Unlike bpf_get_stack(), this function reports whether the stack is whole, cut short or
+ * guessed.  Where the walk stops, it appends no frames from perf's frame-pointer walker.
  *
  * Context: Any, in a tracing program.
  * Return: The size of the record, or -EINVAL if there is no room for one frame or the task
@@ -218,7 +223,7 @@ __bpf_kfunc int bpf_unwind_now(void *record, u32 record__sz)
 	room = min_t(u32, (record__sz - sizeof(*stack)) / sizeof(u64), unwind_deferred_max_depth());
 
 	scoped_guard(preempt)
-		nr = unwind_user_now((unsigned long *)stack->ips, room, false, &status);
+		nr = unwind_user_immediate((unsigned long *)stack->ips, room, false, &status);
 	*stack = (struct bpf_unwind_record) {
 		.tid = current->pid, .pid = current->tgid, .status = status, .nr = nr,
 	};
@@ -236,7 +241,7 @@ BTF_KFUNCS_END(setup_ids)
 BTF_KFUNCS_START(common_ids)
 BTF_ID_FLAGS(func, bpf_unwinder_release, KF_RELEASE)
 BTF_ID_FLAGS(func, bpf_unwind_request, KF_RCU)
-#ifdef CONFIG_UNWIND_USER_NOW
+#ifdef CONFIG_UNWIND_USER_ATOMIC
 BTF_ID_FLAGS(func, bpf_unwind_now)
 #endif
 BTF_KFUNCS_END(common_ids)
@@ -247,8 +252,11 @@ BTF_ID_LIST(dtor_ids)
 BTF_ID(struct, bpf_unwinder)
 BTF_ID(func, bpf_unwinder_dtor)
 
-/* These take CAP_PERFMON to load.  In others, current may be anyone. */
-static int only_tracers_request(const struct bpf_prog *prog, u32 kfunc_id)
+/*
+ * Only tracing programs may get the stack of current, because loading one takes CAP_PERFMON.
+ * In other types of program, current can be a task that has nothing to do with the event.
+ */
+static int filter_kfuncs(const struct bpf_prog *prog, u32 kfunc_id)
 {
 	if (kfunc_id == release_id[0] || !btf_id_set8_contains(&common_ids, kfunc_id))
 		return 0;
@@ -269,7 +277,7 @@ static int only_tracers_request(const struct bpf_prog *prog, u32 kfunc_id)
 static const struct btf_kfunc_id_set setup_set = { .set = &setup_ids };
 static const struct btf_kfunc_id_set common_set = {
 	.set = &common_ids,
-	.filter = only_tracers_request,
+	.filter = filter_kfuncs,
 };
 
 static int __init bpf_unwind_init(void)

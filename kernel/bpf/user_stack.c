@@ -1,29 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The walk behind BPF_F_USER_STACK.  With NULL from here, the caller asks perf instead. */
+/*
+ * The immediate walk for BPF's stack helpers, when they are given BPF_F_USER_STACK.
+ * If a function here returns NULL, the helper falls back on perf's frame-pointer walker.
+ */
 #include <linux/bpf.h>
 #include <linux/perf_regs.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 #include <linux/sysctl.h>
-#include <linux/unwind_now.h>
+#include <linux/unwind_immediate.h>
 
 #include "user_stack.h"
 
 static bool enabled __read_mostly = true;
 
-/* SFrame has no 32-bit ABI, and a guest's stack is not current's. */
-static bool is_wanted(u64 flags)
+/* 32-bit tasks have no SFrame ABI, and a sample in a guest is not about current's stack. */
+static bool can_walk(u64 flags)
 {
 	return flags & BPF_F_USER_STACK && READ_ONCE(enabled) && is_user_task(current) &&
 	       perf_reg_abi(current) == PERF_SAMPLE_REGS_ABI_64 && !perf_guest_state();
 }
 
-/* Returns how many frames it has put in @ips.  Sets *@stopped if perf's walk may get further. */
-static u32 walk(u64 *ips, u32 room, bool may_sleep, bool *stopped)
+/*
+ * Returns the number of frames stored in @ips.  Sets *@cut_short if the walk ended before
+ * the outermost frame with room to spare, so that perf's walker may find more frames.
+ */
+static u32 walk(u64 *ips, u32 room, bool may_sleep, bool *cut_short)
 {
-	unsigned int status, nr = unwind_user_now((unsigned long *)ips, room, may_sleep, &status);
+	unsigned int status, nr;
 
-	*stopped = nr && nr < room &&
+	nr = unwind_user_immediate((unsigned long *)ips, room, may_sleep, &status);
+	*cut_short = nr && nr < room &&
 		   (status & UNWIND_USER_STATUS_END) != UNWIND_USER_END_OUTERMOST;
 	return nr;
 }
@@ -34,7 +41,7 @@ static u32 extend(u64 *ips, u32 nr, u32 room, const u64 *chain, u32 nr_chain)
 				  nr_chain);
 }
 
-/* Needs preemption off, and RCU. */
+/* Appends the further frames that perf's walker finds.  Needs RCU, and preemption off. */
 static void extend_by_perf(struct perf_callchain_entry *entry, u32 room)
 {
 	const struct perf_callchain_entry *chain =
@@ -45,35 +52,36 @@ static void extend_by_perf(struct perf_callchain_entry *entry, u32 room)
 }
 
 /**
- * bpf_user_stack - walk with what is cached or resident
- * @flags: The helper's.
- * @max_depth: At most sysctl_perf_event_max_stack.
+ * bpf_user_stack - walk the user stack of current, using only resident pages
+ * @flags: The flags that the program passed to the helper.
+ * @max_depth: The most frames to return, at most sysctl_perf_event_max_stack.
  *
  * Context: Any, with preemption off and under RCU.
- * Return: NULL, or a per-CPU entry that lasts as one from get_perf_callchain() does.
+ * Return: NULL, or a per-CPU entry that stays valid as long as an entry from
+ * get_perf_callchain() would.
  */
 struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth)
 {
 	struct perf_callchain_entry *entry;
-	bool stopped;
+	bool cut_short;
 	int rctx;
 
-	entry = max_depth && is_wanted(flags) ? get_callchain_entry(&rctx) : NULL;
+	entry = max_depth && can_walk(flags) ? get_callchain_entry(&rctx) : NULL;
 	if (!entry)
 		return NULL;
 	entry = perf_callchain_spare(entry);
-	entry->nr = walk(entry->ip, max_depth, false, &stopped);
+	entry->nr = walk(entry->ip, max_depth, false, &cut_short);
 	put_callchain_entry(rctx);
 
-	if (stopped)
+	if (cut_short)
 		extend_by_perf(entry, max_depth);
 	return entry->nr ? entry : NULL;
 }
 
 /**
- * bpf_user_stack_sleepable - walk, and wait for pages
- * @flags: The helper's.
- * @max_depth: At most sysctl_perf_event_max_stack.
+ * bpf_user_stack_sleepable - walk the user stack of current, waiting for pages
+ * @flags: The flags that the program passed to the helper.
+ * @max_depth: The most frames to return, at most sysctl_perf_event_max_stack.
  *
  * Context: Task context, with no lock that a page fault or a read from a file takes.
  * Return: NULL, or an entry for the caller to kfree().
@@ -81,17 +89,17 @@ struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth)
 struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth)
 {
 	struct perf_callchain_entry *entry;
-	bool stopped;
+	bool cut_short;
 
-	if (!max_depth || !is_wanted(flags))
+	if (!max_depth || !can_walk(flags))
 		return NULL;
 	entry = kmalloc(struct_size(entry, ip, max_depth),
 			GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 	if (!entry)
 		return NULL;
 
-	entry->nr = walk(entry->ip, max_depth, true, &stopped);
-	if (stopped) {
+	entry->nr = walk(entry->ip, max_depth, true, &cut_short);
+	if (cut_short) {
 		guard(preempt)();
 		guard(rcu)();
 		extend_by_perf(entry, max_depth);
@@ -103,12 +111,12 @@ struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth)
 }
 
 /**
- * bpf_user_stack_beside_sample - walk, and leave the sample's own callchain alone
- * @event: It has PERF_SAMPLE_CALLCHAIN, so perf's entry for this context is in use.
- * @sample: That callchain, or NULL.
- * @flags: The helper's.
+ * bpf_user_stack_beside_sample - walk the user stack without overwriting a sample's callchain
+ * @event: An event with PERF_SAMPLE_CALLCHAIN, whose sample occupies perf's per-CPU entry.
+ * @sample: The callchain of the sample, or NULL.
+ * @flags: The flags that the program passed to the helper.
  *
- * Context: A perf event's program.
+ * Context: The BPF program that is attached to @event.
  * Return: NULL, or a per-CPU entry that starts with PERF_CONTEXT_USER, as the sample's
  * user part does.
  */
@@ -118,20 +126,20 @@ bpf_user_stack_beside_sample(struct perf_event *event, const struct perf_callcha
 {
 	u32 nr, room = min_t(u32, event->attr.sample_max_stack, sysctl_perf_event_max_stack), i = 0;
 	struct perf_callchain_entry *entry;
-	bool stopped;
+	bool cut_short;
 	int rctx;
 
-	/* The mark takes the place of a frame if there is no room for contexts. */
+	/* If entries have no room for contexts, PERF_CONTEXT_USER takes the place of a frame. */
 	room -= room && !sysctl_perf_event_max_contexts_per_stack;
-	entry = room && sample && is_wanted(flags) ? get_callchain_entry(&rctx) : NULL;
+	entry = room && sample && can_walk(flags) ? get_callchain_entry(&rctx) : NULL;
 	if (!entry)
 		return NULL;
 	entry = perf_callchain_spare(entry);
 	entry->ip[0] = PERF_CONTEXT_USER;
-	nr = walk(entry->ip + 1, room, false, &stopped);
+	nr = walk(entry->ip + 1, room, false, &cut_short);
 	put_callchain_entry(rctx);
 
-	while (stopped && i < sample->nr) {
+	while (cut_short && i < sample->nr) {
 		if (sample->ip[i++] == PERF_CONTEXT_USER) {
 			nr = extend(entry->ip + 1, nr, room, sample->ip + i, sample->nr - i);
 			break;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For stackmap.c: the stack of current by SFrame tables, in place of frame pointers. */
+/* Lets the helpers in stackmap.c walk the user stack of current with SFrame tables. */
 #ifndef _KERNEL_BPF_USER_STACK_H
 #define _KERNEL_BPF_USER_STACK_H
 
 #include <linux/perf_event.h>
 
-#ifdef CONFIG_UNWIND_USER_NOW
+#ifdef CONFIG_UNWIND_USER_ATOMIC
 
 struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth);
 struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth);
@@ -32,6 +32,6 @@ bpf_user_stack_beside_sample(struct perf_event *event, const struct perf_callcha
 	return NULL;
 }
 
-#endif /* CONFIG_UNWIND_USER_NOW */
+#endif /* CONFIG_UNWIND_USER_ATOMIC */
 
 #endif /* _KERNEL_BPF_USER_STACK_H */

@@ -2,9 +2,10 @@
 /*
  * Keeps the deferred walks of samples within kernel.perf_cpu_time_max_percent.
  *
- * A slow interrupt handler lowers perf_event_max_sample_rate, for everyone and for good.
- * But the cost of a walk is that of one program's stack, so this throttles only the
- * deferring events of one CPU, and only while their walks are dear.
+ * When its interrupt handler is slow, perf lowers perf_event_max_sample_rate for all users
+ * and never raises it again.  But the cost of a walk depends on one program's stack.  So
+ * this file throttles only the events with attr.defer_callchain, only on one CPU, and only
+ * while their walks are expensive.
  */
 #include <linux/percpu.h>
 #include <linux/sched/clock.h>
@@ -12,43 +13,45 @@
 
 #include "deferred.h"
 
-/* Walks may use their share of this much time ahead, as the first in a process need to. */
+/* Walks may use their share of this much time in advance, as a process's first are slow. */
 #define BURST_NS	(20 * NSEC_PER_MSEC)
-/* A walk counts for an eighth more, to make up for that and for the return to user space. */
+/* A walk is charged an eighth extra, to pay for bursts and the untimed return to user space. */
 #define CHARGE_PERCENT	112
 
 /**
- * struct walk_budget - the walks of one CPU
- * @counted: How much of unwind_deferred_walk_time() is in @even_at.
+ * struct walk_budget - the time that deferred walks have taken on one CPU
+ * @counted: The value of unwind_deferred_walk_time() when @repaid_at was last updated.
  * @last_sample: When the last sample was taken, by local_clock().
- * @even_at: When so much time will have passed that the walks had no more than their share.
+ * @repaid_at: The time, by local_clock(), at which the walks so far will be back within
+ *	their share of the CPU.
  *
  * If an NMI interrupts an update, one walk may count twice or not at all.
  */
 struct walk_budget {
 	u64	counted;
 	u64	last_sample;
-	u64	even_at;
+	u64	repaid_at;
 };
 
 static DEFINE_PER_CPU(struct walk_budget, budgets);
 
+/* The slow path of perf_deferred_must_throttle().  Also arranges to time the sample's walk. */
 bool __perf_deferred_must_throttle(struct pt_regs *regs)
 {
 	unsigned int percent = READ_ONCE(sysctl_perf_cpu_time_max_percent);
 	struct walk_budget *budget = this_cpu_ptr(&budgets);
 	u64 now, total;
 
-	/* As for interrupts, either turns the limit off. */
+	/* Both 0 and 100 turn the limit off, as they do for perf's interrupt handlers. */
 	if (!percent || percent == 100)
 		return false;
 
 	now = local_clock();
 	total = unwind_deferred_walk_time();
-	budget->even_at = max(budget->even_at, budget->last_sample) +
+	budget->repaid_at = max(budget->repaid_at, budget->last_sample) +
 			  (total - budget->counted) * CHARGE_PERCENT / percent;
 	budget->counted = total;
-	if (budget->even_at > now + BURST_NS)
+	if (budget->repaid_at > now + BURST_NS)
 		return true;
 
 	budget->last_sample = now;

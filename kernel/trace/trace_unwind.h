@@ -179,13 +179,15 @@ struct trace_unwind_overflow {
 };
 
 typedef bool (*trace_unwind_keep_t)(const struct user_unwind_stack_entry *entry, void *data);
+typedef bool (*trace_unwind_write_t)(struct trace_array *tr, struct trace_buffer *buffer,
+				     const struct trace_unwind_overflow *item);
 
 struct trace_unwind_overflow *trace_unwind_overflow_alloc(size_t entry_size);
 void trace_unwind_overflow_add(struct trace_unwind *unwind, struct trace_unwind_overflow *item);
 void trace_unwind_overflow_filter(struct trace_unwind *unwind, unsigned long generation,
 				  trace_unwind_keep_t keep, void *data);
 void trace_unwind_overflow_free(struct trace_unwind *unwind);
-void trace_unwind_refill(struct trace_iterator *iter);
+void trace_unwind_refill(struct trace_iterator *iter, trace_unwind_write_t write);
 void trace_unwind_tail_open(struct trace_unwind *unwind, struct trace_iterator *iter, long missing);
 bool trace_unwind_tail_next(struct trace_iterator *iter);
 void trace_unwind_tail_rewind(struct trace_iterator *iter);

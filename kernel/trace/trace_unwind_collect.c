@@ -11,7 +11,7 @@
 #include <linux/hash.h>
 #include <linux/log2.h>
 #include <linux/slab.h>
-#include <linux/unwind_deferred.h>
+#include <linux/unwind_remote.h>
 #include <linux/wait_bit.h>
 
 #include "trace_unwind.h"
@@ -192,7 +192,7 @@ static void collect(struct trace_unwind *unwind, bool snapshot)
 			.tracer = &trace_unwind_tracer,
 			.wants = wants,
 			.deliver = deliver,
-			.settle = clear_pending,
+			.delivered = clear_pending,
 		},
 		.unwind = unwind,
 		.snapshot = snapshot,
@@ -290,7 +290,7 @@ void trace_unwind_catch_up(struct trace_iterator *iter)
 		complete_trace(unwind, snapshot);
 		mutex_unlock(&unwind->collect_lock);
 	}
-	trace_unwind_refill(iter);
+	trace_unwind_refill(iter, trace_unwind_write_overflow);
 }
 
 /**

@@ -5,7 +5,7 @@
  */
 #include <linux/init.h>
 #include <linux/stringify.h>
-#include <linux/unwind_user.h>
+#include <linux/unwind_walk.h>
 
 #include "trace_output.h"
 #include "trace_unwind.h"

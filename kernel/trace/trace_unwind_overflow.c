@@ -134,10 +134,11 @@ static bool is_for(const struct trace_unwind_overflow *item, const struct trace_
 /**
  * trace_unwind_refill - move stacks from the overflow list to an emptied ring buffer
  * @iter: The iterator of a consuming reader that is about to look for more events.
+ * @write: Copies one stack to a ring buffer, and tells whether that had room.
  *
  * Context: Task context, with interrupts on.
  */
-void trace_unwind_refill(struct trace_iterator *iter)
+void trace_unwind_refill(struct trace_iterator *iter, trace_unwind_write_t write)
 {
 	struct trace_unwind *unwind = trace_unwind_of(iter->tr);
 	struct trace_unwind_overflow *item, *next;
@@ -152,8 +153,7 @@ void trace_unwind_refill(struct trace_iterator *iter)
 	list_for_each_entry_safe(item, next, &unwind->overflow, node) {
 		if (!is_for(item, iter, generation))
 			continue;
-		if (!left-- ||
-		    !trace_unwind_write_overflow(iter->tr, iter->array_buffer->buffer, item))
+		if (!left-- || !write(iter->tr, iter->array_buffer->buffer, item))
 			break;
 		drop(unwind, item);
 	}

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the walk of a user stack must know of arm64.  See <linux/unwind_user.h>. */
+/* What the walk of a user stack must know of arm64.  See <linux/unwind_arch.h>. */
 #include <linux/bitops.h>
 #include <linux/minmax.h>
 #include <linux/signal.h>
 #include <linux/sizes.h>
 #include <linux/string.h>
 #include <linux/unaligned.h>
-#include <linux/unwind_user.h>
+#include <linux/unwind_arch.h>
 
 #include <asm/insn.h>
 #include <asm/ptrace.h>
 #include <asm/ucontext.h>
 #include <asm/unistd.h>
-#include <asm/unwind_user.h>
+#include <asm/unwind_walk.h>
 
 #define DWARF_FP	29
 #define DWARF_LR	30
@@ -31,28 +31,28 @@
 #define INSN_AUTIASP		0xd50323bf
 #define INSN_BTI_C		0xd503245f
 
-/* Fields of those */
+/* Fields within the instructions above */
 #define INSN_RD			GENMASK(4, 0)
 #define INSN_KEY_B		BIT(6)
 #define INSN_IMM12		GENMASK(21, 10)
 #define INSN_PAIR_LOAD		BIT(22)
 #define INSN_PAIR_OFFSET	(GENMASK(24, 23) | GENMASK(21, 15))
 
-/* Where a member of struct sigcontext is in struct rt_sigframe */
+/* The offset in struct rt_sigframe of a member of its struct sigcontext */
 #define SIGFRAME_AT(member)	(sizeof(siginfo_t) + offsetof(struct ucontext, uc_mcontext.member))
-/* The size of that with no extra context, and the most that signal.c allows with one */
+/* The size of a signal frame with no extra context, and the most that signal.c allows */
 #define SIGFRAME_SIZE		(sizeof(siginfo_t) + sizeof(struct ucontext))
 #define SIGFRAME_MAX		(256UL * SZ_1K)
-/* What each look for it costs of the walk's budget, as if it were a read from a table */
+/* Each place at which find_sigframe() looks counts as reading this many bytes of a table. */
 #define PROBE_WORK		32
 
-/* The instruction that is @index after the frame's. */
+/* Returns the instruction that is @index instructions after the pc.  @index may be negative. */
 static u32 insn_at(const struct unwind_code *code, int index)
 {
 	return get_unaligned_le32(unwind_code_at(code, index * AARCH64_INSN_SIZE));
 }
 
-/* @frame has all of its registers. */
+/* Completes @frame, once the caller has stored all the registers in it. */
 static void set_frame(struct unwind_frame *frame, unsigned long pc)
 {
 	frame->exact = true;
@@ -70,7 +70,7 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_read
 	frame->regs[DWARF_SP] = regs->sp;
 	set_frame(frame, regs->pc);
 
-	/* 32-bit code has neither tables nor one layout of frames. */
+	/* 32-bit code has neither SFrame tables nor a standard layout of frame records. */
 	if (compat_user_mode(regs)) {
 		frame->word_size = 4;
 		frame->known = 0;
@@ -78,8 +78,9 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_read
 }
 
 /*
- * The pc after an svc can also start the next function.  But the vDSO has zeros
- * there, and any other restorer was entered through the link register.
+ * Whether the pc can be just after the svc of a signal trampoline.  The same address can be
+ * the start of the next function.  So accept the pc only if zeros follow, as in the vDSO, or
+ * if the link register can point at the trampoline, as it does after a handler has returned.
  */
 static bool may_end_restorer(const struct unwind_frame *frame, const struct unwind_code *code)
 {
@@ -107,9 +108,10 @@ bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
 }
 
 /*
- * Finds the signal's frame from the frame record that the kernel has put just above it,
- * which repeats the saved x29 and x30.  An extra context, as for long SVE vectors or for
- * SME, comes between the two, and nothing at a known place tells its size.
+ * Finds a signal frame when only the frame pointer is known.  That points to a frame record
+ * which the kernel has put above the signal frame, and which repeats the saved x29 and x30.
+ * An extra context of unknown size, as for long SVE vectors or for SME, can lie between the
+ * two.  So try each size, until the registers saved at that distance match the record.
  */
 static int find_sigframe(struct unwind_reader *reader, const struct unwind_frame *frame,
 			 unsigned long *sp)
@@ -118,8 +120,8 @@ static int find_sigframe(struct unwind_reader *reader, const struct unwind_frame
 	u32 magic;
 	int err;
 
-	err = reader->read(reader, record, fp, sizeof(record), UNWIND_MEMORY_STACK);
-	/* The stack pointer is at or below the real one. */
+	err = unwind_read_stack(reader, record, fp, sizeof(record));
+	/* The frame's stack pointer is a lower bound for the real one, and limits the search. */
 	for (size = SIGFRAME_SIZE; !err && size <= min(fp - frame->regs[DWARF_SP], SIGFRAME_MAX);
 	     size += 16) {
 		*sp = fp - size;
@@ -127,13 +129,13 @@ static int find_sigframe(struct unwind_reader *reader, const struct unwind_frame
 			return -E2BIG;
 		reader->work_left -= PROBE_WORK;
 
-		/* Its first record, which is always there */
-		err = reader->read(reader, &magic, *sp + SIGFRAME_AT(__reserved), sizeof(magic),
-				   UNWIND_MEMORY_STACK);
+		/* The reserved area of every signal frame begins with the FPSIMD context. */
+		err = unwind_read_stack(reader, &magic, *sp + SIGFRAME_AT(__reserved),
+					sizeof(magic));
 		if (err || magic != FPSIMD_MAGIC)
 			continue;
-		err = reader->read(reader, saved, *sp + SIGFRAME_AT(regs[DWARF_FP]), sizeof(saved),
-				   UNWIND_MEMORY_STACK);
+		err = unwind_read_stack(reader, saved, *sp + SIGFRAME_AT(regs[DWARF_FP]),
+					sizeof(saved));
 		if (!err && !memcmp(record, saved, sizeof(record)))
 			return 0;
 	}
@@ -149,8 +151,7 @@ int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame
 
 	if (!(frame->known & BIT(DWARF_SP)))
 		err = find_sigframe(reader, frame, &sp);
-	err = err ?: reader->read(reader, &saved, sp + SIGFRAME_AT(regs), sizeof(saved),
-				  UNWIND_MEMORY_STACK);
+	err = err ?: unwind_read_stack(reader, &saved, sp + SIGFRAME_AT(regs), sizeof(saved));
 	if (err)
 		return err;
 
@@ -173,7 +174,7 @@ static bool is_adrp_x16(u32 insn)
 	return aarch64_insn_is_adrp(insn) && (insn & INSN_RD) == 16;
 }
 
-/* adrp x16; ldr x17, [x16]; add x16, x16; perhaps autia1716; br x17 */
+/* A PLT entry is: adrp x16; ldr x17, [x16]; add x16, x16; perhaps autia1716; br x17. */
 static bool is_in_plt(const struct unwind_code *code)
 {
 	int i = 0;
@@ -190,7 +191,7 @@ static bool is_in_plt(const struct unwind_code *code)
 	       (i < 0 || is_adrp_x16(insn_at(code, -1)));
 }
 
-/* The first entry of a PLT pushes two words, and has padding after it. */
+/* Unlike the other entries, the first entry of a PLT pushes two words and ends in nops. */
 static bool may_be_plt_header(const struct unwind_code *code)
 {
 	int i;
@@ -202,14 +203,14 @@ static bool may_be_plt_header(const struct unwind_code *code)
 	return insn_at(code, 1) == aarch64_insn_gen_nop();
 }
 
-/* stp or ldp x29, x30, with any offset from the stack pointer */
-static bool moves_record(u32 insn, bool load)
+/* Whether @insn is "stp x29, x30", or with @load "ldp x29, x30", at any offset from sp */
+static bool is_record_access(u32 insn, bool load)
 {
 	return (insn & ~INSN_PAIR_OFFSET) == (INSN_STP_FP_LR | (load ? INSN_PAIR_LOAD : 0));
 }
 
-/* Whether the stack and the link register are as the call left them. */
-static bool is_at_edge(const struct unwind_code *code)
+/* Whether the stack pointer and the link register have the values that the call gave them */
+static bool is_at_entry_or_exit(const struct unwind_code *code)
 {
 	u32 insn = insn_at(code, 0);
 
@@ -219,35 +220,39 @@ static bool is_at_edge(const struct unwind_code *code)
 	       (is_in_plt(code) && !may_be_plt_header(code));
 }
 
-/* Whether the function has yet to point x29 at its frame record, or is done with that. */
+/* Whether x29 points to the caller's frame record, as it does in a prologue or an epilogue */
 static bool lacks_record(const struct unwind_code *code)
 {
-	return is_at_edge(code) || is_in_plt(code) || insn_at(code, 0) == INSN_MOV_FP_SP ||
-	       moves_record(insn_at(code, 0), false) || moves_record(insn_at(code, -1), true);
+	return is_at_entry_or_exit(code) || is_in_plt(code) ||
+	       insn_at(code, 0) == INSN_MOV_FP_SP || is_record_access(insn_at(code, 0), false) ||
+	       is_record_access(insn_at(code, -1), true);
 }
 
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
 			    struct unwind_rule *rule)
 {
-	/* The record can be anywhere in the frame, and gcc puts it at the bottom. */
+	/*
+	 * The frame record can be anywhere in the frame, and gcc puts it at the bottom.  So
+	 * the end of the record is only a lower bound for the caller's stack pointer.
+	 */
 	*rule = (struct unwind_rule) {
 		.cfa = { .base = DWARF_FP, .offset = 16 },
 		.ra = { .base = UNWIND_BASE_CFA, .offset = -8, .deref = true },
 		.saved = { { .base = UNWIND_BASE_CFA, .offset = -16, .deref = true } },
 		.saved_reg = { DWARF_FP },
 		.nr_saved = 1,
-		.flags = UNWIND_RULE_FLOOR,
+		.flags = UNWIND_RULE_SP_LOWER_BOUND,
 	};
 	if (frame->exact && lacks_record(code)) {
 		rule->cfa = (struct unwind_expr) { .base = DWARF_SP };
 		rule->ra = (struct unwind_expr) { .base = DWARF_LR };
 		rule->nr_saved = 0;
-		rule->flags = is_at_edge(code) ? 0 : UNWIND_RULE_FLOOR;
+		rule->flags = is_at_entry_or_exit(code) ? 0 : UNWIND_RULE_SP_LOWER_BOUND;
 	}
 	return frame->word_size == 8;
 }
 
-/* It is one breakpoint. */
+/* The trampoline is a single breakpoint instruction, and the trap leaves the pc on it. */
 bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
 				struct unwind_uretprobe *state)
 {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the walk of a user stack must know of s390.  See <linux/unwind_user.h>. */
+/* What the walk of a user stack must know of s390.  See <linux/unwind_arch.h>. */
 #include <linux/mm_types.h>
 #include <linux/sched.h>
 #include <linux/signal.h>
 #include <linux/string.h>
 #include <linux/unaligned.h>
-#include <linux/unwind_user.h>
+#include <linux/unwind_arch.h>
 
 #include <asm/fpu.h>
 #include <asm/ptrace.h>
@@ -16,12 +16,16 @@
 #define DWARF_RA	14
 #define DWARF_SP	15
 #define DWARF_F0	16
-/* A leaf parks general registers in f0 to f7, which it need not preserve. */
+/* A leaf function may save general registers in f0 to f7, which it need not preserve. */
 #define NR_FPRS		8
 
+#define SVC_SIZE	2
 #define INSN_SVC(nr)	(0x0a00 | (nr))
 
-/* In struct sigframe and struct rt_sigframe, which has a u16 first */
+/*
+ * The offsets of the saved registers in struct sigframe and in struct rt_sigframe.  The
+ * latter has a u16 before its siginfo, which padding makes as large as a long.
+ */
 #define CONTEXT		(__SIGNAL_FRAMESIZE + sizeof(struct sigcontext))
 #define RT_CONTEXT	(__SIGNAL_FRAMESIZE + sizeof(long) + sizeof(siginfo_t) + \
 			 offsetof(struct ucontext_extended, uc_mcontext))
@@ -29,20 +33,20 @@
 static void set_frame(struct unwind_frame *frame, unsigned long psw_mask, unsigned long pc,
 		      const unsigned long *gprs, const freg_t *fprs)
 {
-	bool wide = psw_mask & PSW_MASK_EA;
+	bool is_64bit = psw_mask & PSW_MASK_EA;
 	int i;
 
 	frame->exact = true;
-	frame->word_size = wide ? 8 : 4;
+	frame->word_size = is_64bit ? 8 : 4;
 	frame->pc = pc;
-	frame->known = wide ? GENMASK(DWARF_F0 + NR_FPRS - 1, 0) : 0;
+	frame->known = is_64bit ? GENMASK(DWARF_F0 + NR_FPRS - 1, 0) : 0;
 	memcpy(frame->regs, gprs, NUM_GPRS * sizeof(*gprs));
-	/* DWARF has the even ones first. */
+	/* DWARF numbers these registers in the order f0, f2, f4, f6, f1, f3, f5, f7. */
 	for (i = 0; i < NR_FPRS; i++)
 		frame->regs[DWARF_F0 + i / 2 + (i % 2) * (NR_FPRS / 2)] = fprs[i].ui;
 }
 
-/* False if they are in the registers of another CPU. */
+/* Reads the user's f0 to f7.  Returns false if their values are live on another CPU. */
 static bool read_fprs(const struct task_struct *task, freg_t *fprs)
 {
 	int i;
@@ -57,7 +61,10 @@ static bool read_fprs(const struct task_struct *task, freg_t *fprs)
 		fpu_std(6, &fprs[6]);
 		fpu_std(7, &fprs[7]);
 	}
-	/* Whatever takes them over saves them, and then sets this until the task returns. */
+	/*
+	 * Before the kernel or another task uses the registers, the user's values are saved
+	 * in the thread, and this flag is then set until the task returns to user space.
+	 */
 	if (!(smp_load_acquire(&task->thread.ufpu_flags) & KERNEL_VXR_V0V7))
 		return task == current;
 	for (i = 0; i < NR_FPRS; i++)
@@ -68,21 +75,24 @@ static bool read_fprs(const struct task_struct *task, freg_t *fprs)
 void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs)
 {
-	unsigned long detour = reader->mm->context.vdso_base + vdso64_offset_restart_syscall;
+	unsigned long restart = reader->mm->context.vdso_base + vdso64_offset_restart_syscall;
 	unsigned long resume = READ_ONCE(reader->task->restart_block.arch_data);
 	unsigned long pc = regs->psw.addr;
 	freg_t fprs[NR_FPRS] = {};
 	bool has_fprs = read_fprs(reader->task, fprs);
 
-	/* To restart a system call, the task goes by way of an svc in the vDSO. */
-	if (pc - detour <= 2 && !(resume & 1))
+	/*
+	 * To restart a system call, the kernel sends the task to an svc in the vDSO.  The
+	 * frame's real pc is then the address at which the task will resume afterwards.
+	 */
+	if (pc - restart <= SVC_SIZE && !(resume & 1))
 		pc = resume;
 	set_frame(frame, regs->psw.mask, pc, regs->gprs, fprs);
 	if (!has_fprs)
 		frame->known &= GENMASK(DWARF_SP, 0);
 }
 
-/* From the stack pointer to the saved registers, or 0 if the frame is no trampoline. */
+/* Returns the offset of the saved registers from the sp, or 0 if this is no signal trampoline. */
 static unsigned long find_context(const struct unwind_frame *frame, const struct unwind_code *code)
 {
 	int offset;
@@ -91,8 +101,9 @@ static unsigned long find_context(const struct unwind_frame *frame, const struct
 		u16 insn = get_unaligned_be16(unwind_code_at(code, offset));
 
 		/*
-		 * The bytes before a pc can also end a longer instruction.  But the vDSO has
-		 * zeros after its svc, and any other restorer was entered through r14.
+		 * Two bytes before the pc that look like an svc can also be the end of a longer
+		 * instruction.  Accept them only if zeros follow, as in the vDSO, or if r14 can
+		 * point at them, as it does when a handler has returned to its sa_restorer.
 		 */
 		if (offset && get_unaligned_be16(unwind_code_at(code, 0)) &&
 		    frame->known & BIT(DWARF_RA) && frame->regs[DWARF_RA] != frame->pc + offset)
@@ -117,8 +128,8 @@ int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame
 	_sigregs saved;
 	int err;
 
-	err = reader->read(reader, &saved, frame->regs[DWARF_SP] + find_context(frame, code),
-			   sizeof(saved), UNWIND_MEMORY_STACK);
+	err = unwind_read_stack(reader, &saved, frame->regs[DWARF_SP] + find_context(frame, code),
+				sizeof(saved));
 	if (!err)
 		set_frame(frame, saved.regs.psw.mask, saved.regs.psw.addr, saved.regs.gprs,
 			  (const freg_t *)saved.fpregs.fprs);
@@ -138,14 +149,17 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 	       (get_unaligned_be16(unwind_code_at(code, -4)) & 0xff0f) == 0xa705;
 }
 
-/* A back chain is optional, and a frame that has none looks no different. */
+/* s390 has no guess: the back chain is optional, and nothing shows whether a frame has one. */
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
 			    struct unwind_rule *rule)
 {
 	return false;
 }
 
-/* It is one breakpoint, whose trap leaves the pc after it. */
+/*
+ * The trampoline is a single breakpoint instruction, a uprobe_opcode_t, which is a u16.  The
+ * trap leaves the pc after the instruction, so an @offset of sizeof(u16) is also within it.
+ */
 bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
 				struct unwind_uretprobe *state)
 {

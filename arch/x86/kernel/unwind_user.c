@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the walk of a user stack must know of x86.  See <linux/unwind_user.h>. */
+/* What the walk of a user stack must know of x86.  See <linux/unwind_arch.h>. */
 #include <linux/array_size.h>
 #include <linux/compat.h>
 #include <linux/nospec.h>
 #include <linux/string.h>
-#include <linux/unwind_user.h>
+#include <linux/unwind_arch.h>
 
 #include <asm/ptrace.h>
 #include <asm/segment.h>
 #include <asm/sigframe.h>
 
-/* 32-bit tasks use these numbers too, which are not their own ABI's. */
+/* These are x86-64's numbers.  The walk uses them for 32-bit tasks too. */
 #define DWARF_BP	6
 #define DWARF_SP	7
 #define NR_REGS		16
 
-/* In DWARF's order.  struct pt_regs and struct sigcontext have the same names. */
+/* Copies a struct pt_regs or a struct sigcontext to an array indexed by DWARF number. */
 #define COPY_REGS(to, from) do {						\
 	typeof(from) f = (from);						\
 	unsigned long *t = (to);						\
@@ -41,7 +41,7 @@ static void set_frame_32(struct unwind_frame *frame, u32 pc, u32 sp, u32 bp, u16
 	frame->pc = pc;
 	frame->regs[DWARF_SP] = sp;
 	frame->regs[DWARF_BP] = bp;
-	/* In any other segments, these are not addresses. */
+	/* Unless the segments are the flat ones, sp and bp are not linear addresses. */
 	frame->known = cs == __USER32_CS && ss == __USER_DS ? BIT(DWARF_SP) | BIT(DWARF_BP) : 0;
 }
 
@@ -57,14 +57,14 @@ void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_read
 }
 
 /*
- * The code through which handlers return.  @starts is where the pc can be in it,
- * and @context is from the stack pointer to the saved registers.
+ * The code through which signal handlers return.  @pc_offsets has a bit for each offset in
+ * @code at which the pc can be.  The saved registers are @context bytes above the stack pointer.
  */
 static const struct trampoline {
 	u8	code[9];
 	u8	size;
 	u8	word_size;
-	u16	starts;
+	u16	pc_offsets;
 	u16	context;
 } trampolines[] = {
 	/* mov $__NR_rt_sigreturn, %rax (or %eax); syscall */
@@ -88,15 +88,15 @@ static const struct trampoline *find_trampoline(const struct unwind_frame *frame
 						const struct unwind_code *code)
 {
 	const struct trampoline *t;
-	unsigned long starts;
-	int start;
+	unsigned long offsets;
+	int offset;
 
 	for (t = trampolines; t < trampolines + ARRAY_SIZE(trampolines); t++) {
 		if (t->word_size != frame->word_size)
 			continue;
-		starts = frame->exact ? t->starts : t->starts & BIT(0);
-		for_each_set_bit(start, &starts, t->size + 1) {
-			if (!memcmp(unwind_code_at(code, -start), t->code, t->size))
+		offsets = frame->exact ? t->pc_offsets : t->pc_offsets & BIT(0);
+		for_each_set_bit(offset, &offsets, t->size + 1) {
+			if (!memcmp(unwind_code_at(code, -offset), t->code, t->size))
 				return t;
 		}
 	}
@@ -114,7 +114,7 @@ static int restore_32(struct unwind_reader *reader, struct unwind_frame *frame, 
 	struct sigcontext_32 sc;
 	int err;
 
-	err = reader->read(reader, &sc, addr, sizeof(sc), UNWIND_MEMORY_STACK);
+	err = unwind_read_stack(reader, &sc, addr, sizeof(sc));
 	if (!err)
 		set_frame_32(frame, sc.ip, sc.sp, sc.bp, sc.cs, sc.ss);
 	return err;
@@ -125,8 +125,7 @@ static int restore_64(struct unwind_reader *reader, struct unwind_frame *frame, 
 	struct sigcontext sc;
 	int err;
 
-	err = reader->read(reader, &sc, addr, offsetof(struct sigcontext, err),
-			   UNWIND_MEMORY_STACK);
+	err = unwind_read_stack(reader, &sc, addr, offsetof(struct sigcontext, err));
 	if (err)
 		return err;
 
@@ -149,7 +148,7 @@ int arch_unwind_user_sigreturn(struct unwind_reader *reader, struct unwind_frame
 	return restore_64(reader, frame, addr);
 }
 
-/* The size of an indirect call, less any prefixes; 0 if @insn is not one. */
+/* Returns the size of the indirect call at @insn, without prefixes, or 0 for other code. */
 static int indirect_call_size(const u8 *insn)
 {
 	u8 mode = insn[1] >> 6, base = insn[1] & 7;
@@ -177,10 +176,10 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 	return *unwind_code_at(code, -5) == 0xe8;
 }
 
-/* A jump through the GOT, as a PLT entry makes.  Only the first entry pushes before it. */
-static bool is_tail_call(const u8 *insn)
+/* Whether @insn jumps through the GOT, as a PLT entry does, with nothing pushed on the stack. */
+static bool is_got_jump(const u8 *insn)
 {
-	/* push x(%rip) */
+	/* The first entry of a PLT has "push x(%rip)" before its jump. */
 	if (!memcmp(insn - 6, "\xff\x35", 2))
 		return false;
 	/* endbr64 */
@@ -190,36 +189,39 @@ static bool is_tail_call(const u8 *insn)
 	return !memcmp(insn + (*insn == 0xf2), "\xff\x25", 2);
 }
 
-/* Linkers have given .plt.got and .plt.sec the rows of the first entry of .plt. */
-void arch_unwind_user_mend_rule(const struct unwind_code *code, struct unwind_rule *rule)
+/* Some linkers give .plt.got and .plt.sec, which push nothing, the rows of .plt's first entry. */
+void arch_unwind_user_fix_plt_rule(const struct unwind_code *code, struct unwind_rule *rule)
 {
 	if (!rule->flags && !rule->nr_saved && rule->cfa.base == DWARF_SP &&
 	    (rule->cfa.offset == 16 || rule->cfa.offset == 24) &&
-	    is_tail_call(unwind_code_at(code, 0)))
+	    is_got_jump(unwind_code_at(code, 0)))
 		rule->cfa.offset = 8;
 }
 
-/* mov %rsp, %rbp, in either of its encodings */
-static bool sets_frame(const struct unwind_frame *frame, const u8 *insn)
+/* Whether @insn is "mov %rsp, %rbp", in either of its encodings, or the 32-bit form */
+static bool sets_frame_pointer(const struct unwind_frame *frame, const u8 *insn)
 {
 	if (frame->word_size == 8 && *insn++ != 0x48)
 		return false;
 	return !memcmp(insn, "\x89\xe5", 2) || !memcmp(insn, "\x8b\xec", 2);
 }
 
-/* The words that a function has pushed while it has no frame of its own, or -1. */
+/*
+ * In a prologue or an epilogue, %rbp still or again belongs to the caller.  If @insn is at such
+ * a place, returns the number of words below the return address.  Otherwise returns -1.
+ */
 static int pushed_without_frame(const struct unwind_frame *frame, const u8 *insn)
 {
-	/* ret, or a jump in place of it */
-	if (*insn == 0xc3 || *insn == 0xc2 || (frame->word_size == 8 && is_tail_call(insn)))
+	/* ret, or a tail call */
+	if (*insn == 0xc3 || *insn == 0xc2 || (frame->word_size == 8 && is_got_jump(insn)))
 		return 0;
 	/* endbr64 or endbr32 */
 	if (!memcmp(insn, "\xf3\x0f\x1e", 3))
 		insn += 4;
 	/* push %rbp */
-	if (*insn == 0x55 && sets_frame(frame, insn + 1))
+	if (*insn == 0x55 && sets_frame_pointer(frame, insn + 1))
 		return 0;
-	return insn[-1] == 0x55 && sets_frame(frame, insn) ? 1 : -1;
+	return insn[-1] == 0x55 && sets_frame_pointer(frame, insn) ? 1 : -1;
 }
 
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
@@ -244,7 +246,7 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long offset,
 				struct unwind_uretprobe *state)
 {
-	/* By offset in uretprobe_trampoline_entry */
+	/* The index is the offset of an instruction in uretprobe_trampoline_entry. */
 	static const struct unwind_uretprobe states[] = {
 		[0]  = { .pushed = 0,  .pending = true },
 		[1]  = { .pushed = 8,  .pending = true },
@@ -256,7 +258,7 @@ bool arch_unwind_user_uretprobe(const struct unwind_frame *frame, unsigned long 
 		[16] = { .pushed = 8,  .on_stack = true },
 	};
 
-	/* A 32-bit task's is one breakpoint. */
+	/* The trampoline of a 32-bit task is a single breakpoint instruction. */
 	if (offset >= (frame->word_size == 8 ? ARRAY_SIZE(states) : 1))
 		return false;
 	*state = states[array_index_nospec(offset, ARRAY_SIZE(states))];

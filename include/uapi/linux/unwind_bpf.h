@@ -7,11 +7,11 @@
 
 /**
  * struct bpf_unwind_record - a user stack in a ring buffer map
- * @cookie: What bpf_unwind_request() returned.
- * @tid: The thread, as bpf_get_current_pid_tgid() numbers it.
- * @pid: Its process.
- * @status: UNWIND_USER_STATUS_* of <linux/unwind_user.h>.
- * @nr: How many @ips there are.  May be 0.
+ * @cookie: The value that bpf_unwind_request() returned, or 0 from bpf_unwind_now().
+ * @tid: The id of the thread, as in the low half of bpf_get_current_pid_tgid().
+ * @pid: The id of the thread's process, as in the high half.
+ * @status: Why the walk ended: see UNWIND_USER_STATUS_* in <linux/unwind_user.h>.
+ * @nr: The number of entries in @ips, which may be 0.
  * @ips: The pc, then return addresses, innermost first.
  */
 struct bpf_unwind_record {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What kernel/unwind/deferred_test.c needs of the architecture. */
+/* What kernel/unwind/registry/registry_test.c needs of the architecture. */
 #ifndef _ASM_S390_UNWIND_USER_TEST_H
 #define _ASM_S390_UNWIND_USER_TEST_H
 
@@ -7,7 +7,7 @@
 
 #include <asm-generic/unwind_user_test.h>
 
-/* User code that counts for ever: "1: aghi %r3,1; j 1b" */
+/* User code that increments a register in an endless loop: "1: aghi %r3,1; j 1b" */
 static const u8 arch_test_loop[] = { 0xa7, 0x3b, 0x00, 0x01, 0xa7, 0xf4, 0xff, 0xfe };
 
 static inline unsigned long arch_test_loop_count(const struct pt_regs *regs)

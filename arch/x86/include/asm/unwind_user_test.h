@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What kernel/unwind/deferred_test.c needs of the architecture. */
+/* What kernel/unwind/registry/registry_test.c needs of the architecture. */
 #ifndef _ASM_X86_UNWIND_USER_TEST_H
 #define _ASM_X86_UNWIND_USER_TEST_H
 
@@ -8,7 +8,7 @@
 #include <asm/apic.h>
 #include <asm/nmi.h>
 
-/* User code that counts for ever: "1: inc %rax; jmp 1b" */
+/* User code that increments a register in an endless loop: "1: inc %rax; jmp 1b" */
 static const u8 arch_test_loop[] = { 0x48, 0xff, 0xc0, 0xeb, 0xfb };
 
 static inline unsigned long arch_test_loop_count(const struct pt_regs *regs)
@@ -22,7 +22,7 @@ static inline void arch_test_set_regs(struct pt_regs *regs, unsigned long pc, un
 	regs->bp = fp;
 }
 
-/* Returns whether the NMI was the test's. */
+/* The test defines this handler, which returns whether the test had sent the NMI. */
 static bool test_nmi(struct pt_regs *regs);
 
 static int arch_test_nmi_handler(unsigned int type, struct pt_regs *regs)

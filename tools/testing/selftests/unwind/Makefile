@@ -62,8 +62,8 @@ $(OUTPUT)/code.o: code.S $(LOCAL_HDRS)
 # The kernel's own decoder, for a program that lists "sframe" as a helper.
 SFRAME_INCLUDES = -I$(top_srcdir)/tools/include -idirafter $(top_srcdir)/include
 
-$(OUTPUT)/sframe.o: $(addprefix $(top_srcdir)/,kernel/unwind/sframe.c \
-			kernel/unwind/sframe_format.h \
+$(OUTPUT)/sframe.o: $(addprefix $(top_srcdir)/,kernel/unwind/tables/sframe.c \
+			kernel/unwind/tables/sframe_format.h \
 			include/linux/sframe.h include/linux/unwind_rule.h)
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(SFRAME_INCLUDES) $(CFLAGS) -c $< -o $@

@@ -12,7 +12,7 @@
 
 #include <linux/kernel.h>
 
-#include "../../../../../kernel/unwind/sframe_format.h"
+#include "../../../../../kernel/unwind/tables/sframe_format.h"
 #include "encode.h"
 
 static bool same_expr(const struct unwind_expr *a, const struct unwind_expr *b)
@@ -51,7 +51,7 @@ static bool has_usual_ra(const struct sframe_arch *arch, const struct unwind_rul
 static bool is_slot(const struct sframe_abi *abi, const struct unwind_expr *expr)
 {
 	return expr->base == UNWIND_BASE_CFA && expr->deref &&
-	       !(abi->parks && expr->offset == abi->cfa_bias);
+	       !(abi->saves_in_regs && expr->offset == abi->cfa_bias);
 }
 
 static bool needs_flexible(const struct sframe_arch *arch, const struct unwind_rule *rule)
@@ -66,7 +66,7 @@ static bool needs_flexible(const struct sframe_arch *arch, const struct unwind_r
 	if (!has_usual_ra(arch, rule))
 		return arch->ra_offset || !is_slot(abi, &rule->ra);
 	/* A default row has the frame pointer's offset only after one for the return address. */
-	return !arch->ra_offset && rule->nr_saved && !abi->parks;
+	return !arch->ra_offset && rule->nr_saved && !abi->saves_in_regs;
 }
 
 static int put_pair(s32 *words, const struct unwind_expr *expr)

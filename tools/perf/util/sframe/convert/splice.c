@@ -7,7 +7,7 @@
 
 #include <linux/kernel.h>
 
-#include "../../../../../kernel/unwind/sframe_format.h"
+#include "../../../../../kernel/unwind/tables/sframe_format.h"
 #include "splice.h"
 
 /*

@@ -15,7 +15,7 @@
 
 #include <internal/lib.h>
 
-#include "../../../../../kernel/unwind/sframe_format.h"
+#include "../../../../../kernel/unwind/tables/sframe_format.h"
 #include "util/debug.h"
 #include "../sframe.h"
 #include "table-file.h"

@@ -4,7 +4,7 @@
 
 #include "decode.h"
 
-#include "../../../../../kernel/unwind/sframe.c"
+#include "../../../../../kernel/unwind/tables/sframe.c"
 
 #ifndef PT_GNU_SFRAME
 #define PT_GNU_SFRAME	0x6474e554

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The calls through which mm tells the user stack unwinder of changes to an address
+ * space.  Each passes the change on to the options that keep something about user code.
+ * For a process that is not traced and registers no table, each costs a few tests.
+ */
+#ifndef _LINUX_UNWIND_MM_H
+#define _LINUX_UNWIND_MM_H
+
+#include <linux/mm.h>
+#include <linux/mman.h>
+#include <linux/unwind_cache.h>
+#include <linux/unwind_registered.h>
+#include <linux/unwind_side.h>
+
+/**
+ * unwind_mm_init - clear what a new address space has copied from its parent's
+ * @mm: The address space, which nobody else can see yet.
+ *
+ * Context: Any.
+ */
+static inline void unwind_mm_init(struct mm_struct *mm)
+{
+	mm->unwind = (struct unwind_mm) {};
+}
+
+/**
+ * unwind_mm_dup - give a child what its parent has for the same code
+ * @mm: The child's new address space.
+ * @old: The parent's.
+ *
+ * Context: Both mmap_locks held for writing.
+ * Return: 0 or -ENOMEM.  Either way unwind_mm_exit() cleans up.
+ */
+static inline int unwind_mm_dup(struct mm_struct *mm, struct mm_struct *old)
+{
+	unwind_side_inherit(mm, old);
+	unwind_side_dup_ranges(mm, old);
+	return unwind_registered_dup_mm(mm, old);
+}
+
+/**
+ * unwind_mm_exit - free all that the unwinder has for an address space
+ * @mm: It has no users left, and so no walks.
+ *
+ * Context: May sleep.
+ */
+static inline void unwind_mm_exit(struct mm_struct *mm)
+{
+	unwind_registered_exit_mm(mm);
+	unwind_side_detach(mm);
+	unwind_side_free_ranges(mm);
+	unwind_cache_exit_mm(mm);
+}
+
+/**
+ * unwind_mm_mmap - note a new mapping in current
+ * @file: The file that has been mapped, or NULL.
+ * @prot: As for mmap().
+ * @flags: As for mmap().
+ *
+ * Context: May sleep.  mmap_lock is not held.
+ */
+static inline void unwind_mm_mmap(struct file *file, unsigned long prot, unsigned long flags)
+{
+	if (!file)
+		return;
+
+	/* No event reports a store through a mapping, so making the mapping counts as a write. */
+	if (flags & MAP_SHARED && file->f_mode & FMODE_WRITE) {
+		unwind_cache_mmap_writable(file);
+		unwind_side_mmap_writable(file);
+		return;
+	}
+	if (prot & PROT_EXEC)
+		unwind_side_mmap_code(file);
+}
+
+/**
+ * unwind_mm_unmap - forget the code and the tables in memory that has gone
+ * @mm: The address space.
+ * @start: The first address that has been unmapped, or moved away by mremap().
+ * @end: The address after the last.
+ *
+ * Context: May sleep.  mmap_lock and the VMAs in question are locked for writing, and
+ * their files have not been put yet.  Cannot fail.
+ */
+static inline void unwind_mm_unmap(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	unwind_registered_unmap(mm, start, end);
+	unwind_side_forget_ranges(mm, start, end);
+	unwind_cache_invalidate(mm, start, end);
+}
+
+/**
+ * unwind_mm_protect - note that mprotect() has changed a VMA
+ * @vma: The VMA, with its new flags.
+ * @start: The first address that has changed.
+ * @end: The address after the last.
+ * @old_flags: The flags that those addresses had before.
+ *
+ * Context: May sleep.  mmap_lock and @vma are locked for writing.  Cannot fail.
+ */
+static inline void unwind_mm_protect(struct vm_area_struct *vma, unsigned long start,
+				     unsigned long end, vm_flags_t old_flags)
+{
+	if (old_flags & ~vma->vm_flags & VM_EXEC)
+		unwind_cache_invalidate(vma->vm_mm, start, end);
+	if (vma->vm_flags & ~old_flags & VM_WRITE) {
+		unwind_registered_make_writable(vma->vm_mm, start, end);
+		unwind_side_forget_ranges(vma->vm_mm, start, end);
+	}
+}
+
+#endif /* _LINUX_UNWIND_MM_H */

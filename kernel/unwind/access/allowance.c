@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Bounds the time that a task spends waiting in its own walks.
+ *
+ * A limit on each wait would not do, since a task can be sampled thousands of times a
+ * second.  So a task has an allowance for waiting, which grows back slowly as time passes.
+ */
+#include <linux/hrtimer.h>
+#include <linux/sched.h>
+
+#include "wait.h"
+
+#define MIN_PAUSE_NS	(50 * NSEC_PER_USEC)
+/* A task makes up for a wait by going this many times as long without one. */
+#define REPAY_FACTOR	32
+
+/* How much of its past waiting current has yet to make up for */
+static s64 unpaid_wait_ns(u64 now)
+{
+	return max_t(s64, current->unwind_walk.waits_repaid_at - now, 0) / REPAY_FACTOR;
+}
+
+static void charge_time(u64 since, u64 now)
+{
+	u64 *repaid_at = &current->unwind_walk.waits_repaid_at;
+
+	*repaid_at = max(*repaid_at, since) + (now - since) * REPAY_FACTOR;
+}
+
+static void sleep_ns(s64 ns)
+{
+	ktime_t timeout = ns_to_ktime(ns);
+
+	schedule_hrtimeout(&timeout, HRTIMER_MODE_REL);
+}
+
+/**
+ * unwind_sleep_briefly - sleep, within the allowance of current for brief waits
+ * @ns: The longest to sleep.  A wakeup ends the sleep earlier.
+ *
+ * The allowance is %UNWIND_BRIEF_NS, and grows back at 1/%REPAY_FACTOR of the time that
+ * passes.  So no run of brief waits adds up to a long one.
+ *
+ * Context: The caller has set its task state, as for schedule().
+ * Return: False if the allowance or @ns was too little to sleep at all.
+ */
+bool unwind_sleep_briefly(s64 ns)
+{
+	u64 since = ktime_get_ns();
+
+	ns = min(ns, UNWIND_BRIEF_NS - unpaid_wait_ns(since));
+	if (ns < MIN_PAUSE_NS) {
+		__set_current_state(TASK_RUNNING);
+		return false;
+	}
+	sleep_ns(ns);
+	charge_time(since, ktime_get_ns());
+	return true;
+}
+
+/* &unwind_reader_ops.pause for a walk that runs in the traced task */
+bool unwind_pause_current(struct unwind_reader *reader, u64 since, u64 now)
+{
+	/* Back off, so that polling adds an eighth to a wait at most. */
+	s64 pause = clamp_t(s64, (now - since) / 8, MIN_PAUSE_NS, UNWIND_MAX_PAUSE_NS);
+
+	if (!unwind_may_block(reader)) {
+		set_current_state(TASK_KILLABLE);
+		return unwind_sleep_briefly(pause);
+	}
+
+	/* A timeout shortens the next wait.  Otherwise a dead server would cost each walk 1 s. */
+	if (now - since + unpaid_wait_ns(since) >= UNWIND_STUCK_NS) {
+		charge_time(since, now);
+		return false;
+	}
+	set_current_state(TASK_KILLABLE);
+	sleep_ns(pause);
+	return true;
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Bringing the bytes of a file into the page cache for a walk. */
+#include <linux/fadvise.h>
+#include <linux/pagemap.h>
+#include <linux/shmem_fs.h>
+
+#include "readahead.h"
+#include "wait.h"
+
+/* Whether the file's pages may come from a server, which can take a read and never answer */
+bool unwind_file_has_server(const struct file *file)
+{
+	const struct address_space *mapping = file->f_mapping;
+	const struct file_system_type *type = mapping->host->i_sb->s_type;
+
+	/* FUSE has a server even where it has a device. */
+	return mapping->a_ops->read_folio &&
+	       (!(type->fs_flags & FS_REQUIRES_DEV) || type->fs_flags & FS_HAS_SUBTYPE);
+}
+
+/* A task may wait for a disk, as its own page faults do, but never for a server to answer. */
+bool unwind_may_block_on(const struct unwind_reader *reader, const struct file *file)
+{
+	if (!unwind_may_block(reader))
+		return false;
+	return !unwind_file_has_server(file);
+}
+
+/* Starts to read @len bytes at @pos.  Some file systems finish that before they return. */
+void unwind_start_read(struct file *file, u64 pos, size_t len)
+{
+	struct address_space *mapping = file->f_mapping;
+	struct folio *folio;
+
+	/* SGP_READ brings a page back from swap, and leaves a hole alone. */
+	if (shmem_file(file)) {
+		if (!shmem_get_folio(mapping->host, pos >> PAGE_SHIFT, 0, &folio, SGP_READ) &&
+		    folio) {
+			folio_unlock(folio);
+			folio_put(folio);
+		}
+		return;
+	}
+
+	/* Not vfs_fadvise(): XFS takes the inode's lock there, which a writer can hold for ever. */
+	generic_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
+	if (!mapping->a_ops->read_folio)
+		return;
+
+	/* Readahead can be turned off, or fail.  Then read the one folio that is needed. */
+	folio = filemap_get_folio(mapping, pos >> PAGE_SHIFT);
+	if (!IS_ERR(folio)) {
+		bool has_failed = !folio_test_locked(folio) && !folio_test_uptodate(folio);
+
+		folio_put(folio);
+		if (!has_failed)
+			return;
+	}
+	filemap_invalidate_lock_shared(mapping);
+	folio = read_mapping_folio(mapping, pos >> PAGE_SHIFT, file);
+	filemap_invalidate_unlock_shared(mapping);
+	if (!IS_ERR(folio))
+		folio_put(folio);
+}

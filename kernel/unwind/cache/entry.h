@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A cache entry: the rule for one pc, and what is known of the code there, in one word.
+ * 0 is no entry.  The fields lie where the fast path can get at them most cheaply.
+ */
+#ifndef _KERNEL_UNWIND_ENTRY_H
+#define _KERNEL_UNWIND_ENTRY_H
+
+#include <linux/bitfield.h>
+#include <linux/bitops.h>
+
+#include "../abi.h"
+
+/* The number of the region, which stands for the mapping that the pc is in */
+#define UNWIND_ENTRY_REGION		GENMASK_ULL(11, 0)
+/* The entry is not for a return address: it is for an exact pc, or it is a region's own. */
+#define UNWIND_ENTRY_EXACT		BIT_ULL(12)
+/* The CFA is based on the frame pointer, not on the stack pointer. */
+#define UNWIND_ENTRY_ON_FP		BIT_ULL(13)
+/* The frame has no caller.  With UNWIND_ENTRY_GUESS: there is not even a guess. */
+#define UNWIND_ENTRY_OUTERMOST		BIT_ULL(14)
+/* No table has a proven rule for the pc, so the entry's rule is a guess. */
+#define UNWIND_ENTRY_GUESS		BIT_ULL(15)
+/* The code at the pc has been read, and is no signal trampoline. */
+#define UNWIND_ENTRY_CODE_READ		BIT_ULL(16)
+/* With UNWIND_ENTRY_CODE_READ: the code is of the kind UNWIND_CODE_CALLED. */
+#define UNWIND_ENTRY_CALLED		BIT_ULL(17)
+/* As UNWIND_RULE_SP_LOWER_BOUND */
+#define UNWIND_ENTRY_SP_LOWER_BOUND	BIT_ULL(18)
+/* As UNWIND_LOOKUP_DOUBTFUL */
+#define UNWIND_ENTRY_DOUBTFUL		BIT_ULL(19)
+/* The frame pointer is saved this many words below the end of the return address; 0 if not. */
+#define UNWIND_ENTRY_FP			GENMASK_ULL(31, 24)
+/* With a link register, so many bits from bit 32 on have the return address's place. */
+#define UNWIND_ENTRY_RA_BITS		14
+/* The distance from the CFA's base to the CFA, in bytes */
+#define UNWIND_ENTRY_CFA	GENMASK_ULL(63, 32 + UNWIND_USER_HAS_LINK * UNWIND_ENTRY_RA_BITS)
+
+/* The offset from the CFA to the return address, or 0 if that is still in the link register */
+static __always_inline long unwind_entry_ra(u64 entry)
+{
+	if (!UNWIND_USER_HAS_LINK)
+		return -(long)sizeof(long);
+	return sign_extend64(entry >> 32, UNWIND_ENTRY_RA_BITS - 1) * (long)sizeof(long);
+}
+
+/* The offset from the CFA to the saved frame pointer, for an entry that has one */
+static __always_inline long unwind_entry_fp(u64 entry)
+{
+	/* This equals the sum below, but gcc does not see that, and spends an instruction more. */
+	if (!UNWIND_USER_HAS_LINK)
+		return -(FIELD_GET(UNWIND_ENTRY_FP, entry) * sizeof(long));
+	return unwind_entry_ra(entry) + (1 - FIELD_GET(UNWIND_ENTRY_FP, entry)) * sizeof(long);
+}
+
+u64 unwind_entry_from_rule(const struct unwind_rule *rule, u64 flags);
+void unwind_entry_to_rule(u64 entry, struct unwind_rule *rule);
+
+#endif /* _KERNEL_UNWIND_ENTRY_H */

@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The fast path: a second implementation of the step, for a run of frames that all have
+ * valid cache entries.  A frame costs one hash lookup and one or two loads from the stack.
+ *
+ * The fast path takes only steps that walk/step.c would take in the same way.  In any doubt
+ * it stops, and the general step goes on from there.  A run happens within one user-access
+ * window, in which objtool allows no call, so everything here is inline.
+ */
+#include <linux/mm.h>
+#include <linux/uaccess.h>
+
+#include <asm/tlb.h>
+
+#include "../walk/stack_base.h"
+#include "cache.h"
+#include "table.h"
+
+/* This bounds the time for which the window is open and page faults are off. */
+#define MAX_RUN		1024
+
+/* An entry with none of these flags is plain: its rule is a table's, and based on sp. */
+#define NOT_PLAIN	(UNWIND_ENTRY_ON_FP | UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_GUESS)
+
+/* So one 16-bit comparison tells that two entries are of the same region and kind. */
+static_assert((UNWIND_ENTRY_REGION | UNWIND_ENTRY_EXACT | NOT_PLAIN) == U16_MAX);
+
+/**
+ * struct run - the state of the fast path, which the compiler keeps in registers
+ * @reader: The task, which is current.
+ * @cache: The task's cache.
+ * @slots: A copy of the field in @cache.
+ * @mask: The result of unwind_slot_mask().
+ * @generation: The generation for which entries are valid.
+ * @trace: Has the frames.  Its count is brought up to date at the end of the run.
+ * @ip: Where the next frame goes.
+ * @full: Where the run has to stop.
+ * @entry: The entry of the present frame.  It is valid.
+ * @sp: The frame's stack pointer.
+ * @fp: The frame's frame pointer, unless there is a @saved_fp.
+ * @saved_fp: The address of the frame pointer on the stack, or 0.  Most frames only pass
+ *	the frame pointer on, so it is not loaded until a rule needs it.
+ * @sp_unsure: @sp is only a lower bound for the stack pointer.
+ */
+struct run {
+	const struct unwind_reader	*reader;
+	const struct unwind_rule_cache	*cache;
+	const struct unwind_cache_slot	*slots;
+	size_t				mask;
+	u64				generation;
+	struct unwind_trace		*trace;
+	unsigned long			*ip;
+	unsigned long			*full;
+	u64				entry;
+	unsigned long			sp;
+	unsigned long			fp;
+	unsigned long			saved_fp;
+	bool				sp_unsure;
+};
+
+/* Turns an address that is not a user's into one that faults, even in speculation. */
+static __always_inline unsigned long __user *words_at(unsigned long addr)
+{
+	if (can_do_masked_user_access())
+		return mask_user_address((void __user *)addr);
+	return (unsigned long __user *)min(addr, TASK_SIZE_MAX);
+}
+
+static __always_inline bool open_window(unsigned long sp)
+{
+	if (can_do_masked_user_access()) {
+		(void)masked_user_access_begin((void __user *)sp);
+		return true;
+	}
+	return user_read_access_begin((void __user *)sp, TASK_SIZE_MAX - sp);
+}
+
+static __always_inline bool load_fp(struct run *run)
+{
+	unsigned long fp;
+
+	if (run->saved_fp) {
+		unsafe_get_user(fp, words_at(run->saved_fp), fault);
+		run->fp = arch_unwind_user_address(fp);
+		run->saved_fp = 0;
+	}
+	return true;
+fault:
+	return false;
+}
+
+/* If the present entry is a guess, notes that the frames from @ip on are not proven. */
+static __always_inline void mark_guess(const struct run *run, const unsigned long *ip)
+{
+	if (run->entry & UNWIND_ENTRY_GUESS && ip - run->trace->ips < run->trace->nr_sure)
+		run->trace->nr_sure = ip - run->trace->ips;
+}
+
+/* Whether the frame pointer points to the caller's, with the return address in the next word */
+static __always_inline bool is_fp_frame(u64 entry)
+{
+	const u64 rule = UNWIND_ENTRY_ON_FP | FIELD_PREP(UNWIND_ENTRY_CFA, 2 * sizeof(long)) |
+			 FIELD_PREP(UNWIND_ENTRY_FP, 2);
+	const u64 fields = UNWIND_ENTRY_EXACT | UNWIND_ENTRY_ON_FP | UNWIND_ENTRY_OUTERMOST |
+			   UNWIND_ENTRY_FP | UNWIND_ENTRY_CFA;
+
+	return (entry & fields) == rule && unwind_entry_ra(entry) == -(long)sizeof(long);
+}
+
+/*
+ * In a file that is built with frame pointers, all return addresses have the same entry.
+ * Follow the chain for as long as that holds.
+ */
+static __always_inline void follow_fps(struct run *run)
+{
+	unsigned long limit = unwind_next_stack_base(run->reader, run->sp);
+	unsigned long *first = run->ip, pc, fp, __user *link;
+
+	while (likely(run->sp < limit && unwind_fp_is_plausible(run->fp, run->sp, sizeof(long)))) {
+		link = words_at(run->fp);
+		unsafe_get_user(fp, link, out);
+		unsafe_get_user(pc, link + 1, out);
+		pc = arch_unwind_user_address(pc);
+		if (unlikely(unwind_cache_probe(run->slots, run->mask, pc) != run->entry))
+			break;
+		run->sp = run->fp + 2 * sizeof(long);
+		run->fp = arch_unwind_user_address(fp);
+		*run->ip++ = pc;
+		if (unlikely(run->ip == run->full))
+			break;
+	}
+out:
+	if (run->ip != first)
+		mark_guess(run, first);
+}
+
+/* Returns the CFA for an entry that is not plain, or 0 if the run has to stop. */
+static __always_inline unsigned long find_cfa(struct run *run)
+{
+	u64 entry = run->entry;
+	unsigned long cfa;
+
+	if (entry & UNWIND_ENTRY_OUTERMOST || !load_fp(run))
+		return 0;
+
+	/* These are the checks of find_caller() and step_by_guess() before a guess. */
+	if (entry & UNWIND_ENTRY_GUESS &&
+	    (!(entry & UNWIND_ENTRY_CALLED) ||
+	     unwind_next_stack_base(run->reader, run->sp) <= run->sp ||
+	     (entry & UNWIND_ENTRY_ON_FP &&
+	      !unwind_fp_is_plausible(run->fp, run->sp, sizeof(long)))))
+		return 0;
+	cfa = (entry & UNWIND_ENTRY_ON_FP ? run->fp : run->sp) + FIELD_GET(UNWIND_ENTRY_CFA, entry);
+	return cfa > run->sp ? cfa : 0;
+}
+
+/* Whether the frame with the entry @next can be the caller of the present frame */
+static __always_inline bool may_be_caller(const struct run *run, u64 next)
+{
+	return !(next & UNWIND_ENTRY_EXACT) &&
+	       unwind_entry_is_valid(run->cache, next, run->generation) &&
+	       (!(run->entry & (UNWIND_ENTRY_GUESS | UNWIND_ENTRY_DOUBTFUL)) ||
+		next & UNWIND_ENTRY_CALLED);
+}
+
+static __always_inline void move(struct run *run, unsigned long cfa, unsigned long pc, u64 next)
+{
+	if (run->entry & UNWIND_ENTRY_FP)
+		run->saved_fp = cfa + unwind_entry_fp(run->entry);
+	run->sp_unsure = UNWIND_USER_HAS_LINK && run->entry & UNWIND_ENTRY_SP_LOWER_BOUND;
+	*run->ip++ = pc;
+	run->sp = cfa;
+	run->entry = next;
+}
+
+/* Takes as many steps as it can with one kind of entry.  Returns false if the run has to stop. */
+static __always_inline bool advance(struct run *run)
+{
+	unsigned long cfa, pc;
+	u64 next;
+
+	if (run->sp_unsure && !(run->entry & UNWIND_ENTRY_ON_FP))
+		return false;
+	if (run->entry & NOT_PLAIN) {
+		cfa = find_cfa(run);
+		if (!cfa)
+			return false;
+		unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
+		pc = arch_unwind_user_address(pc);
+		next = unwind_cache_probe(run->slots, run->mask, pc);
+	} else {
+		/* A caller in the same region, and plain too, needs no further check. */
+		for (;;) {
+			cfa = run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry);
+			unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
+			pc = arch_unwind_user_address(pc);
+			next = unwind_cache_probe(run->slots, run->mask, pc);
+			if (unlikely((u16)next != (u16)run->entry))
+				break;
+			move(run, cfa, pc, next);
+			if (unlikely(run->ip == run->full))
+				return false;
+		}
+	}
+
+	if (!may_be_caller(run, next))
+		return false;
+	mark_guess(run, run->ip);
+	/* Two frames in a row with a frame pointer are likely the start of a long chain. */
+	if (next == run->entry && is_fp_frame(next)) {
+		move(run, cfa, pc, next);
+		if (run->ip != run->full && load_fp(run))
+			follow_fps(run);
+	} else {
+		move(run, cfa, pc, next);
+	}
+	return run->ip != run->full;
+fault:
+	return false;
+}
+
+/* Takes the first step if the return address is in a register.  Returns whether to go on. */
+static __always_inline bool leave_leaf(struct run *run, const struct unwind_frame *frame)
+{
+	unsigned long pc;
+	u64 next;
+
+	if (unwind_entry_ra(run->entry))
+		return true;
+	if (run->entry & NOT_PLAIN || run->sp_unsure || !(frame->known & BIT(UNWIND_LINK)))
+		return false;
+
+	pc = arch_unwind_user_address(frame->regs[UNWIND_LINK]);
+	next = unwind_cache_probe(run->slots, run->mask, pc);
+	if (!may_be_caller(run, next))
+		return false;
+	move(run, run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry), pc, next);
+	return run->ip != run->full;
+}
+
+/* Needs rcu_read_lock(), and page faults off. */
+static u64 run_from(const struct unwind_rule_cache *cache, u64 generation,
+		    const struct unwind_reader *reader, struct unwind_frame *frame,
+		    struct unwind_trace *trace)
+{
+	struct run run = {
+		.reader = reader,
+		.cache = cache,
+		.slots = cache->slots,
+		.mask = unwind_slot_mask(cache),
+		.generation = generation,
+		.trace = trace,
+		.ip = trace->ips + trace->nr,
+		.full = trace->ips + min(trace->room, trace->nr + MAX_RUN),
+		.sp = frame->regs[UNWIND_SP],
+		.fp = frame->regs[UNWIND_FP],
+		.sp_unsure = UNWIND_USER_HAS_LINK && !(frame->known & BIT(UNWIND_SP)),
+	};
+
+	run.entry = unwind_cache_probe(run.slots, run.mask, unwind_cache_key(frame));
+	if (!unwind_entry_is_valid(cache, run.entry, generation))
+		return 0;
+	/* A frame pointer is saved at most half a page below the CFA, so saved_fp cannot be 0. */
+	if (run.ip == run.full || run.sp < PAGE_SIZE || run.sp >= TASK_SIZE_MAX ||
+	    !open_window(run.sp))
+		return run.entry;
+
+	/*
+	 * The inner loop accepts a caller whose entry has the same low 16 bits as the present
+	 * one.  The entries of exact pcs have UNWIND_ENTRY_EXACT set.  Clear it here, or a word
+	 * on the stack that equals the key of an exact pc would pass for a return address.
+	 */
+	run.entry &= ~UNWIND_ENTRY_EXACT;
+	if (leave_leaf(&run, frame)) {
+		while (advance(&run))
+			;
+	}
+	load_fp(&run);
+	user_read_access_end();
+
+	if (run.ip != trace->ips + trace->nr) {
+		trace->nr = run.ip - trace->ips;
+		frame->pc = run.ip[-1];
+		frame->exact = false;
+		frame->regs[UNWIND_SP] = run.sp;
+		frame->regs[UNWIND_FP] = run.fp;
+		frame->known = (run.sp_unsure ? 0 : BIT(UNWIND_SP)) | (run.saved_fp ? 0 : BIT(UNWIND_FP));
+	}
+	return run.entry;
+}
+
+/**
+ * unwind_cache_fast_path - add the callers of a frame for as long as the cache knows them
+ * @cursor: The walk's.
+ * @reader: The walk's.
+ * @frame: The last frame in @trace.  It is moved to the new last frame.
+ * @trace: Takes as many frames as it has room for.
+ *
+ * Context: Any.  Never faults.
+ * Return: The entry of the last frame, or 0.
+ */
+u64 unwind_cache_fast_path(const struct unwind_cache_cursor *cursor,
+			   const struct unwind_reader *reader, struct unwind_frame *frame,
+			   struct unwind_trace *trace)
+{
+	const unsigned long needed = BIT(UNWIND_FP) | (UNWIND_USER_HAS_LINK ? 0 : BIT(UNWIND_SP));
+	struct unwind_rule_cache *cache;
+	bool checked;
+	u64 entry;
+
+	/* The fast path loads straight from user addresses, so they must be those of current. */
+	if (unwind_is_remote(reader) || (frame->known & needed) != needed || !nmi_uaccess_okay())
+		return unwind_cache_find(cursor, reader, frame);
+
+	guard(rcu)();
+	cache = rcu_dereference(reader->mm->unwind.cache);
+	if (!cache)
+		return 0;
+	if (unlikely(!READ_ONCE(cache->used)))
+		WRITE_ONCE(cache->used, true);
+	pagefault_disable();
+	checked = arch_unwind_user_stop_tag_checks();
+	entry = run_from(cache, cursor->generation, reader, frame, trace);
+	arch_unwind_user_resume_tag_checks(checked);
+	pagefault_enable();
+	return entry;
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The result of a task's last walk, kept so that all tracers share one walk for a cookie. */
+#include <linux/mm.h>
+#include <linux/slab.h>
+
+#include "../stats.h"
+#include "buffer.h"
+
+/* This is room for 60 frames.  A buffer doubles as needed, to 64 KiB for UNWIND_MAX_DEPTH. */
+#define FIRST_SIZE	512
+
+/**
+ * struct unwind_buffer - one walk's result
+ * @cookie: Names the registers from which the walk began.
+ * @size: The size of the allocation, in bytes.
+ * @nr: How many frames @ips has.
+ * @nr_sure: How many frames come before the first that is not proven.
+ * @end: Why the walk ended.
+ * @ips: The frames.
+ */
+struct unwind_buffer {
+	u64			cookie;
+	size_t			size;
+	unsigned int		nr;
+	unsigned int		nr_sure;
+	enum unwind_user_end	end;
+	unsigned long		ips[];
+};
+
+/* The stack of every task that has lost its mm without a walk.  Never written or freed. */
+static struct unwind_buffer unwalked = { .end = UNWIND_USER_END_UNREADABLE };
+
+/* A trace that grows its buffer, up to @depth frames */
+struct filler {
+	struct unwind_trace	trace;
+	struct unwind_buffer	*buffer;
+	unsigned int		depth;
+	gfp_t			gfp;
+};
+
+static void use_buffer(struct filler *filler, struct unwind_buffer *buffer)
+{
+	size_t room = (buffer->size - sizeof(*buffer)) / sizeof(*buffer->ips);
+
+	filler->buffer = buffer;
+	filler->trace.ips = buffer->ips;
+	filler->trace.room = min_t(size_t, room, filler->depth);
+}
+
+static bool resize(struct filler *filler, size_t size)
+{
+	struct unwind_buffer *buffer;
+
+	/* To free a vmalloc area may sleep. */
+	if (is_vmalloc_addr(filler->buffer) && !gfpflags_allow_blocking(filler->gfp))
+		return false;
+	buffer = kvrealloc(filler->buffer, size, filler->gfp);
+	if (!buffer)
+		return false;
+	buffer->size = size;
+	use_buffer(filler, buffer);
+	return true;
+}
+
+static int make_room(struct unwind_trace *trace)
+{
+	struct filler *filler = container_of(trace, struct filler, trace);
+
+	if (trace->nr == filler->depth)
+		return UNWIND_USER_END_DEPTH;
+	return resize(filler, 2 * filler->buffer->size) ? 0 : UNWIND_USER_END_RESOURCES;
+}
+
+/*
+ * Makes *@buffer hold the stack for @cookie, to at least @depth.  *@buffer starts as NULL,
+ * and stays NULL if there is no memory.  @regs is NULL while exec has no program loaded.
+ */
+void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
+			struct unwind_reader *reader, const struct pt_regs *regs)
+{
+	struct filler filler = {
+		.trace.make_room = make_room,
+		.depth = depth,
+		/* A cut stack is better than an OOM kill of the traced program. */
+		.gfp = __GFP_ACCOUNT | __GFP_NOWARN |
+		       (unwind_may_sleep(reader) ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : GFP_NOWAIT),
+	};
+	enum unwind_user_end end = UNWIND_USER_END_RESOURCES;
+	struct unwind_buffer *last = *buffer;
+
+	if (last && last->cookie == cookie &&
+	    (last->end != UNWIND_USER_END_DEPTH || last->nr >= depth))
+		return;
+
+	if (last)
+		use_buffer(&filler, last);
+	if (last || resize(&filler, FIRST_SIZE)) {
+		end = regs ? unwind_user_walk(reader, regs, &filler.trace) : UNWIND_USER_END_EXEC;
+		last = filler.buffer;
+		last->cookie = cookie;
+		last->nr = filler.trace.nr;
+		last->nr_sure = filler.trace.nr_sure;
+		last->end = end;
+		*buffer = last;
+		if (last->nr_sure < last->nr)
+			unwind_count(UNWIND_STAT_GUESSED);
+	}
+
+	unwind_count(UNWIND_STAT_WALKS);
+	unwind_count(UNWIND_STAT_WALKS + end);
+}
+
+/* Points the empty @stack at the frames of @buffer, as if the walk had stopped at @depth. */
+void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
+			struct unwind_stack *stack)
+{
+	if (!buffer) {
+		stack->end = UNWIND_USER_END_RESOURCES;
+		return;
+	}
+
+	stack->ips = buffer->ips;
+	stack->nr = min(buffer->nr, depth);
+	stack->nr_sure = buffer->nr_sure;
+	stack->end = stack->nr < buffer->nr ? UNWIND_USER_END_DEPTH : buffer->end;
+}
+
+/* Makes *@buffer an empty stack that is marked as unreadable.  It must not be filled again. */
+void unwind_buffer_give_up(struct unwind_buffer **buffer)
+{
+	kvfree(*buffer);
+	*buffer = &unwalked;
+}
+
+/* Returns an empty buffer that has room for any stack, or NULL. */
+struct unwind_buffer *unwind_buffer_alloc(void)
+{
+	size_t size = struct_size_t(struct unwind_buffer, ips, UNWIND_MAX_DEPTH);
+	struct unwind_buffer *buffer = kvmalloc(size, GFP_KERNEL_ACCOUNT);
+
+	if (buffer)
+		*buffer = (struct unwind_buffer) { .size = size };
+	return buffer;
+}
+
+/* @to is from unwind_buffer_alloc().  If @from is NULL, @to loses its frames and its cookie. */
+void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *from)
+{
+	size_t size = to->size;
+
+	*to = from ? *from : (struct unwind_buffer) { .end = UNWIND_USER_END_RESOURCES };
+	to->size = size;
+	if (from)
+		memcpy(to->ips, from->ips, flex_array_size(from, ips, from->nr));
+}
+
+void unwind_buffer_free(struct unwind_buffer *buffer)
+{
+	if (buffer != &unwalked)
+		kvfree(buffer);
+}

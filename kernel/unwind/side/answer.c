@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Accepts a supplier's answer for a file, and wakes the tasks that wait for that answer. */
+#include <linux/err.h>
+#include <linux/jiffies.h>
+
+#include "answer.h"
+#include "store.h"
+
+/**
+ * side_finish_claim - end a claim, with or without a table
+ * @supplier: The supplier that made the claim.
+ * @id: The id of the claim.
+ * @read: As for side_store_answer().
+ * @table: As for side_store_answer().
+ *
+ * Context: May sleep.  Takes @supplier->lock.
+ * Return: As side_store_answer(), or -ENOENT if @supplier has been closed.
+ */
+int side_finish_claim(struct unwind_supplier *supplier, u32 id, const struct inode *read,
+		      struct side_table *table)
+{
+	int err = -ENOENT;
+
+	scoped_guard(mutex, &supplier->lock) {
+		if (!READ_ONCE(supplier->closed))
+			err = side_store_answer(supplier->store, id, read, table);
+	}
+	if (err == -ENOENT)
+		return err;
+
+	/*
+	 * While a supplier that takes requests has not answered, walks cache no rule for the
+	 * file.  For any other supplier they may have cached rules that this table overrides.
+	 */
+	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
+		side_supplier_changed(supplier);
+	WRITE_ONCE(supplier->last_call, jiffies);
+	WRITE_ONCE(supplier->stuck, false);
+	wake_up_all(&supplier->answer_wait);
+	return err;
+}
+
+/**
+ * side_answer - handle UNWIND_SIDE_IOC_ANSWER
+ * @supplier: The supplier that answers.
+ * @answer: The kernel's copy of the ioctl's argument.
+ * @read: As for side_store_answer().
+ *
+ * Context: System call.  Takes @supplier->lock.
+ * Return: 0, or an error of side_table_create() or side_finish_claim().
+ */
+int side_answer(struct unwind_supplier *supplier, const struct unwind_side_answer *answer,
+		const struct inode *read)
+{
+	struct side_table *table = side_table_create(answer);
+	int err;
+
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	err = side_finish_claim(supplier, answer->claim.id, read, table);
+	side_table_put(table);
+	return err;
+}

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the walk takes from the rule cache, and what it puts there.  Without
+ * CONFIG_UNWIND_USER_CACHE no frame has an entry, and the compiler drops all of this.
+ */
+#ifndef _KERNEL_UNWIND_CACHED_H
+#define _KERNEL_UNWIND_CACHED_H
+
+#include "walk.h"
+
+#define UNWIND_HAS_CACHE	IS_ENABLED(CONFIG_UNWIND_USER_CACHE)
+
+/* The cache entry of the walk's last frame, or 0.  A pc that has an entry is in code. */
+static __always_inline u64 unwind_cached(const struct unwind_walk *walk)
+{
+	return UNWIND_HAS_CACHE ? walk->cache.entry : 0;
+}
+
+/* Whether the entry tells what the frame's code is, so that the code need not be read */
+static __always_inline bool unwind_cached_knows_code(const struct unwind_walk *walk)
+{
+	return unwind_cached(walk) & UNWIND_ENTRY_CODE_READ;
+}
+
+static inline void unwind_cached_begin(struct unwind_walk *walk)
+{
+	if (!UNWIND_HAS_CACHE)
+		return;
+	walk->cache.generation = unwind_tables_generation(walk->reader->mm);
+	walk->cache.entry = 0;
+	walk->cache.prepared = false;
+}
+
+/* Looks up a frame that the walk has just found.  Returns whether it has an entry. */
+static inline bool unwind_cached_lookup(struct unwind_walk *walk)
+{
+	/* An entry restores only the stack and frame pointers. */
+	if (!UNWIND_HAS_CACHE || walk->lookup.all_regs)
+		return false;
+	walk->cache.entry = unwind_cache_find(&walk->cache, walk->reader, &walk->frame);
+	return walk->cache.entry;
+}
+
+/* Adds the frames that the fast path can.  Returns true if it has reached the outermost. */
+static inline bool unwind_cached_fast_path(struct unwind_walk *walk)
+{
+	const u64 flags = UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_CODE_READ | UNWIND_ENTRY_GUESS;
+
+	/* Each frame but the first has been looked up by the step that found it. */
+	if (!UNWIND_HAS_CACHE || walk->lookup.all_regs ||
+	    (walk->trace->nr > 1 && !walk->cache.entry))
+		return false;
+
+	walk->cache.entry = unwind_cache_fast_path(&walk->cache, walk->reader, &walk->frame,
+						   walk->trace);
+	walk->regs_dropped |= !!walk->cache.entry;
+	return (walk->cache.entry & flags) == (UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_CODE_READ);
+}
+
+/* Sets the walk's rule from the frame's entry.  Returns -ENOENT if that rule is a guess. */
+static inline int unwind_cached_rule(struct unwind_walk *walk)
+{
+	u64 entry = unwind_cached(walk);
+
+	walk->lookup.addr = 0;
+	walk->lookup.flags = entry & UNWIND_ENTRY_DOUBTFUL ? UNWIND_LOOKUP_DOUBTFUL : 0;
+	unwind_entry_to_rule(entry, &walk->lookup.rule);
+	return entry & UNWIND_ENTRY_GUESS ? -ENOENT : 0;
+}
+
+/* For the first miss of a walk: gives the process a cache, or a larger one. */
+static inline void unwind_cached_prepare(struct unwind_walk *walk)
+{
+	if (!UNWIND_HAS_CACHE || walk->cache.prepared)
+		return;
+	walk->cache.prepared = true;
+	unwind_cache_prepare(&walk->cache, walk->reader);
+}
+
+/* For a new walk->mapping, while its VMA is locked and before its tables are read */
+static inline void unwind_cached_enter_mapping(struct unwind_walk *walk)
+{
+	if (UNWIND_HAS_CACHE)
+		unwind_cache_enter_region(&walk->cache, walk->reader, &walk->mapping);
+}
+
+/* The flags with which an entry records what unwind_classify_code() says */
+static inline u64 unwind_cached_code_flags(const struct unwind_walk *walk)
+{
+	switch (unwind_classify_code(walk)) {
+	case UNWIND_CODE_CALLED:
+		return UNWIND_ENTRY_CODE_READ | UNWIND_ENTRY_CALLED;
+	case UNWIND_CODE_NO_CALL:
+		return UNWIND_ENTRY_CODE_READ;
+	default:
+		return 0;
+	}
+}
+
+/* For a frame whose code has just been read: saves later walks from reading it again. */
+static inline void unwind_cached_note_code(struct unwind_walk *walk)
+{
+	if (unwind_cached(walk))
+		unwind_cache_amend(&walk->cache, walk->reader, &walk->frame,
+				   unwind_cached_code_flags(walk));
+}
+
+static inline void unwind_cached_begin_step(struct unwind_walk *walk)
+{
+	/* Only a search in this very step can make the rule cacheable. */
+	walk->lookup.flags &= ~UNWIND_LOOKUP_CACHEABLE;
+	walk->cache.new_entry = 0;
+}
+
+static inline bool unwind_cached_wants_rule(const struct unwind_walk *walk)
+{
+	return UNWIND_HAS_CACHE && walk->lookup.flags & UNWIND_LOOKUP_CACHEABLE;
+}
+
+/* Makes an entry of the walk's rule, for unwind_cached_end_step() to store. */
+static inline void unwind_cached_propose(struct unwind_walk *walk, u64 flags)
+{
+	if (walk->frame.exact)
+		flags |= UNWIND_ENTRY_EXACT;
+	walk->cache.new_entry = unwind_entry_from_rule(&walk->lookup.rule, flags);
+	walk->cache.new_key = unwind_cache_key(&walk->frame);
+	walk->cache.new_region = walk->cache.region;
+}
+
+/* For a rule that a table has given for the frame */
+static inline void unwind_cached_note_rule(struct unwind_walk *walk)
+{
+	bool doubtful = walk->lookup.flags & UNWIND_LOOKUP_DOUBTFUL;
+	u64 flags;
+
+	if (!unwind_cached_wants_rule(walk) || (doubtful && !unwind_read_code(walk)))
+		return;
+	flags = unwind_cached_code_flags(walk);
+
+	/*
+	 * A doubtful rule is proven only if it leads to a call.  The fast path goes from one
+	 * doubtful entry to the next without checking, so each must itself follow a call.
+	 */
+	if (doubtful && !(flags & UNWIND_ENTRY_CALLED))
+		return;
+	/* The fast path would take a signal trampoline for the leaf that its rule describes. */
+	if (!flags && (unwind_has_code(walk) || unwind_may_hide_sigreturn(walk)))
+		return;
+	unwind_cached_propose(walk, flags | (doubtful ? UNWIND_ENTRY_DOUBTFUL : 0));
+}
+
+/* For a guess that has been made for the frame, or for the finding that there is none */
+static inline void unwind_cached_note_guess(struct unwind_walk *walk)
+{
+	u64 flags = unwind_cached_wants_rule(walk) ? unwind_cached_code_flags(walk) : 0;
+
+	/* At an exact pc the guess depends on the instructions, which a JIT compiler rewrites. */
+	if (flags && (walk->mapping.file || !walk->frame.exact))
+		unwind_cached_propose(walk, flags | UNWIND_ENTRY_GUESS);
+}
+
+/* Stores the entry that the step has proposed, if the step, which returns @end, bears it out. */
+static inline void unwind_cached_end_step(struct unwind_walk *walk, int end)
+{
+	if (!UNWIND_HAS_CACHE || !walk->cache.new_entry || walk->step_flags & UNWIND_STEP_UNPROVEN)
+		return;
+	/* A table's rule that leads nowhere may be from a table that is only half written. */
+	if (end && end != UNWIND_USER_END_OUTERMOST && end != UNWIND_USER_END_NO_TABLE)
+		return;
+	if (unwind_tables_generation(walk->reader->mm) == walk->cache.generation)
+		unwind_cache_add(&walk->cache, walk->reader);
+}
+
+#endif /* _KERNEL_UNWIND_CACHED_H */
