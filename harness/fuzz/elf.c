@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's search for a file's own table, and its decoder.  An input is the file. */
 #include "fuzz.h"
-#include "internal.h"
+#include "tables/elf.h"
 
 void unwind_file_init(struct unwind_file *file, struct unwind_reader *reader,
 		      const struct unwind_mapping *mapping)
@@ -25,7 +25,7 @@ void unwind_file_done(struct unwind_file *file)
 {
 }
 
-void unwind_side_restamp_all(void)
+void unwind_cache_invalidate_all(void)
 {
 }
 
@@ -49,17 +49,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct unwind_mapping mapping = { .image = data, .image_size = size };
 	struct unwind_reader reader = { .work_left = SZ_1M };
-	struct unwind_rule rule;
+	struct unwind_lookup lookup = { .reader = &reader, .mapping = &mapping };
 	struct unwind_elf elf;
 
 	unwind_elf_init(&elf, &reader, &mapping);
 	/* A mapping can go on past the end of its file. */
-	for (u64 pos = 0; pos < 2 * size; pos += 1 + size / 64) {
-		int err = unwind_elf_find_rule(&elf, pos, &rule);
+	for (; lookup.addr < 2 * size; lookup.addr += 1 + size / 64) {
+		int err = unwind_elf_find_rule(&elf, &lookup);
 
 		REQUIRE(!err || err == -ENOENT || err == -EINVAL || err == -E2BIG);
 		if (!err)
-			check_rule(&rule);
+			check_rule(&lookup.rule);
 	}
 	return 0;
 }

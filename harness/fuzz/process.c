@@ -6,7 +6,9 @@
 #include <linux/auxvec.h>
 #include <linux/elf.h>
 #include <linux/unwind_cache.h>
+#include <linux/unwind_remote.h>
 
+#include "access/readahead.h"
 #include "fuzz.h"
 #include "process.h"
 
@@ -51,8 +53,6 @@ static struct vm_area_struct vmas[] = {
 	{ JIT_TEXT, TEXT_END, VM_READ | VM_EXEC },
 	{ TEXT_END, STACK_END, VM_READ },
 };
-
-static struct vma_lock vma_locks[ARRAY_SIZE(vmas)];
 
 static bool strikes(enum trouble trouble)
 {
@@ -122,42 +122,35 @@ struct vm_area_struct *lock_vma_under_rcu(struct mm_struct *mm, unsigned long ad
 	struct vm_area_struct *vma = find_vma(addr);
 
 	needs_task_context();
-	return vma && down_read_trylock(&vma->vm_lock->lock) ? vma : NULL;
+	return vma && !strikes(VMA_LOCKED) && ++vma->readers ? vma : NULL;
 }
 
-bool down_read_trylock(int *lock)
+struct vm_area_struct *lock_vma_atomic(struct mm_struct *mm, unsigned long addr, bool *stable)
 {
-	return !strikes(VMA_LOCKED) && ++*lock;
-}
+	struct vm_area_struct *vma = find_vma(addr);
 
-/* If that fails after it has taken the lock, it drops it again. */
-bool vma_start_read(struct vm_area_struct *vma)
-{
-	if (!vma->vm_lock->lock)
-		needs_task_context();
-	vma->detached = strikes(VMA_DETACHED);
-	return !strikes(VMA_CHANGING) && ++vma->vm_lock->lock;
+	*stable = false;
+	if (!vma || strikes(VMA_LOCKED))
+		return NULL;
+	vma->readers++;
+	*stable = !strikes(VMA_DETACHED) && !strikes(VMA_CHANGING);
+	return vma;
 }
 
 /* The last reader may have a writer to wake. */
-void up_read_non_owner(int *lock)
+void vma_end_read(struct vm_area_struct *vma)
 {
-	REQUIRE(*lock > 0);
-	if (!--*lock)
+	REQUIRE(vma->readers > 0);
+	if (!--vma->readers)
 		needs_task_context();
 }
 
-void vma_end_read(struct vm_area_struct *vma)
+bool vma_try_end_read_atomic(struct vm_area_struct *vma)
 {
-	up_read_non_owner(&vma->vm_lock->lock);
-}
-
-bool up_read_unless_waiters(int *lock)
-{
-	REQUIRE(*lock > 0);
+	REQUIRE(vma->readers > 0);
 	if (strikes(VMA_WANTED))
 		return false;
-	--*lock;
+	vma->readers--;
 	return true;
 }
 
@@ -293,7 +286,7 @@ const void *arch_unwind_user_vdso(const struct vm_area_struct *vma, size_t *size
 	return vma->vm_start == VDSO_TEXT ? contents : NULL;
 }
 
-bool unwind_is_remote(const struct file *file)
+bool unwind_file_has_server(const struct file *file)
 {
 	return false;
 }
@@ -303,20 +296,26 @@ bool unwind_may_block_on(const struct unwind_reader *reader, const struct file *
 	return true;
 }
 
-int unwind_fetch(struct unwind_reader *reader, struct file *file, u64 pos, size_t len)
+void unwind_start_read(struct file *file, u64 pos, size_t len)
+{
+	might_sleep();
+}
+
+int unwind_worker_read(struct unwind_reader *reader, struct file *file, u64 pos, size_t len)
 {
 	might_sleep();
 	return 0;
 }
 
-void unwind_prefetch(struct file *file, u64 pos, size_t len)
+void unwind_worker_prefetch(struct file *file, u64 pos, size_t len)
 {
 	needs_task_context();
 }
 
-void unwind_stop_readahead(struct file *file, u64 pos)
+void unwind_call_on_task(struct task_struct *task,
+			 void (*func)(struct task_struct *task, void *data), void *data)
 {
-	needs_task_context();
+	func(task, data);
 }
 
 /* The linker sends the walk's calls of these two here. */
@@ -335,7 +334,7 @@ int __wrap_unwind_mapping_read(struct unwind_reader *reader, const struct unwind
 			       void *dst, unsigned long addr, size_t len)
 {
 	REQUIRE(addr >= mapping->start && addr + len <= mapping->end);
-	REQUIRE(!mapping->file || file_users || vma_locks[0].lock);
+	REQUIRE(!mapping->file || file_users || vmas[0].readers);
 	return __real_unwind_mapping_read(reader, mapping, dst, addr, len);
 }
 
@@ -354,18 +353,31 @@ static int read_kept(struct sframe_table *table, void *dst, u64 offset, size_t l
 	return unwind_file_read(&side->source, dst, TABLE_POS + offset, len);
 }
 
-void unwind_side_init(struct unwind_side *side)
+u64 unwind_side_generation(struct mm_struct *mm)
 {
-	*side = (struct unwind_side) {};
+	return 0;
 }
 
-int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
-			  struct file *file, u64 pos, struct unwind_rule *rule)
+void unwind_side_done(struct unwind_side *side)
 {
-	size_t cost = strikes(TABLE_DEAR) ? input->dearness * SZ_1K : 0;
+}
+
+int unwind_side_find_by_address(struct unwind_side *side, struct unwind_lookup *lookup)
+{
+	return -ENOENT;
+}
+
+int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *lookup)
+{
+	const struct unwind_mapping *mapping = lookup->mapping;
+	struct unwind_reader *reader = lookup->reader;
+	size_t cost;
 	int err;
 
-	REQUIRE(file_users || vma_locks[0].lock);
+	if (!mapping->file)
+		return -ENOENT;
+	cost = strikes(TABLE_DEAR) ? input->dearness * SZ_1K : 0;
+	REQUIRE(file_users || vmas[0].readers);
 	if (unwind_charge_work(reader, cost))
 		return -E2BIG;
 	usage.bytes += cost;
@@ -374,13 +386,16 @@ int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader
 	if (!side->searched && input->side && context == ATOMIC)
 		side->provisional = strikes(TABLE_PENDING);
 	side->searched = true;
+	if (side->provisional)
+		lookup->flags &= ~UNWIND_LOOKUP_CACHEABLE;
 	if (!input->side || side->provisional)
 		return -ENOENT;
 
-	side->source = (struct unwind_file) { .reader = reader, .file = file };
+	side->source = (struct unwind_file) { .reader = reader, .file = mapping->file };
 	side->main = side_table;
 	side->main.read = read_kept;
-	err = side_error ?: sframe_find_rule(&side->main, pos, rule);
+	err = side_error ?: sframe_find_rule(&side->main, unwind_mapping_pos(mapping, lookup->addr),
+					     &lookup->rule);
 	unwind_file_done(&side->source);
 	return err;
 }
@@ -412,10 +427,8 @@ static void make_memory(void)
 		memcpy(memory + addr, stack, sizeof(stack));
 	for (size_t i = 0; i < ARRAY_SIZE(user_pages); i++)
 		user_pages[i].bytes = memory + i * PAGE_SIZE;
-	for (size_t i = 0; i < ARRAY_SIZE(vmas); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(vmas); i++)
 		vmas[i].vm_mm = &mm;
-		vmas[i].vm_lock = &vma_locks[i];
-	}
 }
 
 /* Either kind of table is read as if it stood at the start of the file. */
@@ -438,7 +451,7 @@ static void make_file(size_t table_size)
 	for (size_t i = 0; i < ARRAY_SIZE(file_pages); i++)
 		file_pages[i] = (struct folio) { contents + i * PAGE_SIZE, i * PAGE_SIZE };
 
-	side_table = (struct sframe_table) { read_given, table_size, &abi, .extended = true };
+	side_table = (struct sframe_table) { read_given, table_size, &unwind_abi, true };
 	side_error = sframe_open(&side_table);
 	if (!side_error && input->nr_marks)
 		side_error = sframe_index(&side_table, marks,
@@ -465,10 +478,11 @@ void process_create(const struct input *from, size_t table_size)
 		.saved_auxv = { AT_ENTRY, input->entry },
 	};
 	task = (struct task_struct) {
-		.unwind = { input->start_pc, input->start_sp, &regs },
+		.unwind_walk = { input->start_pc, input->start_sp },
+		.unwind.regs = &regs,
 		.mm = &mm,
 		.signal = &signals,
-		/* Else on s390 a walk from outside knows fewer registers. */
+		/* Otherwise, on s390, a remote walk would know fewer registers. */
 		.thread.ufpu_flags = -1,
 	};
 	current = &task;
@@ -482,7 +496,7 @@ static void finish_walks(void)
 
 	REQUIRE(!mm_readers && !mm_users && !file_users);
 	for (size_t i = 0; i < ARRAY_SIZE(vmas); i++)
-		REQUIRE(!vma_locks[i].lock);
+		REQUIRE(!vmas[i].readers);
 	for (size_t i = 0; i < ARRAY_SIZE(user_pages); i++)
 		REQUIRE(!user_pages[i].refs);
 	for (size_t i = 0; i < ARRAY_SIZE(file_pages); i++)

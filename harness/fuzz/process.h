@@ -3,7 +3,7 @@
 #ifndef FUZZ_PROCESS_H
 #define FUZZ_PROCESS_H
 
-#include "internal.h"
+#include "tables/tables.h"
 #include "walk.h"
 
 /* Only a walk that cannot sleep meets the input's troubles. */

@@ -5,10 +5,12 @@
  * Then come the walks that may not sleep, with the troubles that the input names.
  */
 #include <linux/unwind_cache.h>
-#include <linux/unwind_now.h>
+#include <linux/unwind_immediate.h>
 
+#include "cache/cache.h"
 #include "fuzz.h"
 #include "process.h"
+#include "remote/reader.h"
 
 #define MAX_FRAMES	64
 
@@ -41,20 +43,19 @@ static void check(const struct result *result)
 }
 
 /* Only a task's own walk that may sleep gives it a cache. */
-static struct result walk(bool may_sleep, bool lenient, bool outside)
+static struct result walk(bool may_sleep, bool trust_fp, bool remote)
 {
 	struct result result = {};
-	struct unwind_trace trace = { result.ips, room };
+	struct unwind_trace trace = { result.ips, room, .trust_fp = trust_fp };
 	struct unwind_reader reader;
 
-	if (outside)
-		unwind_reader_init_outside(&reader, current, current->mm, HZ);
+	if (remote)
+		unwind_reader_init_remote(&reader, current, current->mm, NSEC_PER_SEC);
 	else
-		unwind_reader_init_current(&reader, may_sleep);
-	reader.lenient = lenient;
+		unwind_reader_init(&reader, may_sleep ? UNWIND_MODE_WAIT_PAGES : UNWIND_MODE_NOWAIT);
 
 	process_enter(may_sleep ? MAY_SLEEP : REAL_TIME, false);
-	result.end = unwind_user(&reader, current_pt_regs(), &trace);
+	result.end = unwind_user_walk(&reader, current_pt_regs(), &trace);
 	process_leave();
 	result.nr = trace.nr;
 	result.nr_sure = trace.nr_sure;
@@ -74,7 +75,7 @@ static void show(const char *title, const struct result *result)
 static bool differ(const struct result *cold, const struct result *other)
 {
 	show("with no cache and no trouble", cold);
-	show("now", other);
+	show("got", other);
 	return false;
 }
 
@@ -92,7 +93,7 @@ static bool agree(const struct result *cold, const struct result *warm)
 
 static bool may_be_trampoline(unsigned long pc)
 {
-	struct unwind_frame frame = { .known = BIT(abi.sp), .pc = pc, .exact = true };
+	struct unwind_frame frame = { .known = BIT(UNWIND_SP), .pc = pc, .exact = true };
 	unsigned long start = pc - UNWIND_CODE_REACH;
 	struct unwind_code code;
 
@@ -106,29 +107,29 @@ static bool may_be_trampoline(unsigned long pc)
 }
 
 /* Trouble may cut a stack or make it a guess, but must not make it wrong with no mark. */
-static bool is_honest(const struct result *cold, const struct result *now)
+static bool is_honest(const struct result *cold, const struct result *got)
 {
 	unsigned int same = 0;
 
-	if (now->nr_sure < now->nr)
+	if (got->nr_sure < got->nr)
 		return true;
-	while (same < now->nr && same < cold->nr_sure && now->ips[same] == cold->ips[same]) {
+	while (same < got->nr && same < cold->nr_sure && got->ips[same] == cold->ips[same]) {
 		/* If a table contradicts the code there, a walk follows whichever it can read. */
-		if (may_be_trampoline(now->ips[same++]))
+		if (may_be_trampoline(got->ips[same++]))
 			return true;
 	}
-	return (same == now->nr && (now->end != UNWIND_USER_END_OUTERMOST ||
-				    (cold->end == now->end && cold->nr == now->nr))) ||
-	       differ(cold, now);
+	return (same == got->nr && (got->end != UNWIND_USER_END_OUTERMOST ||
+				    (cold->end == got->end && cold->nr == got->nr))) ||
+	       differ(cold, got);
 }
 
 /* Only an atomic walk gets past a malformed table. */
-static bool is_as_good(const struct result *cold, const struct result *now)
+static bool is_as_good(const struct result *cold, const struct result *got)
 {
 	if (cold->end == UNWIND_USER_END_BAD_TABLE)
-		return begins_with(now, cold) || differ(cold, now);
-	return ((cold->nr_sure < cold->nr) == (now->nr_sure < now->nr) && cold->end == now->end &&
-		cold->nr == now->nr && begins_with(cold, now)) || differ(cold, now);
+		return begins_with(got, cold) || differ(cold, got);
+	return ((cold->nr_sure < cold->nr) == (got->nr_sure < got->nr) && cold->end == got->end &&
+		cold->nr == got->nr && begins_with(cold, got)) || differ(cold, got);
 }
 
 /* As the architecture's own walker does, this believes whatever it can read. */
@@ -139,9 +140,9 @@ static unsigned int follow_frame_pointers(unsigned long *chain)
 	unsigned long record[2];
 	unsigned int nr = 0;
 
-	unwind_reader_init_current(&reader, true);
+	unwind_reader_init(&reader, UNWIND_MODE_WAIT_PAGES);
 	arch_unwind_user_start(&frame, &reader, current_pt_regs());
-	record[0] = frame.regs[abi.fp];
+	record[0] = frame.regs[UNWIND_FP];
 	record[1] = frame.pc;
 	do {
 		chain[nr++] = record[1];
@@ -150,22 +151,22 @@ static unsigned int follow_frame_pointers(unsigned long *chain)
 }
 
 /* The arrays have no byte to spare, so that ASan sees an overrun. */
-static void extend(const struct result *now, const unsigned long *links, unsigned int nr_links)
+static void extend(const struct result *got, const unsigned long *links, unsigned int nr_links)
 {
 	unsigned long *ips = malloc(room * sizeof(*ips)), *chain = malloc(nr_links * sizeof(*ips));
 	unsigned int nr, last = nr_links;
 
-	memcpy(ips, now->ips, now->nr * sizeof(*ips));
+	memcpy(ips, got->ips, got->nr * sizeof(*ips));
 	memcpy(chain, links, nr_links * sizeof(*ips));
 	process_enter(ATOMIC, true);
-	nr = unwind_user_extend(ips, now->nr, room, chain, nr_links);
+	nr = unwind_user_extend(ips, got->nr, room, chain, nr_links);
 	REQUIRE(process_leave().accesses <= nr_links);
 
-	REQUIRE(nr >= now->nr && nr <= room);
-	REQUIRE(!memcmp(ips, now->ips, now->nr * sizeof(*ips)));
-	if (nr > now->nr) {
-		REQUIRE(memmem(chain + 1, (nr_links - 1) * sizeof(*ips), ips + now->nr,
-			       (nr - now->nr) * sizeof(*ips)));
+	REQUIRE(nr >= got->nr && nr <= room);
+	REQUIRE(!memcmp(ips, got->ips, got->nr * sizeof(*ips)));
+	if (nr > got->nr) {
+		REQUIRE(memmem(chain + 1, (nr_links - 1) * sizeof(*ips), ips + got->nr,
+			       (nr - got->nr) * sizeof(*ips)));
 		REQUIRE(nr == room || is_code(ips[nr - 1] - 1));
 	}
 	/* No stack is shorter than it was without tables. */
@@ -176,48 +177,48 @@ static void extend(const struct result *now, const unsigned long *links, unsigne
 	free(ips);
 }
 
-static void walk_now(const struct result *cold, enum context context, bool troubled)
+static void walk_immediate(const struct result *cold, enum context context, bool troubled)
 {
 	unsigned long chain[MAX_FRAMES];
-	struct result now = {};
+	struct result got = {};
 	unsigned int status;
 	struct usage usage;
 
 	process_enter(context, troubled);
-	now.nr = unwind_user_now(now.ips, room, context != ATOMIC, &status);
+	got.nr = unwind_user_immediate(got.ips, room, context != ATOMIC, &status);
 	usage = process_leave();
-	now.end = status & UNWIND_USER_STATUS_END;
+	got.end = status & UNWIND_USER_STATUS_END;
 	/* The status does not tell where the guesses begin. */
-	now.nr_sure = status & UNWIND_USER_STATUS_GUESSED ? 0 : now.nr;
+	got.nr_sure = status & UNWIND_USER_STATUS_GUESSED ? 0 : got.nr;
 
-	check(&now);
+	check(&got);
 	for (unsigned int i = room; i < MAX_FRAMES; i++)
-		REQUIRE(!now.ips[i]);
+		REQUIRE(!got.ips[i]);
 	if (context == ATOMIC) {
 		REQUIRE(usage.bytes <= MAX_BYTES && usage.accesses <= (room + 1) * MAX_ACCESSES);
 		REQUIRE(usage.requests <= 1);
 		/* Or else a process that only BPF traces would never get a cache. */
-		REQUIRE(usage.requests || current->mm->unwind_cache || now.nr <= 1);
+		REQUIRE(usage.requests || current->mm->unwind.cache || got.nr <= 1);
 	}
 	if (usage.troubles || usage.bytes > MAX_BYTES / 2)
-		REQUIRE(is_honest(cold, &now));
+		REQUIRE(is_honest(cold, &got));
 	else
-		REQUIRE(is_as_good(cold, &now));
+		REQUIRE(is_as_good(cold, &got));
 
-	if (now.nr) {
-		extend(&now, chain, follow_frame_pointers(chain));
+	if (got.nr) {
+		extend(&got, chain, follow_frame_pointers(chain));
 		/* Any words at all, or none */
-		extend(&now, cold->ips, input->dearness % (cold->nr + 1));
+		extend(&got, cold->ips, input->dearness % (cold->nr + 1));
 	}
 }
 
 static void try_cache(void)
 {
-	struct result cold = walk(false, input->lenient, false), warm;
+	struct result cold = walk(false, input->trust_fp, false), warm;
 
 	/* One fills the cache, one may add to what that says, and one has it all. */
 	for (int i = 0; i < 3; i++) {
-		warm = walk(true, input->lenient, i && input->outside);
+		warm = walk(true, input->trust_fp, i && input->remote);
 		REQUIRE(agree(&cold, &warm));
 	}
 }
@@ -228,18 +229,18 @@ static void try_troubles(void)
 	struct result cold = walk(false, true, false), warm;
 	struct unwind_reader reader;
 
-	walk_now(&cold, ATOMIC, false);
-	walk_now(&cold, ATOMIC, true);
+	walk_immediate(&cold, ATOMIC, false);
+	walk_immediate(&cold, ATOMIC, true);
 
-	unwind_reader_init_current(&reader, true);
-	unwind_cache_prepare(&reader);
+	unwind_reader_init(&reader, UNWIND_MODE_WAIT_PAGES);
+	unwind_cache_prepare(&(struct unwind_cache_cursor) {}, &reader);
 	if (input->warm)
-		walk_now(&cold, MAY_SLEEP, false);
-	walk_now(&cold, context, true);
-	walk_now(&cold, ATOMIC, true);
+		walk_immediate(&cold, MAY_SLEEP, false);
+	walk_immediate(&cold, context, true);
+	walk_immediate(&cold, ATOMIC, true);
 
 	/* What those have cached must not mislead a later walk. */
-	walk_now(&cold, ATOMIC, false);
+	walk_immediate(&cold, ATOMIC, false);
 	warm = walk(true, true, false);
 	REQUIRE(agree(&cold, &warm));
 }

@@ -42,8 +42,8 @@ enum trouble {
 struct input {
 	uint8_t		room;
 	uint8_t		nr_marks;
-	uint8_t		lenient : 1;
-	uint8_t		outside : 1;
+	uint8_t		trust_fp : 1;
+	uint8_t		remote : 1;
 	uint8_t		side : 1;	/* the table is not the file's own */
 	uint8_t		real_time : 1;
 	uint8_t		warm : 1;	/* the troubles come once the cache is full */

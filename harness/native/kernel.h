@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include <linux/bitops.h>
 #include <linux/kconfig.h>
@@ -19,6 +20,8 @@
 #include <linux/types.h>
 
 #define CONFIG_UNWIND_USER		1
+#define CONFIG_UNWIND_USER_CACHE	1
+#define CONFIG_UNWIND_USER_SIDE_TABLES	1
 #define SZ_1K				(1 << 10)
 #define SZ_32K				(1 << 15)
 #define SZ_64K				(1 << 16)
@@ -30,6 +33,7 @@
 #define HZ				100
 #define TICK_NSEC			0
 #define NSEC_PER_SEC			1000000000L
+#define NSEC_PER_MSEC			1000000L
 #define U16_MAX				0xffff
 #define S32_MIN				INT32_MIN
 #define U64_MAX				UINT64_MAX
@@ -38,6 +42,8 @@
 #define __counted_by(member)
 #define __init
 #define __rcu
+#define __read_mostly
+#define offsetofend(type, member)	(offsetof(type, member) + sizeof(((type *)0)->member))
 #define __uninitialized
 #define DECLARE_PER_CPU(type, name)	extern type name
 #define array_index_nospec(index, size)	(index)
@@ -57,6 +63,8 @@
 /* x86 orders these by itself, apart from the full barrier. */
 #define smp_load_acquire(p)		READ_ONCE(*(p))
 #define smp_store_release(p, value)	WRITE_ONCE(*(p), value)
+#define smp_mb__before_atomic()
+#define atomic_read_acquire		atomic_read
 #define smp_mb()			__sync_synchronize()
 #define try_cmpxchg(p, old, new)	__atomic_compare_exchange_n(p, old, new, false, 5, 5)
 #define atomic_read(v)			READ_ONCE((v)->counter)
@@ -89,10 +97,11 @@
 #define jiffies				0UL
 #define ktime_get_real_fast_ns()	LONG_MAX
 #define mapping_writably_mapped(m)	false
-#define AS_UNWIND_CACHED		0
-#define AS_UNWIND_WRITTEN		1
-#undef set_bit
-#define set_bit				__set_bit
+#define mapping_can_writeback(m)	true
+#define d_real_inode(dentry)		((struct inode *)NULL)
+#define inode_peek_iversion(inode)	0
+#define inode_query_iversion(inode)	0
+#define inode_maybe_inc_iversion(i, f)	((void)0)
 #define task_pt_regs(task)		((struct pt_regs *)NULL)
 
 #define elf_check_arch(ehdr)		((ehdr)->e_machine == EM_X86_64)
@@ -122,6 +131,9 @@
 #define might_sleep_if(condition)
 #define cond_resched			barrier
 #define kvzalloc(size, gfp)		((void)(gfp), calloc(size, 1))
+#define vma_is_anonymous(vma)		(!(vma)->vm_file)
+#define offset_in_page(addr)		((addr) % PAGE_SIZE)
+#define copy_from_user_nofault(d, s, n)	(!memcpy(d, s, n))
 #define get_file(file)			(file)
 #define fput(file)			barrier()
 
@@ -141,6 +153,9 @@ typedef unsigned long pgoff_t;
 struct pt_regs;
 struct vfsmount;
 
+#include <linux/unwind_mm_types.h>
+#include <linux/unwind_walk_types.h>
+
 struct rcu_head {
 };
 
@@ -151,7 +166,6 @@ struct super_block {
 
 struct address_space {
 	struct inode		*host;
-	unsigned long		flags;
 	const struct {
 		void		*read_folio;
 	} *a_ops;
@@ -165,7 +179,7 @@ struct inode {
 	mode_t			i_mode;
 	loff_t			i_size;
 	struct super_block	*i_sb;
-	struct address_space	i_data;
+	struct address_space	i_data, *i_mapping;
 };
 
 struct iov_iter;
@@ -190,17 +204,11 @@ struct vm_area_struct {
 	struct file		*vm_file;
 	struct mm_struct	*vm_mm;
 	void			*anon_vma;
-	bool			detached;
-	struct vma_lock {
-		int		lock;
-	} *vm_lock;
-	struct {
-		void		*page_mkwrite;
-	} *vm_ops;
+	int			readers;
 };
 
 struct mm_struct {
-	struct unwind_cache	*unwind_cache;
+	struct unwind_mm	unwind;
 	unsigned long		start_stack;
 	unsigned long		def_flags, locked_vm, total_vm;
 	unsigned long		saved_auxv[AT_VECTOR_SIZE];
@@ -209,15 +217,11 @@ struct mm_struct {
 	} context;
 };
 
-struct unwind_task {
-	unsigned long		start_pc;
-	unsigned long		start_sp;
-	const struct pt_regs	*regs;
-	u64			rested_at;
-};
-
 struct task_struct {
-	struct unwind_task	unwind;
+	struct unwind_walk_task	unwind_walk;
+	struct {
+		const struct pt_regs *regs;
+	} unwind;
 	struct mm_struct	*mm;
 	unsigned long		flags, jobctl;
 	bool			in_execve, real_time;
@@ -237,6 +241,8 @@ struct task_struct {
 		} ufpu;
 	} thread;
 };
+
+extern struct task_struct *current;
 
 struct ctl_table {
 	const char		*procname;

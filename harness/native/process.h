@@ -3,15 +3,13 @@
  * The kernel below the walk's access to memory, for a process that is made up.  The
  * functions are in harness/fuzz/process.c.
  */
-#include <sys/stat.h>
-
 #include <linux/err.h>
 
-#define CONFIG_UNWIND_USER_NOW		1
+#define CONFIG_UNWIND_USER_ATOMIC	1
+#define CONFIG_UNWIND_USER_REMOTE	1
 #define PAGE_SHIFT			12
 #define PAGE_MASK			(~(PAGE_SIZE - 1))
 #define NSEC_PER_USEC			1000L
-#define NSEC_PER_MSEC			1000000L
 #define clamp_t(type, value, low, high)	clamp((type)(value), (type)(low), (type)(high))
 #define early_initcall			subsys_initcall
 
@@ -23,6 +21,8 @@ void needs_task_context(void);
 #define cond_resched			needs_task_context
 
 /* One CPU */
+#define rcu_read_lock			barrier
+#define rcu_read_unlock			barrier
 #define DEFINE_PER_CPU(type, name)	type name
 #define per_cpu(variable, cpu)		(variable)
 #define this_cpu_ptr(p)			(p)
@@ -55,9 +55,7 @@ void irq_work_queue(struct irq_work *work);
 #define ktime_t				s64
 #define ns_to_ktime(ns)			(ns)
 
-extern struct task_struct *current;
-
-/* As much of <linux/unwind_deferred.h> as now.c needs */
+/* As much of <linux/unwind_deferred.h> as immediate.c needs */
 #define UNWIND_DEFAULT_DEPTH		1024
 #define unwind_deferred_register(tracer) ((tracer)->id = 1, 0)
 
@@ -82,7 +80,7 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
 #define userfaultfd_missing(vma)	false
 #define userfaultfd_minor(vma)		false
 #define range_in_vma(vma, start, end)	((vma)->vm_start <= (start) && (end) <= (vma)->vm_end)
-#define rwsem_release(map, ip)
+#define vma_end_read_non_owner		vma_end_read
 #define MA_STATE(name, tree, from, to)	struct ma_state name = { from, to }
 
 struct ma_state {
@@ -92,11 +90,9 @@ struct ma_state {
 struct vm_area_struct *mas_walk(struct ma_state *mas);
 struct vm_area_struct *vma_lookup(struct mm_struct *mm, unsigned long addr);
 struct vm_area_struct *lock_vma_under_rcu(struct mm_struct *mm, unsigned long addr);
-bool vma_start_read(struct vm_area_struct *vma);
+struct vm_area_struct *lock_vma_atomic(struct mm_struct *mm, unsigned long addr, bool *stable);
 void vma_end_read(struct vm_area_struct *vma);
-bool down_read_trylock(int *lock);
-bool up_read_unless_waiters(int *lock);
-void up_read_non_owner(int *lock);
+bool vma_try_end_read_atomic(struct vm_area_struct *vma);
 bool mmap_read_trylock(struct mm_struct *mm);
 int mmap_read_lock_killable(struct mm_struct *mm);
 void mmap_read_unlock(struct mm_struct *mm);
@@ -114,6 +110,7 @@ void mmput_async(struct mm_struct *mm);
 #define put_page(page)			folio_put(page_folio(page))
 #define folio_pos(folio)		((folio)->pos)
 #define folio_size(folio)		((void)(folio), PAGE_SIZE)
+#define filemap_cancel_readahead(m, i)	needs_task_context()
 #define folio_test_locked(folio)	false
 #define folio_wait_locked_killable(f)	(might_sleep(), 0)
 #define folio_mark_accessed(folio)	needs_task_context()

@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "internal.h"
 #include "peers.h"
+#include "tables/tables.h"
 
 struct object {
 	struct file		file;
@@ -28,6 +28,7 @@ static int nr_objects;
 static struct super_block super;
 static struct task_struct task;
 static struct mm_struct mm;
+struct task_struct *current = &task;
 
 static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t len)
 {
@@ -48,7 +49,7 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *data)
 	if (fd < 0 || fstat(fd, &st))
 		return 0;
 	object->bytes = mmap(NULL, st.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
-	object->table = (struct sframe_table) { read_table, st.st_size, &abi, true };
+	object->table = (struct sframe_table) { read_table, st.st_size, &unwind_abi, true };
 	if (object->bytes == MAP_FAILED || sframe_open(&object->table))
 		errx(1, "cannot use %s", path);
 
@@ -77,27 +78,24 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 			.end = object->text.vm_end,
 			.file = &object->file,
 			.offset = object->offset,
-			.region = unwind_cache_region(reader, &object->text),
+			.vma = &object->text,
 		};
 		return 0;
 	}
 	return -ENOENT;
 }
 
-void unwind_put_mapping(struct unwind_reader *reader, struct unwind_mapping *mapping)
+static void unlock_vma(struct unwind_reader *reader, struct unwind_mapping *mapping)
 {
-	*mapping = (struct unwind_mapping) {};
+	mapping->vma = NULL;
 }
 
-void unwind_side_init(struct unwind_side *side)
+int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *lookup)
 {
-	*side = (struct unwind_side) {};
-}
+	struct object *object = container_of(lookup->mapping->file, struct object, file);
 
-int unwind_side_find_rule(struct unwind_side *side, struct unwind_reader *reader,
-			  struct file *file, u64 pos, struct unwind_rule *rule)
-{
-	return sframe_find_rule(&container_of(file, struct object, file)->table, pos, rule);
+	return sframe_find_rule(&object->table, unwind_mapping_pos(lookup->mapping, lookup->addr),
+				&lookup->rule);
 }
 
 static int read_memory(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
@@ -105,6 +103,11 @@ static int read_memory(struct unwind_reader *reader, void *dst, unsigned long ad
 {
 	memcpy(dst, (void *)addr, len);
 	return 0;
+}
+
+int unwind_read_stack(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len)
+{
+	return read_memory(reader, dst, addr, len, UNWIND_MEMORY_STACK);
 }
 
 int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mapping *mapping,
@@ -116,9 +119,9 @@ int unwind_mapping_read(struct unwind_reader *reader, const struct unwind_mappin
 void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs)
 {
-	frame->regs[abi.sp] = regs->sp;
-	frame->regs[abi.fp] = regs->bp;
-	frame->known = UNWIND_MEMO_REGS;
+	frame->regs[UNWIND_SP] = regs->sp;
+	frame->regs[UNWIND_FP] = regs->bp;
+	frame->known = BIT(UNWIND_SP) | BIT(UNWIND_FP);
 	frame->pc = regs->ip;
 	frame->word_size = sizeof(long);
 	frame->exact = true;
@@ -131,12 +134,13 @@ void ours_prepare(void)
 
 int ours_walk(void **ips)
 {
-	struct unwind_reader reader = { read_memory, &task, &mm, .may_sleep = true };
+	static const struct unwind_reader_ops ops = { read_memory, .unlock_vma = unlock_vma };
+	struct unwind_reader reader = { &ops, &task, &mm, UNWIND_MODE_WAIT_PAGES };
 	struct unwind_trace trace = { (unsigned long *)ips, MAX_FRAMES };
 	struct pt_regs regs;
 
 	asm volatile("lea (%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
 		     : "=r" (regs.ip), "=r" (regs.sp), "=r" (regs.bp));
-	unwind_user(&reader, &regs, &trace);
+	unwind_user_walk(&reader, &regs, &trace);
 	return trace.nr;
 }

@@ -1,25 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The benchmark's stacks have a side table for every frame, so need none of these. */
-#include "internal.h"
+#include "tables/tables.h"
 
 void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader,
 		     const struct unwind_mapping *mapping)
 {
 }
 
-int unwind_elf_find_rule(struct unwind_elf *elf, u64 pos, struct unwind_rule *rule)
+int unwind_elf_find_rule(struct unwind_elf *elf, struct unwind_lookup *lookup)
 {
 	return -ENOENT;
 }
 
-bool unwind_is_new_thread(const struct unwind_reader *reader, const struct unwind_frame *frame)
+u64 unwind_side_generation(struct mm_struct *mm)
 {
-	return false;
+	return 0;
 }
 
-bool unwind_is_first_frame(const struct unwind_reader *reader, const struct unwind_frame *frame)
+void unwind_side_done(struct unwind_side *side)
 {
-	return false;
+}
+
+int unwind_side_find_by_address(struct unwind_side *side, struct unwind_lookup *lookup)
+{
+	return -ENOENT;
 }
 
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
