@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Building and testing a tree that has only some parts of the series.
+
+# shellcheck source=harness/lib/common.sh
+. "$(dirname "$0")/../../lib/common.sh"
+
+export LC_ALL=C
+SERIES=$BUILD/series
+
+# patches_of PART: its files in the exported series, which has the order of patches/linux.
+patches_of() {
+	paste <(printf '%s\n' "$ROOT"/patches/linux/*/*.patch) <(printf '%s\n' "$SERIES"/*.patch) |
+		awk -F '\t' -v part="/$1/" 'index($1, part) { print $2 }'
+}
+
+# start_tree NAME: from here on, the harness builds in build/NAME, from a pristine tree.
+start_tree() {
+	local source=$PRISTINE
+
+	make -C "$ROOT" series
+	export BUILD=$BUILD/$1
+	# shellcheck source=harness/lib/common.sh
+	. "$ROOT/harness/lib/common.sh"
+	rm -rf "$BUILD"
+	mkdir -p "$BUILD"
+	# Hard links are safe, since git replaces a file rather than write to it.
+	cp -al "$source" "$TREE"
+	git init -q "$TREE"
+}
+
+# apply_part PART
+apply_part() {
+	local patches
+
+	mapfile -t patches < <(patches_of "$1")
+	[ ${#patches[@]} -gt 0 ] && git -C "$TREE" apply --whitespace=error "${patches[@]}"
+}
+
+build_tree() {
+	"$ROOT/harness/build/kernel" x86_64 && "$ROOT/harness/build/perf" &&
+		"$ROOT/harness/build/selftests"
+}
+
+# test_tree: the tree's own selftests, and its tests in perf's suite.
+test_tree() {
+	"$ROOT/harness/selftests" "$BUILD/kernel/x86_64" "$BUILD/selftests/unwind"
+	guest_tests -- "perf:deferred callchain"
+}
