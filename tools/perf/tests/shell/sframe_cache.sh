@@ -13,7 +13,7 @@ build_id() {
 
 # only_cached FILE...: the cache has entries for these files and for no others.
 only_cached() {
-	same "$(find $cache -type f -name '*-*' -printf '%f\n' | sed 's/-.*//' | sort)" \
+	same "$(find "$cache" -type f -name '*-*' -printf '%f\n' | sed 's/-.*//' | sort)" \
 	     "$(for file; do build_id "$file"; done | sort)"
 }
 
@@ -69,7 +69,8 @@ only_cached second third
 
 echo "A table that is larger than the limit is refused"
 printf '[buildid]\n\tsframe-limit = 100\n' >.perfconfig
-same "$(outcome perf sframe convert plain)" "Cannot write to the cache in $dir/.debug: File too large
+same "$(outcome perf sframe convert plain)" \
+     "Cannot write to the cache in $dir/.debug: File too large
 plain: File too large
 status 1"
 only_cached second third

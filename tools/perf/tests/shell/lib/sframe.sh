@@ -55,7 +55,8 @@ poke() {
 
 # section FILE NAME: prints the offset and the size of the section.
 section() {
-	readelf -SW "$1" | sed 's/^.*\] //' | awk -v name="$2" '$1 == name { print "0x" $4, "0x" $5 }'
+	readelf -SW "$1" | sed 's/^.*\] //' |
+		awk -v name="$2" '$1 == name { print "0x" $4, "0x" $5 }'
 }
 
 # rules FILE [ORIGINAL]: the rows of the main table, with offsets from the start of .text

@@ -262,7 +262,7 @@ static size_t add_run(const struct sframe_source *source, const struct sframe_ra
 
 /* Adds a &struct sframe_row to @rows for each instruction of @hole that has a rule. */
 void sframe_plt__add_rows(const struct sframe_source *source, const struct sframe_range *hole,
-		       const u8 *code, struct sframe_bytes *rows)
+			  const u8 *code, struct sframe_bytes *rows)
 {
 	for (size_t at = 0; at < hole->size && !rows->failed; )
 		at = add_run(source, hole, code, at, rows);

@@ -139,8 +139,8 @@ static void try_case(struct dataflow *f, u32 start, u32 last)
 
 /*
  * Whether an attempt should start at instruction @index.  That is so if the instruction is known
- * to start a routine, or if the preceding code does not fall through to it and it has none of
- * the flags in @unless.
+ * to start a routine, or if the preceding code does not run on into it and it has none of the
+ * flags in @unless.
  */
 static bool may_be_start(const struct dataflow *f, u32 index, u32 unless)
 {
