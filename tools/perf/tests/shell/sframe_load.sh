@@ -13,7 +13,9 @@ tracing=/sys/kernel/tracing
 ends() {
 	echo >"$instance/trace"
 	"$@" >&2
-	grep -A 1 '^ *subject-.*<user stack' "$instance/trace" | grep -o 'end=.*' | sort -u | xargs
+	# Where there is no table, the walk may first take a step by what the frame pointer holds.
+	grep -A 1 '^ *subject-.*<user stack' "$instance/trace" | grep -o 'end=.*' |
+		sed 's/no_table guessed/no_table/' | sort -u | xargs
 }
 
 # start_waiting: starts "subject" as $pid.  It calls getppid() once "go" is opened.
