@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
+obj-y += end_name.o
 obj-y += stats.o
 obj-y += access/
 obj-y += tables/
