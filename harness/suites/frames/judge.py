@@ -89,7 +89,8 @@ FAULTS = [
     ("own-2.40|no-cfi", "realigned", "as skips its CFA, and its code does not tell"),
 ]
 # In which builds which frame may be unwound by a guess, and why.
-GUESSES: list[tuple[str, str, str]] = [
+GUESSES = [
+    ("own-2.40", "@__start_context", "no call precedes it, which casts doubt on a version 1 table"),
 ]
 
 # The shares of the stacks that may have an excuse.  The first is for frames of the libraries and

@@ -346,6 +346,9 @@ static const struct kind {
 #endif
 };
 
+/* A run counts for no more than this, so that a stall of the host cannot use up a kind's time. */
+#define MAX_RUN_MS	10
+
 static __frame long now_ms(void)
 {
 	struct timespec now;
@@ -364,7 +367,6 @@ int main(int argc, char **argv)
 	}
 	for (int i = 2; i < argc; i++) {
 		const struct kind *kind = kinds;
-		long end;
 
 		while (strcmp(kind->name, argv[i])) {
 			if (++kind == kinds + ARRAY_SIZE(kinds))
@@ -372,8 +374,14 @@ int main(int argc, char **argv)
 		}
 		/* The first time may have to wait for tables. */
 		kind->run();
-		for (end = duration ? now_ms() + duration : 0; duration && now_ms() < end;)
+		for (long spent = 0, last = duration ? now_ms() : 0; spent < duration;) {
+			long now;
+
 			kind->run();
+			now = now_ms();
+			spent += now - last < MAX_RUN_MS ? now - last : MAX_RUN_MS;
+			last = now;
+		}
 	}
 	return 0;
 }
