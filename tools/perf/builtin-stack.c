@@ -374,7 +374,7 @@ int cmd_stack(int argc, const char **argv)
 		usage_with_options(usage, options);
 
 	if (access("/proc/self/callchain", F_OK)) {
-		pr_err("This kernel cannot show user stacks: it lacks CONFIG_UNWIND_USER.\n");
+		pr_err("This kernel cannot show user stacks: it lacks CONFIG_UNWIND_USER_REMOTE.\n");
 		return 1;
 	}
 
