@@ -22,7 +22,7 @@ void __unwind_side_inherit(struct mm_struct *mm, struct mm_struct *old);
 void __unwind_side_detach(struct mm_struct *mm);
 void __unwind_side_mmap_code(struct file *file);
 void __unwind_side_mmap_writable(struct file *file);
-void unwind_side_umount(struct vfsmount *mnt);
+void unwind_side_umount(struct vfsmount *mnt, unsigned long deadline);
 void unwind_side_mounts_detached(void);
 void __unwind_side_dup_ranges(struct mm_struct *mm, struct mm_struct *old);
 void __unwind_side_forget_ranges(struct mm_struct *mm, unsigned long start, unsigned long end);
@@ -127,7 +127,7 @@ static inline void unwind_side_inherit(struct mm_struct *mm, struct mm_struct *o
 static inline void unwind_side_detach(struct mm_struct *mm) { }
 static inline void unwind_side_mmap_code(struct file *file) { }
 static inline void unwind_side_mmap_writable(struct file *file) { }
-static inline void unwind_side_umount(struct vfsmount *mnt) { }
+static inline void unwind_side_umount(struct vfsmount *mnt, unsigned long deadline) { }
 static inline void unwind_side_mounts_detached(void) { }
 
 #endif /* CONFIG_UNWIND_USER_SIDE_TABLES */

@@ -236,7 +236,8 @@ static void complete_trace(struct trace_unwind *unwind, bool only_snapshot)
 		if (!tracer_tracing_is_on(unwind->tr))
 			WRITE_ONCE(unwind->incomplete, false);
 		collect(unwind, false);
-		if (!tracer_tracing_is_on(unwind->tr))
+		/* If no stack could be collected, let each task deliver its own when it wakes. */
+		if (IS_ENABLED(CONFIG_UNWIND_USER_REMOTE) && !tracer_tracing_is_on(unwind->tr))
 			clear_pids(unwind->pending);
 	}
 	/* Wait for the tasks that are in the middle of delivering their own stacks. */

@@ -112,7 +112,7 @@ static int start_read(const struct unwind_file *file, u64 pos, size_t len)
 }
 
 /*
- * Reads ahead, and waits for the folio at @pos.  Unlike read(), this can always be killed,
+ * Reads ahead, and waits for the folio at @pos.  Unlike read(), this can be killed,
  * and leaves no trace in atime or inotify.  Returns 0 if the caller should look in the page
  * cache again, and -ENOENT if readahead does not work for this file.
  */

@@ -10,8 +10,10 @@
 #include <linux/memcontrol.h>
 #include <linux/mount.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
+#include <linux/unwind_mount.h>
 #include <linux/workqueue.h>
 
 #include "readahead.h"
@@ -174,7 +176,7 @@ void unwind_worker_prefetch(struct file *file, u64 pos, size_t len)
 }
 
 /* Whether a worker keeps @mnt, or another mount of the same file system, busy */
-bool unwind_worker_uses_mount(const struct vfsmount *mnt)
+static bool uses_mount(const struct vfsmount *mnt)
 {
 	struct worker_read *read;
 	bool found = false;
@@ -184,6 +186,13 @@ bool unwind_worker_uses_mount(const struct vfsmount *mnt)
 		found |= read->mnt == mnt || read->sb == mnt->mnt_sb;
 	spin_unlock(&reads_lock);
 	return found;
+}
+
+/* Waits until no worker keeps @mnt busy, or until @deadline.  See unwind_umount(). */
+void unwind_worker_umount(const struct vfsmount *mnt, unsigned long deadline)
+{
+	while (uses_mount(mnt) && time_before(jiffies, deadline) && !fatal_signal_pending(current))
+		schedule_timeout_killable(1);
 }
 
 static int __init unwind_worker_init(void)

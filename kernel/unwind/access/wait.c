@@ -9,7 +9,7 @@
 #include "wait.h"
 
 /* A program takes a real-time policy, or locks its memory, so that it never has to wait. */
-static bool is_time_critical(void)
+bool unwind_is_time_critical(void)
 {
 	const struct mm_struct *mm = current->mm;
 
@@ -33,7 +33,7 @@ static bool current_may_wait(void)
 	       !fatal_signal_pending(current) && !freezing(current) &&
 	       !(READ_ONCE(current->jobctl) & JOBCTL_TRAP_FREEZE) &&
 	       !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT) &&
-	       !READ_ONCE(current->signal->group_exec_task) && !is_time_critical();
+	       !READ_ONCE(current->signal->group_exec_task) && !unwind_is_time_critical();
 }
 
 /* Lowers the mode that a caller's context allows to one that the state of current allows. */
@@ -43,7 +43,8 @@ enum unwind_mode unwind_safe_mode(enum unwind_mode wanted)
 		return wanted;
 
 	if (unlikely(!current_may_wait())) {
-		if (is_time_critical())
+		/* Only a task that goes back to its program has a later walk to prefetch for. */
+		if (wanted == UNWIND_MODE_WAIT_TABLES && unwind_is_time_critical())
 			return UNWIND_MODE_PREFETCH;
 		return UNWIND_MODE_NOWAIT;
 	}

@@ -21,6 +21,7 @@ static inline bool unwind_may_block(const struct unwind_reader *reader)
 	return reader->wait_limit_ns == U64_MAX;
 }
 
+bool unwind_is_time_critical(void);
 enum unwind_mode unwind_safe_mode(enum unwind_mode wanted);
 bool unwind_may_keep_waiting(const struct unwind_reader *reader);
 int unwind_charge_wait(struct unwind_reader *reader);

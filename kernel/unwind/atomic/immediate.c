@@ -12,6 +12,7 @@
 #include <linux/unwind_deferred.h>
 #include <linux/unwind_immediate.h>
 
+#include "../access/wait.h"
 #include "../stats.h"
 #include "reader.h"
 
@@ -30,7 +31,8 @@ static enum unwind_user_end walk_sleepable(struct unwind_trace *trace)
 {
 	struct unwind_reader reader __uninitialized;
 
-	unwind_reader_init(&reader, UNWIND_MODE_WAIT_PAGES);
+	unwind_reader_init(&reader, unwind_is_time_critical() ? UNWIND_MODE_PREFETCH :
+								UNWIND_MODE_WAIT_PAGES);
 	return unwind_user_walk(&reader, current_pt_regs(), trace);
 }
 

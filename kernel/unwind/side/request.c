@@ -24,8 +24,6 @@
 #include "request.h"
 #include "store.h"
 
-/* How long umount waits for reads in progress.  After that, the mount really is busy. */
-#define REVOKE_TIMEOUT	HZ
 
 /* Allows for a full queue, and as many requests again whose proxy files are open. */
 #define MAX_HELD	(2 * UNWIND_SIDE_MAX_REQUESTS)
@@ -343,18 +341,18 @@ static bool revoke_from(const struct vfsmount *mnt, bool owner)
 /**
  * unwind_side_umount - release the files that are held only for the sake of their tables
  * @mnt: The mount that the caller has the right to unmount, and is about to.
+ * @deadline: When to stop waiting for suppliers to let go of the files, in jiffies.
  *
  * A file that stays mapped is requested again by a later walk.
  *
- * Context: May sleep, for a second at most unless a file system hangs.  No locks held.
+ * Context: As for unwind_umount().
  */
-void unwind_side_umount(struct vfsmount *mnt)
+void unwind_side_umount(struct vfsmount *mnt, unsigned long deadline)
 {
 	bool owner = ns_capable_noaudit(mnt->mnt_sb->s_user_ns, CAP_SYS_ADMIN);
-	unsigned long deadline = jiffies + REVOKE_TIMEOUT;
 
-	while ((revoke_from(mnt, owner) || unwind_worker_uses_mount(mnt)) &&
-	       time_before(jiffies, deadline) && !fatal_signal_pending(current))
+	while (revoke_from(mnt, owner) && time_before(jiffies, deadline) &&
+	       !fatal_signal_pending(current))
 		schedule_timeout_killable(1);
 }
 

@@ -66,9 +66,10 @@ static int check_pc(struct unwind_walk *walk)
  * say there, and no table restores every register.  But reading the code of each frame would
  * be slow, so a frame that has an ordinary rule is taken for an ordinary frame at first.
  */
-static bool may_be_signal_frame(const struct unwind_walk *walk, bool has_rule)
+static bool may_be_signal_frame(const struct unwind_walk *walk, int lookup_err)
 {
-	if (!has_rule || walk->lookup.rule.flags & (UNWIND_RULE_SIGNAL | UNWIND_RULE_OUTERMOST))
+	if (lookup_err == -ENOENT ||
+	    (!lookup_err && walk->lookup.rule.flags & (UNWIND_RULE_SIGNAL | UNWIND_RULE_OUTERMOST)))
 		return true;
 	/* A pc that might be in a trampoline is cached only once its code has been read. */
 	if (unwind_cached(walk))
@@ -203,12 +204,12 @@ static int find_caller(struct unwind_walk *walk)
 
 	if (err && err != -ENOENT && unwind_is_atomic(walk->reader))
 		err = do_without_table(walk, err);
-	if (err && err != -ENOENT)
-		return err;
 
 	/* Second, for a signal's frame the saved context takes the place of any rule. */
-	if (may_be_signal_frame(walk, !err) && unwind_at_sigreturn(walk))
+	if (may_be_signal_frame(walk, err) && unwind_at_sigreturn(walk))
 		return step_over_signal(walk);
+	if (err && err != -ENOENT)
+		return err;
 
 	/* Third, follow the rule if there is one. */
 	if (!err) {
