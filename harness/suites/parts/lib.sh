@@ -39,7 +39,9 @@ apply_part() {
 }
 
 build_tree() {
-	"$ROOT/harness/build/kernel" x86_64 && "$ROOT/harness/build/perf" &&
+	# Without the fixes, perf's jitdump.c lacks a declaration on Debian 12.
+	"$ROOT/harness/build/kernel" x86_64 &&
+		env CFLAGS_jitdump.o=-Wno-error "$ROOT/harness/build/perf" &&
 		"$ROOT/harness/build/selftests"
 }
 
