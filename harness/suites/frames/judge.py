@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "lib"))
-from stacks import LABELS, Stack, is_guessed, is_whole, output, read_stacks  # noqa: E402
+from stacks import LABELS, Stack, explain, is_whole, output, reaches_entry, read_stacks  # noqa: E402
 
 # Matches one frame of the C or C++ library.  fold() puts "@" before the names of such frames.
 LIB = "(@[^;]*;)"
@@ -94,8 +94,9 @@ GUESSES = [
 ]
 
 # The shares of the stacks that may have an excuse.  The first is for frames of the libraries and
-# the linker, which are rare.  The second includes the program's own functions: each kind of frame
-# gets the same time, and two of over twenty have an excuse.
+# the linker, which are rare.  The second includes the frames in which a whole kind spends its time:
+# the program's own, and those in COMMON.  Each kind gets the same time, and few have an excuse.
+COMMON = "@vfork", "@__start_context"
 MAX_EXCUSED_IN_LIBRARIES, MAX_EXCUSED = 0.03, 0.25
 
 
@@ -156,7 +157,6 @@ def wrong_caller(names: list[str], whole: bool) -> str:
 def begins_unmarked(build: str, names: list[str]) -> bool:
     """Whether the stack is a fiber's or a new thread's, whose entry readelf does not show."""
     return names[0] == "@__start_context" or names[1:2] == ["fiber_main"] or \
-        names == ["@clone3"] or \
         (build.startswith("musl") and names[0].startswith("@") and "main" not in names)
 
 
@@ -191,14 +191,18 @@ def main() -> int:
             faults[f"wrong caller of {name}: {short}"] += 1
         elif labelled and (why := excuse(STOPS, args.build, names[:1])):
             excused[why] += 1
-        elif is_guessed(stack) and (why := excuse(GUESSES, args.build, names)):
-            excused[why] += 1
-        elif labelled or guessed or not (is_whole(stack) or begins_unmarked(args.build, names)):
+        elif labelled or not (reaches_entry(stack) or explain(stack) or
+                              begins_unmarked(args.build, names)):
             faults[f"not whole, {stack[-1].function}: {short}"] += 1
+        elif guessed and (why := excuse(GUESSES, args.build, names)):
+            excused[why] += 1
+        elif guessed:
+            faults[f"guessed: {short}"] += 1
 
     for text, count in [*faults.most_common(5), *(+excused).items()]:
         print(f"# {count}: {text}")
-    rare = sum(count for text, count in excused.items() if text.startswith("@"))
+    rare = sum(count for text, count in excused.items()
+               if text.startswith("@") and not text.startswith(COMMON))
     good = stacks and not faults and rare <= MAX_EXCUSED_IN_LIBRARIES * len(stacks) and \
         excused.total() <= MAX_EXCUSED * len(stacks)
     print(f"{'' if good else 'not '}ok {args.data}: {len(stacks)} stacks are right")
