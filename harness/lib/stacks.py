@@ -27,8 +27,9 @@ SEGMENT = re.compile(r"^ *LOAD +(0x\S+) (0x\S+) \S+ (0x\S+)", re.MULTILINE)
 SYMFS = os.environ.get("SYMFS", "")
 # For each machine that readelf names, the DWARF column of the return address
 RETURN_COLUMNS = {"X86-64": 16, "AArch64": 30, "S/390": 14}
-# The most bytes that a program's entry code takes.  The dynamic loader's has no CFI to tell.
-ENTRY_CODE = 0x48
+# The most bytes that a program's entry code takes, which are Free Pascal's.  Neither that code nor
+# the dynamic loader's has CFI that marks it as outermost.
+ENTRY_CODE = 0x49
 # Samples in these kernel functions are left out, because the program's memory has gone or is not
 # mapped yet.
 NO_PROGRAM = {"do_exit", "load_elf_binary"}
