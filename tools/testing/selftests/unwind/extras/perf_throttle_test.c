@@ -1,24 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The time of walks counts against perf_cpu_time_max_percent. */
+#include <time.h>
+
 #include "../../kselftest_harness.h"
 #include "../session.h"
 
 #define PERCENT		"perf_cpu_time_max_percent"
 #define MAX_RATE	"perf_event_max_sample_rate"
 #define NR_SAMPLES	200
+#define MIN_SAMPLES	10
+#define SECONDS		30
 
 static struct recorder rec;
 static int throttles, unthrottles;
 
-/* Spins until there have been enough samples. */
+/*
+ * Spins until there have been NR_SAMPLES samples, or MIN_SAMPLES once SECONDS have passed.
+ * The slower a walk is, the longer throttling delays the next sample.  On an emulated machine
+ * without the rule cache, that delay is several seconds.
+ */
 static __frame void spin(int depth)
 {
 	const struct perf_event_header *header;
+	time_t end = time(NULL) + SECONDS;
 	int samples = 0;
 
 	if (depth)
 		spin(depth - 1);
-	while (!depth && samples < NR_SAMPLES) {
+	while (!depth && samples < (time(NULL) < end ? NR_SAMPLES : MIN_SAMPLES)) {
 		header = recorder_next(&rec);
 		samples += header && header->type == PERF_RECORD_SAMPLE;
 		throttles += header && header->type == PERF_RECORD_THROTTLE;
