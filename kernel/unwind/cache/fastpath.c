@@ -190,19 +190,18 @@ static __always_inline bool advance(struct run *run)
 		next = unwind_cache_probe(run->slots, run->mask, pc);
 	} else {
 		/* A caller in the same region, and plain too, needs no further check. */
-		for (;;) {
+		do {
 			cfa = run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry);
 			unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
 			pc = arch_unwind_user_address(pc);
 			next = unwind_cache_probe(run->slots, run->mask, pc);
 			if (unlikely((u16)next != (u16)run->entry))
-				break;
+				goto check;
 			move(run, cfa, pc, next);
-			if (unlikely(run->ip == run->full))
-				return false;
-		}
+		} while (likely(run->ip < run->full));
+		return false;
 	}
-
+check:
 	if (!may_be_caller(run, next))
 		return false;
 	mark_guess(run, run->ip);
