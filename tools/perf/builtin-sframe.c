@@ -136,7 +136,11 @@ static int cmd_dump(int argc, const char **argv)
 	return do_files(argc, argv, dump);
 }
 
-/* /proc/PID/map_files reaches even a deleted file but needs privileges, so there are fallbacks. */
+/*
+ * Opens the file @name that process @pid has mapped at @range.  /proc/PID/map_files reaches even a
+ * deleted file, but needs privileges.  Without them, use /proc/PID/exe if @name is the program, or
+ * else look for @name in the process's root directory.
+ */
 static int open_mapped_file(int pid, const char *range, const char *name)
 {
 	char path[PATH_MAX + 64], exe[PATH_MAX] = "";
@@ -238,12 +242,15 @@ static void pass_on(int sig)
 	kill(command_pid, sig);
 }
 
-/* Returns the exit status that a shell would report. */
+/* Runs the prepared command to its end.  Returns the exit status that a shell would report. */
 static int run_command(struct evlist *evlist, const char *name)
 {
 	int status = 0;
 
-	/* The terminal sends its signals to the command too, which may need time to end. */
+	/*
+	 * The terminal sends SIGINT and SIGQUIT to the command too.  Ignore them here, so that the
+	 * command keeps its tables until it has exited.
+	 */
 	signal(SIGINT, SIG_IGN);
 	signal(SIGQUIT, SIG_IGN);
 	signal(SIGHUP, pass_on);
@@ -273,7 +280,10 @@ static int cmd_load(int argc, const char **argv)
 		"perf sframe load [<options>] [<file>...] -- <command>",
 		NULL
 	};
-	/* Nothing is traced.  This only keeps the workload from needing a thread map. */
+	/*
+	 * Nothing is traced.  system_wide only keeps evlist__prepare_workload() from storing the
+	 * command's PID in a thread map, which this evlist lacks.
+	 */
 	struct target target = { .system_wide = true };
 	struct sframe_supply *supply;
 	struct evlist *evlist;

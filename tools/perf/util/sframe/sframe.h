@@ -38,7 +38,8 @@ union perf_event;
  * struct sframe_options - the command-line options for side tables
  * @enabled: Side tables are supplied.
  * @wait: A task that needs a table waits until the table is ready.
- * @wait_set: The user has set @wait.  Otherwise only a command that perf starts waits for long.
+ * @wait_set: The user has set @wait.  Otherwise only a command that perf starts waits until
+ *	its table is ready; see sframe_supply__choose_wait().
  * @read_only_cache: No table is added to the cache.
  */
 struct sframe_options {

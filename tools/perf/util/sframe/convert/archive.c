@@ -13,8 +13,9 @@
 #define MAX_DIRECTORY_SIZE	(64 << 20)
 
 /*
- * For the end record, a central directory entry and a local file header: the size without names
- * and comments, and the offsets of the fields that are used.
+ * The layout of three zip records: the end of central directory record, a central directory entry
+ * and a local file header.  Each enum has the record's size without names and comments, and then
+ * the offsets of the fields that are used here.
  */
 enum { END_SIZE = 22, END_DIRECTORY_SIZE = 12, END_DIRECTORY = 16 };
 enum { ENTRY_SIZE = 46, ENTRY_METHOD = 10, ENTRY_BYTES = 20, ENTRY_LENGTHS = 28, ENTRY_LOCAL = 42 };

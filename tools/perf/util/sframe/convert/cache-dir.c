@@ -24,9 +24,9 @@
 #include "bytes.h"
 #include "cache-dir.h"
 
-/* The tables of all the files of a large server take a tenth of this. */
+/* The default size limit.  The tables for all the programs on a large server take a tenth of it. */
 #define DEFAULT_LIMIT	(512ULL << 20)
-/* An entry counts as at least this size, which limits the number of entries to be listed. */
+/* Each entry counts as at least this many bytes, so the size limit also bounds their number. */
 #define MIN_CHARGE	(64 << 10)
 
 /* Opens the directory, after making it if @create.  Returns a descriptor, or -1 with errno set. */

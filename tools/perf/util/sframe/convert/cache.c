@@ -40,7 +40,7 @@
 #include "splice.h"
 #include "table-file.h"
 
-/* Raise this when the converter gives other rules, so that entries are made again. */
+/* Raise this whenever the converter's output changes, so that old cache entries go unused. */
 #define CONVERTER_VERSION	6
 
 /* Only this much of the CFI goes into an entry's name, so that finding an entry is quick. */
@@ -140,7 +140,7 @@ static bool load(const struct sframe_source *source, const char *name, struct sf
 		close(dir);
 	if (fd < 0)
 		return false;
-	/* Under sudo the directory can be another user's, who could have forged the entry. */
+	/* Under sudo the directory can belong to another user, who could have forged the entry. */
 	if (!fstat(fd, &st) && st.st_uid == geteuid() && !(st.st_mode & 077) &&
 	    !sframe_tables__read(tables, &digests, fd)) {
 		expected = digests;
@@ -215,12 +215,15 @@ static int start_saver(struct saver *saver, const char *name)
 	}
 
 	/*
-	 * A signal would kill the saver and leave its temporary file behind.  With SIGXFSZ
-	 * blocked too, exceeding RLIMIT_FSIZE is an ordinary write error.
+	 * Block all signals, since one could kill the saver and leave its temporary file behind.
+	 * With SIGXFSZ blocked, exceeding RLIMIT_FSIZE is an ordinary write error.
 	 */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
-	/* sframe_close_all_but() can fail, and the saver would then never see end-of-file. */
+	/*
+	 * Close the pipe's write end here, in case sframe_close_all_but() fails.  While that end
+	 * is open, the saver would never see end-of-file.
+	 */
 	close(fds[1]);
 	sframe_close_all_but(fds[0]);
 	if (readn(fds[0], &size, sizeof(size)) != sizeof(size))

@@ -4,7 +4,7 @@
 
 #include "convert.h"
 
-/* If set, entries are used, but none is added and no time of last use is updated. */
+/* If set, cached tables are read, but the cache is not written to, not even to record a use. */
 extern bool sframe_cache__read_only;
 
 int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,

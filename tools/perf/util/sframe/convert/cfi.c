@@ -11,7 +11,10 @@
 /* The base of an expression that is a constant.  The expression's offset is the value. */
 #define BASE_CONSTANT	0xfe
 
-/* With one of these flags, computing the CFA takes more than the rule's &struct unwind_expr. */
+/*
+ * With one of these flags, &unwind_rule.cfa alone does not give the CFA.  It also takes an index
+ * register or a second load.
+ */
 #define COMPLEX_CFA	(UNWIND_RULE_INDEXED | UNWIND_RULE_CHAINED)
 
 enum found {
@@ -277,7 +280,10 @@ static bool make_cfa_the_stack_pointer(struct sframe_row *row, const struct sfra
 	return true;
 }
 
-/* SFrame cannot say that a register's value is the CFA plus an offset, so rebase such an @expr. */
+/*
+ * SFrame cannot say that a register's value is the CFA plus an offset.  Rewrites such an @expr in
+ * terms of the register that the CFA is based on.  Returns false if it cannot.
+ */
 static bool avoid_plain_cfa(struct unwind_expr *expr, const struct sframe_row *row)
 {
 	return expr->base != UNWIND_BASE_CFA || expr->deref ||
@@ -286,9 +292,10 @@ static bool avoid_plain_cfa(struct unwind_expr *expr, const struct sframe_row *r
 }
 
 /*
- * SFrame has no field for a constant that is added to a loaded CFA.  fold_addend() encodes that
- * addend in the offset of the return address.  So the return address must either be in its usual
- * slot, or be where the decoder cannot mistake its offset for an addend.
+ * Whether SFrame can express the CFA of @rule.  SFrame has no field for a constant that is added
+ * to a loaded CFA, so fold_addend() encodes that addend in the offset of the return address.  The
+ * return address must therefore either be in its usual slot, or be where the decoder cannot
+ * mistake its offset for an addend.
  */
 static bool can_encode_cfa(const struct unwind_rule *rule, const struct sframe_arch *arch)
 {
@@ -322,8 +329,9 @@ bool sframe_row__from_frame(struct sframe_row *row, const struct sframe_arch *ar
 	ra_reg = dwarf_frame_info(frame, NULL, NULL, &signal);
 	ra = ra_reg < 0 ? FOUND_OTHER : find_register(arch, frame, ra_reg, &rule->ra);
 	/*
-	 * libdw calls any caller-saved register undefined, even one that holds the return
-	 * address.
+	 * With a link register, the return address may still be in the register ra_reg.  libdw
+	 * then reports that register as unchanged, or as undefined if it is caller-saved.  Only an
+	 * undefined link register marks the outermost frame.
 	 */
 	if (!arch->ra_offset &&
 	    (ra == FOUND_UNCHANGED || (ra == FOUND_UNDEFINED && ra_reg != arch->abi.link)))
@@ -343,8 +351,8 @@ bool sframe_row__from_frame(struct sframe_row *row, const struct sframe_arch *ar
 	rule->flags = signal ? UNWIND_RULE_SIGNAL : 0;
 
 	/*
-	 * Some releases of libdw call rbx undefined until it is saved, so take that as
-	 * unchanged.
+	 * Some releases of libdw report rbx as undefined until the function has saved it, so treat
+	 * undefined as unchanged.
 	 */
 	rbx = arch != &sframe_x86_64 ? FOUND_OTHER :
 	      find_register(arch, frame, REG_RBX_NR, row->rbx_rule.saved);

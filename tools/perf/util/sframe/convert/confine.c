@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The seccomp filter under which a worker converts a file. */
+/* The seccomp filter under which a worker process (see supply/worker.c) converts a file. */
 #include <errno.h>
 #include <stddef.h>
 #include <sys/prctl.h>

@@ -39,7 +39,7 @@ static int check_progress(struct pass *pass)
 {
 	time_t now;
 
-	/* Otherwise a table that lacks rules only for want of memory would stay in the cache. */
+	/* Fail if libdw has run out of memory, or a table with missing rules would be cached. */
 	if (sframe_lacked_memory())
 		return -ENOMEM;
 	now = time(NULL);
@@ -149,7 +149,10 @@ struct conversion {
 static void encode_row(const struct sframe_row *row, void *data)
 {
 	struct conversion *conversion = data;
-	/* The table for rbx needs no marks for functions or PLT entries, and is smaller without. */
+	/*
+	 * The rbx table gets only the row's range.  Without the fields first and plt_push, the
+	 * encoder need not start a new FDE at each function or PLT, so that table is smaller.
+	 */
 	const struct sframe_row range = { .start = row->start, .end = row->end };
 
 	if (sframe_row__is_gap(row))
@@ -167,8 +170,9 @@ static void encode_row(const struct sframe_row *row, void *data)
 int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables)
 {
 	/*
-	 * The dynamic loader's lazy resolver bases its CFA on rbx, and calls IFUNC resolvers.  A
-	 * walk that starts in one of those has to recover rbx.
+	 * The dynamic loader's _dl_runtime_resolve() bases its CFA on rbx, and calls the resolvers
+	 * of IFUNCs.  A walk that starts in such a resolver has to recover rbx, so a file that
+	 * defines IFUNCs always gets the rbx table.
 	 */
 	struct conversion conversion = {
 		.main.arch = source->arch,

@@ -26,8 +26,8 @@
 /* zlib's best compression ratio, which is also the highest that libelf accepts */
 #define MAX_RATIO	1032
 /*
- * The discarded sections that are tracked at once.  The functions of several sections of one
- * object file, such as .text and .text.unlikely, can alternate in .debug_frame.
+ * The number of discarded sections that is_discarded() tracks at once.  The functions of several
+ * sections of one object file, such as .text and .text.unlikely, can alternate in .debug_frame.
  */
 #define MAX_DISCARDED	4
 #define MAX_PADDING	64
@@ -155,7 +155,9 @@ static bool has_linked_checksum(const struct sframe_source *source __maybe_unuse
 #endif
 }
 
-/* A debug file from another build would give wrong rules. */
+/*
+ * Whether the debug file @elf is from the same build as @source.  Another's rules would be wrong.
+ */
 static bool belongs(const struct sframe_source *source, Elf *elf, int fd)
 {
 	struct build_id id;

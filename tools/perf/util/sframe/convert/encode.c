@@ -65,7 +65,10 @@ static bool needs_flexible(const struct sframe_arch *arch, const struct unwind_r
 		return true;
 	if (!has_usual_ra(arch, rule))
 		return arch->ra_offset || !is_slot(abi, &rule->ra);
-	/* A default row has the frame pointer's offset only after one for the return address. */
+	/*
+	 * With a link register, a row of the default type can give the frame pointer's slot only
+	 * after a slot for the return address, and this rule has none.
+	 */
 	return !arch->ra_offset && rule->nr_saved && !abi->saves_in_regs;
 }
 

@@ -21,7 +21,10 @@
 #define MAX_FUNCTION_CFI	(128 << 10)
 
 #define ENCODING_FORMAT		0x0f
-/* A real augmentation string has up to five letters.  Rescanning a huge one could take hours. */
+/*
+ * The limit on the length of a CIE's augmentation string.  A real one has up to five letters.  The
+ * string may be read again for each FDE, which for a huge one could take hours.
+ */
 #define MAX_AUGMENTATION	16
 #define MAX_BAD_CIES		100
 
@@ -160,7 +163,7 @@ static void resolve_overlap(struct sframe_function *last, const struct sframe_fu
 		if (next->origin < last->origin)
 			*last = *next;
 	} else if (last->pos != next->pos || last->size != next->size) {
-		/* There is no telling which of the two libdw would use. */
+		/* Two FDEs overlap, and libdw might use either, so their code gets no rules. */
 		last->origin = GAP_BAD_CFI;
 		last->size = min_t(u64, end - last->pos, UINT32_MAX);
 	}

@@ -59,7 +59,10 @@ static void find_eh_frame(struct sframe_source *source)
 		scn = sframe_section(source->elf, ".eh_frame_hdr", &shdr);
 		source->eh_frame_hdr = scn ? elf_rawdata(scn, NULL) : NULL;
 		source->eh_frame_hdr_addr = scn ? shdr.sh_addr : 0;
-		/* libdw must not use a second index, which the cache's digest would not cover. */
+		/*
+		 * If several sections are called .eh_frame_hdr, libdw must use the one found here.
+		 * The cache's digest covers no other.
+		 */
 		sframe_hide_sections(source->elf, ".eh_frame_hdr", scn);
 	} else {
 		find_eh_frame_by_index(source, section);
@@ -75,7 +78,7 @@ static bool has_ifuncs(const struct sframe_source *source)
 	GElf_Sym sym;
 	Elf_Scn *scn;
 
-	/* The linker sets this ABI in any file that may have IFUNCs. */
+	/* The linker sets ELFOSABI_GNU in any file that may have IFUNCs. */
 	if (source->ident[EI_OSABI] != ELFOSABI_GNU)
 		return false;
 	scn = sframe_section(source->elf, ".dynsym", &shdr);

@@ -26,7 +26,7 @@ enum sframe_origin {
  * @end: The position after its last byte.
  * @origin: Where the rule comes from.  For a GAP_* origin, the rules are not valid.
  * @rule: How to find the caller.  It restores no callee-saved register but the frame pointer.
- * @rbx_rule: The rule for the second table, which restores rbx in place of the frame pointer.
+ * @rbx_rule: The rule for &sframe_tables.rbx, which restores rbx in place of the frame pointer.
  * @has_rbx_rule: @rbx_rule is valid.  Otherwise the caller's rbx cannot be recovered.
  * @first: The row is the first of a function.
  * @plt_push: If not 0, the range is a run of PLT entries.  Each entry pushes a word, so from

@@ -11,8 +11,9 @@
 #include "splice.h"
 
 /*
- * @table must come from our own encoder.  Only its FDEs have to be adjusted, since the start of
- * a row is relative to its FDE.
+ * Adds to @encoder the FDEs of @table that lie between @start and @end, moved to @new_start.
+ * @table must come from encode.c.  Its rows are copied unchanged, since the start of a row is
+ * relative to its FDE.
  */
 static void add_table(struct sframe_encoder *encoder, const struct sframe_bytes *table, u64 start,
 		      u64 end, u64 new_start)

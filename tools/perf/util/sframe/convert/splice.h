@@ -5,7 +5,10 @@
 #include "convert.h"
 #include "encode.h"
 
-/* Tables that are being assembled from parts of others, up to position @end.  Zero it first. */
+/*
+ * Tables that are being assembled from parts of other tables.  @end is the position at which the
+ * last part ends.  Zero the struct before its first use.
+ */
 struct sframe_splice {
 	struct sframe_encoder	main;
 	struct sframe_encoder	rbx;

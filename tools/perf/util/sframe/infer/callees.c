@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tracks which callees may not return.  A list of names would miss each library's own way to
- * abort.  So a callee is suspect as soon as any call to it is directly followed by another
- * routine.
+ * Tracks which callees may not return.  A list of names such as abort() would miss each library's
+ * own functions of that kind.  Instead, once any call to a function is found to be directly
+ * followed by another routine, no call to that function is trusted to return.
  */
 #include <linux/hash.h>
 
@@ -30,13 +30,16 @@ static bool has_fixed_callee(const struct code_insn *call)
 	return call->insn.action == INSN_CALL || call->insn.action == INSN_CALL_GLOBAL;
 }
 
-/* A collision only makes another callee suspect, which at worst turns a proof into a guess. */
+/*
+ * If two callees have the same hash, both are taken as ones that may not return.  At worst, that
+ * turns a proven rule into a guess.
+ */
 static u32 hash_callee(const struct code_insn *call)
 {
 	return hash_64(code_destination(call), DEAD_END_BITS);
 }
 
-/* Records that the instruction with the index @call does not return. */
+/* Records that the call instruction at index @call does not return. */
 void sframe_code__note_dead_end(struct sframe_code *code, u32 call)
 {
 	u32 hash = hash_callee(&code->insns[call]);
@@ -45,7 +48,10 @@ void sframe_code__note_dead_end(struct sframe_code *code, u32 call)
 		code->dead_ends[hash / 8] |= 1 << hash % 8;
 }
 
-/* Whether the callee of instruction @call has no way out, or has failed to return elsewhere. */
+/*
+ * Whether the callee of instruction @call may not return: it has no path that returns or jumps
+ * away, or sframe_code__note_dead_end() has been told of a call to it.
+ */
 bool sframe_code__may_not_return(const struct sframe_code *code, u32 call)
 {
 	const struct code_insn *insn = &code->insns[call];

@@ -26,7 +26,7 @@ enum {
 	CODE_FUNCTION	= 1 << 1,	/* a function's symbol, or a reference from code with CFI */
 	CODE_ADDRESSED	= 1 << 2,	/* a pointer, which may be to a label within a routine */
 	CODE_JUMPED_TO	= 1 << 3,
-	CODE_SKIPPED_TO	= 1 << 4,	/* a forward jump */
+	CODE_SKIPPED_TO	= 1 << 4,	/* a jump from a lower address */
 	CODE_FAR_TARGET	= 1 << 5,	/* a jump across the start of a routine */
 	CODE_ENTRY	= 1 << 6,	/* the program's entry point */
 	/* Where the instruction jumps to: */
@@ -34,26 +34,29 @@ enum {
 	CODE_STRAYS	= 1 << 8,	/* into code for which nothing is known */
 	CODE_FAR_JUMP	= 1 << 9,	/* across the start of a routine */
 	/* What the dataflow analysis has found about the instruction: */
-	CODE_TRIED	= 1 << 10,	/* it has a state in the present attempt */
+	CODE_TRIED	= 1 << 10,	/* the present attempt (see dataflow.c) has reached it */
 	CODE_KNOWN	= 1 << 11,	/* it has its final rule */
 	CODE_OUTERMOST	= 1 << 12,	/* it is in the outermost frame, and so has no caller */
-	CODE_RETURNS	= 1 << 13,	/* it starts a routine that has a way out */
+	CODE_RETURNS	= 1 << 13,	/* it starts a routine that can return or jump away */
 	CODE_FLOWS	= 1 << 14,	/* its frame carries on to the next instruction */
 	CODE_JUMPS	= 1 << 15,	/* its frame carries on to the target of its jump */
 	CODE_EXITS	= 1 << 16,	/* it returns, with rsp, rbp and rbx restored */
-	CODE_HANDS_OVER	= 1 << 17,	/* it is a clean tail call, or a jump that fits CFI */
+	CODE_HANDS_OVER	= 1 << 17,	/* it is a tail call, or agrees with its target's CFI */
 	CODE_PROLOGUE	= 1 << 18,	/* it starts a routine that makes a frame as the ABI says */
 	CODE_MISALIGNED	= 1 << 19,	/* it is a call whose stack is not aligned */
 	CODE_STALE	= 1 << 20,	/* its rule needs a register that a callee may change */
 	CODE_USES_FP	= 1 << 21,	/* it accesses memory through the caller's rbp */
 	CODE_DEAD_END	= 1 << 22,	/* it is a call, and what follows has another frame */
-	CODE_DETACHED	= 1 << 23,	/* it is a jump that was not followed */
+	CODE_DETACHED	= 1 << 23,	/* it jumps into another routine, and was not followed */
 	/* What shared.c has found: */
 	CODE_SHARED	= 1 << 24,	/* another routine reaches it with a different frame */
-	/* What prove.c has found.  That file explains what a set is. */
+	/*
+	 * What prove.c has found.  A set is a group of instructions whose rules are either all
+	 * right or all wrong.
+	 */
 	CODE_PROVEN	= 1 << 25,
-	CODE_SUSPECT	= 1 << 26,	/* its set has a call that the ABI forbids */
-	CODE_OPEN	= 1 << 27,	/* its set has a way out, other than a call or a trap */
+	CODE_SUSPECT	= 1 << 26,	/* its set has a misaligned call out of the holes */
+	CODE_OPEN	= 1 << 27,	/* its set has a return, or a jump to other code */
 	CODE_ODD	= 1 << 28,	/* its set has a call whose stack is not aligned */
 	CODE_CONTESTED	= 1 << 29,	/* code that has no rule jumps to the instruction */
 	CODE_FOREIGN	= 1 << 30,	/* its set does not keep rbp and rbx for a caller */
@@ -64,12 +67,13 @@ enum {
 
 /**
  * struct code_insn - an instruction in a hole
- * @pos: The instruction's position.
+ * @pos: The instruction's position, which is its offset in the file.
  * @insn: The decoded instruction.
  * @target: The index of the instruction that this one jumps to or calls, or %NO_INSN.  With
  *	%CODE_LEAVES, it is an index into &sframe_code.exits instead.
  * @order: With %CODE_TRIED, the instruction's index in &dataflow.tried.
- * @dispatch: With %CODE_KNOWN, the index of the last &struct dispatch of its routine.
+ * @dispatch: With %CODE_KNOWN, the index in &dataflow.dispatches of the last indirect jump
+ *	of the instruction's routine, or %NO_INSN.
  * @parent: In prove.c, the instruction's parent in the union-find forest of sets.
  * @flags: The CODE_* flags.
  * @rule: The instruction's rule.  It is valid with %CODE_KNOWN.

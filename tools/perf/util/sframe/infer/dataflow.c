@@ -212,7 +212,11 @@ static bool step(struct dataflow *f, u32 index)
 	case INSN_BRANCH:
 		if (!jump(f, code, &state))
 			return false;
-		/* A loop that probes a large frame ends when rsp equals the compared register. */
+		/*
+		 * A stack probe is a loop that lowers rsp a page at a time, until rsp equals a
+		 * register that holds the limit.  So after that loop, rsp has the register's
+		 * value.
+		 */
 		if (insn->if_unequal && before->action == INSN_COMPARE_SP &&
 		    !(code->flags & CODE_JUMPED_TO) &&
 		    state.regs[before->reg].base == VALUE_ENTRY_SP)
@@ -263,7 +267,11 @@ static bool return_from(struct dataflow *f, u32 index)
 	}
 	if (doubtful && next->flags & CODE_FAR_TARGET)
 		return true;
-	/* With an empty frame, another routine's code would fit too, and so confirm nothing. */
+	/*
+	 * Stop if the routine has nothing on the stack and the next code may be another routine.
+	 * Any routine starts with an empty frame, so following that code would succeed even if the
+	 * call never returns.
+	 */
 	if (frame_has_depth_of(&state, 0) &&
 	    (doubtful || (looks_like_start(call + 1) && call->insn.action != INSN_SYSCALL &&
 			  !sframe_code__is_local_call(f->code, index))))

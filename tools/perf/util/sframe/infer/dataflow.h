@@ -5,7 +5,7 @@
 #include "code.h"
 
 /**
- * struct evidence - what an attempt has seen that speaks for or against its assumed start
+ * struct evidence - signs that a routine does or does not start where an attempt assumes
  * @first: The index in &dataflow.tried of the attempt's first instruction.
  * @oldest: The lowest such index that any path has run into.  If it is below @first, the attempt
  *	has rejoined an enclosing attempt with a matching frame, which confirms it.
@@ -15,6 +15,8 @@
  * @aligned: A call was made with the stack aligned as the ABI demands.
  * @framed: An indirect jump was made while the routine had a frame, as a switch does.
  * @odd: A call was made with a misaligned stack, or memory was accessed through the caller's rbp.
+ *
+ * The comment at the top of dataflow.c explains attempts.
  */
 struct evidence {
 	u32	first;
@@ -41,13 +43,15 @@ struct tried {
  * @worklist: The indices of the instructions whose state has changed.
  * @calls: The indices of the calls after which the analysis has yet to continue.
  * @dispatches: A &struct dispatch for each indirect jump in code that has its final rules.
- * @steps_left: The budget of steps that the present attempt draws on.
+ * @steps_left: Points to the number of visits to instructions that may still be made.  The
+ *	present attempt fails when that reaches 0.
  * @nesting: The depth of recursion of sframe_dataflow__explore().
  * @evidence: The evidence of the present attempt.
  * @in_switch_case: The attempt is for a case of a switch.  It starts with the state of an
  *	indirect jump, which may belong to another routine.
- * @detaching: A jump into another routine that is made with a frame is not followed.
- * @could_detach: The attempt has met such a jump.
+ * @detaching: Do not follow a jump that enters another routine while this routine still has
+ *	a frame.  The jump gets %CODE_DETACHED instead.
+ * @could_detach: The attempt has met a jump that @detaching would apply to.
  */
 struct dataflow {
 	struct sframe_code	*code;

@@ -12,14 +12,18 @@
 #include "code.h"
 #include "starts.h"
 
-/* Hostile CFI makes each lookup in libdw slow, so the clock is checked after every so many. */
+/*
+ * Hostile CFI can make each lookup in libdw slow, so all lookups together have a limit on their
+ * CPU time.  The clock is read once in LOOKUPS_PER_CHECK lookups.
+ */
 #define MAX_LOOKUP_SECONDS	20
 #define LOOKUPS_PER_CHECK		256
 
 /*
  * The rest of the file is searched for references into the holes.  Whatever is searched must be
- * read again each time the cache entry is validated.  So the search is skipped if the holes have
- * few calls, as the start files and PLTs do, and its size is limited by the size of the holes.
+ * read again each time perf validates the file's cached table.  So the search is skipped if the
+ * holes have few calls, as when they are only PLTs and the C runtime's start files (crt*.o).  And
+ * it reads at most SEARCH_BYTES_PER_INSN bytes for each instruction in the holes.
  */
 #define MIN_CALLS_TO_SEARCH	16
 #define SEARCH_BYTES_PER_INSN	4096
@@ -238,7 +242,10 @@ static void search_code(struct sframe_code *code, const u8 *bytes, size_t size, 
 	}
 }
 
-/* Searches data for pointers into the holes.  In a table of relocations, it finds the addends. */
+/*
+ * Searches data for pointers into the holes.  This works on a table of relocations too, since the
+ * addend of a relative relocation is the address that it points to.
+ */
 static void search_data(struct sframe_code *code, const u8 *bytes, size_t size, u64 pos)
 {
 	for (size_t i = -pos % sizeof(u64); i + sizeof(u64) <= size; i += sizeof(u64))

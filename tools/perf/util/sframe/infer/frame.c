@@ -32,8 +32,8 @@ static const u8 dwarf_numbers[X86_NR_REGS] = {
 };
 
 /*
- * The registers on which to base a rule, best first.  Beyond the innermost frame, the kernel
- * knows only the first three.
+ * The registers on which to base a rule, best first.  In any frame but the innermost, the kernel's
+ * walk knows the values of only rsp, rbp and rbx.
  */
 static const u8 bases[X86_NR_REGS] = {
 	X86_SP, X86_BP, X86_BX, 12, 13, 14, 15, 11, 10, 9, 8,
@@ -114,8 +114,9 @@ static void set(struct frame_state *state, int reg, struct frame_value value)
 }
 
 /*
- * Forgets the slots below rsp.  Unless @all is set, slots in the red zone that are still in use
- * are kept.
+ * Forgets the slots that lie below rsp, which was @old_sp before this instruction.  Unless @all is
+ * set, a slot for rbp or rbx is kept if it may still be in use, since the ABI lets a function keep
+ * data in the "red zone" just below rsp.
  */
 static void free_slots(struct frame_state *state, struct frame_value old_sp, bool all)
 {
@@ -135,9 +136,10 @@ static void free_slots(struct frame_state *state, struct frame_value old_sp, boo
 }
 
 /*
- * Forgets that rbp and rbx still hold the caller's values, if they have also been saved.  This
- * is for a state that is carried across a call or to a case of a switch, where it may not
- * belong.  Afterwards the state fits only code that really restores the saved registers.
+ * Forgets that rbp and rbx still hold the caller's values, if those values have also been saved on
+ * the stack.  This is done before @state is carried past a call or to a case of a switch, where
+ * the code may really be another routine's.  Such code does not reload the registers from this
+ * routine's slots, so its return is then not taken for a correct return of this routine.
  */
 void sframe_frame__distrust_saved(struct frame_state *state)
 {
@@ -166,8 +168,9 @@ static void call(struct frame_state *state)
 }
 
 /*
- * Advances @state over @insn.  @index is the instruction's index, which names the new value of
- * rsp if that is unknown.  Returns false if the return address has been popped or overwritten.
+ * Advances @state over @insn, whose index is @index.  If @insn moves rsp by an unknown amount, the
+ * new rsp is called VALUE_MOVED_SP + @index.  Returns false if the return address has been popped
+ * or overwritten.
  */
 bool sframe_frame__apply(struct frame_state *state, const struct sframe_insn *insn, u32 index)
 {
@@ -242,9 +245,10 @@ static bool share_pointer(const struct frame_state *a, const struct frame_state 
 }
 
 /*
- * Whether two paths that meet can belong to one routine.  Their stack depths may differ in only
- * two cases: after alloca(), which needs a frame pointer, and in the loop that probes a large
- * frame, which keeps its limit in r11.
+ * Whether two paths that meet, with the states @a and @b, can belong to one routine.  Two known
+ * stack depths may differ in only two cases: after alloca(), which needs a frame pointer, and in
+ * the loop that touches each page of a large new frame (a stack probe), which keeps its limit in
+ * r11.  If only one depth is known, both paths must have the same stack address in some register.
  */
 bool sframe_frame__agrees(const struct frame_state *a, const struct frame_state *b)
 {
@@ -332,8 +336,9 @@ static struct unwind_expr saved_rule(const struct frame_state *state, int slot)
 int sframe_frame__rule(const struct frame_state *state, struct frame_rule *rule)
 {
 	/*
-	 * Prefer rsp and rbp.  A copy in another register may be missing on a path that we
-	 * missed.
+	 * First try to base the CFA on rsp or rbp, by excluding all other registers.  Another
+	 * register may point into the stack on every path that the analysis has followed, but not
+	 * on a path that it could not follow, such as one through a jump table.
 	 */
 	u16 excluded = (u16)~(1 << X86_SP | 1 << X86_BP);
 	s32 addend = cfa.offset - state->pointer;
@@ -347,7 +352,10 @@ int sframe_frame__rule(const struct frame_state *state, struct frame_rule *rule)
 	if (express(state, cfa, excluded, &rule->cfa) >= 0)
 		return X86_NO_REG;
 
-	/* A table can hold only certain addends.  See can_encode_cfa(). */
+	/*
+	 * Next try to load the CFA from SLOT_POINTER.  SFrame can express only certain constants
+	 * to add to the loaded value; see can_encode_cfa().
+	 */
 	if ((!addend || (addend >= WORD && addend <= INT16_MAX)) &&
 	    express_slot(state, SLOT_POINTER, &rule->cfa)) {
 		rule->cfa.addend = addend;

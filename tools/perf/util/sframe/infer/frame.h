@@ -6,13 +6,13 @@
 #include "../convert/row.h"
 #include "x86-insn.h"
 
-/* The bases of a &struct frame_value, which stands for its base plus its offset */
+/* A &struct frame_value stands for "base + offset".  These are the possible bases. */
 enum {
 	VALUE_UNKNOWN,
 	VALUE_CALLERS_FP,
 	VALUE_CALLERS_RBX,
-	VALUE_ENTRY_SP,		/* the address of the return address */
-	VALUE_MOVED_SP,		/* VALUE_MOVED_SP + N: rsp after instruction N has moved it */
+	VALUE_ENTRY_SP,		/* rsp at the routine's entry, where the return address is */
+	VALUE_MOVED_SP,		/* plus N: rsp after instruction N moved it by an unknown amount */
 };
 
 struct frame_value {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The layout of Go's .gopclntab, which is private to Go's runtime.  This is that of Go 1.18 on. */
+/* The layout of .gopclntab in Go 1.18 and later.  The format is private to Go's runtime. */
 #ifndef __PERF_SFRAME_INFER_GO_FORMAT_H
 #define __PERF_SFRAME_INFER_GO_FORMAT_H
 
@@ -32,7 +32,7 @@ struct go_entry {
 	u32	record;
 };
 
-/* Offsets in a function's record */
+/* The offsets of fields in a function's record, which is struct _func in Go's runtime */
 #define RECORD_NAME		4
 #define RECORD_SP_STEPS		16
 #define RECORD_FLAGS_1_18	37

@@ -34,7 +34,10 @@ static u64 read_relocated(const struct sframe_source *source, u64 addr)
 	return 0;
 }
 
-/* Returns the address of Go's code.  From Go 1.26 on it is only in the runtime's moduledata. */
+/*
+ * Returns the address of Go's code.  The header of the @table has it before Go 1.26.  From then
+ * on, it is only in the runtime's struct moduledata.
+ */
 static u64 find_text(const struct sframe_source *source, u64 table)
 {
 	u64 text = read_relocated(source, table + offsetof(struct go_header, text));

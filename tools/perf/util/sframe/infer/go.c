@@ -16,9 +16,10 @@
 #include "rules.h"
 #include "x86-insn.h"
 
-/* A function has made its whole frame within this many changes of the stack pointer. */
+/* A function's frame has its full size after at most this many changes of the stack pointer. */
 #define PROLOGUE_STEPS	4
 
+/* How a Go function uses the stack, which decides how its rules are made */
 enum kind {
 	ORDINARY,
 	INJECTED,	/* a signal handler fakes a call to it, from any instruction */
@@ -209,8 +210,10 @@ static void follow_steps(const struct table *table, struct function *function, u
 }
 
 /*
- * Emits the rows of a function that has entered the scheduler.  From @start on, its stack
- * pointer is just below the thread's first frame, so that frame's caller is shown as its own.
+ * Emits the rows of mcall() or morestack() from offset @start, where the function has left the
+ * goroutine's stack for the thread's.  The stack pointer is then just below the frame of mstart0()
+ * (see find_base_frame()).  The rules step over that frame, so the caller of mstart0() is shown as
+ * this function's caller.
  */
 static void follow_scheduler(const struct table *table, const struct function *function, u32 start)
 {
@@ -248,9 +251,10 @@ static struct unwind_rule bare_rule(s32 size)
 }
 
 /*
- * Emits the rows of asmcgocall(), which first copies rsp to rdx.  Then it takes one of two
- * paths.  It may move to the thread's stack and store the goroutine there, whose g.sched.sp
- * leads back to the old stack.  Or it may stay on its stack and store rdx.
+ * Emits the rows of asmcgocall(), through which Go calls C.  It first copies rsp to rdx, and
+ * then takes one of two paths.  It may move to the thread's stack and store there a pointer to the
+ * goroutine's struct g, whose field sched.sp leads back to the old stack.  Or it may stay on its
+ * stack and store rdx.
  *
  * These stored values are preferred to the frame pointer, because before Go 1.21 the function
  * has no frame and the frame pointer would skip its caller.  But a callback from C into Go
@@ -346,9 +350,9 @@ static bool get_function(const struct table *table, u64 index, u64 text_size,
 }
 
 /*
- * The scheduler always starts afresh just below the frame of mstart0().  Returns the size of
- * that frame.  Returns 0 if the program uses cgo, because a call from C moves the scheduler's
- * start.
+ * Whenever Go's runtime enters its scheduler, it resets the thread's stack pointer to just below
+ * the frame of runtime.mstart0().  Returns the size of that frame.  Returns 0 if the program uses
+ * cgo, because a call from C into Go changes where the stack pointer is reset to.
  */
 static s64 find_base_frame(const struct table *table, u64 text_size)
 {
@@ -367,8 +371,8 @@ static s64 find_base_frame(const struct table *table, u64 text_size)
 }
 
 /*
- * Reads all of @range, or fails.  The work grows with the size that the table claims, so a small
- * file must not get away with claiming a large one.
+ * Reads all of @range into a new buffer, followed by a zero, or fails.  A short read is an error,
+ * or else a small file could claim a huge table and keep the conversion busy.
  */
 static int read_range(const struct sframe_source *source, const struct sframe_range *range,
 		      u8 **bytes)

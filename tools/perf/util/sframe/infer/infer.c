@@ -8,7 +8,7 @@
 #include "infer.h"
 #include "starts.h"
 
-/* Sets the last fields of @source.  sframe_infer__close() frees what they hold. */
+/* Sets the fields of @source from is_fixed on.  sframe_infer__close() frees what they hold. */
 void sframe_infer__open(struct sframe_source *source, const GElf_Ehdr *ehdr)
 {
 	GElf_Shdr shdr;

@@ -8,8 +8,8 @@
  *   no-cfi.c       makes rules for the holes, which are the ranges of code that have no CFI:
  *                  with plt.c on arm64 and s390x, and as code.h describes on x86-64
  *
- * The converter works without this folder.  Only open.c, convert.c and cache.c call into it
- * from there, and nothing here calls those three.
+ * The converter in ../convert works without this folder.  Of its files, only open.c, convert.c
+ * and cache.c call into this folder, and nothing here calls those three.
  */
 #ifndef __PERF_SFRAME_INFER_INFER_H
 #define __PERF_SFRAME_INFER_INFER_H

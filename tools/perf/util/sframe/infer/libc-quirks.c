@@ -5,7 +5,8 @@
  * At the end of a C++ throw, libgcc overwrites its own return address with the handler's
  * address.  glibc's swapcontext() loads another stack pointer.  Neither function has a caller
  * from there on, but their CFI does not say so.  The CFI is also wrong for the function to which
- * a fiber returns, and for the lazy resolver on arm64.
+ * a fiber (a context from makecontext()) returns, and for the dynamic loader's lazy binding
+ * function, _dl_runtime_resolve(), on arm64.
  *
  * The functions are recognized by their machine code.  If a new release changes that code, its
  * CFI is used as it is.
@@ -44,7 +45,7 @@ bool sframe_source__is_fiber_exit(const struct sframe_source *source,
 	       memmem(code, sizeof(code), FIBER_EXIT, strlen(FIBER_EXIT));
 }
 
-/* If @function is where fibers end, calls @fn with its one row and returns true. */
+/* If @function is __start_context(), calls @fn with one outermost row for it and returns true. */
 bool sframe_quirks__visit_fiber_exit(const struct sframe_source *source,
 				     const struct sframe_function *function, sframe_row_fn fn,
 				     void *data)
@@ -107,8 +108,10 @@ static void find_no_caller_range(const struct sframe_source *source,
 	for (size_t at = 0; at + strlen(JUMP_TO_HANDLER) <= size; at += insn.size) {
 		if (calls[0] && !memcmp(code + at, JUMP_TO_HANDLER, strlen(JUMP_TO_HANDLER))) {
 			/*
-			 * The last call but one overwrites the frame.  The last is a debugger
-			 * hook.
+			 * This is libgcc's jump to an exception handler.  Of the two calls before
+			 * it, the first (calls[0]) overwrites the saved registers with the
+			 * handler's, so the caller is lost from there on.  The second is only a
+			 * hook for debuggers.
 			 */
 			*start = function->pos + calls[0];
 			*end = function->pos + at + strlen(JUMP_TO_HANDLER);
@@ -143,7 +146,11 @@ void sframe_quirks__init(struct sframe_quirks *quirks, const struct sframe_sourc
 	};
 }
 
-/* Reading every function's code would be slow, so the CFI has to give a reason first. */
+/*
+ * Whether the function of @row is worth searching with find_no_caller_range(), which would be too
+ * slow for every function.  It is if it is swapcontext(), or if its CFI saves rax, as only the
+ * functions that enter exception handlers do.
+ */
 static bool may_lose_caller(const struct sframe_source *source, const struct sframe_row *row,
 			    Dwarf_Frame *frame, u64 addr)
 {

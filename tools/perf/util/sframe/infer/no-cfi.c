@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Makes rules for the holes, which are the ranges of code that no CFI describes.  Examples are
- * the start files that every program has, some linkers' PLTs, hand-written assembly, and all of
- * a C library such as musl.
+ * the C runtime's start files (crt*.o) that are linked into every program, some linkers' PLTs,
+ * hand-written assembly, and all of a C library such as musl.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -22,7 +22,10 @@
 /* Enough for a PLT of 100,000 entries */
 #define MAX_STUB_ROWS		(2 << 20)
 
-/* In clone(): the most bytes from the system call to the new thread's code, and in that code */
+/*
+ * In the C library's clone(), the system call is followed by a test of its result, and then by the
+ * code that only the new thread runs.  These are the largest sizes of the two, in bytes.
+ */
 #define MAX_CLONE_TEST		16
 #define MAX_CLONE_CHILD		32
 #define X86_NR_RT_SIGRETURN	15
@@ -76,7 +79,10 @@ static bool is_zero_padding(const u8 *code, size_t size, u64 addr, u8 last)
 	       (addr % 2 && size > 1 && code[1] < MODRM_REGISTER);
 }
 
-/* Returns how many more bytes of code fit in @holes->stubs, as an instruction has at least two. */
+/*
+ * Returns how many more bytes of code may be decoded before @holes->stubs has MAX_STUB_ROWS rows.
+ * Each instruction makes one row, and is at least two bytes long.
+ */
 static u64 stub_room(const struct sframe_holes *holes)
 {
 	return 2 * (MAX_STUB_ROWS - holes->stubs.size / sizeof(struct sframe_row));
@@ -96,8 +102,9 @@ static bool is_sigreturn(const struct sframe_insn *insn, const u8 *code, size_t 
 static void add_insns(struct sframe_holes *holes, const struct sframe_range *hole, const u8 *bytes)
 {
 	/*
-	 * These offsets bound a trampoline or a new thread's code, where no routine's frame
-	 * applies.
+	 * The bytes from offset apart to apart_end are a signal trampoline, or the code in clone()
+	 * that runs on the new thread's stack.  Neither has the frame of the code around it, so
+	 * its instructions become INSN_STOP and get no rule.
 	 */
 	size_t apart = 0, apart_end = 0;
 	struct code_insn code;
@@ -169,15 +176,16 @@ static int add_before(struct sframe_holes *holes, const struct sframe_range *ran
 	};
 
 	/*
-	 * A short gap before an aligned function is padding.  Reading each would read the whole
-	 * file.
+	 * A short gap before an aligned function is taken to be padding, and is not read.  Most
+	 * functions have such a gap, so reading them all would touch every page of the code.
 	 */
 	if (next->pos - pos >= CODE_ALIGNMENT || next->addr % CODE_ALIGNMENT ||
 	    pos == range->pos)
 		return add_hole(holes, range, pos, next->pos - pos);
 	/*
-	 * A fiber returns to the start of @next, and a walk looks up the byte before that
-	 * address.
+	 * If @next is glibc's __start_context(), its first byte is the return address of a fiber
+	 * that makecontext() has set up.  A walk looks up the byte before a return address, so
+	 * that byte of padding has to be marked as outermost.
 	 */
 	if (sframe_source__is_fiber_exit(holes->code.source, next))
 		sframe_bytes__put(&holes->insns, &fiber, sizeof(fiber));

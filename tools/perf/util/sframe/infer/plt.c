@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Rules for the PLTs and the start files of arm64 and s390x, where calls use a link register.
- * Only the few instructions that occur in such stubs are decoded.
+ * Rules for the PLTs and the C runtime's start files (crt*.o) on arm64 and s390x, where calls use
+ * a link register.  Only the few instructions that occur in such stubs are decoded.
  *
  * A "run" is the code up to the next jump or return.  Each run is assumed to begin a function.
  * It keeps its rules only if it is in the PLT or confirms that assumption, by leaving the
@@ -38,7 +38,10 @@ struct stub_state {
 	bool	fp_lost;
 };
 
-/* No start file has a run of more bytes.  The limit keeps the depth from overflowing. */
+/*
+ * The most bytes in a run, which is enough for all of crt*.o.  The limit keeps &stub_state.depth
+ * from overflowing.
+ */
 #define MAX_RUN		512
 
 static s32 field(u32 word, int shift, int bits)
@@ -89,7 +92,7 @@ static int decode_arm64(const u8 *code, size_t size, size_t *at, struct stub_sta
 		state->fp_lost = true;
 	} else if ((insn & 0xfffff01f) != 0xd503201f &&
 		   ((insn & 31) >= 29 ||
-		    /* The known ones are hints, add, adrp, and ldr with an offset. */
+		    /* Only hints, add, adrp and ldr with an offset are known to be harmless. */
 		    ((insn & 0x1c000000) != 0x10000000 && (insn & 0xffc00000) != 0xf9400000))) {
 		return STUB_UNKNOWN;
 	}
@@ -233,8 +236,9 @@ static size_t add_run(const struct sframe_source *source, const struct sframe_ra
 			bad |= !is_fresh(&state);
 		add_row(arch, &before, hole->pos + from, hole->pos + at, rows);
 		/*
-		 * The call may never return, so later rows are guesses until a clean exit is
-		 * seen.
+		 * This instruction has overwritten the link register, as a call does.  A call may
+		 * never return, so the later rows are guesses unless the run goes on to leave the
+		 * function with the stack pointer and the link register restored.
 		 */
 		if (state.link_lost && !before.link_lost)
 			unsure = min(unsure, rows->size);

@@ -21,7 +21,10 @@
  */
 #include "code.h"
 
-/* Data that is decoded as code does not use the caller's rbp this often by accident. */
+/*
+ * The fewest accesses through the caller's rbp for which has_foreign_convention() is true.  Data
+ * that was mistaken for code does not have this many by accident.
+ */
 #define MIN_FOREIGN_USES	64
 /* The most instructions between the bounds check of a switch and its indirect jump */
 #define MAX_DISPATCH_INSNS	16
@@ -62,9 +65,9 @@ static void unite(struct code_insn *insns, u32 a, u32 b)
 }
 
 /*
- * Whether the code ignores the ABI as GHC's does.  Such code never returns.  It runs on the
- * frame of its scheduler, keeps its own stack in rbp, and goes from function to function by
- * jumps.  The rules that were inferred for it would all be wrong.
+ * Whether the code ignores the ABI, as the output of the Haskell compiler GHC does.  Such code
+ * never returns.  It runs on the frame of its scheduler, keeps its own stack in rbp, and goes from
+ * function to function by jumps.  The rules that were inferred for it would all be wrong.
  */
 static bool has_foreign_convention(const struct sframe_code *code)
 {
@@ -87,11 +90,18 @@ static bool surely_returns(const struct sframe_code *code, u32 index)
 	if (!(call->flags & CODE_FLOWS) || !next || sframe_code__may_not_return(code, index) ||
 	    next->flags & (CODE_FAR_TARGET | CODE_CONTESTED | CODE_ADDRESSED))
 		return false;
-	/* Within a routine only a jump's target is aligned, so this padding ends the routine. */
+	/*
+	 * Within a routine, padding comes only before the target of a jump.  So if no jump leads
+	 * to the aligned code after this call's padding, that code is another routine.
+	 */
 	if (next != call + 1 && !(next->flags & CODE_JUMPED_TO) &&
 	    next->pos % CODE_ALIGNMENT == 0)
 		return false;
-	/* If the next code were another routine, its calls would seem misaligned by 8 bytes. */
+	/*
+	 * If the code after the call were really another routine, its own calls would seem
+	 * misaligned by 8 bytes, and its set would have CODE_SUSPECT.  That says nothing if this
+	 * call is misaligned too.
+	 */
 	return call->flags & CODE_MISALIGNED ||
 	       !(root(code->insns, index + 1)->flags & CODE_SUSPECT);
 }
@@ -160,8 +170,9 @@ static void unite_across_calls(struct sframe_code *code)
 }
 
 /*
- * Unites sets across jumps to distant blocks, but only if the block has a way out.  A cold block
- * that only traps or aborts would fit any frame, and so may belong to another routine.
+ * Unites the sets at both ends of a jump that crosses the start of a routine, but only if the
+ * target's set can return or jump away (%CODE_OPEN).  A rarely run block that only traps or aborts
+ * would fit any frame, and so may belong to another routine.
  */
 static void unite_far(struct sframe_code *code)
 {

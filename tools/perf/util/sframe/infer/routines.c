@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Chooses the places at which a routine may start, and has dataflow.c try each of them.
+ * Chooses the places at which a routine may start, and has dataflow.c make an attempt at each.
+ * (dataflow.c explains attempts.)
  *
- * Later routines are tried first.  The bytes after a call that never returns are then already
- * known to belong to another routine.  Code that is still without a rule afterwards is tried as
- * a case of a switch, with the frame that one of the preceding indirect jumps has.
+ * Routines at higher addresses are tried first.  The bytes after a call that never returns are
+ * then already known to belong to another routine.  Code that is still without a rule afterwards
+ * is tried as a case of a switch statement, with the frame that one of the preceding indirect
+ * jumps has.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -18,15 +20,18 @@
 #define MAX_CANDIDATES	6
 
 /*
- * Failed attempts can cover the same code again and again, so the steps have a budget.  Real
- * code needs fewer than 4 steps for each instruction.
+ * Failed attempts can cover the same code again and again, so the number of steps is limited.  A
+ * step is one visit to an instruction by dataflow.c.  The limit starts at STEPS_AT_FIRST, and
+ * grows by STEPS_PER_INSN for each instruction that the search passes.  Real code needs fewer than
+ * 4 steps for each instruction.
  */
 #define STEPS_AT_FIRST	(1 << 20)
 #define STEPS_PER_INSN	16
 
 /*
- * The @state at an indirect jump.  @previous is the index of the routine's preceding indirect
- * jump that has a different frame, or %NO_INSN.
+ * A "dispatch" is an indirect jump that may lead to the cases of a switch, and @state is the frame
+ * at that jump.  The dispatches of a routine form a list: @previous is the index in
+ * &dataflow.dispatches of the routine's preceding one, which has another frame, or %NO_INSN.
  */
 struct dispatch {
 	struct frame_state	state;
@@ -79,8 +84,9 @@ static void commit_attempt(struct dataflow *f, u32 dispatch)
 		int stale = sframe_frame__rule(&tried->state, &code->rule);
 
 		/*
-		 * A routine that restores rsp from a register relies on its callees to preserve
-		 * it.
+		 * The CFA is based on a register that a callee may have changed.  Trust the
+		 * register only if the routine itself restores rsp from it, which shows that the
+		 * callees preserve it.
 		 */
 		if (stale != X86_NO_REG && !(f->evidence.restorers & 1 << stale))
 			code->flags |= CODE_STALE;
@@ -168,9 +174,10 @@ static bool may_be_start(const struct dataflow *f, u32 index, u32 unless)
 }
 
 /*
- * Whether the entry point at @start is where a process begins.  Code that pops from its empty
- * frame, or takes the address of that frame, cannot have been called.  The entry point of a
- * library can be an ordinary function, so there such code is required.
+ * Whether the file's entry point, instruction @start, is where a process begins and so has no
+ * caller.  That is so if the code pops or copies rsp before it has pushed anything, as _start does
+ * to find argc and argv.  If the code branches or calls before it touches the stack, it counts
+ * only in a program, since a library's entry point can be an ordinary function.
  */
 static bool has_no_caller(const struct sframe_code *code, u32 start)
 {
@@ -225,8 +232,11 @@ int sframe_code__find_frames(struct sframe_code *code)
 			mark_entry_code(code, i);
 	}
 	/*
-	 * Known starts have their own budget, which the false starts in a long routine cannot
-	 * use up.
+	 * There are two limits on the number of steps.  Attempts at the target of a call or at a
+	 * function's symbol (CODE_STARTS) draw on budgets[1], and attempts at places that only
+	 * look like a start draw on budgets[0].  A long routine can contain many such places,
+	 * whose attempts fail.  They must not use up the steps that the routine's real start
+	 * needs.
 	 */
 	for (u32 i = code->nr; i--; budgets[0] += STEPS_PER_INSN, budgets[1] += STEPS_PER_INSN) {
 		f.steps_left = &budgets[!!(insns[i].flags & CODE_STARTS)];

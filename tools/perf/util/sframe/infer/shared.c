@@ -39,8 +39,9 @@ static u32 find_conflict(const struct sframe_code *code, u32 start)
 	if (!frame_has_depth(&state) || rule->cfa.base != REG_SP_NR || rule->cfa.deref)
 		return NO_INSN;
 	/*
-	 * If only a pointer leads to @start, it may be a label that has a larger frame than
-	 * assumed.
+	 * At a known start of a routine, any difference in stack depth is a conflict.  But if only
+	 * a pointer leads to @start, it may be a label inside a routine, with more on the stack
+	 * than was assumed above.  Then only a depth greater than the rule's is a conflict.
 	 */
 	if (code->insns[start].flags & CODE_STARTS)
 		return frame_has_depth_of(&state, rule->cfa.offset + RA_OFFSET) ? NO_INSN : i;
@@ -63,7 +64,10 @@ static void mark(struct sframe_code *code, u32 index, struct sframe_bytes *workl
 	sframe_bytes__put(worklist, &index, sizeof(index));
 }
 
-/* Sets %CODE_SHARED from each conflict up to the next indirect jumps.  Returns 0 or -ENOMEM. */
+/*
+ * Sets %CODE_SHARED on each instruction that two routines reach with different frames, and on all
+ * the code that follows it, up to an indirect jump.  Returns 0 or -ENOMEM.
+ */
 int sframe_code__find_shared(struct sframe_code *code)
 {
 	struct sframe_bytes worklist = {};

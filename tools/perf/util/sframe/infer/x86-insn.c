@@ -16,14 +16,14 @@
 #define NO_REG		X86_NO_REG
 #define BASE_RIP	16
 
-/* The parts of an instruction, with REX and VEX folded in. */
+/* The fields of an instruction.  Register numbers include the bits from a REX or VEX prefix. */
 struct parts {
 	int	map;		/* 0, or 1 to 3 for the escapes 0f, 0f 38 and 0f 3a */
 	u8	opcode;
 	u8	group;		/* ModRM's reg field, where it extends the opcode */
 	int	reg;
 	int	rm;		/* ModRM's r/m operand, if it is a register */
-	int	base;		/* its base, if it is memory and has no index */
+	int	base;		/* r/m's base register, if r/m is memory and has no index */
 	int	vvvv;
 	int	in_opcode;	/* the register in the opcode of push, pop and the like */
 	bool	wide;
@@ -111,7 +111,7 @@ static u16 written_by_one_byte(const struct parts *p)
 		return bit(X86_AX);
 	case 0x99:
 		return bit(X86_DX);
-	case 0x6c ... 0x6f:	/* strings */
+	case 0x6c ... 0x6f:	/* string instructions, such as movs */
 	case 0xa4 ... 0xa7:
 	case 0xaa ... 0xaf:
 		return bit(X86_AX) | bit(X86_CX) | bit(X86_SI) | bit(X86_DI);
@@ -158,7 +158,7 @@ static u16 written(const struct parts *p, bool vex, bool f3)
 		return f3 && p->group == 1 ? bit(p->rm) : 0;
 	case 0x1ae:		/* rdfsbase */
 		return f3 && p->group < 2 ? bit(p->rm) : 0;
-	case 0x178: case 0x179:	/* conversions to unsigned */
+	case 0x178: case 0x179:	/* vcvtsd2usi and the like */
 		return vex && p->reg != X86_SP ? bit(p->reg) : 0;
 	case 0x1b0: case 0x1b1: case 0x1c7:	/* cmpxchg, rdrand */
 		return sized_bit(p, p->rm) | bit(X86_AX) | bit(X86_DX);
@@ -177,7 +177,7 @@ static u16 written(const struct parts *p, bool vex, bool f3)
 	case 0x1ab ... 0x1ad:
 	case 0x314 ... 0x317:
 		return bit(p->rm);
-	case 0x1ba:		/* bt and its kin */
+	case 0x1ba:		/* bt, bts, btr and btc */
 		return p->group == 4 ? 0 : bit(p->rm);
 	case 0x1c0: case 0x1c1:	/* xadd */
 		return sized_bit(p, p->reg) | sized_bit(p, p->rm);
@@ -185,7 +185,7 @@ static u16 written(const struct parts *p, bool vex, bool f3)
 		return bit(p->in_opcode);
 	case 0x1a2:		/* cpuid */
 		return bit(X86_AX) | bit(X86_BX) | bit(X86_CX) | bit(X86_DX);
-	case 0x2f3:		/* blsr and its kin */
+	case 0x2f3:		/* blsr, blsmsk and blsi */
 		return bit(p->vvvv);
 	case 0x2f6:		/* mulx, adcx and adox */
 		return bit(p->reg) | bit(p->vvvv);

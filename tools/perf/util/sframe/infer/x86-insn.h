@@ -22,7 +22,7 @@ enum {
  * analysis compares actions with < and >, so their order matters.
  */
 enum insn_action {
-	INSN_PLAIN,		/* any other; with a base, base + value is its memory operand */
+	INSN_PLAIN,		/* none of those below; may access memory at base + value */
 	INSN_PADDING,
 	INSN_PUSH,		/* pushes reg, or another operand if there is no reg */
 	INSN_PUSH_GLOBAL,
@@ -35,12 +35,12 @@ enum insn_action {
 	INSN_CONSTANT,		/* puts value in a register */
 	INSN_COMPARE_SP,	/* compares rsp with reg */
 	INSN_BRANCH,		/* may jump to the target */
-	/* The next instruction may never run after these: */
+	/* The calls.  If the callee does not return, the next instruction never runs. */
 	INSN_CALL,		/* calls the target */
 	INSN_CALL_GLOBAL,	/* calls through the pointer at the target */
 	INSN_CALL_INDIRECT,
 	INSN_SYSCALL,
-	/* The next instruction does not run after these: */
+	/* The remaining actions never continue with the next instruction. */
 	INSN_JUMP,		/* jumps to the target */
 	INSN_PUSH_JUMP,		/* pushes and jumps to the target: the call in a retpoline */
 	INSN_JUMP_GLOBAL,	/* jumps through a pointer at a fixed address */

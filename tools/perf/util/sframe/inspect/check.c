@@ -15,7 +15,10 @@
 #include "../sframe.h"
 #include "decode.h"
 
-/* The kinds into which the bytes of a file are sorted.  They continue &enum sframe_origin. */
+/*
+ * Each byte of the file gets a kind, which says where its rule comes from or why it has none.  A
+ * kind is an &enum sframe_origin, or one of these.
+ */
 enum {
 	KIND_OWN = NR_ORIGINS,
 	KIND_NO_CFI,

@@ -103,7 +103,10 @@ static int visit_rows(struct sframe_view *view, struct function *func, u64 *rows
 /* Calls @fn for each row of the table.  Stops with -EBADMSG at the first malformed one. */
 int sframe_view__visit_rules(struct sframe_view *view, sframe_rule_fn fn, void *data)
 {
-	/* FDEs that share their rows could make the visit of a small table take for ever. */
+	/*
+	 * Visit no more rows than the table has bytes.  In a hostile table many FDEs can share the
+	 * same rows, which could make even a small table take very long.
+	 */
 	u64 rows_left = view->table.size;
 	struct function func;
 

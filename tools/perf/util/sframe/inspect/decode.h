@@ -4,7 +4,10 @@
 
 #include "../convert/source.h"
 
-/* An SFrame table in memory, for the address @addr.  The caller keeps @data allocated. */
+/*
+ * An SFrame table at @data, which the caller keeps allocated.  Its addresses are relative to
+ * @addr, which is where a file's own table is loaded, and is 0 for a side table.
+ */
 struct sframe_view {
 	struct sframe_table	table;
 	const u8		*data;

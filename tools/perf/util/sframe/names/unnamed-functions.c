@@ -24,7 +24,10 @@
 
 static bool enabled;
 
-/* Called only for recordings with deferred callchains, so that other output does not change. */
+/*
+ * Turns on the symbols that this file makes.  This is called only for recordings with deferred
+ * callchains, so that perf's output for other recordings does not change.
+ */
 void sframe_symbols__enable(void)
 {
 	enabled = true;
@@ -63,7 +66,10 @@ static int add_symbols(struct dso *dso, const struct sframe_source *source)
 	size_t len = scnprintf(name, NAME_MAX, "%s", slash ? slash + 1 : dso__short_name(dso));
 	int added = 0;
 
-	/* Such characters would end the name in a folded stack or on a terminal. */
+	/*
+	 * A space or a semicolon would split the name in a folded stack, the input of flame
+	 * graphs.  An unprintable character could upset a terminal.
+	 */
 	for (size_t i = 0; i < len; i++)
 		name[i] = !isprint(name[i]) || name[i] == ' ' || name[i] == ';' ? '_' : name[i];
 

@@ -52,7 +52,10 @@ static int load_everything(struct sframe_supply *supply, const struct sframe_opt
 		return err;
 	}
 	supply->scanned = supply->machine_wide && !sframe_supply__scan_machine(supply);
-	/* The tracer may be a BPF helper, whose walk cannot wait. */
+	/*
+	 * The tracer may be a BPF helper, whose walk cannot wait for a table.  So have tasks wait
+	 * earlier, when they map the code.
+	 */
 	supply->wait.flags |= UNWIND_SIDE_EARLY;
 	sframe_supply__ready(supply);
 	return 0;
@@ -81,7 +84,10 @@ struct sframe_supply *sframe_supply__load(const struct sframe_options *options, 
 		return NULL;
 	}
 
-	/* A machine-wide supplier serves the command anyway.  Attaching only makes it wait. */
+	/*
+	 * A machine-wide supplier serves the command even if attaching fails.  There, attaching
+	 * only makes the command wait for its tables.
+	 */
 	err = sframe_supply__attach(supply, command);
 	if (err && !supply->machine_wide)
 		pr_err("Cannot supply side tables to the command: %s\n", strerror(-err));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Names for text that a program has copied over itself.
+ * Function names for code that a program has replaced with a copy in anonymous memory.
  *
  * The kernel records such a mapping as anonymous.  Once a worker has found the original file,
  * perf writes an ordinary MMAP2 record for that file, so that any reader of the recording has

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tables for text that a program has copied over itself, usually to get it into huge pages.
+ * Tables for "moved text": code that a program has replaced with a copy in anonymous memory at
+ * the same address, usually to get it into huge pages.
  *
  * The kernel requests such a range by its addresses.  The rest of the original file is still
  * mapped next to the range, which tells where each segment of the file was loaded.  If the range
@@ -168,8 +169,8 @@ static bool try_bias(struct origin *origin, Elf *elf, u64 bias)
 }
 
 /*
- * Several segments can share a page of the file, so try each that the neighbour may be a part
- * of.
+ * Finds @origin->bias, from the ELF segment that @origin->mapping belongs to.  Several segments
+ * can share a page of the file, so try each candidate until the range's bytes match.
  */
 static bool find_bias(struct origin *origin)
 {

@@ -37,7 +37,10 @@
 
 /* Several workers run even on one CPU, so that a big file does not hold up the small ones. */
 #define MAX_RUNNING	4
-/* The limit on requests in progress, stalled or not.  Each can have a second worker. */
+/*
+ * The limit on requests in progress, including those whose worker has stalled.  Each request can
+ * have a second worker; see retry_without_cache().
+ */
 #define MAX_REQUESTS	64
 #define HEARTBEAT_MS	250
 /*
@@ -76,7 +79,7 @@ struct worker {
 /**
  * struct server - the state of the server
  * @supplier: The supplier's descriptor.
- * @moved_log: The log of moved text, which the workers inherit.
+ * @moved_log: The descriptor of the &struct sframe_moved_log, which the workers inherit.
  * @low_priority: Workers lower their priority, except while perf is waiting for them.
  * @log: The pipe that is the workers' stderr.  A worker that cannot be killed must not keep perf's
  *	own stderr open.
@@ -161,7 +164,10 @@ static bool may_run_another(struct server *server)
 	return running < MAX_RUNNING;
 }
 
-/* Restarts the jobs that wait for it.  Only one job at a time gets the big share of memory. */
+/*
+ * Starts a new worker for each job whose worker ran out of memory, or was killed by
+ * abandon_cache().  Only one job at a time may run with the higher memory limit (job.big).
+ */
 static void start_again(struct server *server)
 {
 	struct worker *worker;
@@ -218,7 +224,8 @@ static void abandon_cache(struct server *server)
 
 /*
  * A worker has finished request @number, so remove the request's other worker, if any.  If that
- * one has stalled on the same file, the cache must be what hangs.
+ * other worker used the cache and has stalled, while this one could read the same file, then it is
+ * the cache's file system that hangs.
  */
 static void blame_cache(struct server *server, u64 number)
 {
@@ -295,7 +302,10 @@ static bool has_made_progress(struct worker *worker)
 	return worker->cpu_ns != before || is_runnable(worker->pid);
 }
 
-/* The cache may be what hangs, and not the file.  A second worker without the cache finds out. */
+/*
+ * @worker has stalled, either on the file that it converts or on the cache's directory.  To find
+ * out which, start a second worker for the same request that does not use the cache.
+ */
 static void retry_without_cache(struct server *server, struct worker *worker)
 {
 	struct worker second = { .number = worker->number, .job = worker->job, .stalled = true };
@@ -319,11 +329,17 @@ static void watch_workers(struct server *server)
 		if (!worker->pid || now - worker->active_at < HEARTBEAT_MS * NSEC_PER_MSEC)
 			continue;
 		if (has_made_progress(worker)) {
-			/* Even a worker that will hang uses some CPU time to start up. */
+			/*
+			 * Clear stalled only at the second sign of progress, since even a worker
+			 * that will hang uses some CPU time to start up.
+			 */
 			worker->stalled &= ++worker->nr_advances < 2;
 			worker->active_at = now;
 		} else if (now - worker->active_at >= GIVE_UP_NS) {
-			/* The worker may be unkillable, and then it never closes the proxy file. */
+			/*
+			 * Answer for the worker.  It may be unkillable, and then it never closes
+			 * the proxy file, which would end the request.
+			 */
 			if (!sframe_answer_none(worker->job.claim.fd, &worker->job.claim))
 				sframe_complain(worker->job.claim.fd, "its file system hangs");
 			remove_worker(server, worker);

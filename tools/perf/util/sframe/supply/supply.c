@@ -100,7 +100,10 @@ int sframe_supply__start_server(struct sframe_supply *supply)
 		return -errno;
 	}
 
-	/* Perf takes any SIGCHLD for the end of its workload, so the server must cause none. */
+	/*
+	 * perf takes any SIGCHLD for the end of its workload, so the server must cause none.
+	 * SA_NOCLDSTOP prevents one when the server is stopped, and clone() sets no exit signal.
+	 */
 	sigaction(SIGCHLD, NULL, &on_child);
 	on_child.sa_flags |= SA_NOCLDSTOP;
 	sigaction(SIGCHLD, &on_child, NULL);
@@ -190,8 +193,9 @@ void sframe_supply__ready(struct sframe_supply *supply)
 	if (supply && supply->scanned)
 		catch_up(supply);
 	/*
-	 * Tasks may wait only now that perf's files have tables, or the server could wait for
-	 * itself.
+	 * Let tasks wait for tables only now that perf's own program and libraries have theirs.
+	 * The server runs that same code, and could otherwise wait for a table that it has to
+	 * make.
 	 */
 	if (supply)
 		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &supply->wait);

@@ -2,13 +2,13 @@
 /*
  * Giving side tables to the kernel.
  *
- *   target.c         does so for the target of a tracing command
- *   load.c           does so for 'perf sframe load'
+ *   target.c         supplies tables for the target of a command such as 'perf record'
+ *   load.c           supplies tables for 'perf sframe load'
  *   supply.c         has what those two share: the supplier, and starting the server
  *   server.c         takes the kernel's requests, and forks a worker for each
  *   worker.c         answers one request, within the bounds of worker-limits.c
  *   moved.c          answers for text that a program has copied out of its file
- *   moved-log.c      tells perf about such text, so that it gets names
+ *   moved-log.c      tells perf about such text, so that its functions get names
  */
 #ifndef __PERF_SFRAME_SUPPLY_SUPPLY_H
 #define __PERF_SFRAME_SUPPLY_SUPPLY_H
@@ -26,7 +26,7 @@
  * @control: A socket to the server.
  * @moved: The log in which workers report text that was copied out of its file.
  * @started: When the server was started, by rdclock().
- * @scanned: The kernel has queued a request for each file that the target had mapped then.
+ * @scanned: The kernel has queued a request for each file that the target already had mapped.
  * @wait: How tasks are to wait for a table, from sframe_supply__ready() on.
  * @files: The files that 'perf sframe load' was given.  They are kept open, since the kernel drops
  *	a table when it evicts the inode.

@@ -18,8 +18,9 @@
 /* No worker gets more memory than this.  For comparison, converting libLLVM needs 60 MB. */
 #define MAX_MEMORY	(2ULL << 30)
 /*
- * A worker gets the cgroup's spare memory divided by one of these.  Three small workers and a
- * big one together leave an eighth of it.
+ * A worker gets the cgroup's spare memory divided by SMALL_SHARE.  If that is too little, its job
+ * runs again with BIG_SHARE.  At most four workers run at once and only one is big, so together
+ * they leave an eighth of the spare memory.
  */
 #define SMALL_SHARE	8
 #define BIG_SHARE	2
@@ -90,7 +91,10 @@ static u64 spare_memory(void)
 	return spare;
 }
 
-/* Limits the calling worker.  If memory runs out all the same, the OOM killer picks it first. */
+/*
+ * Limits the calling worker's memory, to the larger share if @big.  If the cgroup runs out of
+ * memory all the same, the OOM killer picks the worker first.
+ */
 void sframe_limits__set(bool big)
 {
 	u64 share = min_t(u64, spare_memory() / (big ? BIG_SHARE : SMALL_SHARE), MAX_MEMORY);

@@ -117,7 +117,10 @@ static int answer_for_job(const struct sframe_job *job, const char *path)
 	if (!ioctl(fd, UNWIND_SIDE_IOC_RANGE, &range))
 		return give_tables(fd, &job->claim, &tables,
 				   sframe_moved__get(fd, &range, job->log, &tables));
-	/* perf trusts the log, so close it before parsing a file that may be hostile. */
+	/*
+	 * perf copies the notes in job->log into its recording unchecked.  So close the log before
+	 * parsing a file that may be hostile, and could take control of this process.
+	 */
 	close(job->log);
 	return answer_for_file(fd, &job->claim, path, true);
 }

@@ -10,8 +10,8 @@
 /**
  * struct sframe_job - one request of the kernel, as a worker gets it
  * @claim: The request.  Its descriptor is the kernel's proxy file.
- * @log: The log of moved text, for sframe_moved__get().
- * @big: The worker may use the larger share of the memory that is left.
+ * @log: The descriptor of the &struct sframe_moved_log, for sframe_moved__get().
+ * @big: An earlier worker ran out of memory, so this one gets more; see sframe_limits__set().
  * @no_cache: The worker must not touch the cache's directory, which may hang.
  * @low_priority: The worker lowers its priority.
  */
