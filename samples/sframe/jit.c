@@ -153,7 +153,10 @@ int main(void)
 	repeat = (void *)code;
 	repeat(work);
 
-	/* Remove the table after the code's last run, and before either's memory is reused. */
+	/*
+	 * Remove the table after the code's last run, and before the memory of the code or of
+	 * the table is reused.
+	 */
 	if (registered && prctl(PR_REMOVE_SFRAME, &table, 0UL, 0UL, 0UL))
 		err(1, "PR_REMOVE_SFRAME");
 	return 0;

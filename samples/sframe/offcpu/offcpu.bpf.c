@@ -22,7 +22,10 @@ void bpf_unwinder_release(struct bpf_unwinder *unwinder) __ksym;
 __s64 bpf_unwind_request(struct bpf_unwinder *unwinder) __ksym;
 int bpf_unwind_collect(struct bpf_unwinder *unwinder) __ksym;
 
-/* The tracer.  It has its own section, since user space maps .data and must not see a kptr. */
+/*
+ * The unwinder object, through which this program requests stacks.  It has its own section,
+ * since user space maps .data and must not see a kernel pointer (kptr).
+ */
 static struct bpf_unwinder __kptr *kept SEC(".data.unwinder");
 
 /* The kernel writes a struct bpf_unwind_record here for each cookie that was requested. */

@@ -15,7 +15,10 @@ static int attach_libdw(Dwfl *dwfl, pid_t pid)
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-/* Before 0.193, libdw knows nothing of signed addresses, so strip the signatures for it. */
+/*
+ * The bits of a return address that hold arm64's pointer authentication code.  libdw before
+ * 0.193 does not strip these bits, so this file does.
+ */
 static Dwarf_Word signature_bits;
 
 static bool get_regset(void *pid, int set, Dwarf_Word *words, size_t size)
@@ -37,7 +40,10 @@ static bool give_registers(Dwfl_Thread *thread, void *pid)
 	return dwfl_thread_state_registers(thread, 0, 32, regs);
 }
 #else
-/* libdw would number the floating-point registers in the machine's order, not in the ABI's. */
+/*
+ * Gives libdw the s390x registers.  ptrace lists the floating-point registers as f0, f1, f2...,
+ * but DWARF numbers them in the order f0, f2, f4, f6, f1, f3, f5, f7.
+ */
 static bool give_registers(Dwfl_Thread *thread, void *pid)
 {
 	Dwarf_Word regs[2 + 16 + 8], control_and_fprs[1 + 8];

@@ -49,7 +49,10 @@ static void put_fde(struct output *out, const struct sf_format *format,
 	}
 }
 
-/* Adds the words for the return address, which has no fixed offset with a link register. */
+/*
+ * Translates an x86-64 row for a machine with a link register.  There the header has no fixed
+ * offset for the return address, so each row needs words that say where it is saved.
+ */
 static struct sf_row translate(struct sf_row row, bool flexible)
 {
 	const __s32 *words = row.words, ra = -8 - CFA_BIAS;

@@ -47,7 +47,7 @@ struct sf_row {
 #define SF_SP(start, ...)	{ start, true, SF_COUNT(__s32, __VA_ARGS__), { __VA_ARGS__ } }
 #define SF_FP(start, ...)	{ start, false, SF_COUNT(__s32, __VA_ARGS__), { __VA_ARGS__ } }
 #define SF_OUTERMOST(start)	{ start, true }
-/* In a flexible row, the control words name the bases. */
+/* A flexible row names its base registers in its own words, so @on_sp does not matter. */
 #define SF_FLEX			SF_FP
 
 struct sf_func {

@@ -21,13 +21,17 @@ extern const char caller_code[CODE_SLOT];
 extern const int caller_after_call;
 
 /*
- * Pairs of functions, each pair with a frame 16 bytes larger than the last.  The first of a
- * pair calls the next slot, and the second makes trigger()'s system call.
+ * Pairs of functions, each pair with a frame 16 bytes larger than the previous pair's.  The
+ * first of a pair calls whatever function lies CODE_SLOT bytes after it, and the second makes
+ * trigger()'s system call.
  */
 extern const char chain_code[CHAIN_KINDS][2][CODE_SLOT];
 extern const int chain_after_call, chain_after_syscall;
 
-/* Causes a sample.  If @forge, the saved return address is the complement of the pc meanwhile. */
+/*
+ * Causes a sample.  If @forge is not 0, the function's saved return address is replaced, for
+ * the time of the sample, with the bitwise complement of the sampled pc.
+ */
 void sample_with_forged_return(long forge);
 
 #endif /* __ASSEMBLER__ */

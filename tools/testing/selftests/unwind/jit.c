@@ -21,7 +21,10 @@ int jit_map_func(void *func)
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
 	int prot = PROT_READ | PROT_WRITE;
 
-	/* MAP_FIXED would end any registration there, and so hide one that is stale. */
+	/*
+	 * Reuse the page if it is mapped.  Replacing it with MAP_FIXED would end any
+	 * registration for it, and so hide a registration that the kernel has wrongly kept.
+	 */
 	if (mprotect(func, PAGE, prot) &&
 	    mmap(func, PAGE, prot, flags, -1, 0) != func)
 		return -errno;

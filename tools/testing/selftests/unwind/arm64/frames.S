@@ -12,7 +12,10 @@ label call_with_fp_return
 	ldp	x29, x30, [sp], #16
 	ret
 
-/* A task inside this sigreturn has the same pc as one at the start of framed(). */
+/*
+ * This sigreturn call comes right before framed(), so a task inside the call has the same pc as
+ * a task at the start of framed().  The walk must tell the two apart.
+ */
 	system_call __NR_rt_sigreturn
 label framed
 	hint	#34			/* bti c */

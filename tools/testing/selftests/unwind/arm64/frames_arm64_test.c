@@ -58,7 +58,10 @@ TEST(handler_without_table)
 	EXPECT_EQ(path[0], stack.ips[4]);
 }
 
-/* A frame record does not give the caller's stack pointer, so the caller needs a record too. */
+/*
+ * The caller of call_like_go().  A step by that function's frame record does not give this
+ * function's stack pointer, so the walk needs a frame record here too.
+ */
 static __frame __with_fp void above_go(void)
 {
 	enter();

@@ -33,7 +33,7 @@ TEST_F(limit, frames_for_a_bpf_helper)
 
 	ASSERT_NE(NULL, result);
 	ASSERT_EQ(127, read_sysctl("perf_event_max_stack"));
-	/* The first walk may find the table not yet mapped. */
+	/* Trigger twice, since the table may not be in memory for the first walk. */
 	deep_trigger(expected, 3);
 	deep_trigger(expected, 3);
 	base = result->size / 8 - 3;

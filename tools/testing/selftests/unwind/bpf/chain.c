@@ -11,7 +11,10 @@ static __frame int innermost(int (*callback)(void))
 	return callback() + 1;
 }
 
-/* What earlier calls have left in its frame must not confuse a walk. */
+/*
+ * The array is mostly uninitialized, so it still holds return addresses from earlier calls.  A
+ * walk must not take those for frames.
+ */
 static __frame int with_old_stack(int (*callback)(void))
 {
 	volatile long unset[64];

@@ -44,7 +44,7 @@ int on_getppid(void *ctx)
 	return take(ctx, 0);
 }
 
-/* This also runs when the thread is preempted. */
+/* sched_switch also fires when the thread is preempted, so check that it is going to sleep. */
 SEC("raw_tp/sched_switch")
 int on_sleep(struct bpf_raw_tracepoint_args *ctx)
 {

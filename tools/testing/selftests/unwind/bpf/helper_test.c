@@ -151,8 +151,10 @@ TEST_F(helper, samples_own_callchain_is_left_alone)
 
 #ifdef __x86_64__
 /*
- * The first immediate walk asks for a deferred one through irq_work.  Until that has run,
- * each immediate walk locks a VMA, whose release must not raise irq_work without end.
+ * Tests that a BPF program which takes a stack after each irq_work does not loop.  With the
+ * table evicted, the first immediate walk raises an irq_work to ask for a deferred walk.  Until
+ * the deferred walk has run, each immediate walk locks a VMA, and unlocking the VMA must not
+ * keep raising new irq_works.
  */
 TEST_F(helper, a_walk_does_not_cause_the_next)
 {
@@ -187,7 +189,10 @@ TEST_F(helper, sleepable_uprobe_reads_the_table_in)
 	EXPECT_TRUE(uprobe_has_all(skel->progs.on_uprobe_sleepable));
 }
 
-/* Frame pointers take the walk past the library, but not to each of its functions. */
+/*
+ * With the library's table evicted, the first stack follows frame pointers through the library,
+ * and so lacks the functions that have none.  The next stack is whole.
+ */
 TEST_F(helper, evicted_table_costs_one_stack_some_frames)
 {
 	ATTACH(on_getppid);
@@ -228,7 +233,10 @@ static void end_the_child(void)
 		_exit(0);
 }
 
-/* s390 tracks a page's use by a fault, so a child must take one for each page that it inherits. */
+/*
+ * The stack must be whole in a new child that has not yet touched its stack's pages.  s390 has
+ * no accessed bit in hardware, so the first access to each inherited page faults.
+ */
 TEST_F(helper, stack_that_is_untouched_since_fork)
 {
 	ATTACH(on_getppid);
@@ -271,7 +279,10 @@ TEST_F(helper, back_chain)
 #endif
 
 #ifdef URETPROBE_CALLS_NOTIFIER
-/* Until the probe is handled, the pc is past the trampoline's breakpoint. */
+/*
+ * The stack must be whole inside the trap that a uretprobe causes.  Until the kernel has
+ * handled the probe, the pc is just past the breakpoint in the uretprobe trampoline.
+ */
 TEST_F(helper, in_a_uretprobes_trap)
 {
 	LIBBPF_OPTS(bpf_uprobe_opts, opts, .func_name = "probed", .retprobe = true);
@@ -334,7 +345,10 @@ TEST_F_TIMEOUT(helper, never_wrong_in_a_race, 120)
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 }
 
-/* The sysctl cannot change while stack maps exist, and the last test's take a while to go. */
+/*
+ * Sets perf_event_max_stack, retrying for a minute.  The sysctl cannot change while stack maps
+ * exist, and the previous test's maps take a while to be freed.
+ */
 static int set_max_stack(int frames)
 {
 	int err = -EBUSY;
@@ -396,7 +410,7 @@ FIXTURE_TEARDOWN(time_critical)
 
 static long sleeps;
 
-/* Called twice, this leaves in sleeps the number of sleeps between the two calls. */
+/* Call this twice, with @sleeps at 0.  @sleeps is then how often the thread slept in between. */
 static void count_sleeps(void)
 {
 	struct rusage usage;

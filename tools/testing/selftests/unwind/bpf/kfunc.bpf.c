@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kfuncs for user stacks.  The programs with a "?" must be refused. */
+/*
+ * Programs that call the kfuncs for user stacks.  A "?" in a section's name stops libbpf from
+ * loading the program by default.  The verifier must refuse each such program.
+ */
 #include "programs.h"
 
 struct bpf_unwinder {
@@ -112,7 +115,7 @@ int request_and_release(void *ctx)
 	return keep(NULL);
 }
 
-/* This receives a struct bpf_unwind_record, in @room bytes from @offset. */
+/* bpf_unwind_now() writes its record here, in the @room bytes that start at byte @offset. */
 __u64 record[128];
 __u32 room, offset;
 long size;

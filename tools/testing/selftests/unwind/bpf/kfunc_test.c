@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kfuncs for user stacks.  Needs nobody else asking for stacks. */
+/* Tests the kfuncs for user stacks.  No other program may be asking for stacks meanwhile. */
 #include <bpf/bpf.h>
 #include <linux/unwind_bpf.h>
 #include <sched.h>
@@ -144,7 +144,10 @@ TEST_F_TIMEOUT(kfunc, full_ring_buffer_is_counted, TIMEOUT)
 	ATTACH(on_getppid);
 	for (int i = 0; i < 100; i++)
 		ASSERT_TRUE(cause(event));
-	/* The program reads the count before its own stack is lost. */
+	/*
+	 * The BPF program reads the count of lost stacks before the stack of its own event is
+	 * lost, so its last reading covers only 99 of the 100 events.
+	 */
 	EXPECT_EQ(99 - ring_buffer__consume(ring), skel->bss->lost);
 	EXPECT_LT(0, skel->bss->lost);
 }
@@ -266,7 +269,11 @@ static int cause_in_child(void *unused)
 	return !cause(event);
 }
 
-/* The C library has no table.  In a bare clone(), its only frame is the outermost one. */
+/*
+ * Makes the event happen, with room for @frames frames, and returns whether the immediate walk
+ * gave a record.  The event happens in a child of clone().  The C library has no table, but
+ * there its only frame is the outermost one, so the stack can be whole.
+ */
 static bool walks_immediately(int frames)
 {
 	static char child_stack[1 << 18] __attribute__((__aligned__(16)));

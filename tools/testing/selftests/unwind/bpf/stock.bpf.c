@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Both stack helpers, at a fault on the page that the subject has named. */
+/*
+ * For stock_test.c: calls bpf_get_stack() and bpf_get_stackid() when the traced program faults
+ * on @page.
+ */
 #include <linux/bpf_perf_event.h>
 
 #include "programs.h"
@@ -14,7 +17,11 @@ struct {
 } stacks SEC(".maps");
 
 __u64 page;
-/* Selects the event.  When the sample has a callchain too, the helpers take another path. */
+/*
+ * If set, on_sample() calls the helpers, and otherwise on_fault() does.  The event of
+ * on_sample() also records perf's own callchain, which sends the helpers down another path in
+ * the kernel.
+ */
 int beside_sample;
 /* Selects which helper runs first, since the first fills the rule cache for the second. */
 int id_first;

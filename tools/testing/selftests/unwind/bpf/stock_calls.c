@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The calls of the C subject, which loads two builds of this file.  Only one has a table. */
+/*
+ * The functions from which stock_subject.c builds its random stacks.  That program loads two
+ * builds of this file as libraries, and only one of them has a table.
+ */
 #include <execinfo.h>
 #include <stdlib.h>
 
@@ -68,7 +71,11 @@ static __step void look(void)
 	page = report(ips, nr);
 }
 
-/* Two calls from one place have the same callers.  @top is NULL to stay on this stack. */
+/*
+ * Calls look(), which reports the expected stack, and then a function that faults.  Both calls
+ * are made from one call site, so that they have the same callers.  They run on the stack whose
+ * top is @top, or on the current stack if @top is NULL.
+ */
 static __step void finish(char *top)
 {
 	const step_t steps[] = { look, random() % 2 ? fault_in_leaf : fault_in_frame };

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The C subject of stock_test.c, which describes the protocol. libgcc gives the expected frames. */
+/*
+ * The C program that stock_test.c traces; that file describes how the two talk.  The expected
+ * frames come from libgcc's unwinder.
+ */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <err.h>
@@ -83,7 +86,10 @@ void handle_trap(step_t step, bool on_other_stack)
 		err(1, "handle_trap");
 }
 
-/* Splits and merges the mappings of code, and with fork() holds them all locked. */
+/*
+ * A thread that competes with walks for the VMA locks.  It keeps changing the protection of a
+ * page of code, which splits and merges VMAs, and calling fork(), which locks every VMA.
+ */
 static void *change_mappings(void *unused)
 {
 	if (allowed_cpu(1) >= 0)

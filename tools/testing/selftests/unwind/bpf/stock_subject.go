@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-// The Go subject of stock_test.c, which describes the protocol.
+// The Go program that stock_test.c traces; that file describes how the two talk.
 package main
 
 import (
@@ -87,7 +87,7 @@ func withCallback(callback func(int), left int) {
 	kept[left%2](left)
 }
 
-// The stack must grow for this, and so moves.
+// The large array makes Go grow the goroutine's stack, which moves the stack in memory.
 //
 //go:noinline
 func withArray(left int) byte {

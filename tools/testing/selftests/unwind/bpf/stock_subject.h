@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Between the C subject of stock_test.c and its libraries. */
+/* The functions that stock_subject.c and its libraries, built from stock_calls.c, share. */
 #ifndef SELFTESTS_UNWIND_BPF_STOCK_SUBJECT_H
 #define SELFTESTS_UNWIND_BPF_STOCK_SUBJECT_H
 

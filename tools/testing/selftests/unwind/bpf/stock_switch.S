@@ -42,9 +42,11 @@ end_function call_on_stack
 
 #ifdef __aarch64__
 /*
- * An extra context needs long SVE vectors or SME, which few CPUs have.  All that a walk
- * sees of one is the distance from the signal's frame to the frame record above it.
- * So move the frame down, where sigreturn will find it just as well.
+ * widen_frame() imitates a signal frame that has an "extra context", which arm64 adds when the
+ * registers do not fit in the usual space.  A real one needs long SVE vectors or SME, which few
+ * CPUs have.  All that a walk sees of it is a greater distance from the signal frame to the
+ * frame record above.  So move the signal frame down by EXTRA bytes, where sigreturn will find
+ * it just as well.
  */
 #define EXTRA	2048
 

@@ -3,10 +3,14 @@
  * On programs that keep frame pointers, BPF's helpers never give fewer right frames than
  * perf's own walk does at the same event.  SEED in the environment picks other stacks.
  *
- * A subject has the seed and the kinds of its calls as arguments, and writes 64-bit words.
- * The first is the address of a page.  Then, in each round, it makes calls, writes how many
- * frames its runtime sees there and the frames, reads a byte, and faults on the page.
- * The byte tells whether its mappings are to change meanwhile.
+ * The traced program, or "subject", is stock_subject.c or stock_subject.go.  Its arguments are
+ * the seed and the kinds of call to make.  It talks to the test in 64-bit words, and first
+ * writes the address of a page.  Then, in each round, it:
+ *
+ * 1. makes a random chain of calls;
+ * 2. writes the number of frames that its own unwinder sees there, and then the frames;
+ * 3. reads a byte, which says whether to keep changing its mappings during the next step;
+ * 4. faults on the page, which is the event at which the stacks are compared.
  */
 #include <bpf/bpf.h>
 #include <fcntl.h>
@@ -100,12 +104,16 @@ static bool evict(const char *path, unsigned long start, size_t size, off_t offs
 }
 
 /*
- * Evicts headers, code and tables, or some of them.  Ages the stacks too, which makes them
- * fault where the hardware has no bit for that.  Returns how many evictions were seen to work.
+ * Evicts a random part of the subject's files from memory: headers, code and tables.  Also
+ * marks some of its anonymous memory, such as stacks, as unused.  On hardware with no accessed
+ * bit, the next access to such a page faults.  Returns how many evictions were seen to work.
  */
 static int take_pages(void)
 {
-	/* Seeded afresh, so that the number of mappings does not change later rounds. */
+	/*
+	 * Use a separate generator here, so that the number of mappings has no effect on what
+	 * random() returns in later rounds.
+	 */
 	unsigned int state = random();
 	char line[PATH_MAX + 128];
 	int nr = 0, name;
@@ -168,8 +176,9 @@ static void print_frames(const char *title, const struct frames *frames)
 }
 
 /*
- * Compares BPF's frames with perf's.  Unless @expected is @complete, a frame that it lacks
- * may still be right.
+ * Whether BPF's frames (@ours) have at least as many right frames as perf's (@stock).  If
+ * @complete, @expected lists every true frame, and @ours must also have no more wrong frames
+ * than @stock.
  */
 static bool is_no_worse(const struct frames *ours, const struct frames *stock,
 			const struct frames *expected, bool complete)
@@ -195,7 +204,7 @@ static bool read_stock(struct frames *frames)
 	if (!header || parse_sample(header, &sample))
 		return false;
 	*frames = frames_of(sample.ips, sample.nr);
-	/* One store can fault twice. */
+	/* Drop any further samples, since the subject's one store can fault twice. */
 	while (recorder_next(&rec))
 		;
 	return true;
@@ -212,7 +221,7 @@ FIXTURE(stock) {
 
 FIXTURE_VARIANT(stock) {
 	const char *program;
-	/* See take_step() in stock_calls.c. */
+	/* The kinds of call to make, as letters for take_step() in stock_calls.c. */
 	const char *calls;
 	/* If set, there is a machine-wide supplier that never answers. */
 	bool supplier;
@@ -247,7 +256,10 @@ TEST_F_TIMEOUT(stock, bpf_is_no_worse_than_perf, 900)
 {
 	const char *seed = getenv("SEED") && *getenv("SEED") ? getenv("SEED") : "1";
 	int evictions = 0, frames = 0, stock_right = 0, right = 0, failures = 0;
-	/* runtime.Callers() leaves out wrappers, and what is on the system's stack. */
+	/*
+	 * Only the C subject reports every frame.  Go's runtime.Callers() leaves out wrapper
+	 * functions, and the frames on the thread's system stack.
+	 */
 	bool in_c = *variant->calls;
 	int stacks = bpf_map__fd(skel->maps.stacks);
 	struct frames expected, next;

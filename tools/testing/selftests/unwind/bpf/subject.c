@@ -150,7 +150,7 @@ bool has_none_wrong(const struct event *event, const __u64 *ips, long nr)
 		if ((__u64)event->ips[i] != ips[found])
 			continue;
 		found++;
-		/* What lies beyond, in the C library, is not judged. */
+		/* Ignore any frames after the last expected one.  They are in the C library. */
 		if (i == event->depth - 1)
 			nr = found;
 	}

@@ -164,7 +164,7 @@ TEST_F_TIMEOUT(cache, more_rules_than_it_holds, 120)
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
 	EXPECT_TRUE(walk_chains(&walker, nr, CHAIN));
 	EXPECT_TRUE(memory_settles_in(0, MAX_MEMORY));
-	/* The rules that are in use now replace the old ones. */
+	/* The cache is full, but the rules of these ten chains must displace older ones. */
 	EXPECT_TRUE(settles(10, CHAIN));
 }
 
@@ -194,7 +194,7 @@ TEST_F(cache, no_memory_for_the_cache)
 	ASSERT_EQ(0, generate(64, CHAIN, false));
 	ASSERT_TRUE(walk_chains(&walker, 1, CHAIN));
 	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
-	/* The rules would need twice this much memory. */
+	/* Limit the cgroup to half of the memory that caching every rule would take. */
 	sprintf(limit, "%d", 64 * CHAIN * 32);
 	ASSERT_EQ(0, write_file(CGROUP "/memory.max", limit));
 	EXPECT_TRUE(walk_chains(&walker, 64, CHAIN));

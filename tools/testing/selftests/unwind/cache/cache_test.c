@@ -121,7 +121,10 @@ TEST_F(registered, table_in_a_file_that_is_written)
 	}
 }
 
-/* The text and the table move to one file, which no supplier watches. */
+/*
+ * Moves jit's text and table into one memfd, which no supplier watches for writes, and
+ * registers the table again.  Returns the memfd, or a negative number.
+ */
 static int move_to_memfd(void)
 {
 	size_t size = jit_table_pages(&jit) + 2 * PAGE - jit.text;
@@ -142,7 +145,10 @@ TEST_F(registered, file_of_both_is_written)
 	EXPECT_TRUE(stops_in(self->func, UNWIND_USER_END_BAD_TABLE));
 }
 
-/* A write through a mapping leaves the file's timestamps as they were. */
+/*
+ * The walk must notice that the table has changed, although a write through a mapping leaves
+ * the file's timestamps as they were.
+ */
 TEST_F(registered, file_of_both_is_written_through_a_mapping)
 {
 	size_t offset = jit.table - jit.text;

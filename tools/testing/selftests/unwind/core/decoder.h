@@ -29,7 +29,7 @@ static struct {
 	__u8		*bytes;
 	size_t		size;
 	unsigned long	reads;
-	unsigned long	failing_read;	/* counted from 1 */
+	unsigned long	failing_read;	/* which read fails, counted from 1; 0 for none */
 	void		(*after_read)(void);
 } input;
 
@@ -250,7 +250,10 @@ static inline void expect_rules(struct __test_metadata *_metadata, const struct 
 #define EXPECT_RULES(format, flexible, ...) \
 	expect_rules(_metadata, format, flexible, (struct row_case[]) { __VA_ARGS__, {} })
 
-/* The sample table has every kind of function.  It covers 0 to SAMPLE_END, with a hole. */
+/*
+ * build_sample() makes a table with every kind of function.  It covers the addresses from 0 to
+ * SAMPLE_END, except for a gap in the middle.
+ */
 #define SAMPLE_END	128
 
 static inline void build_sample(const struct sf_format *format)

@@ -146,7 +146,7 @@ TEST_F(format, aux_header_and_padding)
 	EXPECT_STREQ(sp_rule(8), rule_at(7));
 	EXPECT_STREQ(sp_rule(16), rule_at(8));
 
-	/* A segment is often longer than its table. */
+	/* Bytes after the table are harmless: an ELF segment is often longer than its table. */
 	load(built_size + 58);
 	EXPECT_STREQ(sp_rule(16), rule_at(15));
 }
@@ -164,7 +164,7 @@ TEST_F(format, plt)
 	int i, offset, period;
 
 	for (i = 0; i < ARRAY_SIZE(repeats); i++) {
-		/* Version 1 has no field for the size of an entry, which is always 16. */
+		/* Version 1 has no field for the size of a PLT entry, and assumes 16 bytes. */
 		period = variant->is.version == 1 ? 16 : repeats[i];
 		BUILD(&variant->is, { 100, 96, SF_ROWS(SF_SP(0, 8), SF_SP(5, 16)),
 		      .repeats = true, .repeat = repeats[i] });
@@ -226,7 +226,10 @@ TEST_F(format, bad_header)
 		{ SF_AUX_LEN, 1, MALFORMED },
 	};
 	static const int sizes[] = { SF_NR_FDES, SF_FRE_LEN, SF_FDE_OFFSET, SF_FRE_OFFSET };
-	/* In 32 bits, each of these wraps to a small number in a sum or times an FDE's size. */
+	/*
+	 * With 32-bit arithmetic, each of these values would wrap around to a small number when
+	 * it is added to an offset or multiplied by the size of an FDE.
+	 */
 	static const __u32 huge[] = { UINT32_MAX, 0x10000000, 0x0ccccccd, 0x0f0f0f10 };
 	int i, j;
 
@@ -288,7 +291,10 @@ TEST(v3_need_not_be_pc_relative)
 TEST(v3_unknown_function_type)
 {
 	BUILD(&v3, { 0, 8, SF_ROWS(SF_SP(0, 8)) });
-	/* The type follows the one FDE, the count of rows and the info byte. */
+	/*
+	 * The byte with the function's type comes after the table's only FDE (16 bytes), the
+	 * count of rows (2 bytes) and the info byte.
+	 */
 	input.bytes[SF_HEADER_SIZE + 16 + 3] = 2;
 	EXPECT_STREQ(MALFORMED, rule_at(0));
 }

@@ -13,7 +13,7 @@
 FIXTURE(signal) {};
 
 FIXTURE_VARIANT(signal) {
-	int	stack_side;	/* where the alternate stack is, if not 0 */
+	int	stack_side;	/* signal stack: 1 above the stack, -1 below, 0 none */
 	bool	bare;
 };
 
@@ -119,7 +119,10 @@ TEST(no_guess_past_a_fibers_entry)
 }
 #endif /* HAS_FRAME_POINTERS */
 
-/* The rule after clone() is for the parent, and would find a caller on the new stack. */
+/*
+ * A new thread's stack must end at its first frame.  The table's rule for the instruction after
+ * clone() describes the parent's frame, and would find a false caller on the new stack.
+ */
 TEST(new_thread_has_no_caller)
 {
 	static void *memory[512] __attribute__((__aligned__(16)));

@@ -110,7 +110,10 @@ TEST_F(task, system_call_that_is_restarted)
 	}
 }
 
-/* Some architectures track a page's use by a fault, which a dying task may not take. */
+/*
+ * A killed task's stack must be whole even if its pages are marked as unused.  With no accessed
+ * bit in hardware, reading such a page takes a fault, and a fault can fail in a dying task.
+ */
 TEST_F(task, dying_on_a_stack_that_looks_unused)
 {
 	char path[64];

@@ -96,7 +96,10 @@ TEST_F(limit, no_memory_for_the_stack)
 	EXPECT_EQ(0, stack.nr);
 	EXPECT_EQ(UNWIND_USER_END_RESOURCES, stack.status);
 
-	/* The first 512 bytes of buffer hold 60 frames. */
+	/*
+	 * A shallow sample, taken while there is memory, gives the task its first stack buffer.
+	 * That has 512 bytes and holds 60 frames, and cannot grow once memory has run out.
+	 */
 	ASSERT_EQ(0, sample_below(0));
 	ASSERT_EQ(0, sample_without_memory(30));
 	EXPECT_TRUE(is_whole(&stack, expected));
@@ -122,7 +125,10 @@ TEST_F(limit, program_headers)
 	EXPECT_TRUE(ends_after(&stack, expected, 1, UNWIND_USER_END_NO_TABLE));
 }
 
-/* Each program header in a hole of the file costs the walk one wait. */
+/*
+ * A walk may wait for a page 1024 times.  A hole in a file never enters the page cache, so each
+ * program header in a hole costs the walk one wait.
+ */
 TEST_F(limit, waits_for_pages)
 {
 	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));

@@ -54,8 +54,9 @@ static int keep_last_sample(void)
 }
 
 /*
- * The registers are the same at each sample, and there are enough samples to use up a task's
- * batch of cookies.
+ * No cookie may repeat, within a task or between two tasks, even though the registers are the
+ * same at each sample.  A task reserves cookies in batches, and there are enough samples here
+ * to use up a batch.
  */
 TEST_F_TIMEOUT(cookie, never_repeats, 120)
 {
@@ -270,7 +271,7 @@ TEST_F(cookie, sigreturn)
 
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_EQ(2, seen.nr_samples);
-	/* The restorer is two instructions. */
+	/* The first sample is in the signal trampoline, which is two instructions long. */
 	EXPECT_LT(pc_of(0) - restorer, 16);
 	EXPECT_NE(cookie_of(0), cookie_of(1));
 	EXPECT_TRUE(is_whole(stack_of(&seen, 1), expected));
@@ -324,8 +325,9 @@ static void landing(void)
 }
 
 /*
- * The child stops on entry to a system call, which is sample 0 as it leaves its
- * CPU.  The call itself is sample 1, with no return to user space in between.
+ * Stops a child with ptrace on entry to a system call, and sets its pc to @new_pc unless that
+ * is NULL.  Sample 0 is the context switch of that stop.  Sample 1 is the system call's
+ * tracepoint, and the child does not return to user space between the two.
  */
 static void stop_in_syscall(struct __test_metadata *_metadata, void (*new_pc)(void))
 {
@@ -392,7 +394,7 @@ FIXTURE_SETUP(sleeper)
 	if (!self->child)
 		_exit(deep_syscall(expected, 5, SYS_read, self->pipe[0], (long)&byte, 1, 0) != 1);
 
-	/* The child is already forked, so it holds no copy of the descriptor. */
+	/* Open the event after the fork, so that the child cannot keep the event alive. */
 	ASSERT_EQ(0, recorder_open_tracepoint(&rec, "syscalls/sys_enter_read", self->child, -1));
 	kill(self->child, SIGCONT);
 	ASSERT_EQ(0, history_wait(&seen, &rec));
@@ -415,7 +417,7 @@ TEST_F(sleeper, outlives_the_event)
 
 	recorder_close(&rec);
 
-	/* Nor does the request pass to an event that comes later. */
+	/* The closed event's pending request must not pass to an event that is opened later. */
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	ASSERT_EQ(0, recorder_open(&rec, &attr, self->child, -1));
 	ASSERT_EQ(1, write(self->pipe[1], "", 1));
@@ -466,7 +468,10 @@ TEST_F(cookie, sleep_is_not_interrupted)
 	}
 }
 
-/* A kprobe samples the writing of each record, and so asks for the record again. */
+/*
+ * A kprobe takes a sample whenever perf writes a record, so each delivery of the stack requests
+ * the stack again.  The kernel must stop after three deliveries, and walk only once.
+ */
 TEST_F(cookie, sampled_deliveries_do_not_loop)
 {
 	long walks;

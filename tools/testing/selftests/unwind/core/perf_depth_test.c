@@ -151,7 +151,10 @@ static bool next_sample(struct recorder *from, struct sample *sample)
 	return header && !parse_sample(header, sample);
 }
 
-/* A sample that was not deferred has as many true frames as perf's buffers hold. */
+/*
+ * Checks that @sample was not deferred, that it has exactly @max_stack frames, and that its
+ * user frames are the expected ones.
+ */
 static void check_not_deferred(struct __test_metadata *_metadata, const struct sample *sample,
 			       long max_stack)
 {
@@ -179,7 +182,10 @@ TEST_F_TIMEOUT(depth, refused_request_stays_within_max_stack, 120)
 	attr.sample_max_stack = MAX_DEPTH;
 	for (i = 0; i < ARRAY_SIZE(recs); i++)
 		ASSERT_EQ(0, recorder_open_foreign(&recs[i], &attr, 0));
-	/* This is deep enough to overrun the callchain buffers of all four contexts. */
+	/*
+	 * perf has a callchain buffer for each of task, softirq, hardirq and NMI context.  This
+	 * stack is deep enough to overrun all four if perf's own walk used sample_max_stack.
+	 */
 	trigger_with_frame_pointers(8 * self->max_stack);
 	EXPECT_EQ(refusals + 1, read_counter("refusals"));
 
@@ -197,7 +203,11 @@ TEST_F_TIMEOUT(depth, refused_request_stays_within_max_stack, 120)
 	EXPECT_EQ(1, refused);
 }
 
-/* The marker and the cookie each count as a context, and so does the kernel's half. */
+/*
+ * A sample is deferred only if perf_event_max_contexts_per_stack leaves room for it.  The
+ * PERF_CONTEXT_USER_DEFERRED marker and the cookie each count as one context, and the kernel
+ * frames, if any, as one more.
+ */
 TEST_F_TIMEOUT(depth, few_contexts, 120)
 {
 	struct sample sample;

@@ -170,7 +170,7 @@ static char *fresh_pages(int nr)
 	return pages;
 }
 
-/* A page fault in user mode has no kernel half, but is deferred like any other. */
+/* A page fault in user mode has no kernel frames, but its sample is deferred like any other. */
 TEST(sample_in_user_mode)
 {
 	char *page = fresh_pages(1);
@@ -319,7 +319,11 @@ TEST_F(scope, task_leaves_the_watched_cpu)
 	ASSERT_EQ(0, attr_init_tracepoint(&attr, MIGRATE_ENTER));
 	attr.inherit = variant->inherit;
 	ASSERT_EQ(0, recorder_open(&rec, &attr, variant->pid, from));
-	/* An event that follows the task gets one copy, and does not take the other's. */
+	/*
+	 * A second event follows the task to any CPU.  It must get one copy of the stack, and
+	 * the first event, which is bound to the CPU that the task leaves, must still get its
+	 * own.
+	 */
 	attr_init(&attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	ASSERT_EQ(0, recorder_open(&rec2, &attr, 0, -1));
 
@@ -392,7 +396,7 @@ FIXTURE_SETUP(two_recorders) {}
 FIXTURE_TEARDOWN(two_recorders) {}
 
 FIXTURE_VARIANT(two_recorders) {
-	int	depths[2];	/* 0 is the default, and enough */
+	int	depths[2];	/* each one's sample_max_stack; 0 fits the whole stack */
 };
 
 FIXTURE_VARIANT_ADD(two_recorders, both_whole) { { 0, 0 } };

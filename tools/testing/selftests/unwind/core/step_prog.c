@@ -44,7 +44,10 @@ static __frame long step_huge_frame(void)
 	return step_use(buffer) + 1;
 }
 
-/* The next frames are found through the frame pointer, which their callees must restore. */
+/*
+ * The next three functions find their CFA from the frame pointer, so a walk gets past them only
+ * if it has restored that register from their callees' frames.
+ */
 static __frame long step_alloca(long n)
 {
 	return step_use(alloca(n)) + step_many_registers(n);
@@ -109,7 +112,10 @@ static __frame long step_fibonacci(long n)
 	return n - 1;
 }
 
-/* The cold part is a function of its own that starts with a frame. */
+/*
+ * gcc moves the unlikely branch to step_split.cold.  That has its own FDE, and is entered with
+ * this function's frame already set up.
+ */
 static __frame long step_split(long n)
 {
 	long sum = step_leaf(n);
@@ -121,7 +127,7 @@ static __frame long step_split(long n)
 
 static __frame long step_library(long n)
 {
-	/* The first call goes through the lazy half of its PLT entry. */
+	/* The first call runs the part of its PLT entry that does lazy binding. */
 	long sum = step_lib_call(step_tail_call, n);
 
 	/* A function whose address is taken is called through .plt.got. */

@@ -42,7 +42,7 @@ static const struct fault {
 	const char *build;	/* NULL for all */
 	int last_binutils;
 	const char *reason;
-	unsigned int tail;	/* if not 0, only so many bytes at the end */
+	unsigned int tail;	/* if not 0, only the region's last @tail bytes are bad */
 	bool guessable;		/* the whole stack must be right, but may be marked as guessed */
 } faults[] = {
 #if defined(__x86_64__)
@@ -81,8 +81,8 @@ struct expected {
 	unsigned int nr;
 	bool outermost;		/* the stack ends before the C library */
 	struct region *top;	/* NULL if the pc is not in the program */
-	struct region *faulty;	/* the first frame that has a fault */
-	unsigned int nr_sure;	/* the frames up to and including that one */
+	struct region *faulty;	/* the region of the first frame that faults[] lists */
+	unsigned int nr_sure;	/* the frames up to and including the faulty one */
 };
 
 /* The program being stepped. */
@@ -306,8 +306,10 @@ static bool acceptable(const struct stack *stack, const struct expected *expecte
 }
 
 /*
- * On s390x, QEMU runs a branch and the instruction at its target in one step.  A stack from
- * between them has the callers of the step's end, or returns to that.
+ * On s390x, QEMU runs a branch and the instruction at its target in one single step, and a
+ * sample can fall between the two.  Returns whether @stack could be such a sample.  @after is
+ * the stack at the end of the step.  Either @stack has the same callers as @after, or the
+ * second instruction is a return and @stack has one more frame on top of @after.
  */
 static bool is_midway(const struct stack *stack, const struct expected *after)
 {
@@ -403,7 +405,7 @@ FIXTURE_SETUP(step)
 	tracee->pid = fork();
 	ASSERT_LE(0, tracee->pid);
 	if (!tracee->pid) {
-		/* The lazy half of the PLT must run. */
+		/* Drop any LD_BIND_NOW, so that the PLT's code for lazy binding runs. */
 		clearenv();
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
 		execl(beside_program(name), name, NULL);

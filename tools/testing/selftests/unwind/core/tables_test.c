@@ -294,7 +294,7 @@ TEST_F(loaded, frame_pointer_is_a_guess)
 	call = load("tables_lib-frame_pointer.so", &handle);
 	ASSERT_NE(NULL, call);
 	ASSERT_EQ(0, sample_through(call));
-	/* The tables take over again after the one frame. */
+	/* Only the library's frame is guessed.  Tables give all the frames after it. */
 	EXPECT_TRUE(verdict(got_frames(want.nr) && stack_guessed(&got)));
 }
 #endif
@@ -575,7 +575,10 @@ static int extend_phdrs(unsigned int nr)
 	return ftruncate(image.fd, pos + nr * sizeof(Elf64_Phdr));
 }
 
-/* A hole never enters the page cache, so each header in the hole costs the walk a wait. */
+/*
+ * A walk gives up once it has waited for pages too often.  A hole in a file never enters the
+ * page cache, so each program header in the hole costs the walk one wait.
+ */
 TEST_F(mapped, too_many_waits)
 {
 	ASSERT_EQ(0, extend_phdrs(MAX_PHDRS));
@@ -607,7 +610,10 @@ static __frame size_t frame_words(call_t call)
 	return (top - last_cfa) / sizeof(long);
 }
 
-/* The frames alternate between two mappings, so each step reads all the headers again. */
+/*
+ * A walk gives up once it has read MAX_WORK bytes.  The frames of this forged stack alternate
+ * between two mappings of the file, so each step reads all the program headers again.
+ */
 TEST_F(mapped, too_much_work)
 {
 	const size_t size = MAX_PHDRS * sizeof(Elf64_Phdr);
@@ -643,7 +649,10 @@ struct outcomes {
 	unsigned int whole, bad_table, no_table;
 };
 
-/* A bad table may give wrong frames, but only after the library's own. */
+/*
+ * Counts how the last walk ended, and returns whether its stack is acceptable.  A damaged table
+ * may give wrong frames, but the first two frames do not depend on it and must be right.
+ */
 static bool survived(struct outcomes *outcomes)
 {
 	enum unwind_user_end end = stack_end(&got);
@@ -731,7 +740,7 @@ static void *rewrite(void *arg)
 
 	for (i = 1; !__atomic_load_n(&stop_rewriting, __ATOMIC_RELAXED); i++) {
 		damage(&targets[i % 2], &seed);
-		/* Now and then, free the page under the walk. */
+		/* Now and then, free the table's page while a walk may be reading it. */
 		if (i % 256 == 1 &&
 		    (ftruncate(image.fd, table_page) || ftruncate(image.fd, image.size)))
 			abort();
@@ -871,8 +880,9 @@ FIXTURE_VARIANT_ADD(corrupt, no_rows) {
 };
 
 /*
- * Where the header may fix this offset, the walk reads half of the return address and half
- * of a saved register.  With a link register, any fixed offset is malformed.
+ * The header's fixed offset of the return address is off by 4.  On x86-64, the walk then reads
+ * half of the return address and half of a saved register.  On a machine with a link register,
+ * a table with any fixed offset is malformed.
  */
 FIXTURE_VARIANT_ADD(corrupt, ra_offset) {
 #if HAS_LINK_REGISTER

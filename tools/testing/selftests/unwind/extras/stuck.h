@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A table or a stack behind a server that never answers may hold up its own thread, and no
- * other.  This file has the tests, and each program that includes it adds variants of the
- * fixture.
+ * A walk may need a table or a stack whose pages come from a FUSE or userfaultfd server that
+ * never answers.  That may hold up the thread that is being walked, but no other.  This file
+ * has the tests, and each program that includes it adds variants of the fixture.
  */
 #ifndef SELFTESTS_UNWIND_STUCK_H
 #define SELFTESTS_UNWIND_STUCK_H
@@ -187,7 +187,11 @@ TEST_F_TIMEOUT(stuck, stays_killable_and_nobody_else_waits, TIMEOUT)
 	EXPECT_EQ(SIGKILL, wait_status(self->child));
 }
 
-/* The server comes back long before an ordinary wait would end, so only a brief wait fails. */
+/*
+ * If the tracer is not the process that started the task, the walk may wait only briefly for
+ * the server.  The server resumes after 0.6 s, long before an ordinary wait would end, so a
+ * stack that ends as unreadable shows that the wait was a brief one.
+ */
 TEST_F_TIMEOUT(stuck, waits_briefly_for_a_tracer_that_did_not_start_it, TIMEOUT)
 {
 	static struct history history;
@@ -202,7 +206,10 @@ TEST_F_TIMEOUT(stuck, waits_briefly_for_a_tracer_that_did_not_start_it, TIMEOUT)
 		kill(fuse_server->pid, SIGSTOP);
 	kill(self->child, SIGCONT);
 	ASSERT_EQ(0, history_wait(&history, &rec));
-	/* In small steps, so that a stall of the whole machine does not use up the time. */
+	/*
+	 * Sleep in small steps.  A stall of the whole machine then takes up only one of them,
+	 * and the walk still has time to give up before the server resumes.
+	 */
 	for (int i = 0; i < 30; i++)
 		usleep(20000);
 	if (variant->fuse)

@@ -140,7 +140,10 @@ TEST(uretprobe_on_a_signal_handler)
 	EXPECT_TRUE(follows_path(1, 0));
 }
 
-/* Nearly all the time goes to the probe's two traps. */
+/*
+ * Timer samples of a loop that calls a probed function must all get past their first frame.
+ * The loop spends nearly all its time handling the uprobe, so most samples land there.
+ */
 TEST(samples_under_a_hot_uprobe)
 {
 	const struct perf_event_header *header;
@@ -170,7 +173,11 @@ TEST(samples_under_a_hot_uprobe)
 }
 
 #if !HAS_LINK_REGISTER
-/* The callee returns with the caller's entry stack pointer, so the two probes look alike. */
+/*
+ * Both functions have a uretprobe.  The caller has no frame, so when the callee returns, the
+ * stack pointer is what it was at the caller's entry.  The walk must not mistake the callee's
+ * return for the caller's.
+ */
 TEST(uretprobe_under_a_frameless_caller)
 {
 	ASSERT_EQ(0, add_probe(NULL, call_frameless, true, 0));
@@ -197,7 +204,10 @@ TEST(uretprobes_change_no_stack)
 		ASSERT_EQ(0, add_probe(NULL, probed_inner, true, 0));
 		ASSERT_EQ(0, add_probe(NULL, probed_tail, true, 0));
 		ASSERT_EQ(0, add_probe(NULL, probed_outer, true, 0));
-		/* Both rounds must make their calls from the same places. */
+		/*
+		 * Stop the compiler from unrolling the loop: both rounds need the same call
+		 * sites.
+		 */
 		asm volatile("" : "+r" (i));
 	}
 

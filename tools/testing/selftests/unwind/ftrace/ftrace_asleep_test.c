@@ -42,7 +42,10 @@ FIXTURE_TEARDOWN(asleep)
 
 TEST_F_TIMEOUT(asleep, when_tracing_stops, TIMEOUT)
 {
-	/* Turn tracing back on, since reading a stopped trace would collect as well. */
+	/*
+	 * Stopping the trace must collect the stack.  Turn tracing back on before reading,
+	 * since reading a stopped trace would collect the stack too.
+	 */
 	PUT(dirs[0], "tracing_on", "0");
 	PUT(dirs[0], "tracing_on", "1");
 	EXPECT_STACK(dirs[0], 1);

@@ -126,7 +126,7 @@ TEST_F_TIMEOUT(limit, stacks_beside_a_full_trace, TIMEOUT)
 	snprintf(size, sizeof(size), "per_cpu/cpu%d/buffer_size_kb", full_cpu);
 	PUT(size, "8");
 
-	/* There is room for 16 MiB of such stacks. */
+	/* ftrace keeps up to 16 MiB of stacks that did not fit in their CPU's buffer. */
 	EXPECT_EQ(0, missing_of_late_stacks(220, cpu, full_cpu));
 	EXPECT_LT(0, missing_of_late_stacks(260, cpu, full_cpu));
 }

@@ -125,7 +125,12 @@ static void fire(struct __test_metadata *_metadata, const char *trigger)
 	getuid();
 }
 
-/* A kprobe makes the collection an event, which must come too late to appear in @file. */
+/*
+ * Writes @value to the file @control, which stops the trace or takes a snapshot, and checks
+ * that this happens before the sleepers' stacks are collected.  A kprobe turns the collection
+ * into an event.  That event must appear in WITNESS, an instance that keeps tracing, but not in
+ * @file.
+ */
 static void check_order(struct __test_metadata *_metadata, FIXTURE_DATA(stop) *self,
 			const char *control, int value, const char *file)
 {
@@ -223,7 +228,10 @@ TEST_F_TIMEOUT(stop, snapshot_by_a_trigger, TIMEOUT)
 	EXPECT_EQ(0, strcmp(text, read_string(DIR, "snapshot")));
 }
 
-/* The cookie is in one CPU's buffer, and its stack was in another's. */
+/*
+ * The trace's header must count a stack that was overwritten while its cookie survived.  The
+ * thread changes CPUs between the two, and only the second CPU's buffer wraps around.
+ */
 TEST_F_TIMEOUT(stop, counts_a_stack_that_was_overwritten, TIMEOUT)
 {
 	int other = self->cpu + 1;
@@ -260,7 +268,11 @@ static void wait_in_io_uring(int fd)
 	_exit(1);
 }
 
-/* The thread's stack is written once, early on, and is the first thing to be overwritten. */
+/*
+ * io_uring runs task work inside the system call, so the thread's stack is written early on,
+ * and is then overwritten.  The thread's later events must still have a stack when the trace
+ * stops.
+ */
 TEST_F_TIMEOUT(stop, thread_that_stays_in_the_kernel_after_its_walk, TIMEOUT)
 {
 	int event = eventfd(0, 0);

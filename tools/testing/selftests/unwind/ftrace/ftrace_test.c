@@ -334,7 +334,10 @@ TEST_F_TIMEOUT(ftrace, perf_and_three_instances_share_a_walk, TIMEOUT)
 	}
 }
 
-/* The first instance has the option, but its event does not happen. */
+/*
+ * Every instance has userstacktrace_delay set, but the first one's event does not happen.  So
+ * the first must get no stack.
+ */
 TEST_F_TIMEOUT(ftrace, only_the_instances_that_asked, TIMEOUT)
 {
 	for (int i = 0; i < MAX_INSTANCES; i++) {
@@ -348,7 +351,10 @@ TEST_F_TIMEOUT(ftrace, only_the_instances_that_asked, TIMEOUT)
 	EXPECT_EQ(0, trace.nr_cookies + trace.nr_stacks);
 }
 
-/* Writing the second instance's stack causes the first one's event. */
+/*
+ * An instance that asks while the stack is being delivered gets it without a second walk.  The
+ * first instance's event is a kprobe that fires when the second instance's stack is written.
+ */
 TEST_F_TIMEOUT(ftrace, instance_that_asks_after_the_walk, TIMEOUT)
 {
 	long walks;
@@ -553,8 +559,8 @@ TEST_F_TIMEOUT(ftrace, everything_traced, TIMEOUT)
 	PUT(dirs[0], "set_ftrace_pid", "%d", pid);
 	PUT(dirs[0], "set_ftrace_filter", "*unwind* *task_work* *irq_work* d_path");
 	/*
-	 * Leave out the kernel's own unwinder, or each step of KASAN's stacks would take a
-	 * stack.
+	 * Do not trace the unwinder for kernel stacks.  KASAN records stacks all the time, and
+	 * func_stack_trace would record another stack for each step of those.
 	 */
 	append_line(dirs[0], "set_ftrace_notrace", "unwind_next_frame unwind_get_return_address*");
 	PUT(dirs[0], "current_tracer", "function");

@@ -18,7 +18,7 @@ struct trace {
 	int nr_cookies;
 	__u64 cookies[MAX_COOKIES];	/* the first MAX_COOKIES of them */
 	int nr_stacks;			/* a stack in parts counts once */
-	struct stack stack;		/* the last one; no frames with sym-userobj alone */
+	struct stack stack;		/* the last one; has only frames printed as addresses */
 };
 
 /* Reads and parses the trace, replacing what @trace held.  @trace must start as all zeroes. */

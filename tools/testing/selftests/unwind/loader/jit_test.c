@@ -14,7 +14,7 @@
 #include "../common.h"
 
 #define NR_FUNCTIONS	50000
-#define SLOT		32	/* bytes of code for each */
+#define SLOT		32	/* bytes of code for each function */
 #define MAX_FRAMES	32
 #define NR_INSTRUCTIONS	10	/* in the sample's function */
 
@@ -172,7 +172,10 @@ TEST_F(jit, reused_code_memory)
 	ASSERT_EQ(0, add(&old, slots));
 	EXPECT_EQ(WHOLE, call(slots));
 
-	/* The new call is where the old rows describe the epilogue. */
+	/*
+	 * Compile the function again 8 bytes further on, where the old table would give the
+	 * rule of the epilogue for the new call instruction.
+	 */
 	compile(slots + 8, &new);
 	EXPECT_EQ(-EEXIST, add(&new, slots + 8));
 	ASSERT_EQ(0, drop(&old));

@@ -59,7 +59,11 @@ struct module {
 	const char *path;
 };
 
-/* The libraries take turns at one address.  A Dwfl is costly, so each layout keeps its own. */
+/*
+ * One set of mapped files and their addresses.  The traced program may load different libraries
+ * at one address in turn.  libdw's state (a Dwfl) is costly to build, so it is kept for each
+ * layout.
+ */
 struct layout {
 	struct module modules[MAX_MODULES];
 	int nr;
@@ -120,7 +124,10 @@ static bool read_stack(Dwfl *dwfl, Dwarf_Addr addr, Dwarf_Word *word, void *arg)
 {
 	__u64 offset = addr - snapshot->regs[REG_SP];
 
-	/* In an epilogue, .eh_frame still names the slots of registers already popped. */
+	/*
+	 * In an epilogue, .eh_frame still says that registers are saved in slots that have been
+	 * popped.  The sample has no copy of anything below the stack pointer, so give 0.
+	 */
 	if (offset >= -128ULL) {
 		*word = 0;
 		return true;

@@ -44,7 +44,8 @@ off_by_default() {
 	[ "$(count ' compare .* _start \|')" -eq 0 ]
 }
 
-# The kernel's own discovery gives the same stack, so the tunable only registers tables.
+# With the glibc tunable off, the kernel gives the same stack if it may find the files' tables
+# by itself.  So all that the tunable does is register those tables.
 discovery_replaces_loader() {
 	trap 'echo 0 >"$DISCOVERY"' EXIT
 	echo 1 >"$DISCOVERY"
@@ -82,7 +83,8 @@ covers_dlmopen() {
 	[ "$(count "^same: plugin_constructor .* $TO_START \|")" -eq 2 ]
 }
 
-# The kernel would drop the table at munmap() anyway, and then answer ENOENT.
+# removes_table STEP...: ld.so must remove the plugin's table, and the call must succeed.  If
+# ld.so unmapped the plugin first, the kernel would drop the table then, and answer ENOENT.
 removes_table() {
 	local table
 
@@ -137,7 +139,8 @@ keeps_errno() {
 	done
 }
 
-# survives_filter COMMAND...: a filter that kills on prctl() spares it only without the tunable.
+# survives_filter COMMAND...: under a seccomp filter that kills on prctl(), COMMAND must survive
+# with the glibc tunable off, and die of SIGSYS with the tunable on.
 survives_filter() {
 	local status=0
 
@@ -163,7 +166,7 @@ tunable_holds_in_set_id_program() {
 cycles_give_no_wrong_frame_and_no_leak() {
 	local files=("$PLUGIN" "$tmp/plugin-wide.so") measure before after
 
-	# The shrinkers hurry kfree_rcu() along.
+	# Dropping the caches runs the shrinkers, which make kfree_rcu() free its backlog.
 	measure="for i in 1 2 3; do echo 2 >/proc/sys/vm/drop_caches; sleep 1; done
 		awk '/^(SUnreclaim|VmallocUsed|Percpu):/ { kb += \$2 } END { print kb }' \
 			/proc/meminfo >>$tmp/memory"
@@ -179,7 +182,8 @@ cycles_give_no_wrong_frame_and_no_leak() {
 	[ "$(count .)" -ge 200 ]
 	[ "$(count plugin_)" -ge 10 ]
 	[ "$(count "^same: .* $TO_START \|")" -eq "$(count .)" ]
-	# Less than 16 bytes a cycle; a range has 128.
+	# 156 KiB is 16 bytes for each of the 10000 cycles.  A leaked registration would take
+	# 128.
 	[ $((after - before)) -lt 156 ]
 }
 

@@ -75,7 +75,7 @@ static __frame void cycle(int times, char **files)
 		previous = info.dli_fbase;
 		close_library(library);
 	}
-	/* Otherwise a stale table would do no harm. */
+	/* The test can catch a stale table only if the libraries reuse one address. */
 	if (reused < times / 2)
 		errx(1, "the libraries do not share an address");
 }

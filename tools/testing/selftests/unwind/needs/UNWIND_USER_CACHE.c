@@ -18,7 +18,10 @@ static bool is_present(void)
 	pid_t child = fork();
 	int status;
 
-	/* The cache has no interface, so watch its effect, in a child that takes its cache away. */
+	/*
+	 * The rule cache has no interface to probe, so check whether repeated walks stop
+	 * searching tables.  Do that in a child, so that the tests start with nothing cached.
+	 */
 	if (!child) {
 		static struct recorder rec;
 

@@ -12,7 +12,10 @@ TEST(indexed_cfa)
 				   SF_FLEX(2, 0x93d, 8), SF_FLEX(3, 0x3b, 8, 0x02, 32760)),
 	      .word_bytes = 2, .flexible = true });
 	EXPECT_STREQ("[r7+8]+8 index=r9" RA, rule_at(0));
-	/* These index by no register, index without a load, and add too much after a load. */
+	/*
+	 * Row 1's index register does not exist.  Row 2 has an index, but does not load the CFA
+	 * from memory.  Row 3 adds too large an offset to the CFA that it loads.
+	 */
 	EXPECT_STREQ(MALFORMED, rule_at(1));
 	EXPECT_STREQ(MALFORMED, rule_at(2));
 	EXPECT_STREQ(MALFORMED, rule_at(3));
@@ -37,7 +40,10 @@ TEST(guessed_rows)
 	EXPECT_STREQ("r7+16" RA, rule_at(0));
 }
 
-/* binutils may come to give the extensions' encodings a meaning of its own. */
+/*
+ * In a table from an assembler, the decoder must not apply this kernel's extensions, since
+ * binutils may one day give their encodings another meaning.
+ */
 TEST(no_extensions_in_an_assemblers_table)
 {
 	BUILD(&v3, { 0, 8, SF_ROWS(SF_FLEX(0, 0x93f, 8, 0x02, 0), SF_FLEX(1, 0x39, 8, 0x101, 0),

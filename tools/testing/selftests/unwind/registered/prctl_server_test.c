@@ -123,7 +123,11 @@ TEST_F(task, flusher_waits_for_no_server)
 	EXPECT_TRUE(was_cut_short());
 }
 
-/* A fault on page 0 reads 16 pages, and marks page 12 to start the next readahead. */
+/*
+ * A walk that finds its table in the page cache must not start readahead, which could wait for
+ * the server.  A fault on page 0 reads 16 pages, and marks page 12 so that its first use starts
+ * the next readahead.  The table is in page 12.
+ */
 TEST_F(task, cached_table_starts_no_readahead)
 {
 	int pipe_fd, fd = fuse_tables_open(64);

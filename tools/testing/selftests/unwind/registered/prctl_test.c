@@ -220,7 +220,10 @@ TEST_F_TIMEOUT(args, cap, 280)
 	EXPECT_EQ(-ENOSPC, add_byte(jit, i));
 	EXPECT_EQ(0, jit_add(&last));
 
-	/* munmap() works even if there is no room for the two halves. */
+	/*
+	 * Unmapping the middle of a range splits it in two.  That munmap() must work even when
+	 * the process is at its limit of ranges.
+	 */
 	EXPECT_EQ(0, munmap(jit_func(&last, 1), PAGE));
 	EXPECT_EQ(-ENOSPC, add_byte(jit, i));
 

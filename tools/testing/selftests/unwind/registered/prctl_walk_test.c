@@ -210,8 +210,10 @@ static int add_for_own_text(const void *table, size_t size)
 }
 
 /*
- * A table for all of this program knows one byte, the last of the fourth frame's
- * call instruction.  The frames before it are in holes, and use the file's table.
+ * A registered table takes precedence over the file's own.  This one is registered for all of
+ * the program's text, but has a rule for only one byte: the last of the fourth frame's call
+ * instruction, where it ends the stack.  For the first three frames it has no rule, so they use
+ * the file's table.
  */
 TEST_F(registered, comes_before_the_files_table)
 {
@@ -231,7 +233,7 @@ TEST_F(registered, comes_before_the_files_table)
 	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
 	EXPECT_TRUE(ends_after(&stack, &expected, 4, UNWIND_USER_END_OUTERMOST));
 
-	/* A malformed table is not a hole. */
+	/* A malformed table ends the walk, which must not fall back to the file's table. */
 	table[SF_MAGIC]++;
 	EXPECT_TRUE(walk(jit.text) && ends_after(&stack, &expected, 2, UNWIND_USER_END_BAD_TABLE));
 

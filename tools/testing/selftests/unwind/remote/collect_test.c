@@ -448,7 +448,10 @@ static bool is_kernel_address(__u64 word)
 	return word >> 63 && word < PERF_CONTEXT_MAX;
 }
 
-/* The event is one that an unprivileged user could open, and the thread often enters the kernel. */
+/*
+ * No record of a user-only event, which an unprivileged user could open, may hold a kernel
+ * address.  That includes the records of stacks that are collected from inside a system call.
+ */
 TEST_F_TIMEOUT(collect, user_only_event_sees_no_kernel_address, TIMEOUT)
 {
 	const struct perf_event_header *header;

@@ -106,7 +106,10 @@ static const struct {
 	[TABLE_USED]	= { "table_used" },
 };
 
-/* All the processes share this.  A value that a race has made stale is one more bad argument. */
+/*
+ * All the processes share this, without locks.  If a race makes a value stale, some call just
+ * gets one more bad argument.
+ */
 static struct shared {
 	struct perf_event_attr	trigger;
 	atomic_bool		stop;
@@ -211,7 +214,10 @@ static void any_path(char *path)
 	sprintf(path, "%s/%u", nr % 2 ? group->mount : SCRATCH, nr);
 }
 
-/* Opens a file, which has side_code or is empty, so no thread ever runs anything else. */
+/*
+ * Opens a random one of the files, and creates it if need be.  A file holds side_code or is
+ * empty, so a thread that maps one never runs any other code.
+ */
 static int open_any(int flags)
 {
 	char path[64];
@@ -602,7 +608,10 @@ static void remount(void)
 	int flags = one_in(8) ? MNT_DETACH : 0;
 	int ids[NR_SLOTS];
 
-	/* With the windows unmapped, only requests could keep the mount busy. */
+	/*
+	 * Usually unmap the code first.  Then nothing should keep the mount busy, unless a
+	 * request for a side table wrongly holds on to its file.
+	 */
 	if (!one_in(8))
 		munmap(WINDOWS, NR_WINDOWS * WINDOW_SIZE);
 	for (int slot = 0; slot < NR_SLOTS; slot++) {
@@ -821,7 +830,7 @@ FIXTURE_SETUP(random)
 		self->seeds[i] = draw();
 	}
 
-	/* These events are out of the groups' reach, and stay on. */
+	/* Record on each CPU.  The groups cannot close or disable these events. */
 	CPU_ZERO(&cpus);
 	for (int i = 0, cpu; i < MAX_CPUS && (cpu = allowed_cpu(i)) >= 0; i++) {
 		ASSERT_EQ(0, recorder_open(&self->recorders[i], &shared->trigger, -1, cpu));

@@ -19,7 +19,10 @@ FIXTURE_TEARDOWN(limit)
 	EXPECT_EQ(0, limits_teardown());
 }
 
-/* Answers the requests for this program and its libraries, so that no walk waits for those. */
+/*
+ * Answers the requests for this program and its libraries, so that no walk waits for their
+ * tables.
+ */
 static int answer_for_own_files(int supplier)
 {
 	struct unwind_side_claim file;
@@ -61,8 +64,10 @@ TEST_F_TIMEOUT(limit, requests_in_the_queue, TIMEOUT)
 }
 
 /*
- * The kernel copies the largest table only as far as it is readable, which keeps the copy
- * within the test's memory.
+ * A side table may have up to 1 GiB.  One byte more must fail with E2BIG.  Exactly 1 GiB must
+ * pass the size check, but a copy of that much would not fit in the test's 128 MiB cgroup.  So
+ * only the first MiB of the buffer is readable, and EFAULT shows that the kernel accepted the
+ * size and began to copy.
  */
 TEST_F(limit, size_of_a_side_table)
 {
@@ -81,7 +86,11 @@ TEST_F(limit, size_of_a_side_table)
 	EXPECT_EQ(-EFAULT, supplier_ioctl(supplier, UNWIND_SIDE_IOC_ANSWER, (long)&answer));
 }
 
-/* The supplier keeps making calls, so its timeout never expires and only the cap ends the wait. */
+/*
+ * A task waits at most a minute for a side table.  The supplier never answers here, but it
+ * keeps making ioctls, each of which restarts its timeout.  So only the limit of a minute can
+ * end the wait.
+ */
 TEST_F_TIMEOUT(limit, wait_for_a_busy_supplier, TIMEOUT)
 {
 	int supplier = supplier_new(UNWIND_SIDE_REQUESTS);

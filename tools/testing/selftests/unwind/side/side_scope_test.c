@@ -203,8 +203,10 @@ TEST_F(scope, file_that_the_supplier_may_not_read)
 }
 
 /*
- * Two processes map one file by different paths, as in two containers.  Each path may cause
- * a new request, since the supplier might be able to read that one.
+ * Two processes map one file by different paths, as in two containers, and the supplier may
+ * read it by neither.  Each path may cause a new request, since the supplier might have been
+ * able to read that one.  But scanning the two processes in turn must not cause requests
+ * without end.
  */
 TEST_F(scope, file_that_the_supplier_may_read_by_neither_name)
 {
@@ -233,7 +235,11 @@ TEST_F(scope, file_that_the_supplier_may_read_by_neither_name)
 	EXPECT_GT(10, status_of(self->supplier).unreadable);
 }
 
-/* The process holds the file open from before it lost the right to search the directory. */
+/*
+ * A supplier must not get to read a file in a directory that it may not search, even if the
+ * traced process has the file mapped.  Here root opens the file, and Alice's process inherits
+ * it.
+ */
 TEST_F(scope, file_in_a_directory_that_the_supplier_may_not_search)
 {
 	struct unwind_side_claim request;
@@ -253,7 +259,10 @@ TEST_F(scope, file_in_a_directory_that_the_supplier_may_not_search)
 		ASSERT_EQ(0, SCAN(child));
 
 		ASSERT_EQ(0, act_as(ALICE));
-		/* If the lookup needs a server, the refusal comes only at the first read. */
+		/*
+		 * If the kernel could not look up the path without waiting, the supplier still
+		 * gets a request, and is refused when it first reads the proxy file.
+		 */
 		if (!next_request_now(self->supplier, &request))
 			EXPECT_EQ(-1, read(request.fd, &(char) { 0 }, 1));
 		ASSERT_EQ(0, act_as(0));
@@ -276,7 +285,10 @@ static int serve_machine_with(int cap, int other_cap)
 	return syscall(SYS_capset, &header, caps) ? -errno : supplier_new(UNWIND_SIDE_ALL);
 }
 
-/* A table can make a walk test any word of a process's memory. */
+/*
+ * A machine-wide supplier needs CAP_SYS_PTRACE as well as CAP_PERFMON, since a crafted table
+ * can make a walk reveal something about any word of a process's memory.
+ */
 TEST_F(scope, whole_machine_takes_a_debuggers_rights)
 {
 	ASSERT_EQ(0, act_as(ALICE));

@@ -150,7 +150,7 @@ TEST_F(table, answer_for_old_contents)
 	EXPECT_EQ(WHOLE, outcome(CODE));
 }
 
-/* Takes the request for a subject's file, which a scan makes. */
+/* Scans @subject's mappings, takes the resulting request for its file, and gives the table. */
 #define SERVE(subject) do {							\
 	struct unwind_side_claim _request;					\
 										\
@@ -203,7 +203,7 @@ TEST_F(table, overlay_in_another_namespace)
 	ASSERT_EQ(0, advance(subject));
 	SERVE(subject);
 	EXPECT_EQ(WHOLE, run_subject(subject));
-	/* One copy serves all who share the layer. */
+	/* The table that was given for the overlay's file also serves the lower layer's file. */
 	EXPECT_EQ(WHOLE, outcome(CODE));
 }
 
@@ -240,7 +240,10 @@ TEST_F(table, copy_up_harms_no_other_user_of_the_layer)
 	EXPECT_EQ(WHOLE, run_subject(subject));
 }
 
-/* perf's build ID cache links to a file, which copies it up and changes no byte. */
+/*
+ * A mapped overlay file must still get its table after a copy-up that changes no byte.  perf
+ * causes such a copy-up when it makes a hard link to the file in its build ID cache.
+ */
 TEST_F(table, overlay_file_that_was_copied_up_after_it_was_mapped)
 {
 	pid_t subject;
@@ -432,7 +435,7 @@ static void *churn(void *stop)
 	return NULL;
 }
 
-/* This race is for KASAN and lockdep to judge. */
+/* Side tables come and go while walks use them.  KASAN and lockdep are what would find a bug. */
 TEST_F_TIMEOUT(table, comes_and_goes_during_walks, 240)
 {
 	char *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(CODE, O_RDONLY), 0);

@@ -18,7 +18,10 @@
 
 static struct recorder rec;
 
-/* Answers the requests for this program and its libraries, so that no walk waits for those. */
+/*
+ * Answers the requests for this program and its libraries, so that no walk waits for their
+ * tables.
+ */
 static int answer_for_own_files(int supplier)
 {
 	struct unwind_side_claim file;
@@ -265,7 +268,10 @@ TEST_F(wait, not_in_exec)
 	EXPECT_EQ(0, status_of(self->supplier).waits);
 }
 
-/* The subject maps its code first, and then a library for backtrace(). */
+/*
+ * A thread that answers every request.  The first is for the subject's code, and gets a table.
+ * Later ones are for the library that backtrace() loads, and get none.
+ */
 static void *answer_all(void *supplier)
 {
 	struct unwind_side_claim request;
