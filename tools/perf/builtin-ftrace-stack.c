@@ -49,7 +49,8 @@
  * @instance: The instance to create and trace in, unless @existing is set.
  * @existing: The name of an existing instance to read, from --instance.
  * @target: The tasks or CPUs to trace.
- * @evlist: Has no events.  It holds the maps for @target, and starts the command.
+ * @evlist: Has no perf events.  It only holds the thread and CPU maps for @target, and starts the
+ *	command to be traced.
  * @side_tables: The options of the supplier of side tables.
  * @srcline: Whether to show source lines and inlined functions.
  * @records: The events that have been read.
@@ -208,7 +209,10 @@ static int record(struct session *session, const char **command)
 		return err;
 
 	handle_signals(stop);
-	/* Function names are looked up at the end, so keep the files that could be gone by then. */
+	/*
+	 * Function names are looked up after tracing, when a mapped file may have been deleted or
+	 * replaced.  So have such files copied into the build ID cache as they are seen.
+	 */
 	seen_files__start(KEEP_FILES__VOLATILE);
 	supply = sframe_supply__start(&session->side_tables, session->evlist, &session->target);
 	sframe_supply__ready_for(supply, session->evlist, &session->target);
@@ -275,7 +279,10 @@ static int report(const struct session *session)
 
 static int check_kernel(void)
 {
-	/* perf may have been told where tracefs is.  libtracefs copies the path. */
+	/*
+	 * Make libtracefs use the same tracefs mount as perf, which the user may have chosen.
+	 * The cast is safe, since libtracefs copies the path.
+	 */
 	if (tracefs_set_tracing_dir((char *)tracing_path_mount()))
 		return -ENOMEM;
 	if (tracefs_file_exists(NULL, "options/userstacktrace_delay"))

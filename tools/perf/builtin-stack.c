@@ -99,7 +99,7 @@ static int task__read(struct task *task, pid_t tid)
 		free(name);
 	}
 
-	/* A zombie's files belong to root, and it has no stack to show. */
+	/* A zombie has no stack, and only root may open its /proc/PID/callchain. */
 	if (task->state == 'Z') {
 		task->text = strdup("end none\n");
 		return task->text ? 0 : -ENOMEM;
@@ -125,7 +125,10 @@ static int task__cmp(const void *a, const void *b)
 	return task__cmp_stack(a, b) ?: ((struct task *)a)->tid - ((struct task *)b)->tid;
 }
 
-/* Larger groups come first.  The rare stacks are the interesting ones, and stay on the screen. */
+/*
+ * Sort the groups of threads that share a stack: by process, and then largest first.  The rare
+ * stacks are the interesting ones, so they are printed last and stay on the screen.
+ */
 static int group__cmp(const void *left, const void *right)
 {
 	const struct task *a = *(struct task **)left, *b = *(struct task **)right;
@@ -202,7 +205,10 @@ static int print_stack(struct task *task, struct machine *machine, struct evsel 
 	perf_sample__init(&sample, /*all=*/true);
 	/* A nonzero cookie makes perf resolve the stack as a deferred one. */
 	sample.deferred_cookie = 1;
-	/* This is enough: each 8-byte entry comes from a line of more than 4 characters. */
+	/*
+	 * Each 8-byte frame comes from a line of more than 4 characters, so twice the length of
+	 * the text holds all frames.  The two extra words are for nr and the context marker.
+	 */
 	sample.callchain = malloc(2 * strlen(task->text) + 2 * sizeof(u64));
 	if (thread && sample.callchain) {
 		parse_stack(task->text, &sample);

@@ -136,7 +136,10 @@ static void put_step(struct writer *w, const struct step *step, u64 place)
 		put64(w, time);
 		break;
 	case AUX:
-		/* The next step, a STACK of step->nr frames, is this record's trailing data. */
+		/*
+		 * Write a hardware trace record whose payload is the next step, a STACK of
+		 * step->nr frames.
+		 */
 		put_header(w, PERF_RECORD_AUXTRACE, 0, 5);
 		put64(w, (5 + step->nr) * sizeof(u64));
 		for (int i = 0; i < 4; i++)
@@ -282,7 +285,7 @@ static int test__join(struct test_suite *test __maybe_unused, int subtest __mayb
 		STEP(EXIT,   4, 0, 0, .time = 105),
 		STEP(STACK,  4, 15, 2, .time = 106),
 		STEP(SAMPLE, 4, 15, 2, .time = 107),
-		/* A copy of an old stack comes late. */
+		/* An earlier stack (cookie 16) arrives while a sample waits for cookie 17. */
 		STEP(SAMPLE, 5, 17, 2, .time = 108),
 		STEP(STACK,  5, 16, 3, .time = 109),
 		STEP(STACK,  5, 17, 2, .time = 110),
@@ -326,7 +329,10 @@ static int test__corrupt(struct test_suite *test __maybe_unused, int subtest __m
 	int unjoined;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad_counts); i++) {
-		/* No sample, so only the record itself can make the session fail. */
+		/*
+		 * A stack that claims more frames than it holds must make the session fail.
+		 * There is no sample, so the error cannot come from joining.
+		 */
 		const struct step steps[] = {
 			STEP(STACK, 1, 10, 3, .claimed_nr = bad_counts[i]),
 			{}
@@ -354,7 +360,10 @@ static int test__trailing_data(struct test_suite *test __maybe_unused, int subte
 	return check_recording(steps, 0);
 }
 
-/* An attr makes a session start joining.  One among a file's events must not restart the scan. */
+/*
+ * An attr record makes a session start joining, which first scans the file for stacks.  If the
+ * file has an attr record among its events, that must not start the scan again.
+ */
 static int test__late_attr(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	static const struct step steps[] = { STEP(ATTR, 0, 0, 0), {} };
@@ -362,7 +371,10 @@ static int test__late_attr(struct test_suite *test __maybe_unused, int subtest _
 	return check_recording(steps, 0);
 }
 
-/* Threads enter and leave the kernel at random, and one stack in eight is lost. */
+/*
+ * Check that each sample gets its own stack, or is counted as lacking one, when threads enter and
+ * leave the kernel at random and one stack in eight is lost.
+ */
 static int test__random(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	static struct step steps[8000];

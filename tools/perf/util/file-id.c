@@ -45,7 +45,10 @@ static ssize_t read_block(int fd, void *block, u64 pos)
 	return size < 0 ? -1 : done;
 }
 
-/* The algorithm is part of perf.data's format.  Like a build ID, the digest can be forged. */
+/*
+ * Sets @digest to a hash of the file's contents, followed by their size.  Digests are stored in
+ * perf.data, so the algorithm must not change.  Like a build ID, a digest can be forged.
+ */
 static bool read_digest(int fd, struct build_id *digest)
 {
 	void *block = malloc(BLOCK_BYTES);
@@ -68,8 +71,8 @@ static bool read_digest(int fd, struct build_id *digest)
 }
 
 /*
- * Sets @id for the file @fd.  Only an ELF file, or a zip archive that may contain one, can give
- * names, so any other file gets %FILE_ID__NONE.
+ * Sets @id for the file @fd.  Only an ELF file, or a zip archive that may contain one, can have
+ * symbols, so any other file gets %FILE_ID__NONE.
  */
 void file_id__read(int fd, struct file_id *id)
 {
@@ -168,7 +171,10 @@ static bool copy_to_dir(const struct file_id *id, int fd, const char *dir)
 	    (disk.f_blocks && (u64)disk.f_bavail * disk.f_frsize / 4 < (u64)st.st_size))
 		return false;
 
-	/* A worker can be killed at any time, and a file without a name leaves nothing behind. */
+	/*
+	 * This may run in a side table worker (see seen-files.c), which can be killed at any
+	 * time.  So prefer O_TMPFILE, which then leaves no partial copy behind.
+	 */
 	copy = open(dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	named = copy < 0;
 	if (named) {

@@ -11,12 +11,12 @@
 #include "mapped-file.h"
 
 enum file_id_kind {
-	/* The contents were not identified, so a reader uses whichever file has the name. */
+	/* The contents were not identified, so symbols come from whatever is at the path. */
 	FILE_ID__NONE,
 	FILE_ID__BUILD_ID,
 	/* The file has no build ID, so the ID is a hash of its contents and its size. */
 	FILE_ID__DIGEST,
-	/* The contents that were mapped could not be read, so a reader uses no file at all. */
+	/* The contents that were mapped could not be read, so no symbols are loaded. */
 	FILE_ID__UNKNOWN,
 };
 

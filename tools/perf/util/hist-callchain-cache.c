@@ -28,8 +28,8 @@
 /* Room for about 4,000 callchains of 40 frames.  A full cache is flushed and starts empty. */
 #define MAX_BYTES	(8 << 20)
 /*
- * Caching every callchain costs 5% more time if none ever repeats.  So while none does, only
- * one new callchain in this many is cached.
+ * Caching every callchain costs 5% more time if none ever repeats.  So while no callchain
+ * repeats, only one in every CHAIN_COST new callchains is cached.  See the variable "credit".
  */
 #define CHAIN_COST	16
 
@@ -57,7 +57,7 @@ struct frame {
  * @self: The histogram entry of the sample itself, which implies its event, command and
  *	thread.
  * @end: Where the callchain ends in the call tree of @self, or NULL if @self has no tree.
- * @period: The total period of the repeats.
+ * @period: The total period of the repeats, which are the later samples with this callchain.
  * @count: The number of repeats.
  * @cpumode: The CPU mode of the sample, which a frame outside any map inherits.
  * @nr: The number of @frames.
@@ -77,7 +77,11 @@ struct chain {
 
 static struct chain *buckets[1 << BUCKET_BITS];
 static size_t bytes;
-/* Caching a callchain costs CHAIN_COST credits.  A miss earns 1, and a hit earns CHAIN_COST. */
+/*
+ * Limits how many callchains are cached while few of them repeat.  add_chain() takes CHAIN_COST
+ * from this counter for each callchain that it caches, and caches nothing if the counter is too
+ * low.  A lookup that misses adds 1, and a lookup that hits adds CHAIN_COST.
+ */
 static u64 credit = 512 * CHAIN_COST;
 
 /* The callchain that is being added for the first time, or NULL. */
@@ -92,7 +96,11 @@ static bool can_repeat(struct hists *hists)
 	    symbol_conf.show_branchflag_count || symbol_conf.res_sample)
 		return false;
 
-	/* In these cases nodes or entries have no total order, so a search for one can miss it. */
+	/*
+	 * Histogram entries have no consistent order if they are sorted by symbol but not by DSO.
+	 * Nor have call tree nodes once callchain_order_mixed (see callchain.c) is set.  A search
+	 * can then miss an entry or node, so equal callchains may go to different places.
+	 */
 	if (callchain_order_mixed || (hists__has(hists, sym) && !hists__has(hists, dso)))
 		return false;
 
@@ -133,8 +141,8 @@ static bool has_frames(const struct chain *chain, const struct callchain_cursor 
 }
 
 /*
- * Whether the cached entries already have the maps of this sample's frames.  An entry must take
- * the map of its latest sample, and a cache hit would skip that update.
+ * Whether the histogram entries of @chain already point to the maps of the frames in @cursor.  An
+ * entry must take the map of its latest sample, and a cache hit would skip that update.
  */
 static bool has_maps(const struct chain *chain, const struct callchain_cursor *cursor)
 {
@@ -154,7 +162,11 @@ static struct chain **bucket_of(u64 hash)
 	return &buckets[hash_bits(hash, BUCKET_BITS)];
 }
 
-/* Look up the callchain in @cursor.  @key has the sample's entry and mode, and gets the hash. */
+/*
+ * Return the cached callchain that has the frames in @cursor and the same @key->self and
+ * @key->cpumode, or NULL.  The caller sets those two fields.  This function sets @key->hash,
+ * which add_chain() needs if the callchain is not found.
+ */
 static struct chain *find_chain(struct chain *key, const struct callchain_cursor *cursor)
 {
 	const struct callchain_cursor_node *node = cursor->first;
@@ -174,7 +186,10 @@ static struct chain *find_chain(struct chain *key, const struct callchain_cursor
 	return chain;
 }
 
-/* Cache the callchain in @cursor.  Returns NULL, which is no error, without credit or memory. */
+/*
+ * Cache the callchain in @cursor, under the @key that find_chain() did not find.  Returns NULL if
+ * "credit" is too low or memory ran out.  That is no error: the callchain just stays uncached.
+ */
 static struct chain *add_chain(const struct chain *key, const struct callchain_cursor *cursor)
 {
 	size_t size = sizeof(struct chain) + cursor->nr * sizeof(struct frame);

@@ -19,10 +19,10 @@ extern const struct hist_iter_ops hist_iter_repeats;
 
 void hist_repeats__flush(void);
 
-/* hist.c */
+/* Defined in hist.c */
 void hist_entry__add_repeats(struct hist_entry *he, u8 cpumode, u64 period, u32 count);
 
-/* callchain.c */
+/* Defined in callchain.c */
 extern __thread bool callchain_order_mixed;
 
 struct callchain_list *callchain_last_end(void);

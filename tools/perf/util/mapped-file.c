@@ -107,8 +107,8 @@ bool build_id__read_at(int fd, u64 base, struct build_id *bid)
 
 /*
  * Opens @path if it is a regular file and, unless @ino is 0, has that inode number.  Returns a
- * descriptor and sets @st, or returns -1.  The check comes first, because opening a device or a
- * FIFO has side effects.
+ * descriptor and sets @st, or returns -1.  The file's type is checked before it is opened for
+ * reading, because opening a device or a FIFO has side effects.
  */
 int open_regular(const char *path, u64 ino, struct stat *st)
 {
@@ -152,7 +152,7 @@ size_t mapped_file__basename(const char *name, const char **start)
 	return len;
 }
 
-/* On these file systems, stat() gives another device than the records of mappings do. */
+/* Whether @fd is on a file system whose st_dev differs from the device in MMAP2 records. */
 static bool has_virtual_devices(int fd)
 {
 	struct statfs fs;

@@ -48,14 +48,14 @@
 
 /* A file counts as hung if no block of it could be read for this long. */
 #define TIMEOUT_SECONDS	2
-/* No ring buffer is read during the wait, so even a file that is merely slow has a limit. */
+/* The longest wait for a slow file.  No ring buffer is read meanwhile, so events can be lost. */
 #define MAX_SECONDS		20
 #define MAX_HUNG_DEVICES	16
 
 /**
  * struct recorder - the state of the one recording that this process makes
  * @evlist: The recorded events.  It is NULL if mappings are not to be identified.
- * @has_supply: Side tables are supplied, so workers see the files that are on stacks.
+ * @has_supply: perf supplies side tables, so its workers (see seen-files.c) copy files too.
  * @write: The function that writes records.
  * @data: The first argument of @write.
  * @started: When the recording started, by seen_files__now().
@@ -106,9 +106,9 @@ void mapping_ids__start(struct evlist *evlist, bool has_supply, mapping_ids__wri
 }
 
 /*
- * Sets the clock offset.  No system call reads perf's default clock.  But mapping the ring
- * buffer of a dummy event writes an MMAP record into that buffer, and the record has a
- * timestamp.
+ * Sets recorder.clock_offset.  No system call reads the default clock of perf events.  But
+ * mapping the ring buffer of a dummy event writes an MMAP record into that buffer, and the record
+ * has a timestamp.
  */
 static void measure_clock(void)
 {
@@ -150,8 +150,8 @@ static void measure_clock(void)
 
 /*
  * Converts the @time of a record to the clock of seen_files__now().  If that is impossible,
- * returns the start of the recording, since a time that is too early can lose names but gives no
- * wrong ones.
+ * returns the start of the recording.  Too early a time can leave a file unidentified, but cannot
+ * make perf take symbols from the wrong version of the file.
  */
 static u64 wall_time(u64 time)
 {
@@ -288,9 +288,9 @@ static void identify_file(const struct perf_record_mmap2 *mapping, const u64 *ti
 	if (id->kind != FILE_ID__UNKNOWN && since <= mapped)
 		return;
 	/*
-	 * The file has changed or gone since it was mapped, so ask what a worker saw.  Files
-	 * that are not ELF, such as those with generated code, change all the time and give no
-	 * names.
+	 * The file has changed or gone since it was mapped, so use the ID that a side table
+	 * worker found.  Skip files that are not ELF, such as those with generated code: they
+	 * change all the time and have no symbols.
 	 */
 	if (id->kind != FILE_ID__NONE && !seen_files__recall(&file, mapped, id))
 		*id = (struct file_id) { .kind = FILE_ID__UNKNOWN };
@@ -336,7 +336,7 @@ static int write_note(struct mmap *map, const struct perf_record_mmap2 *mapping,
 	return recorder.write(recorder.data, map, &note, note.header.size);
 }
 
-/* Room for the longest name, and for the sample ID after it */
+/* An MMAP2 record with room for the longest file name, and for the sample ID after that */
 union mapping_event {
 	union perf_event	event;
 	char			bytes[sizeof(struct perf_record_mmap2) + 8 * sizeof(u64)];
@@ -438,8 +438,8 @@ int mapping_ids__write_synthesized(union perf_event *event, struct machine *mach
 		return write_kernel_mapping(event, machine);
 
 	/*
-	 * A reader matches the note to the record by this time, which is 0 except for moved
-	 * text.
+	 * The ID note must have its record's time.  A synthesized record has the time 0, unless
+	 * it describes code that the program has moved out of its file's mapping.
 	 */
 	evlist__parse_sample_timestamp(recorder.evlist, event, &time);
 	identify(&event->mmap2, NULL, &id);
@@ -450,7 +450,7 @@ int mapping_ids__write_synthesized(union perf_event *event, struct machine *mach
 	return err ?: recorder.write(recorder.data, NULL, event, event->header.size);
 }
 
-/* statfs() asks a file server even when its directories are cached. */
+/* Blocks if the build ID cache's file server hangs: statfs() always asks the server. */
 static void *probe_cache(void *arg __maybe_unused)
 {
 	struct statfs fs;

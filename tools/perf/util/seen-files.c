@@ -2,10 +2,11 @@
 /*
  * The list of the versions of files that have been identified while tracing.
  *
- * perf reads its ring buffers late, when a mapped file may have been replaced, or may have gone
- * with its container.  But a worker that makes a side table gets a proxy file from the kernel,
- * which reaches the contents that are really mapped.  So the workers identify the files and copy
- * them into the build ID cache, and share this list with perf.
+ * By the time perf reads a mapping's record from a ring buffer, the file may have been replaced,
+ * or may have gone with its container.  But each side table is made by a "worker", a child
+ * process that gets a proxy file from the kernel, and a proxy file reaches the contents that are
+ * really mapped.  So the workers identify the files and copy them into the build ID cache, and
+ * share this list with perf.
  */
 #include "seen-files.h"
 
@@ -28,7 +29,10 @@
 #include "time-utils.h"
 
 #define MAX_VERSIONS	(1 << 16)
-/* The limit on one recording's copies.  A machine-wide one sees many files that are on no stack. */
+/*
+ * The most bytes that one recording copies into the build ID cache.  A limit is needed because a
+ * system-wide recording sees many files that are on no stack.
+ */
 #define MAX_KEPT_BYTES	(512ULL << 20)
 #define HUNG_NS		NSEC_PER_SEC
 
@@ -65,7 +69,10 @@ struct version {
 	struct file_id		id;
 };
 
-/* This memory is shared with the workers.  One can be killed at any point, so there is no lock. */
+/*
+ * The list, in memory that is shared with the workers.  It has no lock, since a worker could be
+ * killed while holding one.
+ */
 static struct {
 	enum keep_files	keep;
 	u64		kept_bytes;
@@ -135,7 +142,10 @@ static bool describe(int fd, const char *name, struct version *version)
 		.ino = st.stx_ino,
 		.size = st.stx_size,
 		.ctime = nanoseconds(st.stx_ctime),
-		/* ctime is safer, as 'cp -p' sets mtime back.  But deletion changes ctime too. */
+		/*
+		 * Prefer ctime, since 'cp -p' sets mtime back.  But deleting a file changes its
+		 * ctime and not its contents, so use mtime for a deleted file.
+		 */
 		.since = nanoseconds(st.stx_nlink ? st.stx_ctime : st.stx_mtime),
 		.name_hash = hash_name(name),
 		.path_hash = hash_path(name),
@@ -299,8 +309,8 @@ u64 seen_files__add(int fd, const char *name, struct file_id *id)
 }
 
 /*
- * Whether a worker is stuck opening @file.  A thread of perf must then not try, since it could
- * become unkillable.
+ * Whether a worker is stuck opening @file.  perf itself must then not open the file, since its
+ * thread could hang in a sleep that no signal ends.
  */
 bool seen_files__hangs(const struct mapped_file *file)
 {

@@ -48,7 +48,10 @@ static bool read_birth(pid_t pid, pid_t *parent, unsigned long long *start)
 	return found;
 }
 
-/* A process that is older than perf cannot have inherited its events. */
+/*
+ * Whether @pid descends from one of @targets.  The search ends at a process that started before
+ * perf did (@perf_start), since such a process cannot have inherited perf's events.
+ */
 static bool is_descendant(pid_t pid, struct intlist *targets, unsigned long long perf_start)
 {
 	unsigned long long start = 0;

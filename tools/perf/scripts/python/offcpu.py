@@ -53,7 +53,7 @@ class Wake:
 
 @dataclass
 class Wait:
-    """A time off the CPU that has begun. Its place is from read_place()."""
+    """A thread's time off the CPU, not yet ended. place names the functions that it waits in."""
 
     start: int
     stack: Stack
@@ -174,7 +174,8 @@ class Analysis:
     def switch_out(self, fields: Fields, sample: Fields) -> None:
         now = sample["sample"]["time"]
         if fields["prev_state"] & DEAD:
-            # The sample of a thread's last switch may have no tid, so use the tracepoint's.
+            # The sample of a thread's last switch may have no tid, so find the thread by the
+            # tracepoint's prev_pid field.
             dead = self.by_global_id.pop(fields["prev_pid"], None)
             self.drop_wait(dead)
             self.threads.pop(dead.tid if dead else sample["sample"]["tid"], None)
@@ -223,7 +224,8 @@ class Analysis:
             wake = None
 
         why = Frame(cause(wait, wake, ended), "wait")
-        # The waker's stack is reversed, so that the two stacks meet where one woke the other.
+        # In the flame graph, the waker's stack sits upside down on the sleeper's, so that the
+        # function that woke the thread is next to the function that slept.
         waker = tuple(Frame(frame.name, "waker") for frame in reversed(wake.stack)) if wake else ()
         self.waited[(Frame(thread.comm, "thread"), *wait.stack, why, *waker)] += now - wait.start
         self.summary[f"{thread.comm}: {wait.place} {why.name}"] += now - wait.start
@@ -329,7 +331,8 @@ def thread_named(now: int, pid: int, tid: int, name: str, *_rest: object) -> Non
     # Names with time 0 are those that perf found in /proc when the recording began.
     if now:
         analysis.silent.discard(tid)
-    # With -p, perf also names the command that times the recording, which is not traced.
+    # In "perf record -p PID -- sleep 5", perf also reports its own child, as "perf-exec". That
+    # child only sets the length of the recording and is not traced, so skip it.
     elif analysis.is_wanted(pid, tid) and tid not in analysis.threads and name != "perf-exec":
         analysis.silent.add(tid)
 

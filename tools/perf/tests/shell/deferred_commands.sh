@@ -9,12 +9,13 @@ perf check feature -q libpython && perf check feature -q libtraceevent || exit 2
 scripts=$(realpath "$lib/../../../scripts/python")
 export PERF_EXEC_PATH=${scripts%/scripts/python}
 
-# Succeeds if the output has the given words, in that order.
+# in_order WORD...: succeeds if the file "out" has the words, in that order.
 in_order() {
 	tr -s '[:space:]' ' ' <out | grep -qE "$(printf '\\b%s\\b.*' "$@")"
 }
 
-# on_terminal KEYS PATTERN COMMAND...: types the keys until the pattern has been shown.
+# on_terminal KEYS PATTERN COMMAND...: runs COMMAND on a pseudo-terminal, and types KEYS again and
+# again until its output matches PATTERN.  Fails after five minutes.
 on_terminal() {
 	python3 - "$@" <<-'EOF'
 	import os, pty, re, select, sys, time
@@ -96,6 +97,7 @@ echo "perf top"
 eventually test -s ready
 on_terminal '' '0\.00%[^\n]* outer' \
 	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe -p $!
-# 4000 must be read as a depth.  As a threshold in percent, it would hide every call graph.
+# perf top must read the 4000 in "sframe,4000,caller" as a stack depth.  If it took the number for
+# a threshold in percent, it would hide every call graph.
 on_terminal '' '---.*outer' \
 	perf top --stdio -d 1 -e cpu-clock:u --call-graph sframe,4000,caller -p $!

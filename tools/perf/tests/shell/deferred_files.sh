@@ -7,7 +7,7 @@
 
 echo "Four programs take turns in one inode, and two more in roots that are then gone"
 mkdir root
-# shellcheck disable=SC2016 # for that shell
+# shellcheck disable=SC2016 # the inner shell expands $0
 "${record[@]}" -o perf.data -- sh -ec '
 	for program in first second bare bare2; do
 		cat $program >"$0"

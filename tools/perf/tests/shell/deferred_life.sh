@@ -18,7 +18,8 @@ sleepers() {
 	eventually all_asleep "$(pgrep -f "^$program")"
 }
 
-# perf kills the program and then dies of the SIGTERM itself, hence the status 143.
+# Ends the recording that sleepers() started.  perf kills the program and then dies of the SIGTERM
+# itself, hence the status 143.
 stop() {
 	kill -TERM $recorder
 	wait $recorder || [ $? = 143 ]
@@ -86,8 +87,9 @@ echo "A sleeper does not hold up a pipe"
 mkfifo pipe
 : >out
 stdbuf -oL perf script -i - -F ip,sym <pipe >out 2>err &
-# perf script sorts events and shows one only after later ones have come, so keep making some.
-# shellcheck disable=SC2016 # for that shell
+# perf script sorts events, and shows an event only after later ones have come.  So run "sleep" in
+# a loop to keep making events.
+# shellcheck disable=SC2016 # the inner shell expands $0
 "${record[@]}" "${pause[@]}" -e syscalls:sys_enter_clock_nanosleep -o - -- \
 	sh -c '"$0" sleep 1 & while :; do sleep 0.2; done' "$program" >pipe 2>/dev/null &
 recorder=$!

@@ -5,7 +5,8 @@
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh
 . "$(dirname "$0")/lib/deferred.sh"
 
-# Prints each group's number of threads and its frames in the program: "2 left_side take_both"
+# For each stack that perf stack wrote to the file "out", prints the number of threads that share
+# it and its frames in the test program, such as "2 left_side take_both".
 groups() {
 	awk '/^[0-9]+ thread/ { if (frames) print count frames; count = $1; frames = "" }
 	     /a program\)/ && $2 !~ /^_start/ { sub(/\+0x.*/, "", $2); frames = " " $2 frames }

@@ -10,7 +10,7 @@ export PERF_EXEC_PATH
 
 kernel=$(perf buildid-list -k)
 
-# is_cached BUILD-ID
+# is_cached BUILD-ID: succeeds if the build ID cache has an entry for that ID.
 is_cached() {
 	[ -e "$HOME/.debug/.build-id/${1:0:2}/${1:2}" ]
 }
@@ -33,7 +33,8 @@ survives_rebuild() {
 	same "$(callers -i "$1")" "3 keep"
 }
 
-# start_loop FILE: runs FILE as the subject in the background, and sets $pid.
+# start_loop FILE: copies FILE to $subject, runs it in the background in its endless mode, and
+# sets $pid.
 start_loop() {
 	install_subject "$1"
 	rm -f ready
@@ -117,7 +118,7 @@ forget
 
 echo "A file that has gone keeps no other out of the cache"
 install_subject first
-# shellcheck disable=SC2016 # for that shell
+# shellcheck disable=SC2016 # the inner shell expands $0
 "${record[@]}" -o perf.data -- sh -c '"$0"; rm "$0"' "$subject"
 is_cached "$(perf buildid-list -i perf.data | awk '/libc[.-]/ { print $1 }')"
 forget
@@ -133,7 +134,8 @@ bash "$PERF_EXEC_PATH/perf-archive.sh" piped >out 2>err
 tar tf piped.tar.bz2 >out
 grep -q 'subject/.*/elf' out
 
-# ftrace_callers PROGRAM SCRIPT: traces the shell SCRIPT, in which $0 is a copy of PROGRAM.
+# ftrace_callers PROGRAM SCRIPT: traces the shell SCRIPT, in which $0 is a copy of PROGRAM, and
+# counts the callers of getppid() that got a name, such as "3 keep".
 ftrace_callers() {
 	forget
 	install_subject "$1"
@@ -143,7 +145,7 @@ ftrace_callers() {
 }
 
 echo "perf ftrace stack, on programs that are gone or replaced at the end"
-# shellcheck disable=SC2016 # for that shell
+# shellcheck disable=SC2016 # the inner shell expands $0
 {
 	same "$(ftrace_callers first '"$0"; rm "$0"')" "3 keep"
 	same "$(ftrace_callers bare '"$0"; cp bare2 "$0"')" "3 keep"
@@ -155,7 +157,7 @@ echo "perf ftrace stack, on programs that are gone or replaced at the end"
 echo "Each rotated file has the kernel's ID, and the mappings of the command's children"
 install_subject first
 rm ready
-# shellcheck disable=SC2016 # for that shell
+# shellcheck disable=SC2016 # the inner shell expands $0
 "${record[@]}" --switch-output -o rotated -- sh -c '"$0" loop; :' "$subject" >ready &
 eventually test -s ready
 kill -USR2 $!

@@ -7,7 +7,8 @@
 
 cc -O2 -shared -fPIC -o races.so "$lib/cache_races.c"
 
-# A file without a build ID gets no second chance to be cached when the recording ends.
+# Use the program without a build ID.  A file with one is cached again when the recording ends,
+# which would hide a lost race.  lib/cache_races.c describes the races.
 for race in mkdir link kill; do
 	echo "The race: $race"
 	cp bare "$subject"

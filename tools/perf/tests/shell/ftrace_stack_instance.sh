@@ -8,7 +8,7 @@
 enter=$instance/events/syscalls/sys_enter_getppid
 leave=$instance/events/syscalls/sys_exit_getppid
 
-# new_instance OPTION...
+# new_instance OPTION...: makes $instance afresh, with these ftrace options switched on.
 new_instance() {
 	local option
 
@@ -19,7 +19,7 @@ new_instance() {
 	done
 }
 
-# run COMMAND...: with side tables, as nothing else here supplies them.
+# run COMMAND...: runs COMMAND while perf supplies side tables, which ftrace cannot make itself.
 run() {
 	perf sframe load -- "$@" >out 2>err
 }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Deferred callchains in perf ftrace stack: probes
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck disable=SC2016 # the variables in single quotes are the kernel's
+# shellcheck disable=SC2016 # $arg2 and $typo are probe arguments, not shell variables
 
 # shellcheck source=tools/perf/tests/shell/lib/ftrace_stack.sh
 . "$(dirname "$0")/lib/ftrace_stack.sh"

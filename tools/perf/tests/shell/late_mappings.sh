@@ -20,8 +20,8 @@ stop_server() {
 	false
 }
 
-# while_waiting COMMAND...: runs COMMAND on the subject, which opens a library and starts a
-# thread while COMMAND is still waiting for side tables.
+# while_waiting COMMAND...: starts $subject, and then COMMAND with the word PID replaced by its
+# pid.  While COMMAND still waits for side tables, $subject opens a library and starts a thread.
 while_waiting() {
 	rm -rf "$HOME/.debug" ready
 	"$subject" late "$dir/subject.so" >ready &

@@ -18,7 +18,7 @@ perf check feature -q libpython || exit 0
 
 echo "perf script offcpu finds the wakers in a PID namespace"
 mkfifo outside
-# shellcheck disable=SC2016 # for that shell
+# shellcheck disable=SC2016 # the inner shell expands $0
 "${in_namespace[@]}" perf script record offcpu -a -q -N -o perf.data -- \
 	sh -c '"$0" queue; exec cat outside' "$program" >out 2>err &
 eventually pgrep -fx 'cat outside' >out

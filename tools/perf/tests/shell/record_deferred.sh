@@ -25,8 +25,8 @@ record() {
 	perf record -q -B -e page-faults:k -c 1 -o "$data" "${@:2}" -- "$program" "$1"
 }
 
-# Prints each distinct stack that contains leaf(), after its number of samples, such as
-# "10 kernel leaf recurse*3 main".
+# Reads the output of perf script.  Prints each distinct stack that contains leaf(), after its
+# number of samples, such as "10 kernel leaf recurse*3 main".
 fold() {
 	awk 'function flush() {
 		if (last)

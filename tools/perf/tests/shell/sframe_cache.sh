@@ -11,13 +11,14 @@ build_id() {
 	readelf -n "$1" | sed -n 's/.*Build ID: //p'
 }
 
-# only_cached FILE...: the cache has entries for these files and for no others.
+# only_cached FILE...: checks that the cache has tables for these files and for no others.
 only_cached() {
 	same "$(find "$cache" -type f -name '*-*' -printf '%f\n' | sed 's/-.*//' | sort)" \
 	     "$(for file; do build_id "$file"; done | sort)"
 }
 
-# entry_is reused|remade: by the next command, whose rules must be right in both cases
+# entry_is reused|remade: dumps the rules of the program "plain", and checks that they are right.
+# Also checks that perf reused the cache file $entry, or remade it, as the argument says.
 entry_is() {
 	ln -f "$entry" before
 	perf sframe dump plain | cmp - right

@@ -36,7 +36,7 @@ $(printf '  %08x-%08x' $((text + 22)) $((text + 23)))  $gap"
 
 echo "Without section headers"
 cp plain headless
-# e_shoff, e_shnum and e_shstrndx
+# Zero the ELF header's fields e_shoff, e_shnum and e_shstrndx.
 for offset in {40..47} {60..63}; do
 	poke headless "$offset" 0
 done

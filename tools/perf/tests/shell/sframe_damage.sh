@@ -7,7 +7,8 @@
 
 TURNS=40
 
-# roll LIMIT: sets $dice to a number below LIMIT.  $RANDOM differs between releases of bash.
+# roll LIMIT: sets $dice to a pseudo-random number below LIMIT.  This avoids $RANDOM, whose
+# sequence differs between releases of bash.
 seed=1
 roll() {
 	seed=$(((seed * 1103515245 + 12345) % (1 << 31)))
@@ -27,7 +28,8 @@ damage() {
 	done
 }
 
-# survives SUBCOMMAND...: it succeeds or prints an error, and neither crashes nor hangs.
+# survives SUBCOMMAND...: runs "perf sframe SUBCOMMAND" on the file "damaged", and checks that
+# perf either succeeds or prints an error, and neither crashes nor hangs.
 survives() {
 	local status=0
 
@@ -36,9 +38,11 @@ survives() {
 	[ $status = 0 ] || { same $status 1 && [ -s err ]; }
 }
 
-# The start files have .eh_frame, and the program's own code has .debug_frame.
+# Build a program with both kinds of call frame information: the C runtime's startup code has
+# .eh_frame, and these options give the program's own code .debug_frame.
 build_program original -g -fno-asynchronous-unwind-tables
-# The ELF and program headers, the section headers, and the sections that are converted
+# The parts of the file to damage, each as "OFFSET SIZE": the ELF header, the program headers, the
+# section headers, and then the sections that the converter reads.
 ranges=("0 64" "64 700" "$(($(stat -c %s original) - 2000)) 2000")
 for name in .eh_frame .eh_frame_hdr .debug_frame .dynamic .text; do
 	range=$(section original $name)

@@ -7,7 +7,7 @@
 
 [ "$(uname -m)" = x86_64 ] || exit 2
 
-# expected FRAME: the rules of the function whose frame has that size
+# expected FRAME: prints the right rules for no_cfi in sframe_rules.S, built with -DFRAME=FRAME.
 expected() {
 	echo "0-1 cfa=rsp+8 ra=*(cfa-8)
 1-5 cfa=rsp+16 ra=*(cfa-8)

@@ -9,16 +9,19 @@ tracing=/sys/kernel/tracing
 [ "$(id -u)" = 0 ] && [ -e $tracing/options/userstacktrace_delay ] &&
 	[ -e $tracing/events/syscalls/sys_enter_getppid ] || exit 2
 
-# ends COMMAND...: why the walks from getppid() in "subject" ended, while the command ran
+# ends COMMAND...: runs COMMAND, and prints the distinct reasons why the stacks of the program
+# "subject" ended in the trace, such as "end=outermost".
 ends() {
 	echo >"$instance/trace"
 	"$@" >&2
-	# Where there is no table, the walk may first take a step by what the frame pointer holds.
+	# Without a table, the walk may guess a step from the frame pointer register before it
+	# stops.  That depends on the register's value, so ignore the mark "guessed".
 	grep -A 1 '^ *subject-.*<user stack' "$instance/trace" | grep -o 'end=.*' |
 		sed 's/no_table guessed/no_table/' | sort -u | xargs
 }
 
-# start_waiting: starts "subject" as $pid.  It calls getppid() once "go" is opened.
+# start_waiting: starts "subject" and sets $pid.  The program calls getppid() only after the FIFO
+# "go" has been opened for writing.
 start_waiting() {
 	./subject go >ready &
 	pid=$!
@@ -49,7 +52,7 @@ same "$(ends perf sframe load -q "${libraries[@]}" -- ./subject)" end=no_table
 
 echo "A process that is already running is served too"
 start_waiting
-# cat returns when the process has exited, which closes the FIFO.
+# Let the program go on, and keep perf running until it exits: cat reads the program's stdout.
 same "$(ends perf sframe load -q -- sh -c ': >go; cat <&3' 3<ready)" end=outermost
 wait $pid
 

@@ -21,11 +21,14 @@
 #include "mmap.h"
 #include "time-utils.h"
 
-/* Give up after this long: a ring buffer that samples keep full may never have room. */
+/*
+ * Stop retrying a collection after this long.  If new samples keep a ring buffer full, it may
+ * never have room for the stacks.
+ */
 #define MAX_SECONDS	10
 /*
- * For this long, do not block in the ioctl while a side table is being made, so that the ring
- * buffers can be read in the meantime.
+ * For the first seconds of retrying, tell the ioctl not to wait for a side table that is still
+ * being made, so that perf can read the ring buffers in the meantime.
  */
 #define NOWAIT_SECONDS	2
 
@@ -135,8 +138,9 @@ static int mmap__peek_stacks(struct mmap *map, int (*write)(void *data, void *bu
  * @write: Gets the bytes of each record, in two pieces if the record wraps around.
  * @data: Passed to @write.
  *
- * This completes a file that is closed while sampling goes on.  Reading the whole ring buffers
- * instead would add more samples whose stacks are still to come.
+ * When perf record switches to a new output file, this adds the stacks that the old file's
+ * samples still lack.  Reading the whole ring buffers instead would add more samples whose stacks
+ * are still to come.
  *
  * Return: 0, or the error of @write.
  */

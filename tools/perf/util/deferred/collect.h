@@ -6,7 +6,10 @@
 
 struct evlist;
 
-/* Live commands and pipes collect the stack of a sleeping thread after this long. */
+/*
+ * When the output is shown at once, as in perf top, or goes to a pipe, perf waits this long for a
+ * sleeping thread to write its stack.  Then it asks the kernel for a remote walk.
+ */
 #define DEFERRED_COLLECT_MS	100
 
 int evlist__collect_stacks(struct evlist *evlist);

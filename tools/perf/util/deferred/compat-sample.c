@@ -2,9 +2,9 @@
 /*
  * Write joined samples so that versions of perf without deferred callchains can read them.
  *
- * Those versions know nothing of a stack's status.  So each label of a stack that is not
- * whole is written as a kernel frame at a made-up address, and a PERF_RECORD_KSYMBOL gives
- * that address the label's name.
+ * Those versions cannot read a stack's status, from which perf makes labels such as
+ * "[incomplete:depth]" (see status.h).  So each label is written as a kernel frame at a made-up
+ * address, and a PERF_RECORD_KSYMBOL gives that address the label's name.
  */
 #include <string.h>
 
@@ -19,7 +19,7 @@
 #include "sample.h"
 #include "synthetic-events.h"
 
-/* A label's address is this plus its reason.  No architecture has code at these addresses. */
+/* A label's address is LABEL_BASE plus its reason code.  No architecture has code there. */
 #define LABEL_BASE	0xdead5f0000000000ULL
 
 /*

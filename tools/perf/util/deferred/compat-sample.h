@@ -6,7 +6,7 @@
 
 #include "deferred/status.h"
 
-/* The labels of one stack, and the context marker that precedes them. */
+/* The most callchain entries that a stack's labels take, with the context marker before them. */
 #define MAX_LABEL_WORDS	(1 + MAX_STACK_LABELS)
 
 struct evsel;

@@ -108,7 +108,10 @@ static bool kernel_can_defer(void)
 	};
 	int fd = sys_perf_event_open(&attr, 0, -1, -1, 0);
 
-	/* Other errors are better explained when the real events are opened. */
+	/*
+	 * EINVAL means that the kernel does not know defer_callchain.  Leave any other error to
+	 * be reported when the real events are opened.
+	 */
 	if (fd < 0)
 		return errno != EINVAL;
 	close(fd);
@@ -186,8 +189,9 @@ static struct evsel *evlist__stack_receiver(struct evlist *evlist)
 	struct evsel *evsel, *tracking = evlist__get_tracking_event(evlist);
 
 	/*
-	 * Prefer the tracking event.  But if only the samples go to an overwritable ring
-	 * buffer, their stacks must go there too, so that both are overwritten together.
+	 * Prefer the tracking event, which receives the MMAP and COMM records.  But if the
+	 * samples go to an overwritable ring buffer and the tracking event does not, the stacks
+	 * must go with the samples, so that both are overwritten together.
 	 */
 	evlist__for_each_entry(evlist, evsel) {
 		if (evsel->core.attr.defer_callchain &&

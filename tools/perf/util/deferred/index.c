@@ -228,7 +228,10 @@ static int deferred_index__scan(struct deferred_index *index, struct perf_sessio
 	if (!size || offset >= (u64)st.st_size)
 		return 0;
 
-	/* The reader's own mappings end with the scan, so the index needs one to point into. */
+	/*
+	 * The index points to records in the file.  perf_session__scan() unmaps the file when it
+	 * is done, so make a second mapping that lasts as long as the index.
+	 */
 	file_scan.contents = deferred_index__map(index, file->fd, st.st_size);
 	if (IS_ERR(file_scan.contents))
 		return PTR_ERR(file_scan.contents);

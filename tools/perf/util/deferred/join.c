@@ -40,7 +40,10 @@ struct deferred_join {
 	struct deferred_queue	*queue;
 };
 
-/* @record is the user stack of a deferred sample, or NULL if none was found. */
+/*
+ * Pass @event to the session's tool.  If it is a deferred sample, first join it with @record,
+ * which is its user stack, or NULL if none was found.
+ */
 static int deferred_join__deliver(struct deferred_join *join, union perf_event *event,
 				  struct perf_sample *sample,
 				  const struct perf_record_callchain_deferred *record,

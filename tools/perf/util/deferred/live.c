@@ -5,6 +5,8 @@
  * This is a filter.  The kernel's events go in, and come out in time order with ordinary
  * callchains.  A sample holds up all later events until its user stack arrives.  If that takes
  * long, the filter asks the kernel to collect the stack from the sleeping thread.
+ *
+ * A "round" is one pass of the command over all its ring buffers.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -31,9 +33,9 @@
 #include "time-utils.h"
 
 /*
- * A callchain has no place for the cookie and the status, so the filter appends a struct
- * trailer to the sample.  This bit of header.misc, which samples do not otherwise use, marks
- * it.
+ * A joined callchain has no place for the stack's cookie and status, so the filter appends a
+ * struct trailer to the sample.  MISC_TRAILER in header.misc says that a sample has a trailer.
+ * Samples do not otherwise use that bit.
  */
 #define MISC_TRAILER	PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT
 

@@ -9,10 +9,10 @@ struct evlist;
 struct perf_sample;
 union perf_event;
 
-/* While events are held, read the ring buffers at least this often. */
+/* While deferred_live__is_holding() is true, read the ring buffers at least this often. */
 #define DEFERRED_LIVE_POLL_MS	10
 
-/* @event is valid only during the call.  Returns 0 or an error. */
+/* Receives each joined event.  @event is valid only during the call.  Returns 0 or an error. */
 typedef int (*deferred_live__deliver_t)(union perf_event *event, void *data);
 
 struct deferred_live *deferred_live__new(struct evlist *evlist, deferred_live__deliver_t deliver,

@@ -23,11 +23,14 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 	if (!record)
 		evlist->stats.nr_unjoined_samples++;
 
-	/* All events share one record, which is as deep as the deepest of them asked for. */
+	/*
+	 * One stack record serves all perf events, and has the largest depth that any of them
+	 * asked for.  Cut it to the depth of this sample's event.
+	 */
 	if (evsel && evsel->core.attr.sample_max_stack)
 		depth = min_t(u64, depth, evsel->core.attr.sample_max_stack);
 
-	/* A word from a corrupt stack must not pass for a context marker. */
+	/* Stop at a frame so high that perf would take it for a PERF_CONTEXT_* marker. */
 	for (nr_user = 0; nr_user < depth && record->ips[nr_user] < PERF_CONTEXT_MAX; nr_user++)
 		user[nr_user] = record->ips[nr_user];
 	if (record && nr_user < record->nr)

@@ -35,7 +35,7 @@
  * @current: This is the thread's latest stack, so @record may still arrive.
  * @tid: The thread.
  * @exit_time: The time of the thread's EXIT record, if there has been one.
- * @exit_node: Links the stack into the queue's list of exits after that record.
+ * @exit_node: Links the stack into deferred_queue.exits once the thread has exited.
  */
 struct stack {
 	u64					cookie;
@@ -61,7 +61,7 @@ struct deferred_queue {
 	size_t				max_size;
 	struct hashmap			threads;	/* tid -> current struct stack */
 	struct list_head		exits;		/* stacks of exited threads, by age */
-	u64				expired;	/* no sample up to this time waits */
+	u64				expired;	/* see deferred_queue__expire() */
 	deferred_queue__deliver_t	deliver;
 	void				*data;
 };
@@ -159,8 +159,9 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 		return 0;
 
 	/*
-	 * A stack that was collected by a remote walk can arrive after the thread's next
-	 * samples.  Such an old record must not retire the stack that those samples wait for.
+	 * A stack that was collected by a remote walk can arrive after the thread's next samples,
+	 * which have a newer cookie.  Ignore such an old record, or the queue would stop waiting
+	 * for the stack of those samples.
 	 */
 	if (!sample->deferred_callchain && hashmap__find(&queue->threads, sample->tid, &stack) &&
 	    stack->cookie != sample->deferred_cookie && !stack->record)
@@ -235,8 +236,8 @@ int deferred_queue__add(struct deferred_queue *queue, struct evlist *evlist,
 	entry->held.event = memcpy(entry->copy, event, event->header.size);
 
 	/*
-	 * Keep the parsed sample.  Parsing byte-swaps some fields in place, so cannot be
-	 * repeated.
+	 * Parse the event once and keep the result.  Parsing byte-swaps some fields in place, so
+	 * it cannot be repeated at delivery.
 	 */
 	err = evlist__parse_sample(evlist, entry->held.event, &entry->held.sample);
 	if (err)

@@ -11,7 +11,10 @@ struct evlist;
 struct perf_record_callchain_deferred;
 union perf_event;
 
-/* Holds roughly half a minute of samples from one busy CPU, at 4 kHz with shallow stacks. */
+/*
+ * The limit on a queue's size, in bytes.  That is roughly half a minute of samples from one busy
+ * CPU, at 4 kHz with shallow stacks.
+ */
 #define DEFERRED_QUEUE_SIZE	(128 << 20)
 
 /* An event as it leaves the queue, already parsed.  It is valid only during the callback. */

@@ -171,8 +171,8 @@ static void make_labels(void)
 }
 
 /*
- * Whether a frame in @map is a label.  Its name cannot tell, since a traced program can give
- * its functions any name.
+ * Whether a frame in @map is a label.  The frame's name would not prove that, since a traced
+ * program can give its functions any name.
  */
 bool stack_end__is_label(const struct map *map)
 {

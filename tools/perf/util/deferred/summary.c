@@ -33,7 +33,7 @@
 #define MAX_LINES	5
 #define DEEP		8000
 
-/* Runtimes that generate code.  Each is recognized by the name of a file that it maps. */
+/* Language runtimes with a JIT compiler.  A process uses one if it maps a file named @file. */
 static const struct runtime {
 	const char	*file;
 	const char	*advice;

@@ -87,8 +87,9 @@ static struct dso *new_dso(const char *line)
 	size_t digits = strspn(line, "0123456789abcdef");
 	const char *name = strchr(line, ' ') + 1;
 	/*
-	 * dso__load() takes such a path for a JIT's symbol map, and would open even a FIFO.
-	 * The prefix gives the same file another name.
+	 * dso__load() takes a path that starts with /tmp/perf- for a JIT compiler's symbol map,
+	 * and would open even a FIFO.  Putting "/." in front avoids that, and names the same
+	 * file.
 	 */
 	const char *prefix = strstarts(name, "/tmp/perf-") ? "/." : "";
 	struct file_id id = { .kind = FILE_ID__BUILD_ID };
@@ -187,7 +188,10 @@ static u64 code_offset(const struct ftrace_frame *frame, struct map *map)
 {
 	struct symbol *sym = map && frame->innermost ? map__find_symbol(map, frame->offset) : NULL;
 
-	/* After an exec or a signal, a system call returns to a function's start: an exact pc. */
+	/*
+	 * After an exec, or on entry to a signal handler, a system call returns to the first byte
+	 * of a function.  No call precedes that address, so use it as it is.
+	 */
 	if (sym && sym->start == frame->offset)
 		return frame->offset;
 	return frame->offset - frame->after_call;

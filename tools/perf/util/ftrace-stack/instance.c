@@ -102,7 +102,7 @@ static int add_probe(struct ftrace_instance *instance, struct ftrace_source *sou
 	char name[FTRACE_MAX_NAME], probe[sizeof(source->probe)];
 	int err;
 
-	/* Each line could define a probe, and perf would not know the names to remove them by. */
+	/* A second line could define a second probe, which perf would not know to remove. */
 	if (strchr(place, '\n')) {
 		pr_err("A probe must be on one line.\n");
 		return -EINVAL;
@@ -247,7 +247,7 @@ static int configure_buffer(struct ftrace_instance *instance)
 	       set_option(instance, TRACEFS_OPTION_OVERWRITE);
 }
 
-/* libtracefs has no number for the option userstacktrace_delay. */
+/* enum tracefs_option_id lacks userstacktrace_delay, so that option is set through its file. */
 static int enable_stacks(struct ftrace_instance *instance)
 {
 	return set_option(instance, TRACEFS_OPTION_STACKTRACE) ?:

@@ -31,7 +31,8 @@ struct ftrace_source {
  * @nr_sources: The number of sources.  Set by the caller.
  * @buffer_kib: The size of each CPU's ring buffer.  Set by the caller.
  * @tracefs: The instance, from ftrace_instance__create() until ftrace_instance__remove().
- * @reset_func_stack_trace: perf has switched that option on, and must switch it off again.
+ * @reset_func_stack_trace: perf has switched on the global option func_stack_trace, and must
+ *	switch it off again.
  */
 struct ftrace_instance {
 	struct ftrace_source	sources[FTRACE_MAX_SOURCES];

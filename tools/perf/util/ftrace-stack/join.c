@@ -66,10 +66,10 @@ static bool has_stack_trigger(struct joiner *joiner, struct ftrace_record *recor
 }
 
 /*
- * Tells whether the next kernel stack belongs to @entry.  The stacktrace option writes the
- * kernel stack before the cookie, so a stack after the cookie is from a trigger.  Unless the
- * entry's event has such a trigger, it is the trigger of some function, and unrelated to the
- * event.
+ * Tells whether the next kernel stack belongs to @entry.  The stacktrace option writes the kernel
+ * stack before the cookie, so a stack after the cookie must come from a stacktrace trigger.  It
+ * belongs to @entry only if the entry's event has such a trigger.  Otherwise the trigger is on
+ * some kernel function, and the stack is unrelated to the event.
  */
 static bool takes_kernel_stack(struct joiner *joiner, const struct ftrace_entry *entry)
 {

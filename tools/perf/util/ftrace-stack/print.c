@@ -98,7 +98,7 @@ static void print_kernel_stack(const struct printer *printer, const struct ftrac
 	}
 }
 
-/* Returns the number of frames in @part. */
+/* Prints the user frames in @part, and returns their number. */
 static size_t print_part(const struct printer *printer, const struct ftrace_part *part)
 {
 	const struct ftrace_trace *trace = printer->trace;

@@ -62,7 +62,10 @@ struct ftrace_reader {
 	size_t			subbuf_size;
 };
 
-/* Start @label with a newline if it is also the end of a longer label, as "overrun:" is. */
+/*
+ * Returns the number after @label in the stats file of @cpu, or 0.  Start @label with a newline
+ * if it could match the end of another label, as "overrun:" matches "commit overrun:".
+ */
 static u64 read_stat(const struct ftrace_reader *reader, int cpu, const char *label)
 {
 	char name[48], *text, *found;
@@ -76,7 +79,10 @@ static u64 read_stat(const struct ftrace_reader *reader, int cpu, const char *la
 	return value;
 }
 
-/* tracefs_cpu_open() gives no descriptor to poll, and uses the top level's sub-buffer size. */
+/*
+ * Opens the trace_pipe_raw of @cpu.  This avoids tracefs_cpu_open(), which gives no descriptor to
+ * poll, and uses the sub-buffer size of the top-level instance for every instance.
+ */
 static int open_cpu(struct ftrace_reader *reader, struct perf_cpu cpu)
 {
 	struct pollfd *pollfd = &reader->pollfds[cpu.cpu];
@@ -221,7 +227,7 @@ static int add_subbuf(struct ftrace_reader *reader, int cpu)
 
 	if (kbuffer_load_subbuffer(kbuf, reader->subbuf))
 		return -EBADMSG;
-	/* If this sub-buffer has no event, the first event of a later one gets the mark. */
+	/* If this sub-buffer has no event, after_loss stays set for the next event read. */
 	buffer->after_loss |= follows_loss(reader->subbuf);
 
 	for (data = kbuffer_read_event(kbuf, &time); data; data = kbuffer_next_event(kbuf, &time)) {

@@ -119,7 +119,7 @@ static bool has_sigreturn_code(struct thread *thread, u64 ip)
 	       has_code(thread, ip, "\xb8\x0f\0\0\0\x0f\x05");
 }
 
-/* Whether @ip is a signal return trampoline.  If @near contains @ip, that saves a lookup. */
+/* Whether @ip is a signal return trampoline.  @near is a map to try before searching all maps. */
 static bool is_sigreturn(struct thread *thread, struct map *near, u64 ip)
 {
 	bool is_near = map__start(near) <= ip && ip < map__end(near);
@@ -217,7 +217,10 @@ static struct inline_node *find_inlines(struct call_site *site, struct thread *t
 	u64 offset = map__dso_map_ip(site->ms.map, site->ip);
 	struct inline_node *node = inlines_at(&site->ms, offset - !!callee);
 
-	/* Checking for a signal frame reads code, so do it only if there are lines to correct. */
+	/*
+	 * If @callee is a signal return trampoline, a signal interrupted this frame, and its
+	 * address needs no step back.  That check reads code, so skip it if there are no lines.
+	 */
 	if (callee && node && !list_empty(&node->val) && is_sigreturn(thread, site->ms.map, callee))
 		node = inlines_at(&site->ms, offset);
 	return node && !list_empty(&node->val) ? node : NULL;

@@ -39,12 +39,12 @@ static bool may_fetch(struct dso *dso)
 {
 	/*
 	 * Some distributions set DEBUGINFOD_URLS for every user.  So fetch only for recordings
-	 * with deferred callchains, and never make the readers of others wait for the network.
+	 * with deferred callchains; reading any other recording must not wait for the network.
 	 */
 	if (symbol_conf.no_debuginfod || !sframe_symbols__enabled())
 		return false;
 
-	/* perf inject makes a file for each compiled method, and no server has those. */
+	/* "perf inject --jit" makes the jitted-* files locally, so no server has them. */
 	return dso__kernel(dso) == DSO_SPACE__USER && !dso__is_vdso(dso) &&
 	       !strstarts(dso__short_name(dso), "jitted-");
 }

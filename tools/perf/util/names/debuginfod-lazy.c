@@ -26,7 +26,7 @@ static void load_library(void)
 		pr_warning("Cannot ask a debuginfod server: %s\n", dlerror());
 }
 
-/* The other wrappers need a client from this one, so they can rely on the library being loaded. */
+/* Loads the library.  The other wrappers take a client from here, so they find it loaded. */
 debuginfod_client *debuginfod_begin(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

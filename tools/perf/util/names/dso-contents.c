@@ -184,7 +184,10 @@ void dso__set_file_id(struct dso *dso, const struct file_id *id)
 	if (id->kind == FILE_ID__NONE)
 		return;
 	dso__contents(dso)->id = *id;
-	/* The header's build IDs are keyed by path, so may be those of another file there. */
+	/*
+	 * The DSO may have got a build ID from the header of perf.data, which lists IDs by path.
+	 * These contents have no known build ID, so that ID may be another file's.  Drop it.
+	 */
 	if (lacks_build_id(id)) {
 		RC_CHK_ACCESS(dso)->has_build_id = false;
 		dso__bid(dso)->size = 0;
@@ -334,10 +337,10 @@ void dso__disown_other_contents(struct dso *dso, bool has_symbols)
 
 	if (!contents->replaced)
 		return;
-	/* perf never tries to open a name in brackets. */
+	/* Without a copy, use a name in brackets, which perf never tries to open. */
 	if (!dso__symsrc_filename(dso))
 		dso__set_symsrc_filename(dso, strdup(contents->copy ?: "[replaced]"));
-	/* Code that makes a DSO outside any machine prints its own warning. */
+	/* A DSO that is in no machine's list is from perf ftrace stack, which warns by itself. */
 	if (!has_symbols && !contents->copy && contents->id.kind != FILE_ID__NONE && dso__dsos(dso))
 		warn_of_replaced(dso);
 }

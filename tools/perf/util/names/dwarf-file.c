@@ -81,7 +81,10 @@ static bool hide_unused_sections(Elf *elf, bool lines)
 			shdr.sh_name = 0;
 			gelf_update_shdr(scn, &shdr);
 		}
-		/* A shared file that dwz made may contain nothing but strings. */
+		/*
+		 * Count .debug_str too: the dwz tool moves DWARF that several files share to a
+		 * file of its own, which may contain nothing but strings.
+		 */
 		has_dwarf |= !strcmp(name, "info") || !strcmp(name, "line") || !strcmp(name, "str");
 	}
 	return has_dwarf;
@@ -100,7 +103,10 @@ static size_t zstd_size(Elf *elf, Elf_Scn *scn, GElf_Shdr *shdr)
 	return chdr.ch_size;
 }
 
-/* libelf knows zstd only from 0.189 on.  libdw ignores a section that stays compressed. */
+/*
+ * Decompress the debug sections that are compressed with zstd.  libelf can do so only from
+ * version 0.189 on, and libdw ignores a section that stays compressed.
+ */
 static void unpack_zstd(struct dwarf_file *file)
 {
 	size_t header = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT), room = 0;
@@ -343,7 +349,10 @@ bool dwarf_file__split_unit(struct dwarf_file *file, Dwarf_Die *skeleton, Dwarf_
 		return false;
 	dir = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attr));
 
-	/* libdw opens these two paths, and would wait for ever at a FIFO. */
+	/*
+	 * libdw looks for the .dwo file beside the debug file and in the compilation directory.
+	 * It would wait for ever at a FIFO, so check both paths first.
+	 */
 	path_from(path, file->path, name);
 	if (is_special(path))
 		return false;

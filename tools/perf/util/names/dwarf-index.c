@@ -22,7 +22,10 @@
 #include "path.h"
 #include "symbol.h"
 
-/* Bounds the recursion.  Heavily generic Rust nests DIEs about a quarter as deep. */
+/*
+ * Bounds the recursion over DWARF's tree of debugging information entries (DIEs).  Heavily
+ * generic Rust nests DIEs about a quarter as deep.
+ */
 #define MAX_DEPTH	256
 
 struct scope;
@@ -210,8 +213,9 @@ static struct scope *find_function(struct dso_dwarf *index, struct scope *unit, 
 		return function;
 
 	/*
-	 * Few functions, such as lambdas, are nested in types or in other functions.  Those
-	 * make up most of a unit, so they are searched only after a miss.
+	 * A few functions, such as lambdas, are nested in types or in other functions.  The
+	 * contents of types and functions make up most of a unit, so they are searched only when
+	 * no top-level function has the address.
 	 */
 	unit->listed_nested = true;
 	list_unit(index, unit);
@@ -464,7 +468,10 @@ static void place__of_call(struct place *place, struct scope *unit, struct scope
 	if (!dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attr), &nr) &&
 	    !dwarf_getsrcfiles(&unit->die, &files, NULL))
 		file = dwarf_filesrc(files, nr, NULL, NULL);
-	/* With no file at all, perf would show the line of the innermost function. */
+	/*
+	 * Use "??" for an unknown file.  Given NULL, perf would show the innermost function's
+	 * line.
+	 */
 	place__set(place, unit, file, line);
 	place->file = place->file ?: "??";
 }

@@ -35,12 +35,12 @@ struct dwarf_file {
 	bool			lines;
 };
 
-/* dwarf-file.c */
+/* Defined in dwarf-file.c */
 int dwarf_file__open(struct dwarf_file *file, struct dso *dso);
 void dwarf_file__close(struct dwarf_file *file);
 bool dwarf_file__split_unit(struct dwarf_file *file, Dwarf_Die *skeleton, Dwarf_Die *split);
 
-/* dwarf-index.c */
+/* Defined in dwarf-index.c */
 int dso__dwarf_line(struct dso *dso, u64 addr, char **file, unsigned int *line);
 int dso__dwarf_frames(struct dso *dso, u64 addr, struct symbol *sym, bool lines,
 		      source_frame_fn fn, void *data);

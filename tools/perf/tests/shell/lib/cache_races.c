@@ -6,7 +6,8 @@
  *   mkdir   Another process makes each directory just before perf does.
  *   link    Another process stores the same file first, and perf would be killed right after
  *           it had removed that file to make room for its own.
- *   kill    A worker is killed after it has identified a file, but before its copy has a name.
+ *   kill    The process that makes a file's side table is killed after it has copied the file,
+ *           but before it has linked the copy into the cache.
  */
 #define _GNU_SOURCE
 #include <errno.h>

@@ -42,8 +42,9 @@ all_asleep() {
 	! grep -qs '^State:.[RD]' /proc/"$1"/task/*/status
 }
 
-# stacks [OPTION...]: prints each distinct stack as its number of samples, its end, its event
-# and its frames in the program, such as "10 outermost sys_enter_pause main outer inner".
+# stacks [OPTION...]: prints a line for each distinct stack in a recording.  The line has the
+# number of samples, the reason why the stack ends, the event, and the frames in the test program,
+# such as "10 outermost sys_enter_pause main outer inner".
 stacks() {
 	perf script --kallsyms /dev/null -F event,stackend,ip,sym,dso "$@" 2>err | awk '
 	/^ *[^ \t]+: / { split($1, event, ":"); head = $NF " " event[event[2] ? 2 : 1] }

@@ -26,7 +26,7 @@ clean_up() {
 }
 trap clean_up EXIT
 
-# The state that a run of perf must leave as it found it
+# Prints the global ftrace state, which a run of perf must leave as it found it.
 shared_state() {
 	ls $tracing/instances
 	cat $tracing/{dynamic_events,options/func_stack_trace} 2>/dev/null || true
@@ -65,12 +65,13 @@ counted() {
 	sort | uniq -c | sed 's/^ *//'
 }
 
-# matches PATTERN: prints how many lines of the output match.
+# matches PATTERN: prints how many lines of the file "out" match.
 matches() {
 	grep -acE -e "$1" out || true
 }
 
-# refuses STATUS MESSAGE OPTION...: perf must fail so, and must not run the command.
+# refuses STATUS MESSAGE OPTION...: checks that perf ftrace stack, given the options, prints
+# MESSAGE and exits with STATUS, without running its command or changing ftrace's state.
 refuses() {
 	local status=0
 

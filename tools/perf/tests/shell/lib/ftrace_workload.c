@@ -23,7 +23,10 @@ static __frame void recurse(long depth)
 	no_tail_call();
 }
 
-/* The tests tell the two kinds of sleep apart by the last argument, which is NULL here. */
+/*
+ * The tests tell this function's events from those of long_sleeps() by the last argument of
+ * nanosleep(), which is NULL only here.
+ */
 static __frame void *short_sleeps(void *count)
 {
 	static const struct timespec time = { .tv_nsec = 1000000 };
@@ -66,8 +69,9 @@ struct event {
 };
 
 /*
- * Writes two sub-buffers as trace_pipe_raw would.  The first has an event.  The second follows
- * a loss, starts with a time extend, and has the kernel stack of an event that was lost.
+ * Writes two pages of ftrace's ring buffer (sub-buffers) to stdout, as trace_pipe_raw would.  The
+ * first has an event.  The second is marked as following lost events.  It starts with a "time
+ * extend" record, which holds only a time delta, and then has a lost event's kernel stack.
  */
 static void write_subbufs(int event_type, int stack_type)
 {
@@ -102,7 +106,7 @@ int main(int argc, char **argv)
 		while (count--)
 			recurse(1);
 	} else if (!strcmp(mode, "serve")) {
-		/* Makes one event for each byte of input, and answers when it has. */
+		/* For each byte of input, call getppid() and then print "done". */
 		while (getchar() != EOF) {
 			recurse(1);
 			puts("done");

@@ -22,7 +22,7 @@ objcopy --redefine-sym keep=erase --update-section .note.gnu.build-id=note2 firs
 objcopy -R .note.gnu.build-id first bare 2>err
 objcopy -R .note.gnu.build-id second bare2 2>err
 
-# shellcheck disable=SC2034 # for the tests
+# shellcheck disable=SC2034 # the tests use this variable
 record=(perf record -q --no-bpf-event --call-graph sframe -e syscalls:sys_enter_getppid)
 
 # Counts consecutive callers of getppid() in the output of perf script: "3 keep 3 erase"

@@ -24,7 +24,7 @@ export HOME=$dir LC_ALL=C
 unset PERF_BUILDID_DIR PERF_CONFIG
 exec </dev/null
 
-# same ACTUAL EXPECTED
+# same ACTUAL EXPECTED: fails, and prints both strings, if they differ.
 same() {
 	[ "$1" = "$2" ] || { printf 'Got:\n%s\nExpected:\n%s\n' "$1" "$2"; false; }
 }
@@ -37,13 +37,14 @@ outcome() {
 	echo "status $status"
 }
 
-# build_program NAME [OPTION...]: it has neither frame pointers nor an SFrame table.
+# build_program NAME [OPTION...]: compiles sframe_workload.c to the program NAME, which has
+# neither frame pointers nor an SFrame table.
 build_program() {
 	cc -O2 -fomit-frame-pointer -Wl,--build-id -o "$1" "$lib/sframe_workload.c" "${@:2}"
 	objcopy -R .sframe "$1" 2>/dev/null
 }
 
-# build_library NAME [OPTION...]: from the x86-64 code in sframe_rules.S
+# build_library NAME [OPTION...]: builds the library NAME from the x86-64 code in sframe_rules.S.
 build_library() {
 	cc -shared -nostdlib -Wl,--build-id,--eh-frame-hdr -o "$1" "$lib/sframe_rules.S" "${@:2}"
 }
@@ -59,7 +60,9 @@ section() {
 		awk -v name="$2" '$1 == name { print "0x" $4, "0x" $5 }'
 }
 
-# rules FILE [ORIGINAL]: the rows of the main table, with offsets from the start of .text
+# rules FILE [ORIGINAL]: prints the rules that "perf sframe dump" shows for FILE, without the
+# extra table for rbx.  Addresses become offsets in .text.  If FILE does not say where .text
+# starts, give the ELF file that it was made from as ORIGINAL.
 rules() {
 	local text range rule
 
