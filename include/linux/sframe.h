@@ -64,7 +64,7 @@ struct sframe_table {
 	u64	size;
 	const struct sframe_abi *abi;
 	bool	extended;
-	/* private: the header, as it was when it was checked, and the index */
+	/* private: what sframe_open() has read from the header, and any index of the FDEs */
 	u64	fde_start;
 	u64	fre_start;
 	u64	fre_end;

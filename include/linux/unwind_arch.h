@@ -6,7 +6,7 @@
  * UNWIND_USER_SFRAME_ABI	An initializer for struct sframe_abi.
  * UNWIND_USER_HAS_LINK		1 if a call leaves the return address in a register.
  * UNWIND_USER_HAS_RECORD	1 if code commonly keeps a chain of frame records.
- * UNWIND_USER_RECORD_BELOW_SP	How many bytes below the stack pointer a record can be.
+ * UNWIND_USER_RECORD_BELOW_SP	How many bytes below the stack pointer a frame record can be.
  * UNWIND_USER_START_STACK	The most stack that entry code uses before its first call.
  * UNWIND_USER_SCRATCH_REGS	A mask of the registers that a callee need not preserve.
  */
@@ -57,8 +57,8 @@ static inline const u8 *unwind_code_at(const struct unwind_code *code, int offse
  * struct unwind_uretprobe - how far a task has come in the uretprobe trampoline
  * @popped: The bytes that the probed function's return took off the stack.
  * @pushed: The bytes that the trampoline has on the stack.
- * @pending: The kernel may still have the real return address in the task's list.
- * @on_stack: If the list lacks the address, it is the first word that was pushed.
+ * @pending: The kernel may still have the real return address in utask->return_instances.
+ * @on_stack: If that list lacks the address, it is the first word that the trampoline pushed.
  */
 struct unwind_uretprobe {
 	u8	popped;

@@ -65,7 +65,7 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  *	likely to ask for the stack of current, which is exiting.  Runs under RCU.
  * @max_depth: The most frames that the tracer wants.  May be changed with WRITE_ONCE().
  * @repeat: If the tracer asks again after it has had the stack for a cookie, deliver the
- *	stack again, a few times at most.  Some readers join a sample only to a later stack.
+ *	stack again, up to 3 times in all.  Some tools join a sample only to a later stack.
  * @brief: The tracer would rather have a cut stack than make the task wait for longer than
  *	a few milliseconds.  May be changed with WRITE_ONCE().
  */
@@ -77,7 +77,7 @@ struct unwind_tracer {
 	unsigned int	max_depth;
 	bool		repeat;
 	bool		brief;
-	/* private: an id is never reused, so a request that outlives its tracer matches nobody */
+	/* private: an id is never reused, so a request that outlives its tracer matches no other */
 	unsigned long	id;
 	struct hlist_node node;
 	bool		watches_exits;

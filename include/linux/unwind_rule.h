@@ -10,9 +10,9 @@
 
 /* Rules can name the registers below this number. */
 #define UNWIND_NR_REGS		33
-/* A walk never knows the last of those registers, so its number stands for "none". */
+/* Stands for "no register".  It is the highest number, and a walk never has a value for it. */
 #define UNWIND_NO_REG		(UNWIND_NR_REGS - 1)
-/* As a base: the canonical frame address. */
+/* A value for unwind_expr::base: the canonical frame address (CFA), rather than a register */
 #define UNWIND_BASE_CFA		0xff
 
 /**
@@ -35,18 +35,18 @@ static inline struct unwind_expr unwind_saved_at(s32 offset)
 	return (struct unwind_expr) { .base = UNWIND_BASE_CFA, .offset = offset, .deref = true };
 }
 
-/* A rule restores the frame pointer, and a few more for code that bases its CFA on those. */
+/* The most registers that a rule restores: fp, and others on which a caller may base its CFA */
 #define UNWIND_RULE_MAX_SAVED	4
 
 /* The frame has no caller.  The rest of the rule is not set. */
 #define UNWIND_RULE_OUTERMOST	0x1
-/* The "caller" was interrupted: its pc is exact and its stack may be another. */
+/* The "caller" was interrupted, as by a signal: its pc is exact, and may use another stack. */
 #define UNWIND_RULE_SIGNAL	0x2
-/* Eight times a register is added to the CFA's base, before the dereference. */
+/* 8 times the register @cfa_index is added to the CFA's base, before the dereference. */
 #define UNWIND_RULE_INDEXED	0x4
 /* The caller's stack pointer is not known, but is at or above the CFA. */
 #define UNWIND_RULE_SP_LOWER_BOUND	0x8
-/* The CFA's dereference loads a pointer to a structure, and the CFA is in a field of that. */
+/* @cfa loads a pointer to a structure, and the CFA is loaded from its offset @cfa_field. */
 #define UNWIND_RULE_CHAINED	0x10
 /* The table's maker could not prove the rule, which is then no better than a frame pointer. */
 #define UNWIND_RULE_GUESSED	0x20

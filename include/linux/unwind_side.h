@@ -91,7 +91,7 @@ static inline void unwind_side_detach(struct mm_struct *mm)
 }
 
 /**
- * unwind_side_mmap_code - give the suppliers a head start on newly mapped code
+ * unwind_side_mmap_code - ask the suppliers for the table of newly mapped code
  * @file: The file that current has just mapped with PROT_EXEC.
  *
  * Context: May sleep, but waits for a supplier only on the return to user space.

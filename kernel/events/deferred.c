@@ -56,7 +56,7 @@ static bool session_may_receive(const struct perf_deferred_session *receiver,
 	       (!receiver->cgroup || in_cgroup(delivery->stack->task, receiver->cgroup));
 }
 
-/* perf_output_copy() takes forty instructions, where a constant @len needs only a few moves. */
+/* As perf_output_copy(), but inline: a constant @len then takes a few instructions, not forty. */
 static __always_inline void output_copy(struct perf_output_handle *handle, const void *src,
 					size_t len)
 {
@@ -201,7 +201,7 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 						     bool kernel, u32 max_stack)
 {
 	struct perf_deferred_session *session = perf_deferred_parent(event)->deferred_session;
-	/* The marker and the cookie take two of the places that the entry has for contexts. */
+	/* PERF_CONTEXT_USER_DEFERRED and the cookie use two of the entry's context places. */
 	int contexts = 2 + (kernel && !user_mode(regs));
 	struct perf_callchain_entry *entry;
 	u64 cookie;

@@ -23,7 +23,7 @@ void perf_iterate_cpu(void (*output)(struct perf_event *event, void *data), void
 
 #else /* !CONFIG_UNWIND_USER */
 
-/* If the bits were accepted and ignored, the user would get broken stacks with no warning. */
+/* Refuse the attributes.  If they were ignored, the user would get broken stacks unawares. */
 static inline int perf_deferred_check_attr(struct perf_event_attr *attr)
 {
 	return attr->defer_callchain || attr->defer_output ? -EINVAL : 0;

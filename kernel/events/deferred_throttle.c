@@ -13,9 +13,9 @@
 
 #include "deferred.h"
 
-/* Walks may use their share of this much time in advance, as a process's first are slow. */
+/* Throttle only once walk_budget::repaid_at is this far ahead, since first walks are slow. */
 #define BURST_NS	(20 * NSEC_PER_MSEC)
-/* A walk is charged an eighth extra, to pay for bursts and the untimed return to user space. */
+/* Charge a walk this percentage of its time, to cover bursts and the untimed return to user. */
 #define CHARGE_PERCENT	112
 
 /**

@@ -36,7 +36,7 @@ static void begin_cookie(struct unwind_tracer *tracer)
 
 	current->unwind.trace_snapshots = atomic_long_read(&nr_snapshots);
 	for_each_instance(unwind) {
-		/* Test first, so as not to dirty a cache line that 511 other pids share. */
+		/* Test first, so as not to dirty a cache line that holds 511 other pids' bits. */
 		if (test_bit(current->pid, unwind->written))
 			clear_bit(current->pid, unwind->written);
 	}

@@ -236,7 +236,11 @@ static void complete_trace(struct trace_unwind *unwind, bool only_snapshot)
 		if (!tracer_tracing_is_on(unwind->tr))
 			WRITE_ONCE(unwind->incomplete, false);
 		collect(unwind, false);
-		/* If no stack could be collected, let each task deliver its own when it wakes. */
+		/*
+		 * Drop the remaining requests of a stopped trace.  A kernel without remote walks
+		 * has collected nothing, so there each task still delivers its stack when it
+		 * wakes.
+		 */
 		if (IS_ENABLED(CONFIG_UNWIND_USER_REMOTE) && !tracer_tracing_is_on(unwind->tr))
 			clear_pids(unwind->pending);
 	}

@@ -161,7 +161,10 @@ static struct trace_event_call cookie_call = {
 	"__print_array(__get_dynamic_array(" #name "), "		\
 	"__get_dynamic_array_len(" #name ") / " #size ", " #size ")"
 
-/* User space parses print_fmt and knows no enums, so the ends of a stack are numbers there. */
+/*
+ * User space parses print_fmt and knows no enums, so print_fmt below has the values of enum
+ * unwind_user_end as plain numbers.
+ */
 static_assert(UNWIND_USER_END_OUTERMOST == 1 && UNWIND_USER_END_EXEC == 8);
 static_assert(sizeof(long) == 8);
 

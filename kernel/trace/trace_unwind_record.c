@@ -223,7 +223,10 @@ static void fill_entry(struct user_unwind_stack_entry *entry, const struct part 
 	entry->names = put_data(entry, &pos, names_len ? locations->names : "", names_len + 1);
 }
 
-/* Sub-buffers to allow for: the current one, one for this event, and one for an interrupt's. */
+/*
+ * The sub-buffers that must be free before a write to a stopped trace: the one being filled, one
+ * for this event, and one for an event that an interrupt may write meanwhile.
+ */
 #define PAGES_NEEDED	3
 
 /* Tells whether an event can be written on this CPU without overwriting an older one. */

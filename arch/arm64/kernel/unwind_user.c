@@ -43,7 +43,7 @@
 /* The size of a signal frame with no extra context, and the most that signal.c allows */
 #define SIGFRAME_SIZE		(sizeof(siginfo_t) + sizeof(struct ucontext))
 #define SIGFRAME_MAX		(256UL * SZ_1K)
-/* Each place at which find_sigframe() looks counts as reading this many bytes of a table. */
+/* Each address that find_sigframe() tries takes this many bytes from unwind_reader::work_left. */
 #define PROBE_WORK		32
 
 /* Returns the instruction that is @index instructions after the pc.  @index may be negative. */

@@ -149,7 +149,10 @@ bool arch_unwind_user_follows_call(const struct unwind_code *code)
 	       (get_unaligned_be16(unwind_code_at(code, -4)) & 0xff0f) == 0xa705;
 }
 
-/* s390 has no guess: the back chain is optional, and nothing shows whether a frame has one. */
+/*
+ * A frame without a table cannot be guessed on s390.  The ABI's link to the caller's frame, the
+ * back chain, is optional, and nothing shows whether a function has stored one.
+ */
 bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwind_code *code,
 			    struct unwind_rule *rule)
 {

@@ -41,7 +41,7 @@ static void set_frame_32(struct unwind_frame *frame, u32 pc, u32 sp, u32 bp, u16
 	frame->pc = pc;
 	frame->regs[DWARF_SP] = sp;
 	frame->regs[DWARF_BP] = bp;
-	/* Unless the segments are the flat ones, sp and bp are not linear addresses. */
+	/* With segments other than Linux's flat ones, sp and bp are not linear addresses. */
 	frame->known = cs == __USER32_CS && ss == __USER_DS ? BIT(DWARF_SP) | BIT(DWARF_BP) : 0;
 }
 
@@ -189,7 +189,7 @@ static bool is_got_jump(const u8 *insn)
 	return !memcmp(insn + (*insn == 0xf2), "\xff\x25", 2);
 }
 
-/* Some linkers give .plt.got and .plt.sec, which push nothing, the rows of .plt's first entry. */
+/* Some linkers copy the rows of .plt's first entry to .plt.got and .plt.sec, which never push. */
 void arch_unwind_user_fix_plt_rule(const struct unwind_code *code, struct unwind_rule *rule)
 {
 	if (!rule->flags && !rule->nr_saved && rule->cfa.base == DWARF_SP &&

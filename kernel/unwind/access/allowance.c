@@ -11,10 +11,10 @@
 #include "wait.h"
 
 #define MIN_PAUSE_NS	(50 * NSEC_PER_USEC)
-/* A task makes up for a wait by going this many times as long without one. */
+/* After waiting for a time T, a task regains that much allowance in T * REPAY_FACTOR. */
 #define REPAY_FACTOR	32
 
-/* How much of its past waiting current has yet to make up for */
+/* Returns the part of current's allowance that past waits have used and that has not grown back. */
 static s64 unpaid_wait_ns(u64 now)
 {
 	return max_t(s64, current->unwind_walk.waits_repaid_at - now, 0) / REPAY_FACTOR;
@@ -61,7 +61,10 @@ bool unwind_sleep_briefly(s64 ns)
 /* &unwind_reader_ops.pause for a walk that runs in the traced task */
 bool unwind_pause_current(struct unwind_reader *reader, u64 since, u64 now)
 {
-	/* Back off, so that polling adds an eighth to a wait at most. */
+	/*
+	 * Sleep for an eighth of the time waited so far, so that polling adds at most an eighth
+	 * to the length of the wait.
+	 */
 	s64 pause = clamp_t(s64, (now - since) / 8, MIN_PAUSE_NS, UNWIND_MAX_PAUSE_NS);
 
 	if (!unwind_may_block(reader)) {
@@ -69,7 +72,11 @@ bool unwind_pause_current(struct unwind_reader *reader, u64 since, u64 now)
 		return unwind_sleep_briefly(pause);
 	}
 
-	/* A timeout shortens the next wait.  Otherwise a dead server would cost each walk 1 s. */
+	/*
+	 * Give up after UNWIND_STUCK_NS, less the waiting that the task has yet to make up for,
+	 * and charge this wait to the task.  Otherwise, if the server of a FUSE or network file
+	 * system has stopped answering, every walk would wait the whole UNWIND_STUCK_NS for it.
+	 */
 	if (now - since + unpaid_wait_ns(since) >= UNWIND_STUCK_NS) {
 		charge_time(since, now);
 		return false;

@@ -162,7 +162,7 @@ static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t
 	/* A read() from a disk or a server is a wait that the walk could not end. */
 	if (mapping->a_ops->read_folio || !file->file->f_op->read_iter)
 		return -EFAULT;
-	/* A tracer takes that risk only with a file that is known to be in memory. */
+	/* A remote walk must not hang the tracer, so it reads only tmpfs or local DAX files. */
 	if (unwind_is_remote(file->reader) && !shmem_file(file->file) &&
 	    !(IS_DAX(mapping->host) && mapping->host->i_sb->s_bdev))
 		return -EFAULT;
@@ -217,7 +217,7 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 
 	if (unwind_charge_work(file->reader, len))
 		return -E2BIG;
-	/* The second half of a binary search stays within one page, and so within the window. */
+	/* The last reads of a binary search are in one page, and so within @file->window. */
 	if (offset >= file->window_size || len > file->window_size - offset)
 		return read_outside_window(file, dst, pos, len);
 	memcpy(dst, file->window + array_index_nospec(offset, file->window_size), len);

@@ -43,7 +43,7 @@ void unwind_unlock_vma(struct unwind_reader *reader, struct unwind_mapping *mapp
 int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 		       struct unwind_mapping *mapping);
 
-/* Whether a walk reads the code of @mapping from its origin, not from the task's memory */
+/* Whether a walk reads the code of @mapping from a kernel copy or file, not from task memory */
 static inline bool unwind_mapping_has_contents(const struct unwind_mapping *mapping)
 {
 	return mapping->file || mapping->image;

@@ -7,13 +7,13 @@
 #include "readahead.h"
 #include "wait.h"
 
-/* Whether the file's pages may come from a server, which can take a read and never answer */
+/* Whether the file is on FUSE or a network file system, whose server may never answer a read */
 bool unwind_file_has_server(const struct file *file)
 {
 	const struct address_space *mapping = file->f_mapping;
 	const struct file_system_type *type = mapping->host->i_sb->s_type;
 
-	/* FUSE has a server even where it has a device. */
+	/* FUSE, which has FS_HAS_SUBTYPE, uses a server even on a block device (fuseblk). */
 	return mapping->a_ops->read_folio &&
 	       (!(type->fs_flags & FS_REQUIRES_DEV) || type->fs_flags & FS_HAS_SUBTYPE);
 }

@@ -22,7 +22,7 @@
 /*
  * Each read may be stuck for good, so their number is limited, and neither one file system
  * nor one user may use them all up.  Reads from servers and reads from disks are counted
- * apart, so that dead servers do not stop the reads from a disk.
+ * apart, so that file servers that have stopped answering do not block reads from a disk.
  */
 #define MAX_READS		256
 #define MAX_READS_OF_USER	64
@@ -71,7 +71,7 @@ static void put_read(struct worker_read *read)
 static void run_read(struct work_struct *work)
 {
 	struct worker_read *read = container_of(work, struct worker_read, work);
-	/* A server in a user namespace would not know the worker's own ids. */
+	/* Act as the file's opener: a FUSE server in a user namespace rejects the worker's ids. */
 	const struct cred *cred = override_creds(read->file->f_cred);
 	struct mem_cgroup *memcg = set_active_memcg(read->memcg);
 

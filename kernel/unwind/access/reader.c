@@ -9,9 +9,9 @@
 #include "readahead.h"
 #include "wait.h"
 
-/* A frame reads at most 1 KiB of real tables, so this is four times the deepest walk. */
+/* The bytes of tables that a walk may read: 4 times UNWIND_MAX_DEPTH frames at 1 KiB each */
 #define MAX_WORK	SZ_32M
-/* An 8 MiB stack, swapped out and read ahead eight pages at a time, takes 256 waits. */
+/* The most waits in one walk.  An 8 MiB stack in swap takes 256, at eight pages per wait. */
 #define MAX_WAITS	1024
 
 /* A walk never maps a device, or waits for a userfaultfd that this very thread may serve. */

@@ -75,7 +75,7 @@ static inline int unwind_charge_work(struct unwind_reader *reader, size_t len)
 	return 0;
 }
 
-/* Copies from the memory of current without a fault.  Returns 0 if it has. */
+/* Copies from the memory of current without a fault.  Returns 0 on success. */
 static inline long unwind_copy_resident(void *dst, unsigned long addr, size_t len)
 {
 	bool checked = arch_unwind_user_stop_tag_checks();

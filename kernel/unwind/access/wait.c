@@ -89,7 +89,7 @@ int unwind_poll(struct unwind_reader *reader, u64 since)
 	return -EFAULT;
 }
 
-/* There is no way to sleep on a rwsem with a timeout. */
+/* Takes mmap_lock by polling, since there is no way to sleep on a rwsem with a timeout. */
 static int poll_mmap_lock(struct unwind_reader *reader)
 {
 	u64 since = 0;

@@ -8,11 +8,11 @@
 
 #include "reader.h"
 
-/* The limit for a tracer that would rather have a cut stack than delay the task */
+/* A thread's full allowance for brief waits: see unwind_tracer::brief and allowance.c. */
 #define UNWIND_BRIEF_NS		(30 * NSEC_PER_MSEC)
 /* A file or a lock that takes this long is taken to be stuck. */
 #define UNWIND_STUCK_NS		NSEC_PER_SEC
-/* The longest sleep between two looks at whether the task is to be frozen */
+/* A wait sleeps for at most this long at a time, and then checks whether the task must freeze. */
 #define UNWIND_MAX_PAUSE_NS	(100 * NSEC_PER_MSEC)
 
 /* Whether the walk may sleep until a lock or a disk is ready, rather than poll with a limit */

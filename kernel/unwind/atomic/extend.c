@@ -9,9 +9,16 @@
 #include "../abi.h"
 #include "reader.h"
 
-/* After this many frames in a row that only the chain has, the chain is past the walk's end. */
+/*
+ * In this file, "the chain" is the list of frames from perf's walker.  Once this many of its
+ * frames in a row are not among the walk's frames, the chain is taken to have passed the point
+ * at which the walk stopped.
+ */
 #define MAX_MISSES	4
-/* Each such frame costs a pass over the walk's frames.  127 frames never take this many. */
+/*
+ * Bounds the time of count_shared(), which passes over all of the walk's frames for each frame
+ * that it cannot match.  Stacks of perf's default depth, 127, never reach this limit.
+ */
 #define MAX_COMPARISONS	SZ_32K
 
 /* Returns how many frames @chain has up to the last that @ips has too, in the same order. */
@@ -21,7 +28,11 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 	unsigned int link, i, next = 0, shared = 0, misses = 0, comparisons = 0;
 
 	for (link = 0; link < nr_chain && next < nr && misses < MAX_MISSES; link++) {
-		/* A chain skips frames but adds none, so a match before @link is another call. */
+		/*
+		 * The chain can skip frames but adds none, so its frame @link cannot be at a
+		 * lower index in @ips.  An equal address there is another call from the same
+		 * place.
+		 */
 		for (i = max(next, link); i < nr && ips[i] != chain[link]; i++)
 			comparisons++;
 		/* To add no frames is better than to add some that the stack has already. */
@@ -68,7 +79,10 @@ unsigned int unwind_user_extend(unsigned long *ips, unsigned int nr, unsigned in
 		nr_chain--;
 	if (nr_chain <= shared)
 		return nr;
-	/* Where most code keeps no chain, one that neither agrees nor is longer is stale words. */
+	/*
+	 * On an architecture where most code keeps no frame pointers, ignore a chain that shares
+	 * only the pc with the walk and is no longer.  It is likely made of old stack contents.
+	 */
 	if (!UNWIND_USER_HAS_RECORD && shared == 1 && nr_chain <= nr)
 		return nr;
 

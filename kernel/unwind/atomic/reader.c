@@ -3,8 +3,8 @@
  * The reader for a walk that may have interrupted anything, as from an NMI.
  *
  * To try a lock is safe anywhere.  But to release a lock that a writer waits for wakes that
- * writer, and to drop the last reference to a folio frees the folio.  Those two are left to
- * an irq_work, and until it has run, no walk in the same context takes another VMA or folio.
+ * writer, and to drop the last reference to a folio frees the folio.  Both releases are left
+ * to an irq_work.  Until that has run, no walk in the same context takes another VMA or folio.
  * Nothing here loops until a writer is done, since the writer may be the interrupted code.
  */
 #include <linux/highmem.h>
@@ -17,7 +17,10 @@
 #include "../access/mapping.h"
 #include "reader.h"
 
-/* This is twice the table bytes that 127 frames need.  It bounds the time with interrupts off. */
+/*
+ * The most bytes of tables that an atomic walk may read, which bounds the time with interrupts
+ * off.  It is twice what a stack of perf's default depth, 127 frames, needs.
+ */
 #define MAX_WORK	SZ_256K
 /* Task, softirq, hardirq and NMI, as interrupt_context_level() numbers them */
 #define NR_CONTEXTS	4
@@ -86,7 +89,10 @@ static void run_late_puts(struct irq_work *work)
 static void release_vma(struct unwind_atomic_reader *atomic)
 {
 	if (atomic->vma && !vma_try_end_read_atomic(atomic->vma)) {
-		/* exit_mmap() frees VMAs with no grace period. */
+		/*
+		 * Keep the mm until the irq_work has unlocked the VMA, or exit_mmap() could free
+		 * it.
+		 */
 		mmget(atomic->reader.mm);
 		atomic->late->vma = atomic->vma;
 	}
@@ -109,7 +115,7 @@ bool unwind_peek_code(struct mm_struct *mm, unsigned long addr, unsigned long *s
 	MA_STATE(mas, &mm->mm_mt, addr, addr);
 	const struct vm_area_struct *vma = mas_walk(&mas);
 
-	/* The caller takes a stale flag into account. */
+	/* The flags may be changing, but callers treat the result only as a hint. */
 	if (!vma || !(data_race(vma->vm_flags) & VM_EXEC))
 		return false;
 	*start = mas.index;
@@ -169,7 +175,10 @@ static struct folio *peek_folio(struct address_space *pages, pgoff_t index)
 	return xa_is_value(entry) || xa_is_internal(entry) ? NULL : entry;
 }
 
-/* filemap_get_folio() would retry until a frozen folio thaws, which here could be never. */
+/*
+ * filemap_get_folio() retries while a folio's reference count is frozen at 0, as during a split
+ * or migration.  The walk may have interrupted the code that froze it, so try only once.
+ */
 static struct folio *get_folio(struct unwind_reader *reader, struct address_space *pages,
 			       unsigned long index)
 {

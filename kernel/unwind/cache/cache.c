@@ -5,7 +5,7 @@
  * A cached rule goes stale in three ways, and a region notices each:
  *
  *  - The code is unmapped, or made not executable.  mm calls in here to kill the region.
- *  - The mapped file is written.  The region compares the inode with what it was.
+ *  - The mapped file is written.  The region sees that the inode's ctime or version is new.
  *  - A source of tables changes its answer.  It kills the region, or raises the generation.
  */
 #include <linux/backing-dev.h>
@@ -163,7 +163,10 @@ static unsigned int find_or_add_region(struct unwind_rule_cache *cache,
 	struct unwind_region new = {
 		.start = vma->vm_start, .end = vma->vm_end, .generation = generation,
 	};
-	/* The hash table also leads from a mapping to its region, by a key that no pc has. */
+	/*
+	 * The hash table also finds a mapping's region.  The key for that is the mapping's start
+	 * with the top bit set, which cannot equal the key of any pc.
+	 */
 	unsigned long key = new.start | BIT(BITS_PER_LONG - 1);
 	unsigned int nr = probe(cache, key) & UNWIND_ENTRY_REGION;
 
@@ -195,7 +198,10 @@ void unwind_cache_enter_region(struct unwind_cache_cursor *cursor,
 	struct unwind_rule_cache *cache;
 
 	cursor->region = (struct unwind_region_ref) {};
-	/* In other mappings, such as that of uprobes, the same pc can mean different code. */
+	/*
+	 * Cache only the code of files, the vDSO and anonymous memory.  In a special mapping,
+	 * such as the page of uprobes, the code at a pc can change with no notice.
+	 */
 	if (!mapping->vma ||
 	    !(unwind_mapping_has_contents(mapping) || vma_is_anonymous(mapping->vma)))
 		return;

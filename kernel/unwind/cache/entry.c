@@ -32,7 +32,11 @@ u64 unwind_entry_from_rule(const struct unwind_rule *rule, u64 flags)
 
 	if (rule->flags == UNWIND_RULE_OUTERMOST)
 		return entry | UNWIND_ENTRY_OUTERMOST;
-	/* Only a leaf may have its CFA at its base.  So each step of the fast path advances. */
+	/*
+	 * The CFA must be a positive offset from sp or fp, so that each step of the fast path
+	 * moves up the stack.  Only a leaf function, which may use no stack, can have an offset
+	 * of 0.
+	 */
 	if (rule->flags & ~UNWIND_RULE_SP_LOWER_BOUND || cfa->deref || cfa->offset < !may_be_leaf ||
 	    cfa->offset > FIELD_MAX(UNWIND_ENTRY_CFA) ||
 	    (cfa->base != UNWIND_SP && cfa->base != UNWIND_FP))
@@ -41,7 +45,10 @@ u64 unwind_entry_from_rule(const struct unwind_rule *rule, u64 flags)
 		 (cfa->base == UNWIND_FP ? UNWIND_ENTRY_ON_FP : 0) |
 		 (rule->flags ? UNWIND_ENTRY_SP_LOWER_BOUND : 0);
 
-	/* Each place is packed, and then unpacked again to see whether it has fitted. */
+	/*
+	 * Pack the offsets of the saved return address and frame pointer.  To see whether each
+	 * has fitted in its field, unpack it again and compare it with the rule.
+	 */
 	if (UNWIND_USER_HAS_LINK)
 		entry |= ((s64)rule->ra.offset / sizeof(long) % BIT(UNWIND_ENTRY_RA_BITS)) << 32;
 	if (!is_same(&rule->ra, ra_of(entry)) || (!rule->ra.deref && !may_be_leaf))

@@ -13,11 +13,14 @@
 
 /* The number of the region, which stands for the mapping that the pc is in */
 #define UNWIND_ENTRY_REGION		GENMASK_ULL(11, 0)
-/* The entry is not for a return address: it is for an exact pc, or it is a region's own. */
+/*
+ * The entry is not for a return address.  It is for an exact pc, or it is the entry by which
+ * find_or_add_region() finds the region of a mapping.
+ */
 #define UNWIND_ENTRY_EXACT		BIT_ULL(12)
 /* The CFA is based on the frame pointer, not on the stack pointer. */
 #define UNWIND_ENTRY_ON_FP		BIT_ULL(13)
-/* The frame has no caller.  With UNWIND_ENTRY_GUESS: there is not even a guess. */
+/* The frame has no caller.  With UNWIND_ENTRY_GUESS: no table has a rule, and no guess exists. */
 #define UNWIND_ENTRY_OUTERMOST		BIT_ULL(14)
 /* No table has a proven rule for the pc, so the entry's rule is a guess. */
 #define UNWIND_ENTRY_GUESS		BIT_ULL(15)
@@ -25,13 +28,16 @@
 #define UNWIND_ENTRY_CODE_READ		BIT_ULL(16)
 /* With UNWIND_ENTRY_CODE_READ: the code is of the kind UNWIND_CODE_CALLED. */
 #define UNWIND_ENTRY_CALLED		BIT_ULL(17)
-/* As UNWIND_RULE_SP_LOWER_BOUND */
+/* The rule has UNWIND_RULE_SP_LOWER_BOUND: the caller's sp is at or above the CFA. */
 #define UNWIND_ENTRY_SP_LOWER_BOUND	BIT_ULL(18)
-/* As UNWIND_LOOKUP_DOUBTFUL */
+/* The rule is from a table that can be wrong at times: see UNWIND_LOOKUP_DOUBTFUL. */
 #define UNWIND_ENTRY_DOUBTFUL		BIT_ULL(19)
 /* The frame pointer is saved this many words below the end of the return address; 0 if not. */
 #define UNWIND_ENTRY_FP			GENMASK_ULL(31, 24)
-/* With a link register, so many bits from bit 32 on have the return address's place. */
+/*
+ * On an architecture with a link register, the width of a field at bit 32.  The field holds the
+ * signed offset from the CFA to the saved return address, in words.
+ */
 #define UNWIND_ENTRY_RA_BITS		14
 /* The distance from the CFA's base to the CFA, in bytes */
 #define UNWIND_ENTRY_CFA	GENMASK_ULL(63, 32 + UNWIND_USER_HAS_LINK * UNWIND_ENTRY_RA_BITS)
@@ -47,7 +53,7 @@ static __always_inline long unwind_entry_ra(u64 entry)
 /* The offset from the CFA to the saved frame pointer, for an entry that has one */
 static __always_inline long unwind_entry_fp(u64 entry)
 {
-	/* This equals the sum below, but gcc does not see that, and spends an instruction more. */
+	/* The same result as the general formula below, for which gcc emits one more instruction */
 	if (!UNWIND_USER_HAS_LINK)
 		return -(FIELD_GET(UNWIND_ENTRY_FP, entry) * sizeof(long));
 	return unwind_entry_ra(entry) + (1 - FIELD_GET(UNWIND_ENTRY_FP, entry)) * sizeof(long);

@@ -16,13 +16,16 @@
 #include "cache.h"
 #include "table.h"
 
-/* This bounds the time for which the window is open and page faults are off. */
+/* The most frames in one run, which bounds the time with user access on and page faults off */
 #define MAX_RUN		1024
 
 /* An entry with none of these flags is plain: its rule is a table's, and based on sp. */
 #define NOT_PLAIN	(UNWIND_ENTRY_ON_FP | UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_GUESS)
 
-/* So one 16-bit comparison tells that two entries are of the same region and kind. */
+/*
+ * The region and the flags for the kind of entry fill the low 16 bits.  So advance() can tell by
+ * one 16-bit comparison that two entries are of the same region and kind.
+ */
 static_assert((UNWIND_ENTRY_REGION | UNWIND_ENTRY_EXACT | NOT_PLAIN) == U16_MAX);
 
 /**
@@ -96,7 +99,7 @@ static __always_inline void mark_guess(const struct run *run, const unsigned lon
 		run->trace->nr_sure = ip - run->trace->ips;
 }
 
-/* Whether the frame pointer points to the caller's, with the return address in the next word */
+/* Whether @entry says that fp points to a frame record: the caller's fp, then the return address */
 static __always_inline bool is_fp_frame(u64 entry)
 {
 	const u64 rule = UNWIND_ENTRY_ON_FP | FIELD_PREP(UNWIND_ENTRY_CFA, 2 * sizeof(long)) |
@@ -237,7 +240,10 @@ static __always_inline bool leave_leaf(struct run *run, const struct unwind_fram
 	return run->ip != run->full;
 }
 
-/* Needs rcu_read_lock(), and page faults off. */
+/*
+ * Takes one run of steps from @frame, and returns the entry of the last frame, or 0.  Needs
+ * rcu_read_lock(), and page faults off.
+ */
 static u64 run_from(const struct unwind_rule_cache *cache, u64 generation,
 		    const struct unwind_reader *reader, struct unwind_frame *frame,
 		    struct unwind_trace *trace)

@@ -56,7 +56,10 @@ void __unwind_cache_exit_mm(struct mm_struct *mm)
 	unwind_cache_free(cache);
 }
 
-/* mmap_lock keeps munmap() away from the cache, and the bit keeps a walk from replacing it. */
+/*
+ * Frees @cache unless it is busy.  mmap_lock keeps munmap() away from the cache, and the lock
+ * bit in @cache->replacing keeps a walk from replacing it.
+ */
 static void try_to_free(struct unwind_rule_cache *cache)
 {
 	struct mm_struct *mm = cache->mm;

@@ -9,9 +9,12 @@
 
 #define MIN_SIZE	BIT(12)
 #define MIN_REGIONS	16
-/* munmap() looks at every region.  A desktop program has a few hundred libraries. */
+/* Limited, since munmap() scans all regions.  A desktop program needs a few hundred. */
 #define MAX_REGIONS	4096U
-/* A resize scans the whole table.  With a spare region for so many bytes, that stays rare. */
+/*
+ * A new cache gets one spare region for each SPARE_ROOM bytes of its hash table.  A resize scans
+ * the whole table, so a large cache should seldom need one for lack of regions.
+ */
 #define SPARE_ROOM	1024
 
 static_assert(MAX_REGIONS - 1 <= UNWIND_ENTRY_REGION);
@@ -60,7 +63,10 @@ static struct unwind_rule_cache *make_replacement(struct unwind_rule_cache *old,
 	struct unwind_rule_cache *new;
 
 	new = unwind_cache_alloc(size, min(max_regions, MAX_REGIONS), may_sleep);
-	/* A copy that is three quarters full at the limits would soon be full.  Start afresh. */
+	/*
+	 * Copy the old entries, unless they would fill three quarters of the largest possible
+	 * cache.  That cache would soon need replacing again, so it starts empty instead.
+	 */
 	if (new && wanted <= 3 * UNWIND_CACHE_MAX_SIZE && nr_regions <= MAX_REGIONS * 3 / 4) {
 		atomic_add(nr_regions, &new->nr_regions);
 		copy_entries(old, new);
@@ -68,7 +74,10 @@ static struct unwind_rule_cache *make_replacement(struct unwind_rule_cache *old,
 	return new;
 }
 
-/* Under mmap_lock, so that munmap() cannot kill a region in @old after it has been copied */
+/*
+ * Copies the valid regions to @new, and makes it the cache of @mm.  Holds mmap_lock, so that
+ * munmap() cannot invalidate a region in @old after that region has been copied.
+ */
 static bool install(struct mm_struct *mm, struct unwind_rule_cache *old,
 		    struct unwind_rule_cache *new)
 {
@@ -110,7 +119,7 @@ void unwind_cache_prepare(const struct unwind_cache_cursor *cursor, struct unwin
 	struct mm_struct *mm = reader->mm;
 	struct unwind_rule_cache *cache;
 
-	/* The first is the mode of a dying task.  In the second the tracer would be charged. */
+	/* A dying task (NOWAIT) needs no cache.  A remote walk would charge the tracer for one. */
 	if (reader->mode == UNWIND_MODE_NOWAIT || unwind_is_remote(reader))
 		return;
 

@@ -56,7 +56,10 @@ static bool is_full(const struct unwind_rule_cache *cache)
 {
 	unsigned int room = cache->size / UNWIND_CACHE_KEY_ROOM;
 
-	/* The largest table takes twice as many keys, since its only way on is to be emptied. */
+	/*
+	 * A table of the largest size cannot grow, and is emptied when it is full.  Put that off
+	 * by letting it hold twice as many keys.
+	 */
 	if (cache->size == UNWIND_CACHE_MAX_SIZE)
 		room *= 2;
 	return atomic_read(&cache->nr_keys) >= room;

@@ -31,7 +31,10 @@ struct unwind_cache_slot {
 	u64		entry;
 };
 
-/* The bytes of table for each key.  With half as many, collisions add a tenth to a frame. */
+/*
+ * The bytes of hash table for each key, so that at most a quarter of the slots are in use.  With
+ * half of them in use, collisions would make each frame a tenth slower.
+ */
 #define UNWIND_CACHE_KEY_ROOM	(4 * sizeof(struct unwind_cache_slot))
 
 /**
@@ -127,7 +130,10 @@ static __always_inline u64 unwind_cache_probe(const void *slots, size_t mask, un
 	const struct unwind_cache_slot *slot = slots + offset;
 	unsigned int probes = UNWIND_CACHE_PROBES;
 
-	/* A key is set only once, and only compared.  READ_ONCE() would add a tenth to a frame. */
+	/*
+	 * A plain load will do, since a key is set only once, and only compared here.
+	 * READ_ONCE() would make each frame a tenth slower.
+	 */
 	while (unlikely(data_race(slot->key) != key)) {
 		if (!key || !READ_ONCE(slot->key) || !--probes)
 			return 0;

@@ -14,7 +14,10 @@
 #include "../cache/invalidate.h"
 #include "tree.h"
 
-/* Enough for a JIT compiler that registers each function.  That takes 32 MiB of kernel memory. */
+/*
+ * The limit for one process.  It is enough for a JIT compiler that registers each function, and
+ * costs 32 MiB of kernel memory when it is reached.
+ */
 #define MAX_REGISTRATIONS	262144
 
 /* Returns the first registration whose table has a byte from @first to @last, or NULL. */
@@ -233,7 +236,7 @@ int unwind_registered_remove(unsigned long table_start)
 
 	if (in_compat_syscall())
 		return -EOPNOTSUPP;
-	/* Loaders use this call to probe for the feature, so avoid mmap_lock in that case. */
+	/* Loaders probe for the feature with this call.  With no table, skip mmap_lock. */
 	if (!READ_ONCE(mm->unwind.registered))
 		return -ENOENT;
 

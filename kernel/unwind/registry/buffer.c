@@ -6,7 +6,7 @@
 #include "../stats.h"
 #include "buffer.h"
 
-/* This is room for 60 frames.  A buffer doubles as needed, to 64 KiB for UNWIND_MAX_DEPTH. */
+/* A new buffer's bytes: room for 60 frames.  It doubles as needed, up to 64 KiB. */
 #define FIRST_SIZE	512
 
 /**

@@ -12,7 +12,7 @@
 
 #include "cookie.h"
 
-/* A million new tasks a second would take 8 years to use up the batches. */
+/* A batch's number has two halves of this many bits: enough for 8 years at a million a second. */
 #define HALF_BITS	24
 #define HALF_MASK	GENMASK(HALF_BITS - 1, 0)
 #define ROUNDS		4

@@ -11,7 +11,7 @@
 static DEFINE_PER_CPU(u64, total_ns);
 /* The duration of the last walk that ran with no context switch */
 static DEFINE_PER_CPU(u64, last_ns);
-/* A timer that an interrupt has started for a walk which is about to run, and for which task */
+/* A timer that a sampling interrupt has started ahead of a walk, and the task that will walk */
 static DEFINE_PER_CPU(struct unwind_timer, early_timer);
 static DEFINE_PER_CPU(struct task_struct *, early_task);
 

@@ -169,7 +169,7 @@ void __unwind_deferred_flush_if_changed(const struct pt_regs *old)
 		__unwind_deferred_flush(old, true);
 }
 
-/* There is nothing to do.  The return from the interrupt runs the task's work. */
+/* Empty on purpose: only the interrupt matters, since the return from it runs task work. */
 static void reenter(struct irq_work *work)
 {
 }

@@ -47,7 +47,7 @@ static_assert(CONFIG_NR_CPUS <= 1 << 16);
 extern struct hlist_head unwind_tracers[1 << UNWIND_TRACER_HASH_BITS];
 extern unsigned int unwind_depth_cap;
 
-/* The tracer that a slot with this value is for, or NULL if it has left.  Needs RCU. */
+/* The tracer that a slot with this value is for, or NULL if it is unregistered.  Needs RCU. */
 static inline struct unwind_tracer *unwind_slot_tracer(long slot)
 {
 	unsigned long id = FIELD_GET(SLOT_TRACER, slot);

@@ -415,7 +415,10 @@ USER_TASK_CASE(a_new_tracer_inherits_no_request)
 	expect_stack(&t[1], 1, cookie, NR_FRAMES);
 }
 
-/* A thread that runs a virtual CPU can keep one cookie while many recordings start and end. */
+/*
+ * The slot of an unregistered tracer must be reusable under the same cookie.  A thread that runs
+ * a virtual CPU can keep one cookie while many recordings start and end.
+ */
 USER_TASK_CASE(departed_tracers_free_their_slots)
 {
 	struct test_tracer *tracer = env.tracers;
@@ -622,7 +625,10 @@ static void nmi_in_user_mode_gets_the_stack_at_once(struct kunit *test)
 	join_task(pid);
 
 	expect_stack(tracer, 50, env.cookie, NR_FRAMES);
-	/* A self-IPI may let the loop run briefly.  Waiting for a tick would count a million. */
+	/*
+	 * The skid is how often the user loop ran between the NMI and the walk.  A self-IPI
+	 * allows a few rounds, whereas waiting for the next tick would allow about a million.
+	 */
 	KUNIT_EXPECT_LT(test, env.worst_skid, 10000);
 }
 

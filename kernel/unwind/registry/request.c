@@ -100,7 +100,7 @@ static bool is_too_late(void)
 	if (!irqs_disabled())
 		return false;
 #ifdef CONFIG_CONTEXT_TRACKING_USER
-	/* user_enter() can be traced, and comes even after that function. */
+	/* user_enter() can be traced, and runs after __unwind_deferred_exit_to_user(). */
 	if (!in_nmi() && __this_cpu_read(context_tracking.recursion))
 		return true;
 #endif

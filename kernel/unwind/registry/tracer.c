@@ -85,7 +85,10 @@ void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on)
 {
 	spin_lock(&tracers_lock);
 	WRITE_ONCE(tracer->watches_exits, on);
-	/* A tracer stays listed until it leaves.  To add it again would take a grace period. */
+	/*
+	 * Keep a tracer on the list until it is unregistered, even with @on false.  If it were
+	 * removed, it could be added again only after an RCU grace period.
+	 */
 	if (on && hlist_unhashed(&tracer->watcher))
 		hlist_add_head_rcu(&tracer->watcher, &exit_watchers);
 	spin_unlock(&tracers_lock);

@@ -21,7 +21,10 @@
 #include "../stats.h"
 #include "reader.h"
 
-/* The registers can change a few times under one cookie, as when a system call restarts. */
+/*
+ * How often to walk one task before giving up.  A walk is repeated if the registers changed
+ * during it, which can happen under one cookie, as when a system call restarts.
+ */
 #define MAX_TRIES	4
 /* How long one collection may wait for locks and files, in all */
 #define WAIT_LIMIT_NS	(5 * NSEC_PER_SEC)

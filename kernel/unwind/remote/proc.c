@@ -116,7 +116,10 @@ static void ask(struct task_struct *task, void *data)
 	query->nr_kernel = query->with_kernel ? save_kernel_stack(task, query->kernel) : 0;
 }
 
-/* A cookie does not outlast an exec, so the check holds for the stack whenever it comes. */
+/*
+ * Requests the stack, if current may ptrace the thread.  The stack comes later, but a cookie
+ * ends at exec, so it cannot be that of a more privileged program.
+ */
 static int ask_if_allowed(struct query *query)
 {
 	struct task_struct *task = query->task;
@@ -201,7 +204,10 @@ int proc_pid_callchain(struct seq_file *m, struct pid_namespace *ns, struct pid 
 	query->collector.deliver = deliver_collected;
 	init_completion(&query->answered);
 
-	/* The last reference must not be dropped under the scheduler's locks. */
+	/*
+	 * Hold the thread's kernel stack here.  Otherwise ask() could drop the last reference to
+	 * it, and so free it, under the scheduler's locks.
+	 */
 	has_stack = try_get_task_stack(task);
 	query->with_kernel = has_stack && file_ns_capable(m->file, &init_user_ns, CAP_SYS_ADMIN);
 

@@ -67,7 +67,10 @@ static int read_remote(struct unwind_reader *reader, void *dst, unsigned long ad
 	return unwind_read_by_page(reader, dst, addr, len, what, read_page);
 }
 
-/* The limit is for all of the waits together.  After one that is stuck, there are no more. */
+/*
+ * &unwind_reader_ops.pause for a remote walk.  All waits draw on @reader->wait_limit_ns.  Once a
+ * single wait has lasted UNWIND_STUCK_NS, the walk waits for nothing more.
+ */
 static bool pause_remote(struct unwind_reader *reader, u64 since, u64 now)
 {
 	if (now - since > UNWIND_STUCK_NS)

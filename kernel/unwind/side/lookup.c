@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The walk's side of side tables: finds the table for a mapping, then a rule in that table. */
+/* How a walk uses side tables: it finds the table for a mapping, then a rule in that table. */
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/mm.h>

@@ -25,7 +25,10 @@
 #include "store.h"
 
 
-/* Allows for a full queue, and as many requests again whose proxy files are open. */
+/*
+ * The most requests of one supplier that may hold a file: a full queue, and as many again that
+ * have been taken from the queue and whose proxy files are still open.
+ */
 #define MAX_HELD	(2 * UNWIND_SIDE_MAX_REQUESTS)
 
 /*
@@ -365,8 +368,8 @@ static void revoke_from_detached(struct work_struct *work)
  * unwind_side_mounts_detached - release the files on mounts that have left their namespace
  *
  * After a lazy umount, or the end of a namespace, a requested file would keep its device in
- * use.  A worker closes the files, because closing can block on a dead file server, and a
- * lazy umount is how a user escapes from such a server.
+ * use.  A worker closes the files, because closing can block on a file server that has
+ * stopped answering, and a lazy umount is how a user escapes from such a server.
  *
  * Context: Any.
  */

@@ -26,7 +26,7 @@
 #define MAX_AWAITED	8
 /* Past MAX_AWAITED, a file that the supplier could not open is requested at most this often. */
 #define RETRY_PAUSE	HZ
-/* The default of the sysctl user.max_sframe_suppliers, which is that for inotify instances */
+/* The default of the sysctl user.max_sframe_suppliers.  It equals inotify's max_user_instances. */
 #define MAX_SUPPLIERS_PER_USER	128
 
 /**

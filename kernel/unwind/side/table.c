@@ -12,7 +12,7 @@
 #include "side.h"
 #include "table.h"
 
-/* This is about a hundred times the size of the table for libLLVM. */
+/* The largest table that is accepted: about a hundred times the size of the one for libLLVM */
 #define MAX_TABLE_SIZE	SZ_1G
 /*
  * The table is pageable, but has an index that stays in memory.  The index has an entry for

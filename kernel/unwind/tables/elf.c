@@ -17,7 +17,7 @@
 /* The ELF loader accepts this many program headers. */
 #define MAX_PHDRS	(SZ_64K / sizeof(struct elf_phdr))
 
-/* kernel.unwind_user_discovery */
+/* The sysctl kernel.unwind_user_discovery: whether walks use the own tables of files */
 static bool discovery __read_mostly = true;
 
 static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t len)

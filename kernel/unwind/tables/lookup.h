@@ -8,7 +8,7 @@
 
 #include "../access/mapping.h"
 
-/* Tables of this kind are wrong at times, so the rule is proven only if it leads to a call. */
+/* The table can be wrong, so the rule is proven only if its return address follows a call. */
 #define UNWIND_LOOKUP_DOUBTFUL		BIT(0)
 /* A linker may have written the row, and linkers get the rows of PLTs wrong. */
 #define UNWIND_LOOKUP_BY_LINKER		BIT(1)
@@ -16,7 +16,7 @@
 #define UNWIND_LOOKUP_CACHEABLE		BIT(2)
 /* No table has a proven rule, but one has a likely rule, which is in unwind_lookup::guess. */
 #define UNWIND_LOOKUP_HAS_GUESS		BIT(3)
-/* The rule leaves out a register that the table could have restored, given all_regs. */
+/* The rule lacks a register that the table would restore if unwind_lookup::all_regs were set. */
 #define UNWIND_LOOKUP_REGS_DROPPED	BIT(4)
 
 /**
@@ -46,7 +46,7 @@ struct unwind_lookup {
 static inline void unwind_lookup_from_toolchain(struct unwind_lookup *lookup, u8 version)
 {
 	lookup->flags |= UNWIND_LOOKUP_BY_LINKER;
-	/* The assemblers that wrote version 1 get more than PLTs wrong. */
+	/* Assemblers that wrote version 1 also got the rows of some ordinary functions wrong. */
 	if (version == 1)
 		lookup->flags |= UNWIND_LOOKUP_DOUBTFUL;
 }

@@ -15,7 +15,7 @@
 
 #include "sframe_format.h"
 
-/* Real tables have one or two empty functions at an address, if any. */
+/* The most FDEs of size 0 that a search skips.  Real tables have at most two at an address. */
 #define MAX_EMPTY_FDES			64
 
 /* An FDE of any version.  Positions count from the start of the table. */
@@ -38,10 +38,10 @@ struct row {
 	u8	words[FRE_MAX_WORDS << FRE_MAX_WIDTH];
 };
 
-/* Most functions' rows fit in this many bytes. */
+/* How many bytes of rows are read at a time.  All the rows of most functions fit. */
 #define WINDOW	128
 
-/* Reads a function's rows in order.  The spare room lets a row be copied at its full size. */
+/* Reads a function's rows.  @window is padded, since find_row() always copies a full-size row. */
 struct cursor {
 	struct sframe_table *table;
 	u64	pos;
@@ -197,7 +197,7 @@ int sframe_index(struct sframe_table *table, s64 *marks, u32 room)
 	return 0;
 }
 
-/* How many of the marked functions start at or before @pc. */
+/* How many of the functions in the index, @table->marks, start at or before @pc */
 static u32 count_marks(const struct sframe_table *table, s64 pc)
 {
 	u32 low = 0, high = table->nr_marks;
@@ -420,7 +420,7 @@ static int decode_expr(const struct row *row, u32 control, s32 offset, struct un
 	return 0;
 }
 
-/* Takes the pair of words at *@index.  Returns 1, or 0 if there is no rule. */
+/* Decodes a control word and an offset at *@index.  Returns 1, 0 for no rule, or -EINVAL. */
 static int decode_pair(const struct row *row, unsigned int *index, struct unwind_expr *expr)
 {
 	unsigned int nr_words = FRE_INFO_NR_WORDS(row->info);

@@ -55,7 +55,7 @@ int unwind_find_rule(struct unwind_tables *tables, struct unwind_lookup *lookup)
 	ret = ret ?: check(lookup, unwind_side_find_by_file(&tables->side, lookup));
 	ret = ret ?: check(lookup, unwind_registered_find_loaded(lookup));
 	ret = ret ?: check(lookup, unwind_elf_find_rule(&tables->elf, lookup));
-	/* This comes last, since it has a supplier search the disk for the code's origin. */
+	/* Last, since it makes a supplier search the disk for the file that the code came from. */
 	ret = ret ?: check(lookup, unwind_side_find_by_address(&tables->side, lookup));
 
 	return ret == FOUND ? 0 : ret ?: -ENOENT;

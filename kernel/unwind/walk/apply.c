@@ -90,7 +90,10 @@ static int find_cfa(struct unwind_walk *walk, unsigned long *cfa)
 	return evaluate(walk, &rule->cfa, 0, cfa);
 }
 
-/* Whether a trusted frame pointer leads to @addr on another stack, as Go's runtime has it do */
+/*
+ * Whether a guess under unwind_trace::trust_fp leads to @addr on another stack, far below this
+ * one.  Go's runtime links its stacks by frame pointers in that way.
+ */
 bool unwind_is_on_lower_stack(const struct unwind_walk *walk, unsigned long addr)
 {
 	unsigned long sp = walk->frame.regs[UNWIND_SP];
@@ -176,7 +179,7 @@ int unwind_apply_rule(struct unwind_walk *walk)
 	if (!err && !advances(walk, cfa))
 		return -ENOENT;
 	err = err ?: evaluate(walk, &rule->ra, cfa, &pc);
-	/* A walk that tracks all registers may know the missing one, unless that is sp. */
+	/* A second walk, tracking all registers, may know the missing one, unless that is sp. */
 	if (err == -ENOENT && (frame->known & BIT(UNWIND_SP) || rule->cfa.base != UNWIND_SP))
 		walk->reg_missing = true;
 	if (err)

@@ -41,7 +41,7 @@ static inline bool unwind_cached_lookup(struct unwind_walk *walk)
 	return walk->cache.entry;
 }
 
-/* Adds the frames that the fast path can.  Returns true if it has reached the outermost. */
+/* Adds frames by the fast path, while it can.  Returns true if it reached the outermost frame. */
 static inline bool unwind_cached_fast_path(struct unwind_walk *walk)
 {
 	const u64 flags = UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_CODE_READ | UNWIND_ENTRY_GUESS;
@@ -68,7 +68,7 @@ static inline int unwind_cached_rule(struct unwind_walk *walk)
 	return entry & UNWIND_ENTRY_GUESS ? -ENOENT : 0;
 }
 
-/* For the first miss of a walk: gives the process a cache, or a larger one. */
+/* On the first cache miss of a walk, gives the process a cache, or a larger one if it is full. */
 static inline void unwind_cached_prepare(struct unwind_walk *walk)
 {
 	if (!UNWIND_HAS_CACHE || walk->cache.prepared)
@@ -77,7 +77,7 @@ static inline void unwind_cached_prepare(struct unwind_walk *walk)
 	unwind_cache_prepare(&walk->cache, walk->reader);
 }
 
-/* For a new walk->mapping, while its VMA is locked and before its tables are read */
+/* Finds the region of a new walk->mapping.  Call with the VMA locked, before reading tables. */
 static inline void unwind_cached_enter_mapping(struct unwind_walk *walk)
 {
 	if (UNWIND_HAS_CACHE)
@@ -127,7 +127,7 @@ static inline void unwind_cached_propose(struct unwind_walk *walk, u64 flags)
 	walk->cache.new_region = walk->cache.region;
 }
 
-/* For a rule that a table has given for the frame */
+/* Proposes a cache entry for the rule that a table has just given for the frame, if it is safe. */
 static inline void unwind_cached_note_rule(struct unwind_walk *walk)
 {
 	bool doubtful = walk->lookup.flags & UNWIND_LOOKUP_DOUBTFUL;
@@ -149,7 +149,7 @@ static inline void unwind_cached_note_rule(struct unwind_walk *walk)
 	unwind_cached_propose(walk, flags | (doubtful ? UNWIND_ENTRY_DOUBTFUL : 0));
 }
 
-/* For a guess that has been made for the frame, or for the finding that there is none */
+/* Proposes a cache entry for the frame's guessed rule, or one that says that there is no guess. */
 static inline void unwind_cached_note_guess(struct unwind_walk *walk)
 {
 	u64 flags = unwind_cached_wants_rule(walk) ? unwind_cached_code_flags(walk) : 0;

@@ -29,7 +29,7 @@ int unwind_enter_mapping(struct unwind_walk *walk)
 	if (!err)
 		reader->ops->unlock_vma(reader, mapping);
 
-	/* Even after a failure, since the first frame is unwound wherever its pc points. */
+	/* Do this even after a failure: the first frame is unwound wherever its pc points. */
 	unwind_tables_enter(&walk->tables, reader, mapping);
 	walk->lookup.reader = reader;
 	walk->lookup.mapping = mapping;
@@ -75,7 +75,7 @@ enum unwind_code_kind unwind_classify_code(const struct unwind_walk *walk)
 	if (!unwind_has_code(walk))
 		return UNWIND_CODE_UNKNOWN;
 
-	/* With no other register known, none can speak against a signal trampoline. */
+	/* Leave other registers unknown, so that their values cannot rule out a trampoline. */
 	any = (struct unwind_frame) {
 		.known = BIT(UNWIND_SP),
 		.pc = walk->frame.pc,
@@ -98,7 +98,7 @@ bool unwind_at_sigreturn(struct unwind_walk *walk)
 	return unwind_read_code(walk) && arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
 }
 
-/* The test for each end of a frame-pointer guess.  Code that cannot be read fails it. */
+/* Whether the frame's pc may follow a call, as a guess needs.  False if the code is unreadable. */
 bool unwind_may_follow_call(struct unwind_walk *walk)
 {
 	/* Go pushes return addresses by hand, to preempt a goroutine and to end one. */
@@ -114,7 +114,7 @@ bool unwind_may_follow_call(struct unwind_walk *walk)
 	       (unwind_read_code(walk) && arch_unwind_user_follows_call(&walk->code));
 }
 
-/* The test for the result of a table's rule: true only if the code proves that no call led here */
+/* Whether the code proves that the frame's pc, which a table's rule led to, follows no call */
 bool unwind_cannot_follow_call(struct unwind_walk *walk)
 {
 	if (unwind_cached_knows_code(walk))

@@ -41,7 +41,7 @@ void unwind_walk_exec(void)
 	current->unwind_walk.start_sp = 0;
 }
 
-/* prctl(PR_SET_MM) can rewrite the vector at any time, which only misleads the task's tracer. */
+/* Returns AT_ENTRY from the auxiliary vector.  A task can forge it, but only misleads a tracer. */
 static unsigned long program_entry(const struct mm_struct *mm, unsigned int word_size)
 {
 	const unsigned long *wide = mm->saved_auxv;

@@ -9,7 +9,7 @@
 
 #include "../abi.h"
 
-/* A new thread finds out that it is not its parent within this many bytes of code. */
+/* After clone() returns, a new thread leaves its parent's path within this many bytes of code. */
 #define UNWIND_FORK_CODE	16
 
 /* Whether @frame has just come out of clone(), where a table describes only the parent */

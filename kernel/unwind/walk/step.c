@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One step of a walk, from a frame to its caller.  find_caller() has the order. */
+/* One step of a walk, from a frame to its caller.  find_caller() lists the ways that are tried. */
 #include <linux/bitops.h>
 
 #include "cached.h"
@@ -42,7 +42,7 @@ static int find_rule(struct unwind_walk *walk)
 	return err;
 }
 
-/* An atomic walk that cannot get at a table goes on without it, as a stock kernel would. */
+/* An atomic walk that cannot get at a table goes on by frame pointers, as perf's walker would. */
 static int do_without_table(struct unwind_walk *walk, int err)
 {
 	/* A walk that can wait might get at the table, but could not repair it. */
@@ -118,12 +118,12 @@ static int step_by_rule(struct unwind_walk *walk)
 	int err;
 
 	rebase_on_fp(walk);
-	/* Code that switches stacks has such a rule.  Its frame pointer may be any ancestor's. */
+	/* A signal rule based on fp marks a switch of stacks, where fp may be any ancestor's. */
 	if (rule->flags & UNWIND_RULE_SIGNAL && rule->cfa.base == UNWIND_FP)
 		walk->step_flags |= UNWIND_STEP_GUESSED;
 
 	err = unwind_apply_rule(walk) ?: check_pc(walk);
-	/* A wrong rule that finds code at all has most likely found a pointer to a function. */
+	/* After a doubtful rule or a move down the stack, the pc may be just a function pointer. */
 	if (!err && (walk->lookup.flags & UNWIND_LOOKUP_DOUBTFUL || frame->regs[UNWIND_SP] < sp) &&
 	    unwind_cannot_follow_call(walk))
 		walk->step_flags |= UNWIND_STEP_UNPROVEN;
@@ -192,7 +192,7 @@ static int step_by_guess(struct unwind_walk *walk)
 	err = unwind_apply_rule(walk) ?: check_pc(walk);
 	if (err || unwind_may_follow_call(walk) || unwind_at_sigreturn(walk))
 		return err;
-	/* The word is likely a function pointer, unless a table has it as the outermost frame. */
+	/* The new pc follows no call.  Accept it only if a table marks its frame as outermost. */
 	return !find_rule(walk) && rule->flags & UNWIND_RULE_OUTERMOST ? 0 : -ENOENT;
 }
 

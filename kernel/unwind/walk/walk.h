@@ -107,7 +107,7 @@ static inline bool unwind_may_hide_sigreturn(const struct unwind_walk *walk)
 	/* The vDSO's table has no special rows for its trampolines. */
 	if (walk->mapping.image)
 		return true;
-	/* A leaf's rule would seem to work, since the handler returned through the link. */
+	/* A handler returns by the link register, so a leaf's rule would seem to work here. */
 	return UNWIND_USER_HAS_LINK && walk->frame.exact;
 }
 
