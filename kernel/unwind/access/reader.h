@@ -27,6 +27,9 @@ enum unwind_memory {
 	UNWIND_MEMORY_TABLE,
 };
 
+typedef int (*unwind_read_t)(struct unwind_reader *reader, void *dst, unsigned long addr,
+			     size_t len, enum unwind_memory what);
+
 /**
  * struct unwind_reader_ops - the operations that differ with the context of a walk
  * @read: Copies from the task's address space.  Returns 0 or a negative error.
@@ -43,8 +46,7 @@ enum unwind_memory {
  *	walk runs in the task itself.
  */
 struct unwind_reader_ops {
-	int	(*read)(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
-			enum unwind_memory what);
+	unwind_read_t read;
 	int	(*lock_vma)(struct unwind_reader *reader, unsigned long addr,
 			    struct unwind_mapping *mapping);
 	void	(*unlock_vma)(struct unwind_reader *reader, struct unwind_mapping *mapping);
@@ -88,8 +90,7 @@ static inline long unwind_copy_resident(void *dst, unsigned long addr, size_t le
 /* Makes a &unwind_reader_ops.read from @read_page, which copies within one page. */
 static __always_inline int unwind_read_by_page(struct unwind_reader *reader, void *dst,
 					       unsigned long addr, size_t len,
-					       enum unwind_memory what,
-					       typeof(reader->ops->read) read_page)
+					       enum unwind_memory what, unwind_read_t read_page)
 {
 	while (len) {
 		size_t part = min(len, PAGE_SIZE - offset_in_page(addr));
