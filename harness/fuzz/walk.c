@@ -52,7 +52,8 @@ static struct result walk(bool may_sleep, bool trust_fp, bool remote)
 	if (remote)
 		unwind_reader_init_remote(&reader, current, current->mm, NSEC_PER_SEC);
 	else
-		unwind_reader_init(&reader, may_sleep ? UNWIND_MODE_WAIT_PAGES : UNWIND_MODE_NOWAIT);
+		unwind_reader_init(&reader,
+				   may_sleep ? UNWIND_MODE_WAIT_PAGES : UNWIND_MODE_NOWAIT);
 
 	process_enter(may_sleep ? MAY_SLEEP : REAL_TIME, false);
 	result.end = unwind_user_walk(&reader, current_pt_regs(), &trace);

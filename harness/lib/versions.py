@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 C_NOISE = re.compile(r'''/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\'''', re.S)
+BRACED_STATEMENT = re.compile(r'^(\t+)(if \(.*\)) \{\n(.*;)\n\1\}$', re.M)
 UNDERLINE = re.compile(r'([=~^-])\1\1+$')
 
 
@@ -143,7 +144,9 @@ def without(name: str, text: str, regex: str) -> str:
             remove(lines, part)
             at = max(part.start - 2, 0)
         at += 1
-    return '\n'.join(lines) + '\n'
+    text = '\n'.join(lines) + '\n'
+    # A block that is left with one statement loses its braces, as the kernel's style asks.
+    return BRACED_STATEMENT.sub(r'\1\2\n\3', text) if find_part is c_part else text
 
 
 def include_name(header: str) -> str:

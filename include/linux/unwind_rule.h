@@ -56,12 +56,14 @@ static inline struct unwind_expr unwind_saved_at(s32 offset)
  * @cfa: The caller's stack pointer.  On s390 this differs from DWARF's CFA, which is higher.
  * @ra: The return address.
  * @saved: The caller's values of the registers in @saved_reg.
- * @saved_reg: The registers that the rule restores.  If the frame pointer is not the
- *	first, it is unchanged.  Any other register that is not listed may have been saved.
+ * @saved_reg: The registers that the rule restores.  The frame pointer comes first, or is not
+ *	listed and is unchanged in the caller.  Any other unlisted register may have changed.
  * @nr_saved: How many entries of @saved and @saved_reg are set.
  * @flags: ``UNWIND_RULE_*``.
- * @cfa_index: The register, with %UNWIND_RULE_INDEXED.
- * @cfa_field: The offset of the field, with %UNWIND_RULE_CHAINED.  The addend comes last.
+ * @cfa_index: With %UNWIND_RULE_INDEXED, the register whose value times 8 is added to the
+ *	address that @cfa loads from.
+ * @cfa_field: With %UNWIND_RULE_CHAINED, the offset for the second load.  The CFA is then
+ *	``*(*(base + offset) + cfa_field) + addend``.
  */
 struct unwind_rule {
 	struct unwind_expr	cfa;

@@ -201,7 +201,7 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 						     bool kernel, u32 max_stack)
 {
 	struct perf_deferred_session *session = perf_deferred_parent(event)->deferred_session;
-	/* PERF_CONTEXT_USER_DEFERRED and the cookie use two of the entry's context places. */
+	/* PERF_CONTEXT_USER_DEFERRED, the cookie and PERF_CONTEXT_KERNEL all count as markers. */
 	int contexts = 2 + (kernel && !user_mode(regs));
 	struct perf_callchain_entry *entry;
 	u64 cookie;

@@ -28,5 +28,5 @@ FRAME void outer(void)
 }
 
 asm(".globl _start; .type _start, @function\n"
-    "_start: xor %ebp, %ebp; call outer; hlt\n"
-    ".size _start, . - _start");
+	"_start: xor %ebp, %ebp; call outer; hlt\n"
+	".size _start, . - _start");

@@ -289,7 +289,8 @@ static u64 run_from(const struct unwind_rule_cache *cache, u64 generation,
 		frame->exact = false;
 		frame->regs[UNWIND_SP] = run.sp;
 		frame->regs[UNWIND_FP] = run.fp;
-		frame->known = (run.sp_unsure ? 0 : BIT(UNWIND_SP)) | (run.saved_fp ? 0 : BIT(UNWIND_FP));
+		frame->known = (run.sp_unsure ? 0 : BIT(UNWIND_SP)) |
+			       (run.saved_fp ? 0 : BIT(UNWIND_FP));
 	}
 	return run.entry;
 }

@@ -110,7 +110,7 @@ void unwind_serve(const struct pt_regs *regs, enum unwind_mode mode)
 			depth = unwind_wanted_depth(info, &brief);
 			if (!depth)
 				break;
-			/* This walks again only if a tracer that has asked since wants more frames. */
+			/* This walks again only if a later request wants more frames. */
 			if (!(state & STATE_FINAL))
 				unwind_walk_current(cookie, depth, regs, mode, brief);
 			deliver(info, slot, cookie);

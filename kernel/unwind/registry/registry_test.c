@@ -723,7 +723,10 @@ static void build_address_space(struct kunit *test)
 	if (!follows_frame_pointers())
 		map_text_with_table(test);
 
-	/* The pc counts as the first frame.  The record after the last is all zeros. */
+	/*
+	 * The pc is the first frame, so NR_FRAMES frames need only NR_FRAMES - 1 records.  The
+	 * last record points to untouched memory, whose zeros end the walk.
+	 */
 	env.stack = env.text + PAGE_SIZE;
 	frames = (struct test_frame __user *)env.stack;
 	for (i = 1; i < NR_FRAMES; i++) {

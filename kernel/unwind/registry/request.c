@@ -156,7 +156,7 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 	int err;
 
 	if (!has_user_stack(current)) {
-		/* Unlike a kernel thread, an exiting task had a stack that the tracer now misses. */
+		/* Unlike a kernel thread, an exiting task had a stack that the tracer misses. */
 		if (current->flags & PF_EXITING &&
 		    !(current->flags & (PF_KTHREAD | PF_USER_WORKER)))
 			unwind_count(UNWIND_STAT_REFUSALS);

@@ -85,8 +85,8 @@ static void look_before(struct task_struct *task, void *data)
 	take_snapshot(collection->collector->tracer, task, before);
 	if (before->mm)
 		mmget(before->mm);
-	unwind_buffer_copy(collection->buffer,
-			   before->is_pending && before->request.final ? task->unwind.buffer : NULL);
+	unwind_buffer_copy(collection->buffer, before->is_pending && before->request.final ?
+					       task->unwind.buffer : NULL);
 }
 
 static void look_after(struct task_struct *task, void *data)
@@ -95,8 +95,8 @@ static void look_after(struct task_struct *task, void *data)
 	struct snapshot after, *before = &collection->before;
 
 	take_snapshot(collection->collector->tracer, task, &after);
-	collection->unchanged = after.is_pending && after.request.cookie == before->request.cookie &&
-				after.mm == before->mm;
+	collection->unchanged = after.is_pending && after.mm == before->mm &&
+				after.request.cookie == before->request.cookie;
 	if (after.mm && collection->unchanged)
 		collection->unchanged =
 			instruction_pointer(&after.regs) == instruction_pointer(&before->regs) &&
@@ -178,9 +178,15 @@ static int collect_task(struct collection *collection, struct task_struct *task)
 		if (!before->is_pending)
 			return 0;
 
-		/* A request for a later cookie was made after the collection began. */
+		/*
+		 * Retry only for the cookie that the first try saw.  A request with another cookie
+		 * was made after the collection began, so this collection need not answer it.
+		 */
 		cookie = cookie ?: before->request.cookie;
-		err = cookie == before->request.cookie ? walk_and_deliver(collection, task) : -ENOENT;
+		if (cookie == before->request.cookie)
+			err = walk_and_deliver(collection, task);
+		else
+			err = -ENOENT;
 		/* If the task has exited, tearing its memory down is not the tracer's job. */
 		if (before->mm)
 			mmput_async(before->mm);

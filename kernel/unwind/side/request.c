@@ -24,7 +24,6 @@
 #include "request.h"
 #include "store.h"
 
-
 /*
  * The most requests of one supplier that may hold a file: a full queue, and as many again that
  * have been taken from the queue and whose proxy files are still open.

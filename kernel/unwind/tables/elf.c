@@ -35,7 +35,10 @@ void unwind_elf_init(struct unwind_elf *elf, struct unwind_reader *reader,
 	elf->text_size = 0;
 }
 
-/* Finds the table's segment, and the segment that contains @pos.  -EINVAL if it is not ELF. */
+/*
+ * Sets @table to the PT_GNU_SFRAME header, and @text to the PT_LOAD header that covers file
+ * offset @pos, if there are such headers.  Returns -EINVAL if @file is not a native ELF file.
+ */
 static int find_segments(struct unwind_file *file, u64 pos, struct elf_phdr *text,
 			 struct elf_phdr *table)
 {

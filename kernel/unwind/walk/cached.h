@@ -97,7 +97,10 @@ static inline u64 unwind_cached_code_flags(const struct unwind_walk *walk)
 	}
 }
 
-/* For a frame whose code has just been read: saves later walks from reading it again. */
+/*
+ * Records in the frame's cache entry what kind of code has just been read at its pc, so that
+ * later walks need not read that code again.
+ */
 static inline void unwind_cached_note_code(struct unwind_walk *walk)
 {
 	if (unwind_cached(walk))

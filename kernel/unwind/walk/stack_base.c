@@ -60,7 +60,10 @@ static unsigned long program_entry(const struct mm_struct *mm, unsigned int word
 /* Whether entry code that began with the stack pointer @start can have made @frame */
 static bool is_near(const struct unwind_frame *frame, unsigned long start)
 {
-	/* With only a lower bound for sp, go by the null pointer that ends the frame records. */
+	/*
+	 * If sp is only a lower bound, its distance from @start is not known.  Look instead for
+	 * the null frame pointer with which entry code ends the chain of frame records.
+	 */
 	if (!(frame->known & BIT(UNWIND_SP)))
 		return frame->regs[UNWIND_SP] <= start && frame->known & BIT(UNWIND_FP) &&
 		       !frame->regs[UNWIND_FP];

@@ -101,7 +101,7 @@ static inline int unwind_locate(struct unwind_walk *walk)
 	return unwind_enter_mapping(walk);
 }
 
-/* Whether a signal trampoline at this pc could have the rule of an ordinary leaf function */
+/* Whether the pc may be in a signal trampoline even though its table gives an ordinary rule */
 static inline bool unwind_may_hide_sigreturn(const struct unwind_walk *walk)
 {
 	/* The vDSO's table has no special rows for its trampolines. */

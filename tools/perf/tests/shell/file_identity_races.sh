@@ -14,6 +14,6 @@ for race in mkdir link kill; do
 	cp bare "$subject"
 	RACE=$race LD_PRELOAD=$dir/races.so "${record[@]}" -o perf.data -- "$subject"
 	rm "$subject"
-	same "$(callers)" "3 keep"
+	same "$(callers -i perf.data)" "3 keep"
 	forget
 done

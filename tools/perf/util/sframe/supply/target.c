@@ -145,7 +145,8 @@ static int open_command(const char *name)
  * @supply: From sframe_supply__start().  May be NULL.
  * @command: The command's name, as for execvp().
  *
- * This is for a machine-wide recording, in which the command would not wait for its table.
+ * In a machine-wide recording, tasks do not wait for missing tables, so the command's first
+ * stacks would be cut short.  In any other recording this function does nothing.
  */
 void sframe_supply__expect(struct sframe_supply *supply, const char *command)
 {
