@@ -8,7 +8,7 @@ ifeq ($(TEST_ARCH),x86_64)
 TEST_GEN_FILES += perf_compat_prog
 endif
 
-$(OUTPUT)/perf_compat_prog: core/perf_compat_prog.c
+$(OUTPUT)/perf_compat_prog: extras/perf_compat_prog.c
 	$(call msg,CC,,$@)
 	$(Q)$(CC) -m32 -O2 -Wall -fno-omit-frame-pointer -fno-pie -fno-stack-protector \
 		-ffreestanding -nostdlib -static -no-pie $< -o $@
