@@ -2,14 +2,18 @@
 #
 # Make decides what is out of date; the scripts in harness/ do the work.
 
-BUILD ?= build
-export BUILD
+ifneq ($(filter-out 6.12 mainline,$(BASE)),)
+$(error BASE must be 6.12 or mainline)
+endif
+BUILD ?= build$(if $(filter mainline,$(BASE)),/mainline)
+export BUILD BASE
 # No test may depend on a debuginfod server, or tell one what it runs.
 unexport DEBUGINFOD_URLS
 
 # The Linux source of the last build stays in use until LINUX names another.
-DEBIAN_LINUX := /usr/src/linux-source-6.12.tar.xz
-LINUX ?= $(or $(file <$(BUILD)/stamp/source-path),$(DEBIAN_LINUX))
+DEBIAN_6.12 := /usr/src/linux-source-6.12.tar.xz
+DEBIAN_mainline := $(abspath $(BUILD))/debian/linux-source.tar.xz
+LINUX ?= $(or $(file <$(BUILD)/stamp/source-path),$(DEBIAN_$(or $(BASE),6.12)))
 
 # ARCH counts only on the command line.  In the environment it is meant for the kernel's build,
 # which has other names for the architectures.
@@ -22,8 +26,10 @@ endif
 
 STAMP := $(BUILD)/stamp
 files = $(shell find $(wildcard $1) /dev/null -type f)
-PATCHES := $(wildcard patches/linux/*/*.patch)
-OVERLAY_DIRS := $(shell find $(wildcard Documentation arch include kernel samples tools) patches -type d)
+PATCHES := $(wildcard patches/linux/*/*.patch bases/*/patches/*/*.patch)
+OVERLAY_DIRS := $(shell find Documentation arch bases include kernel patches samples tools -type d)
+# ours FOLDER...: the series' own files there, shared or not
+ours = $(call files,$1 $(addprefix bases/*/files/,$1))
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
@@ -37,7 +43,8 @@ all: kernel-$(ARCH) perf  ## build the kernel and perf
 help:  ## list the targets
 	sed -n 's/^\([a-z-]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 22
 	echo
-	echo '  LINUX=<tarball or tree>  build on another Linux 6.12 source'
+	echo '  BASE=mainline            build on mainline Linux, in build/mainline, not on 6.12'
+	echo '  LINUX=<tarball or tree>  build on another source of either'
 	echo '  ARCH=<arm64 or s390x>    build for that architecture, not for x86-64'
 	echo '  CMD=<shell command>      with demo: profile that command'
 	echo '  T=<pattern>              with test, bench, fuzz or series-build: only those whose names match'
@@ -112,7 +119,11 @@ clean:  ## remove everything that was built
 deps-%: FORCE
 	harness/deps $*
 
-$(STAMP)/source: deps-build $(if $(filter $(DEBIAN_LINUX),$(LINUX)),deps-source)
+$(DEBIAN_mainline):
+	harness/build/fetch-mainline $@
+
+$(STAMP)/source: deps-build $(if $(filter $(DEBIAN_6.12),$(LINUX)),deps-source) \
+		 $(filter $(DEBIAN_mainline),$(LINUX))
 	harness/build/unpack '$(LINUX)'
 
 tree: $(STAMP)/tree
@@ -129,7 +140,7 @@ build = touch $@.$$$$ && $1 && mv $@.$$$$ $@
 
 kernel-%: $(STAMP)/built-kernel-% ;
 $(STAMP)/built-kernel-%: $(STAMP)/kernel-source harness/build/kernel \
-			 $(call files,arch include kernel harness/config)
+			 $(call ours,arch include kernel) $(call files,harness/config bases/*/config)
 	$(call build,harness/build/kernel $*)
 
 $(patsubst %,$(STAMP)/built-kernel-%-debug,x86_64 arm64 s390x): | deps-btf
@@ -147,11 +158,11 @@ $(STAMP)/built-root-%: harness/build/root | deps-% $(STAMP)/source
 
 perf: $(STAMP)/built-perf-$(ARCH)
 $(STAMP)/built-perf-%: $(STAMP)/perf-source harness/build/perf kernel/unwind/tables/sframe.c \
-		       $(call files,tools/perf)
+		       $(call ours,tools/perf)
 	$(call build,harness/build/perf $*)
 
 selftests: $(STAMP)/built-selftests-$(ARCH)
 $(STAMP)/built-selftests-%: $(STAMP)/selftests-source $(STAMP)/kernel-source \
 			    harness/build/selftests \
-			    $(call files,samples tools/testing include kernel/unwind/tables/sframe*)
+			    $(call ours,samples tools/testing include kernel/unwind/tables/sframe*)
 	$(call build,harness/build/selftests $*)

@@ -11,9 +11,19 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 HERE=$(cd "$(dirname -- "$0")" && pwd -P)
 # The host's libraries, which the x86-64 guest uses too
 LIBS=/usr/lib/x86_64-linux-gnu
+# harness/vm uses another name in the guest, where a user's own makefiles may read BUILD.
+: "${BUILD:=${HARNESS_BUILD:-}}"
+[ "${BASE:-}" != mainline ] || : "${BUILD:=build/mainline}"
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
+# Once a source is unpacked, its version decides the base.
+BASE=$(cat "$BUILD/stamp/base" 2>/dev/null || echo "${BASE:-6.12}")
+export BUILD BASE
 PRISTINE=$BUILD/pristine
 TREE=$BUILD/linux
+# The base's patches, as harness/series has last put them together
+PATCHES=$BUILD/patches
+# The series' own files that differ from base to base
+BASE_FILES=$ROOT/bases/$BASE/files
 JOBS=${JOBS:-$(nproc)}
 # Downloads, which every clone shares
 STORE=${XDG_CACHE_HOME:-$HOME/.cache}/linux-sframe
@@ -52,13 +62,11 @@ lock() {
 	flock "$fd"
 }
 
+# The series' own files, by their paths in the kernel
 overlay_files() {
-	local dir
-
-	for dir in "${OVERLAY_DIRS[@]}"; do
-		[ -d "$ROOT/$dir" ] || continue
-		(cd "$ROOT" && find "$dir" -type f ! -name '*~' ! -name '*.swp' ! -name '*.pyc')
-	done | LC_ALL=C sort
+	(cd "$ROOT" && find "${OVERLAY_DIRS[@]}" "bases/$BASE/files" -type f \
+			    ! -name '*~' ! -name '*.swp' ! -name '*.pyc') |
+		sed 's|^bases/[^/]*/files/||' | LC_ALL=C sort
 }
 
 # Our own C files that the kernel for $KARCH can have

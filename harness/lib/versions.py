@@ -1,13 +1,14 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Usage: versions.py ROOT OUT PATCH...
+"""Usage: versions.py OUT FOLDER[:FOLDER...] PATCH...
 
 Writes to OUT/N each of our own files that patch number N, from 0, adds or changes.
 
-The repository has each such file once, as the last patch leaves it.  Earlier versions
+One of the folders has each such file, as the last patch leaves it.  Earlier versions
 are worked out backwards, from these lines in the patches:
 
   New-file: FILE              The patch adds FILE.
+  Replaces: FILE              It adds FILE in place of the one that Linux has.
   Extends: FILE REGEX         It adds to FILE the parts that have a line which matches:
                               see c_part() and text_part().
   Rewrites: FILE OLD => NEW   It replaces the text OLD with NEW.  Both may use \\n and \\t.
@@ -179,7 +180,7 @@ def undo(patch: Path, files: dict[str, str]) -> dict[str, str]:
         if name not in files:
             sys.exit(f'{patch}: no file at this point of the series: {line}')
         before = files[name]
-        if keyword == 'New-file:':
+        if keyword in ('New-file:', 'Replaces:'):
             del files[name]
             # The first architecture to provide an <asm/...> header adds the lines that use it.
             if name.startswith('arch/') and include_name(name) in map(include_name, files):
@@ -198,17 +199,20 @@ def undo(patch: Path, files: dict[str, str]) -> dict[str, str]:
     return {name: text for name, text in after.items() if files.get(name) != text}
 
 
-def main(root: Path, out: Path, patches: list[Path]) -> None:
-    files = {name: (root / name).read_text() for patch in patches
-             for name in re.findall(r'^New-file: (.*)', patch.read_text(), re.M)}
+def main(out: Path, folders: list[Path], patches: list[Path]) -> None:
+    sources = {name: folder / name for patch in patches
+               for name in re.findall(r'^(?:New-file|Replaces): (.*)', patch.read_text(), re.M)
+               for folder in folders if (folder / name).exists()}
+    files = {name: source.read_text() for name, source in sources.items()}
     for number, patch in reversed(list(enumerate(patches))):
         (out / str(number)).mkdir(parents=True)
         for name, text in undo(patch, files).items():
             version = out / str(number) / name
             version.parent.mkdir(parents=True, exist_ok=True)
             version.write_text(text)
-            shutil.copymode(root / name, version)
+            shutil.copymode(sources[name], version)
 
 
 if __name__ == '__main__':
-    main(Path(sys.argv[1]), Path(sys.argv[2]), [Path(name) for name in sys.argv[3:]])
+    main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2].split(':')],
+         [Path(name) for name in sys.argv[3:]])

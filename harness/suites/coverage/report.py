@@ -22,7 +22,7 @@ GOAL = 90
 
 
 def sources() -> list[str]:
-    patches = "".join(path.read_text() for path in (ROOT / "patches/linux").rglob("*.patch"))
+    patches = "".join(path.read_text() for path in (BUILD / "patches").rglob("*.patch"))
     return sorted({name for name in re.findall(r"(?m)^(?:New-file: |\+\+\+ b/)(.*\.c)$", patches)
                    if not re.match(r"tools/|samples/|arch/(?!x86)|.*_test\.c", name)})
 

@@ -8,10 +8,11 @@
 
 export LC_ALL=C
 SERIES=$BUILD/series
+PARTS=$PATCHES
 
-# patches_of PART: its files in the exported series, which has the order of patches/linux.
+# patches_of PART: its files in the exported series, which has the order of $PARTS.
 patches_of() {
-	paste <(printf '%s\n' "$ROOT"/patches/linux/*/*.patch) <(printf '%s\n' "$SERIES"/*.patch) |
+	paste <(printf '%s\n' "$PARTS"/*/*.patch) <(printf '%s\n' "$SERIES"/*.patch) |
 		awk -F '\t' -v part="/$1/" 'index($1, part) { print $2 }'
 }
 
