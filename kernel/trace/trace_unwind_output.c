@@ -102,7 +102,7 @@ static enum print_line_t print_stack(struct trace_iterator *iter, int flags,
 
 	for (i = 0; i < nr; i++) {
 		trace_seq_puts(s, " =>");
-		if (!print_location(iter, i) || flags & TRACE_ITER_SYM_ADDR)
+		if (!print_location(iter, i) || flags & TRACE_ITER(SYM_ADDR))
 			trace_seq_printf(s, " <%016lx>", ips[i]);
 		trace_seq_putc(s, '\n');
 	}

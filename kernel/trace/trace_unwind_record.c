@@ -8,6 +8,7 @@
  */
 #include <linux/buildid.h>
 #include <linux/dcache.h>
+#include <linux/hex.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -350,7 +351,7 @@ void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_
 	struct part part = { .stack = stack };
 	bool overflow = snapshot;
 
-	if (stack->mm && unwind->tr->trace_flags & TRACE_ITER_SYM_USEROBJ) {
+	if (stack->mm && unwind->tr->trace_flags & TRACE_ITER(SYM_USEROBJ)) {
 		locations = kmalloc(sizeof(*locations), GFP_NOWAIT);
 		mapping = kzalloc(sizeof(*mapping), GFP_NOWAIT);
 		if (mapping)

@@ -11,7 +11,6 @@
 #include <linux/init.h>
 #include <linux/irq_work.h>
 #include <linux/pagemap.h>
-#include <linux/sched/mm.h>
 #include <linux/sizes.h>
 
 #include "../access/mapping.h"
@@ -73,12 +72,8 @@ static void run_late_puts(struct irq_work *work)
 {
 	struct unwind_late_puts *late = container_of(work, struct unwind_late_puts, work);
 
-	if (late->vma) {
-		struct mm_struct *mm = late->vma->vm_mm;
-
+	if (late->vma)
 		vma_end_read_non_owner(late->vma);
-		mmput_async(mm);
-	}
 	if (late->folio)
 		folio_put(late->folio);
 	late->vma = NULL;
@@ -88,14 +83,8 @@ static void run_late_puts(struct irq_work *work)
 
 static void release_vma(struct unwind_atomic_reader *atomic)
 {
-	if (atomic->vma && !vma_try_end_read_atomic(atomic->vma)) {
-		/*
-		 * Keep the mm until the irq_work has unlocked the VMA, or exit_mmap() could free
-		 * it.
-		 */
-		mmget(atomic->reader.mm);
+	if (atomic->vma && !vma_try_end_read_atomic(atomic->vma))
 		atomic->late->vma = atomic->vma;
-	}
 	atomic->vma = NULL;
 }
 
@@ -115,8 +104,11 @@ bool unwind_peek_code(struct mm_struct *mm, unsigned long addr, unsigned long *s
 	MA_STATE(mas, &mm->mm_mt, addr, addr);
 	const struct vm_area_struct *vma = mas_walk(&mas);
 
-	/* The flags may be changing, but callers treat the result only as a hint. */
-	if (!vma || !(data_race(vma->vm_flags) & VM_EXEC))
+	if (!vma)
+		return false;
+	/* If the VMA has just been freed and reused, its flags say nothing about @addr. */
+	if (data_race(!(vma->vm_flags & VM_EXEC) && vma->vm_mm == mm &&
+		      vma->vm_start <= addr && addr < vma->vm_end))
 		return false;
 	*start = mas.index;
 	*end = mas.last + 1;

@@ -667,7 +667,7 @@ static void map_text_with_table(struct kunit *test)
 		.words = { 16 >> unwind_abi.cfa_shift, -8 - unwind_abi.cfa_bias,
 			   -16 - unwind_abi.cfa_bias },
 	};
-	struct file *file = shmem_file_setup("unwind_test", 2 * PAGE_SIZE, 0);
+	struct file *file = shmem_file_setup("unwind_test", 2 * PAGE_SIZE, EMPTY_VMA_FLAGS);
 	loff_t pos = 0;
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, file);

@@ -88,7 +88,7 @@ static void queue_unwind_work(struct task_struct *task)
 
 	/* This cannot fail: exit sets STATE_FINAL or STATE_DEAD before it closes the list. */
 	init_task_work(&info->work, unwind_task_work);
-	task_work_add(task, &info->work, in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME | TWAF_NO_ALLOC);
+	task_work_add(task, &info->work, in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME);
 }
 
 /*

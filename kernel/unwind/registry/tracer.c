@@ -126,9 +126,9 @@ static struct ctl_table unwind_sysctls[] = {
 	},
 };
 
-static int __init unwind_deferred_init(void)
+static int __init unwind_tracer_sysctl_init(void)
 {
 	register_sysctl_init("kernel", unwind_sysctls);
 	return 0;
 }
-subsys_initcall(unwind_deferred_init);
+subsys_initcall(unwind_tracer_sysctl_init);

@@ -8,13 +8,13 @@
  */
 #include <linux/cred.h>
 #include <linux/ptrace.h>
-#include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/security.h>
 #include <linux/slab.h>
 
 #include "../cache/invalidate.h"
+#include "dumpable.h"
 #include "scope.h"
 #include "side.h"
 
@@ -145,7 +145,7 @@ u64 unwind_side_generation(struct mm_struct *mm)
 
 	for (i = 0; i < set->nr; i++)
 		changes += atomic_read_acquire(&set->list[i]->generation);
-	return (u64)set->serial << 33 | (u64)(get_dumpable(mm) == SUID_DUMP_USER) << 32 | changes;
+	return (u64)set->serial << 33 | (u64)side_is_dumpable(mm) << 32 | changes;
 }
 
 /*
@@ -180,7 +180,7 @@ bool side_may_serve_atomic(const struct unwind_supplier *supplier, struct mm_str
 	 * attachment.
 	 */
 	return !READ_ONCE(supplier->closed) &&
-	       (supplier->flags & UNWIND_SIDE_ALL || get_dumpable(mm) == SUID_DUMP_USER);
+	       (supplier->flags & UNWIND_SIDE_ALL || side_is_dumpable(mm));
 }
 
 /*
@@ -191,7 +191,8 @@ bool side_may_serve(const struct unwind_supplier *supplier, struct mm_struct *mm
 {
 	return side_may_serve_atomic(supplier, mm) ||
 	       (!READ_ONCE(supplier->closed) &&
-		!security_capable(supplier->cred, mm->user_ns, CAP_SYS_PTRACE, CAP_OPT_NOAUDIT));
+		!security_capable(supplier->cred, side_user_ns(mm), CAP_SYS_PTRACE,
+				  CAP_OPT_NOAUDIT));
 }
 
 /* Returns whether @supplier is machine-wide or attached to @mm, and may still serve @mm. */

@@ -107,7 +107,7 @@ static int open_both(struct side_table *table, u32 index_len)
 static int fill(struct side_table *table, const struct unwind_side_answer *answer)
 {
 	u64 size = answer->table_size, more = answer->extra_size;
-	struct file *file = shmem_kernel_file_setup("sframe", size + more, 0);
+	struct file *file = shmem_kernel_file_setup("sframe", size + more, EMPTY_VMA_FLAGS);
 
 	if (IS_ERR(file))
 		return PTR_ERR(file);
