@@ -74,8 +74,8 @@ test-all: $(TEST_NEEDS)  ## run every check, but skip those that have passed on 
 test-extra: $(TEST_NEEDS)  ## only what test-all adds; MINUTES=<n> sets a time limit
 	$(call run-tests,extra $(RESUME))
 
-test-mainline: all deps-vm  ## exchange recordings with an unmodified Linux 7.3 and its perf
-	harness/suites/interop/check-mainline
+test-mainline: all deps-vm  ## exchange recordings between both bases and an unmodified mainline
+	harness/test all --only '^mainline-recordings$$'
 
 stress: $(TEST_NEEDS)  ## stress the debug kernel on four CPUs for 30 minutes
 	SEED='$(SEED)' harness/suites/stress/check $(or $(MINUTES),30)

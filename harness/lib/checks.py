@@ -14,7 +14,7 @@ TIERS = "main", "first", "long"
 # resume.py sorts the repository's files into these.  A check with the input "network" depends on
 # what a server has today, so it is never skipped.
 GROUPS = {"kernel", "perf", "selftests", "docs", "glibc", "messages"}
-KEYS = {"run", "tier", "minutes", "inputs", "filters"}
+KEYS = {"run", "tier", "minutes", "inputs", "filters", "base"}
 
 
 class Check(NamedTuple):
@@ -25,6 +25,7 @@ class Check(NamedTuple):
     minutes: float
     inputs: frozenset[str]
     filters: bool
+    base: str  # the only base that the check is for, or ""
 
 
 def read_suite(suite: Path) -> list[Check]:
@@ -45,7 +46,7 @@ def read_suite(suite: Path) -> list[Check]:
             raise SystemExit(f"{path}: [{name}] has no minutes")
         checks.append(Check(name, suite, [str(suite / program), *arguments], tier,
                             float(section["minutes"]), inputs,
-                            section.getboolean("filters", False)))
+                            section.getboolean("filters", False), section.get("base", "")))
     return checks
 
 

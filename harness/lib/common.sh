@@ -62,11 +62,15 @@ lock() {
 	flock "$fd"
 }
 
-# The series' own files, by their paths in the kernel
-overlay_files() {
+# The series' own files, by their paths in the repository
+overlay_sources() {
 	(cd "$ROOT" && find "${OVERLAY_DIRS[@]}" "bases/$BASE/files" -type f \
-			    ! -name '*~' ! -name '*.swp' ! -name '*.pyc') |
-		sed 's|^bases/[^/]*/files/||' | LC_ALL=C sort
+			    ! -name '*~' ! -name '*.swp' ! -name '*.pyc')
+}
+
+# The same, by their paths in the kernel
+overlay_files() {
+	overlay_sources | sed 's|^bases/[^/]*/files/||' | LC_ALL=C sort
 }
 
 # Our own C files that the kernel for $KARCH can have

@@ -29,10 +29,11 @@ GROUPS_OF = [
 ]
 # A folder of the harness that affects only the checks that name it
 OWN_FOLDER = re.compile(r"harness/(?:suites/[\w-]+|bench|fuzz|native)")
+BASE_FOLDER = re.compile(r"bases/([^/]+)/")
 # The line that starts one file's part of a patch
 DIFF = re.compile(rb"(?m)^(?=diff --git |--- (?:a/|/dev/null))")
 # Variables that change what a check does
-ENVIRONMENT = "BASE", "PERF_TESTS", "SEED"
+ENVIRONMENT = "PERF_TESTS", "SEED"
 
 
 def groups_of(path: str) -> set[str]:
@@ -66,8 +67,8 @@ def list_files(root: Path, build: Path) -> Iterator[str]:
 class Snapshot:
     """The content of every input at one moment."""
 
-    def __init__(self, root: Path, build: Path, record: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, build: Path, record: Path, base: str) -> None:
+        self.root, self.base = root, base
         source = build / "stamp/source"
         self.common = hashlib.sha256(source.read_bytes() if source.exists() else b"")
         self.common.update(repr([os.environ.get(name, "") for name in ENVIRONMENT]).encode())
@@ -84,6 +85,11 @@ class Snapshot:
 
     def add_file(self, name: str) -> None:
         content = (self.root / name).read_bytes()
+        if of_base := BASE_FOLDER.match(name):
+            if of_base[1] != self.base:
+                self.add({"the other base"}, name, content)
+                return
+            name = name.removeprefix(of_base[0]).removeprefix("files/")
         if name.startswith("patches/") and name.endswith(".patch") and groups_of(name) == GROUPS:
             for groups, part in split_patch(content):
                 self.add(groups, name, part)
@@ -101,7 +107,7 @@ class Snapshot:
         while more := {used for name in folders for used in self.uses.get(name, ())} - folders:
             folders |= more
         digest = self.common.copy()
-        # A check that declares every group also sees the harness's other folders.
+        # A check that declares every group also sees the harness's other folders, and both bases.
         for key in sorted(self.parts if check.inputs >= GROUPS else check.inputs | folders):
             digest.update(key.encode() + b"".join(self.parts.get(key, ())))
         return digest.hexdigest()
@@ -110,13 +116,13 @@ class Snapshot:
 class Record:
     """A folder with one file for each check that has passed."""
 
-    def __init__(self, root: Path, build: Path) -> None:
-        self.root, self.build = root, build
+    def __init__(self, root: Path, build: Path, base: str) -> None:
+        self.root, self.build, self.base = root, build, base
         self.folder = (root / (os.environ.get("TEST_RECORD") or build / "passed")).resolve()
         self.at_start = self.snapshot()
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.root, self.build, self.folder)
+        return Snapshot(self.root, self.build, self.folder, self.base)
 
     def earlier_passes(self, check: Check) -> int:
         """The number of tests that passed on the check's present inputs, or 0 if it must run."""

@@ -39,15 +39,19 @@ apply_part() {
 	[ ${#patches[@]} -gt 0 ] && git -C "$TREE" apply --whitespace=error "${patches[@]}"
 }
 
+# On mainline, part one leaves perf as it is.
+has_our_perf() {
+	[ -d "$TREE/tools/perf/util/deferred" ]
+}
+
 build_tree() {
+	"$ROOT/harness/build/kernel" x86_64 && "$ROOT/harness/build/selftests" || return
 	# Without the fixes, perf's jitdump.c lacks a declaration on Debian 12.
-	"$ROOT/harness/build/kernel" x86_64 &&
-		env CFLAGS_jitdump.o=-Wno-error "$ROOT/harness/build/perf" &&
-		"$ROOT/harness/build/selftests"
+	! has_our_perf || env CFLAGS_jitdump.o=-Wno-error "$ROOT/harness/build/perf"
 }
 
 # test_tree: the tree's own selftests, and its tests in perf's suite.
 test_tree() {
 	"$ROOT/harness/selftests" "$BUILD/kernel/x86_64" "$BUILD/selftests/unwind"
-	guest_tests -- "perf:deferred callchain"
+	! has_our_perf || guest_tests -- "perf:deferred callchain"
 }
