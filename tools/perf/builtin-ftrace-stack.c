@@ -24,6 +24,7 @@
 #include <subcmd/parse-options.h>
 #include <tracefs.h>
 
+#include "util/accessors.h"
 #include "util/names/call-site.h"
 #include "util/callchain.h"
 #include "util/debug.h"
@@ -120,8 +121,8 @@ static int finish_reading(struct session *session, struct tracefs_instance *trac
 
 static bool target_is_gone(struct session *session)
 {
-	struct perf_thread_map *threads = session->evlist->core.threads;
-	pid_t workload = session->evlist->workload.pid;
+	struct perf_thread_map *threads = evlist__core(session->evlist)->threads;
+	pid_t workload = evlist__workload_pid(session->evlist);
 
 	if (workload > 0)
 		return waitpid(workload, NULL, WNOHANG);
@@ -149,7 +150,7 @@ static int trace(struct session *session)
 		return err;
 	}
 
-	if (session->evlist->workload.pid <= 0)
+	if (evlist__workload_pid(session->evlist) <= 0)
 		pr_info("Tracing. Press Ctrl-C to stop and see the stacks.\n");
 	else if (!done)
 		evlist__start_workload(session->evlist);
@@ -258,7 +259,7 @@ static int report(const struct session *session)
 
 	callchain_param.order = ORDER_CALLEE;
 	call_site__show_lines = true;
-	symbol_conf.disable_add2line_warn = verbose <= 0;
+	addr2line__set_quiet(verbose <= 0);
 	sframe_symbols__enable();
 	if (symbol__init(NULL))
 		return -EINVAL;
@@ -337,7 +338,7 @@ static int parse_size(const struct option *opt, const char *arg, int unset __may
 int cmd_ftrace_stack(int argc, const char **argv)
 {
 	struct session session = {
-		.target = { .uid = UINT_MAX },
+		.target = TARGET_INIT,
 		.side_tables = SFRAME_OPTIONS_INIT,
 		.instance = { .buffer_kib = 4096 },
 		.srcline = true,
@@ -397,6 +398,6 @@ int cmd_ftrace_stack(int argc, const char **argv)
 
 	ftrace_trace__exit(&session.trace);
 	ftrace_records__exit(&session.records);
-	evlist__delete(session.evlist);
+	evlist__put(session.evlist);
 	return err ? 1 : 0;
 }

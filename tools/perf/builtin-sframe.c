@@ -16,6 +16,7 @@
 #include <subcmd/parse-options.h>
 
 #include "builtin.h"
+#include "util/accessors.h"
 #include "util/debug.h"
 #include "util/escape.h"
 #include "util/evlist.h"
@@ -301,7 +302,7 @@ static int cmd_load(int argc, const char **argv)
 
 	evlist = evlist__new();
 	if (evlist && !evlist__prepare_workload(evlist, &target, command, false, exec_failed)) {
-		command_pid = evlist->workload.pid;
+		command_pid = evlist__workload_pid(evlist);
 		supply = sframe_supply__load(&choices, command_pid, argv, argc);
 		if (supply)
 			status = run_command(evlist, command[0]);
@@ -309,7 +310,7 @@ static int cmd_load(int argc, const char **argv)
 			evlist__cancel_workload(evlist);
 		sframe_supply__stop(supply);
 	}
-	evlist__delete(evlist);
+	evlist__put(evlist);
 	return status;
 }
 

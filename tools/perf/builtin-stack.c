@@ -16,6 +16,7 @@
 #include <subcmd/parse-options.h>
 
 #include "builtin.h"
+#include "util/accessors.h"
 #include "util/callchain.h"
 #include "util/debug.h"
 #include "util/deferred/status.h"
@@ -163,10 +164,10 @@ static void print_frame(const struct callchain_cursor_node *node)
 
 	printf("\t%16" PRIx64 " ", node->ip);
 	fputs_escaped(sym ? sym->name : "[unknown]", stdout);
-	if (sym && !sym->inlined)
+	if (sym && !symbol__inlined(sym))
 		printf("+0x%" PRIx64, addr - sym->start);
 	fputs(" (", stdout);
-	fputs_escaped(sym && sym->inlined ? "inlined" :
+	fputs_escaped(sym && symbol__inlined(sym) ? "inlined" :
 		      map ? dso__long_name(map__dso(map)) : "[unknown]", stdout);
 	putchar(')');
 	if (show_srcline && node->srcline && *node->srcline != '?' && *node->srcline != ':') {
@@ -212,8 +213,8 @@ static int print_stack(struct task *task, struct machine *machine, struct evsel 
 	sample.callchain = malloc(2 * strlen(task->text) + 2 * sizeof(u64));
 	if (thread && sample.callchain) {
 		parse_stack(task->text, &sample);
-		err = thread__resolve_callchain(thread, cursor, evsel, &sample, NULL, NULL,
-						CALLCHAIN_DEFAULT_DEPTH);
+		err = thread__resolve_own_sample(thread, cursor, evsel, &sample,
+						 CALLCHAIN_DEFAULT_DEPTH);
 	}
 
 	if (!err) {
@@ -260,11 +261,13 @@ static int print_stacks(struct task *tasks, size_t nr, struct sframe_supply *sup
 	struct evsel *evsel = evsel__new(&attr);
 	struct machine machine;
 	size_t nr_groups = 0;
+	struct perf_env env;
 	int err = -ENOMEM;
 
+	perf_env__init(&env);
 	if (!groups || !evsel || machine__init(&machine, "", HOST_KERNEL_ID))
 		goto out;
-	machine.env = &perf_env;
+	machine.env = &env;
 
 	qsort(tasks, nr, sizeof(*tasks), task__cmp);
 	for (size_t i = 0; i < nr; i++) {
@@ -283,8 +286,8 @@ static int print_stacks(struct task *tasks, size_t nr, struct sframe_supply *sup
 	}
 	machine__exit(&machine);
 out:
-	if (evsel)
-		evsel__delete(evsel);
+	perf_env__exit(&env);
+	evsel__put(evsel);
 	free(groups);
 	return err;
 }
@@ -337,18 +340,18 @@ static int show_target(struct target *target, const struct sframe_options *side_
 
 	if (!evlist)
 		return -ENOMEM;
-	evlist->core.threads = thread_map__new_str(target->pid, target->tid, UINT_MAX, false);
-	if (!evlist->core.threads) {
+	evlist__core(evlist)->threads = target__new_thread_map(target);
+	if (!evlist__core(evlist)->threads) {
 		pr_err("No such process or thread.\n");
-		evlist__delete(evlist);
+		evlist__put(evlist);
 		return -ESRCH;
 	}
 
 	supply = sframe_supply__start(side_tables, evlist, target);
 	sframe_supply__ready_for(supply, evlist, target);
-	err = show_threads(evlist->core.threads, supply);
+	err = show_threads(evlist__core(evlist)->threads, supply);
 	sframe_supply__stop(supply);
-	evlist__delete(evlist);
+	evlist__put(evlist);
 	return err;
 }
 
@@ -356,7 +359,7 @@ int cmd_stack(int argc, const char **argv)
 {
 	/* The side tables are made before any stack is read, so no thread waits for one. */
 	struct sframe_options side_tables = { .enabled = true };
-	struct target target = { .uid = UINT_MAX };
+	struct target target = TARGET_INIT;
 	const struct option options[] = {
 		OPT_STRING('p', "pid", &target.pid, "pid", "show the threads of these processes"),
 		OPT_STRING('t', "tid", &target.tid, "tid", "show these threads"),

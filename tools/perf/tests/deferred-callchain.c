@@ -13,6 +13,7 @@
 #include <linux/kernel.h>
 #include <linux/time64.h>
 
+#include "accessors.h"
 #include "data.h"
 #include "debug.h"
 #include "deferred/index.h"
@@ -190,9 +191,7 @@ static void put_recording(struct writer *w, const struct step *steps, bool pipe)
 	}
 }
 
-static int check_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
-			struct perf_sample *sample, struct evsel *evsel __maybe_unused,
-			struct machine *machine __maybe_unused)
+static DEFINE_SAMPLE_HANDLER(check_sample)
 {
 	struct checker *checker = container_of(tool, struct checker, tool);
 	const struct step *step = &checker->steps[sample->ip];
@@ -234,7 +233,7 @@ static int replay(const struct step *steps, bool pipe, bool swap, int *nr_unjoin
 	TEST_ASSERT_VAL("no session", !IS_ERR(session));
 
 	err = perf_session__process_events(session);
-	*nr_unjoined = session->evlist->stats.nr_unjoined_samples;
+	*nr_unjoined = evlist__stats(session->evlist)->nr_unjoined_samples;
 	perf_session__delete(session);
 	return err ? -1 : checker.nr_samples;
 }
@@ -467,7 +466,7 @@ static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest
 	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &later));
 	TEST_ASSERT_EQUAL("held after the exit", delivered, added + 2);
 	deferred_queue__delete(queue);
-	evlist__delete(evlist);
+	evlist__put(evlist);
 
 	TEST_ASSERT_VAL("nothing waited", held > 10);
 	TEST_ASSERT_VAL("too much waited", held * sizeof(struct held_event) <= 100000);

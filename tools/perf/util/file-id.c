@@ -22,6 +22,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
+#include "accessors.h"
 #include "mkdir-owner.h"
 #include "siphash.h"
 #include "util.h"
@@ -128,7 +129,7 @@ bool file_id__find_cached(const struct file_id *id, char *path, size_t size)
 
 	if (!id->bytes.size)
 		return false;
-	build_id__sprintf(&id->bytes, hex);
+	build_id__snprintf(&id->bytes, hex, sizeof(hex));
 	scnprintf(path, size, "%s/.build-id/%.2s/%s/elf", buildid_dir, hex, hex + 2);
 	return file_id__is_at(id, path);
 }
@@ -239,7 +240,7 @@ int file_id__cache(const struct file_id *id, int fd, const char *name)
 	if (*name != '/' || strstr(name, "/../"))
 		return -1;
 	mkdir_for_owner(buildid_dir);
-	build_id__sprintf(&id->bytes, hex);
+	build_id__snprintf(&id->bytes, hex, sizeof(hex));
 	dir = build_id_cache__cachedir(hex, name, NULL, false, false);
 	done = dir && !mkdir_p(dir, 0755) && copy_to_dir(id, fd, dir) &&
 	       link_to_dir(id, hex, dir);

@@ -13,6 +13,7 @@
 
 #include <linux/kernel.h>
 
+#include "accessors.h"
 #include "addr_location.h"
 #include "callchain.h"
 #include "evsel.h"
@@ -257,7 +258,7 @@ static int prepare_entry(struct hist_entry_iter *iter, struct addr_location *al)
 static int add_single_entry(struct hist_entry_iter *iter, struct addr_location *al)
 {
 	struct callchain_cursor *cursor = get_tls_callchain_cursor();
-	struct hists *hists = evsel__hists(iter->evsel);
+	struct hists *hists = evsel__hists(hist_entry_iter__evsel(iter));
 	struct chain *chain, key = { .cpumode = al->cpumode };
 
 	if (!iter->sample->callchain || !cursor->nr || !can_repeat(hists))

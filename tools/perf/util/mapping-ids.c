@@ -27,6 +27,7 @@
 #include <linux/string.h>
 #include <linux/time64.h>
 
+#include "accessors.h"
 #include "config.h"
 #include "debug.h"
 #include "names/dso-contents.h"
@@ -262,7 +263,7 @@ static void offer_to_cache(const struct perf_record_mmap2 *mapping)
 	struct file_id id;
 
 	build_id__init(&file.build_id, mapping->build_id, mapping->build_id_size);
-	build_id__sprintf(&file.build_id, hex);
+	build_id__snprintf(&file.build_id, hex, sizeof(hex));
 	if (recorder.offered && !strlist__add(recorder.offered, hex))
 		identify_present(&file, &id);
 }
@@ -475,7 +476,7 @@ static void *cache_kallsyms(void *arg __maybe_unused)
 {
 	char hex[SBUILD_ID_SIZE];
 
-	if (!symbol_conf.kptr_restrict && sysfs__sprintf_build_id("/", hex) > 0) {
+	if (!symbol_conf.kptr_restrict && sysfs__snprintf_build_id("/", hex, sizeof(hex)) > 0) {
 		mkdir_for_owner(buildid_dir);
 		build_id_cache__add_s(hex, DSO__NAME_KALLSYMS, NULL, true, false);
 	}

@@ -15,6 +15,7 @@
 #include <linux/time64.h>
 #include <linux/unwind_user.h>
 
+#include "accessors.h"
 #include "deferred/collect.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -147,11 +148,12 @@ static int mmap__peek_stacks(struct mmap *map, int (*write)(void *data, void *bu
 int evlist__peek_stacks(struct evlist *evlist, int (*write)(void *data, void *buf, size_t size),
 			void *data)
 {
+	struct mmap *rings = evlist__ring_buffers(evlist);
 	int err = 0;
 
-	for (int i = 0; !err && evlist->mmap && i < evlist->core.nr_mmaps; i++) {
-		if (evlist->mmap[i].core.base)
-			err = mmap__peek_stacks(&evlist->mmap[i], write, data);
+	for (int i = 0; !err && rings && i < evlist__core(evlist)->nr_mmaps; i++) {
+		if (rings[i].core.base)
+			err = mmap__peek_stacks(&rings[i], write, data);
 	}
 	return err;
 }

@@ -183,7 +183,7 @@ static int evlist__config_depths(struct evlist *evlist, const struct record_opts
 	return 0;
 }
 
-/* Choose the event that is to receive the records of the user stacks. */
+/* Choose the event that is to receive the records of the user stacks, or NULL if none defers. */
 static struct evsel *evlist__stack_receiver(struct evlist *evlist)
 {
 	struct evsel *evsel, *tracking = evlist__get_tracking_event(evlist);
@@ -210,6 +210,7 @@ static struct evsel *evlist__stack_receiver(struct evlist *evlist)
  */
 int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opts)
 {
+	struct evsel *evsel, *receiver;
 	int err, limit;
 
 	if (!evlist__first_deferring(evlist))
@@ -221,8 +222,9 @@ int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opt
 		err = evlist__config_depths(evlist, opts, limit);
 
 	/* Every event with defer_output gets a copy of each stack, so set it on only one. */
-	if (!err && evlist__first_deferring(evlist))
-		evlist__stack_receiver(evlist)->core.attr.defer_output = 1;
+	receiver = evlist__stack_receiver(evlist);
+	evlist__for_each_entry(evlist, evsel)
+		evsel->core.attr.defer_output = evsel == receiver;
 	return err;
 }
 

@@ -17,6 +17,7 @@
 #include <linux/zalloc.h>
 #include <perf/mmap.h>
 
+#include "accessors.h"
 #include "deferred/collect.h"
 #include "deferred/live.h"
 #include "deferred/merge.h"
@@ -209,11 +210,12 @@ static int read_buffers(void *data)
 {
 	struct deferred_live *live = data;
 	struct evlist *evlist = live->evlist;
+	struct mmap *rings = evlist__ring_buffers(evlist);
 	union perf_event *event;
 	int err = 0;
 
-	for (int i = 0; !err && evlist->mmap && i < evlist->core.nr_mmaps; i++) {
-		struct perf_mmap *map = &evlist->mmap[i].core;
+	for (int i = 0; !err && rings && i < evlist__core(evlist)->nr_mmaps; i++) {
+		struct perf_mmap *map = &rings[i].core;
 
 		if (perf_mmap__read_init(map) < 0)
 			continue;

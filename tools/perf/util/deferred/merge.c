@@ -3,6 +3,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 
+#include "accessors.h"
 #include "callchain.h"
 #include "deferred/merge.h"
 #include "deferred/status.h"
@@ -21,7 +22,7 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 
 	sample->stack_status = record ? evlist__stack_status(evlist, record) : STACK_END_MISSING;
 	if (!record)
-		evlist->stats.nr_unjoined_samples++;
+		evlist__stats(evlist)->nr_unjoined_samples++;
 
 	/*
 	 * One stack record serves all perf events, and has the largest depth that any of them

@@ -9,6 +9,7 @@
 #include <internal/xyarray.h>
 #include <linux/kernel.h>
 
+#include "accessors.h"
 #include "callchain.h"
 #include "deferred/status.h"
 #include "dso.h"
@@ -190,7 +191,7 @@ bool stack_end__is_label(const struct map *map)
 int stack_end__append_label(u16 status, struct thread *thread, struct callchain_cursor *cursor)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct map_symbol ms = { .maps = thread__maps(thread) };
+	struct map_symbol ms = thread__empty_frame(thread);
 	u8 labels[MAX_STACK_LABELS];
 	int err = 0, nr = stack_end__get_labels(status, labels);
 

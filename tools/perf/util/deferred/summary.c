@@ -13,6 +13,7 @@
 #include <linux/string.h>
 #include <linux/stringify.h>
 
+#include "accessors.h"
 #include "callchain.h"
 #include "data.h"
 #include "deferred/status.h"
@@ -63,6 +64,7 @@ struct cause {
 
 struct summary {
 	struct perf_tool	tool;
+	struct evlist		*evlist;
 	struct hashmap		causes;		/* a set of struct cause */
 	u64			stacks;
 	u64			whole;
@@ -161,10 +163,10 @@ static int count_cause(struct summary *summary, struct cause *key, struct thread
 	return 0;
 }
 
-static int count_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
-			struct perf_sample *sample, struct evsel *evsel, struct machine *machine)
+static DEFINE_SAMPLE_HANDLER(count_sample)
 {
 	struct summary *summary = container_of(tool, struct summary, tool);
+	struct evsel *evsel = evlist__id2evsel(summary->evlist, sample->id);
 	struct cause key = {
 		.end = stack_end(sample->stack_status), .depth = evsel->core.attr.sample_max_stack,
 	};
@@ -328,9 +330,10 @@ void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tab
 	if (IS_ERR(session))
 		return;
 
+	summary.evlist = session->evlist;
 	hashmap__init(&summary.causes, cause__hash, cause__equal, NULL);
 	if (!perf_session__process_events(session) && summary.has_status) {
-		summary.lost = session->evlist->stats.nr_events[PERF_RECORD_LOST];
+		summary.lost = evlist__stats(session->evlist)->nr_events[PERF_RECORD_LOST];
 		print_summary(&summary);
 	}
 

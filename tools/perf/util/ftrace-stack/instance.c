@@ -23,6 +23,7 @@
 #include <linux/string.h>
 #include <tracefs.h>
 
+#include "util/accessors.h"
 #include "util/cpumap.h"
 #include "util/debug.h"
 #include "util/evlist.h"
@@ -215,12 +216,12 @@ static int set_pid(const struct ftrace_instance *instance, const char *which, pi
 static int set_target(struct ftrace_instance *instance, struct target *target,
 		      struct evlist *evlist)
 {
-	struct perf_thread_map *threads = evlist->core.threads;
+	struct perf_thread_map *threads = evlist__core(evlist)->threads;
 	char mask[MAX_NR_CPUS / 2];
 	int err = 0;
 
 	if (target->cpu_list) {
-		cpu_map__snprint_mask(evlist->core.user_requested_cpus, mask, sizeof(mask));
+		cpu_map__snprint_mask(evlist__core(evlist)->user_requested_cpus, mask, sizeof(mask));
 		err = check(tracefs_instance_set_affinity_raw(instance->tracefs, mask), "CPUs");
 	}
 	/* Leave perf itself out, or reading the trace would add events to it without end. */

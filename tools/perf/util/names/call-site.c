@@ -10,6 +10,7 @@
  */
 #include <string.h>
 
+#include "accessors.h"
 #include "addr_location.h"
 #include "callchain.h"
 #include "dso.h"
@@ -199,8 +200,8 @@ static bool find_function(struct call_site *site, struct thread *thread)
 	u64 addr;
 
 	map__put(ms->map);
-	*ms = (struct map_symbol) { .maps = thread__maps(thread) };
-	ms->map = maps__find(ms->maps, site->ip);
+	*ms = thread__empty_frame(thread);
+	ms->map = maps__find(thread__maps(thread), site->ip);
 	if (!ms->map)
 		return false;
 	addr = map__map_ip(ms->map, site->ip);

@@ -9,6 +9,7 @@
 #include <elfutils/debuginfod.h>
 #include <linux/string.h>
 
+#include "accessors.h"
 #include "build-id.h"
 #include "debug.h"
 #include "dso.h"
@@ -72,7 +73,7 @@ char *dso__fetch(struct dso *dso, const struct build_id *id, enum fetch_kind kin
 
 	if (!id->size || !may_fetch(dso))
 		return NULL;
-	build_id__sprintf(id, text);
+	build_id__snprintf(id, text, sizeof(text));
 
 	pthread_mutex_lock(&lock);
 	if (!client && !given_up) {

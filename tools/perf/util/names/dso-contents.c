@@ -21,6 +21,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
+#include "accessors.h"
 #include "debug.h"
 #include "dso.h"
 #include "escape.h"
@@ -122,13 +123,13 @@ int machine__add_id_note(struct machine *machine, const struct perf_record_heade
  * @mapping: The MMAP2 record.
  * @time: The time stamp of @mapping.
  * @id: Set to the ID, whose kind is FILE_ID__NONE if the recording has none.
- * @dso_id: The device and inode of @mapping.  If there is an ID note, they are replaced by a
- *	value derived from the ID, so that different contents get different DSOs.
+ *
+ * Return: true if @id is from an ID note.  The caller must then find the mapping's DSO by @id and
+ * not by the inode, so that different contents get different DSOs.
  */
-void machine__identify_mapping(struct machine *machine, const struct perf_record_mmap2 *mapping,
-			       u64 time, struct file_id *id, struct dso_id *dso_id)
+bool machine__identify_mapping(struct machine *machine, const struct perf_record_mmap2 *mapping,
+			       u64 time, struct file_id *id)
 {
-	struct perf_record_mmap2 with_id;
 	struct id_note *note;
 	char key[KEY_SIZE];
 
@@ -139,25 +140,15 @@ void machine__identify_mapping(struct machine *machine, const struct perf_record
 		/* perf inject and --buildid-mmap can set the flag without an ID. */
 		if (build_id__is_defined(&id->bytes))
 			id->kind = FILE_ID__BUILD_ID;
-		return;
+		return false;
 	}
 	if (!machine->id_notes)
-		return;
+		return false;
 	make_key(key, mapping, time);
 	if (!hashmap__find(machine->id_notes, key, &note))
-		return;
+		return false;
 	*id = note->id;
-
-	/*
-	 * In an MMAP2 record, the build ID overlays the device and inode.  Lay the note's ID
-	 * out the same way, so that a mapping with a note shares its DSO with one that has a
-	 * build ID.
-	 */
-	with_id.build_id_size = id->bytes.size;
-	with_id.__reserved_1 = id->kind == FILE_ID__BUILD_ID ? 0 : kind_letters[id->kind];
-	with_id.__reserved_2 = 0;
-	memcpy(with_id.build_id, id->bytes.data, sizeof(with_id.build_id));
-	*dso_id = (struct dso_id) { with_id.maj, with_id.min, with_id.ino, with_id.ino_generation };
+	return true;
 }
 
 void machine__exit_id_notes(struct machine *machine)
@@ -189,8 +180,7 @@ void dso__set_file_id(struct dso *dso, const struct file_id *id)
 	 * These contents have no known build ID, so that ID may be another file's.  Drop it.
 	 */
 	if (lacks_build_id(id)) {
-		RC_CHK_ACCESS(dso)->has_build_id = false;
-		dso__bid(dso)->size = 0;
+		dso__clear_build_id(dso);
 		dso__set_header_build_id(dso, false);
 	}
 }
@@ -218,7 +208,7 @@ static bool has_contents(struct dso *dso, const char *path)
 		return false;
 	if (dso__has_build_id(dso) &&
 	    (filename__read_build_id(path, &bid) <= 0 || !dso__build_id_equal(dso, &bid)))
-		RC_CHK_ACCESS(dso)->has_build_id = false;
+		dso__clear_build_id(dso);
 	return true;
 }
 

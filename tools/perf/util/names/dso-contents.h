@@ -5,7 +5,6 @@
 #include "file-id.h"
 
 struct dso;
-struct dso_id;
 struct machine;
 struct perf_record_header_build_id;
 struct perf_record_mmap2;
@@ -29,8 +28,8 @@ extern bool dso_contents__live;
 void perf_event__make_id_note(union perf_event *note, const struct perf_record_mmap2 *mapping,
 			      u64 time, const struct file_id *id);
 int machine__add_id_note(struct machine *machine, const struct perf_record_header_build_id *note);
-void machine__identify_mapping(struct machine *machine, const struct perf_record_mmap2 *mapping,
-			       u64 time, struct file_id *id, struct dso_id *dso_id);
+bool machine__identify_mapping(struct machine *machine, const struct perf_record_mmap2 *mapping,
+			       u64 time, struct file_id *id);
 void machine__exit_id_notes(struct machine *machine);
 
 void dso__set_file_id(struct dso *dso, const struct file_id *id);

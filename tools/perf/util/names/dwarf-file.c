@@ -22,6 +22,7 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 
+#include "accessors.h"
 #include "build-id.h"
 #include "debug.h"
 #include "dso.h"
@@ -253,7 +254,7 @@ static int open_alt(struct dwarf_file *file, struct dso *dso, const char *own_pa
 	file->alt->lines = file->lines;
 
 	build_id__init(&id, bytes, min_t(size_t, size, BUILD_ID_SIZE));
-	build_id__sprintf(&id, text);
+	build_id__snprintf(&id, text, sizeof(text));
 	scnprintf(by_id, sizeof(by_id), "/usr/lib/debug/.build-id/%.2s/%s.debug", text, text + 2);
 	symbol__join_symfs(path, by_id);
 	err = open_path(file->alt, path, &id);

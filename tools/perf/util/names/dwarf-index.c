@@ -16,6 +16,7 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 
+#include "accessors.h"
 #include "dso.h"
 #include "hashmap.h"
 #include "names/dwarf-index.h"
@@ -405,12 +406,12 @@ static struct symbol *call_symbol(struct dso *dso, struct dso_dwarf *index, stru
 
 	name = function_name(&call->die);
 	demangled = dso__demangle_sym(dso, /*kmodule=*/0, name);
-	sym = symbol__new(base->start, base->end - base->start, base->binding, base->type,
-			  demangled ?: name);
+	sym = symbol__new(base->start, base->end - base->start, symbol__binding(base),
+			  symbol__type(base), demangled ?: name);
 	free(demangled);
 	if (!sym)
 		return NULL;
-	sym->inlined = 1;
+	symbol__set_inlined(sym, true);
 
 	call->sym = NULL;
 	if (!hashmap__find(&index->symbols, sym, &call->sym) &&

@@ -14,7 +14,7 @@ struct symbol;
 typedef int (*source_frame_fn)(struct symbol *sym, const char *file, unsigned int line,
 			       void *data);
 
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 #include <elfutils/libdw.h>
 
 /**

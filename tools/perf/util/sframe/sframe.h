@@ -60,7 +60,7 @@ struct sframe_options {
 	OPT_BOOLEAN_SET(0, "table-wait", &(options)->wait, &(options)->wait_set,	\
 			"let a task wait until its side table is ready (default for a command)")
 
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 
 const char *sframe_strerror(int err);
 
@@ -95,7 +95,7 @@ int sframe__convert_file(int fd, const char *path, const char *output);
 int sframe__dump_file(int fd, const char *path, bool own, FILE *fp);
 int sframe__check_file(int fd, const char *path, bool ranges, FILE *fp);
 
-#else /* !HAVE_DWARF_SUPPORT */
+#else /* !HAVE_LIBDW_SUPPORT */
 
 static inline struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 							 struct evlist *evlist __maybe_unused,
@@ -136,6 +136,6 @@ static inline void sframe_symbols__enable(void) { }
 static inline bool sframe_symbols__enabled(void) { return false; }
 static inline int dso__add_unnamed_functions(struct dso *dso __maybe_unused) { return 0; }
 
-#endif /* HAVE_DWARF_SUPPORT */
+#endif /* HAVE_LIBDW_SUPPORT */
 
 #endif /* __PERF_SFRAME_H */

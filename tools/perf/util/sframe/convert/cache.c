@@ -26,6 +26,7 @@
 #include <linux/kernel.h>
 #include <linux/unwind_side.h>
 
+#include "util/accessors.h"
 #include "util/debug.h"
 #include "util/dso.h"
 #include "util/siphash.h"
@@ -107,7 +108,7 @@ static void entry_name(const struct sframe_source *source, char *name)
 	char id[SBUILD_ID_SIZE] = "none";
 
 	if (source->build_id.size)
-		build_id__sprintf(&source->build_id, id);
+		build_id__snprintf(&source->build_id, id, sizeof(id));
 	scnprintf(name, SFRAME_ENTRY_NAME_SIZE, "%s-%016" PRIx64, id,
 		  digest_inputs(source, key, NAME_CFI_BYTES));
 }

@@ -5,11 +5,6 @@
 #include <linux/kernel.h>
 
 #include "../../../../arch/x86/include/asm/insn.h"
-/* With auxtrace support, these two files are already built into the Intel PT decoder. */
-#ifndef HAVE_AUXTRACE_SUPPORT
-#include "../../../../arch/x86/lib/inat.c"
-#include "../../../../arch/x86/lib/insn.c"
-#endif
 
 #include "x86-insn.h"
 

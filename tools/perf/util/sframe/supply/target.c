@@ -11,6 +11,7 @@
 #include <linux/kernel.h>
 #include <perf/threadmap.h>
 
+#include "util/accessors.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
@@ -65,7 +66,7 @@ static bool samples_by_time(struct evlist *evlist)
 		    !evsel->core.is_pmu_core && evsel->core.attr.type != PERF_TYPE_HARDWARE)
 			return false;
 	}
-	return evlist->core.nr_entries;
+	return evlist__core(evlist)->nr_entries;
 }
 
 /**
@@ -82,7 +83,7 @@ static bool samples_by_time(struct evlist *evlist)
 struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 					   struct evlist *evlist, struct target *target)
 {
-	pid_t workload = evlist->workload.pid;
+	pid_t workload = evlist__workload_pid(evlist);
 	struct sframe_supply *supply;
 	int err;
 
@@ -110,7 +111,7 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 				   "For all, it takes CAP_PERFMON and CAP_SYS_PTRACE.\n");
 		supply->scanned = !sframe_supply__scan_machine(supply);
 	} else if (target__has_task(target)) {
-		supply->scanned = !attach_running(supply, evlist->core.threads);
+		supply->scanned = !attach_running(supply, evlist__core(evlist)->threads);
 	} else {
 		err = workload > 0 ? sframe_supply__attach(supply, workload) : 0;
 		if (err)
