@@ -160,6 +160,24 @@ static void put_step(struct writer *w, const struct step *step, u64 place)
 	put64(w, time);
 }
 
+/* The reader of a file in the other byte order needs HEADER_HOSTNAME to find any feature. */
+static void put_features(struct writer *w)
+{
+	u64 hostname = ftell(w->file) + 2 * sizeof(struct perf_file_section);
+	u32 empty_name[2] = { w->swap ? bswap_32(sizeof(u32)) : sizeof(u32) };
+
+	put64(w, hostname);
+	put64(w, sizeof(empty_name));
+	put64(w, hostname + sizeof(empty_name));
+	put64(w, 2 * sizeof(u32));
+	fwrite(empty_name, sizeof(empty_name), 1, w->file);
+	/* HEADER_NRCPUS is a pair of numbers, like a pid and tid. */
+	put_tid(w, 1);
+
+	fseek(w->file, offsetof(struct perf_file_header, adds_features), SEEK_SET);
+	put64(w, 1 << HEADER_HOSTNAME | 1 << HEADER_NRCPUS);
+}
+
 static void put_recording(struct writer *w, const struct step *steps, bool pipe)
 {
 	u64 attr_size = sizeof(test_attr) + sizeof(struct perf_file_section);
@@ -181,6 +199,7 @@ static void put_recording(struct writer *w, const struct step *steps, bool pipe)
 
 	if (!pipe) {
 		end = ftell(w->file);
+		put_features(w);
 		fseek(w->file, sizeof(u64), SEEK_SET);
 		put64(w, sizeof(struct perf_file_header));
 		put64(w, attr_size);
