@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchains in each command
+# Deferred callchains in each command (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchains get names from the file that ran
+# Deferred callchains get names from the file that ran (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/rebuilt.sh

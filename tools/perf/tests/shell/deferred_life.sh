@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchains of threads that exit, exec or sleep
+# Deferred callchains of threads that exit, exec or sleep (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchains in perf script offcpu
+# Deferred callchains in perf script offcpu (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchains in perf stack
+# Deferred callchains in perf stack (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Callchain names: each kind of recording identifies its files
+# Callchain names: each kind of recording identifies its files (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/rebuilt.sh

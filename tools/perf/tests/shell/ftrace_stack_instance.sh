@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchains in perf ftrace stack: instances
+# Deferred callchains in perf ftrace stack: instances (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/ftrace_stack.sh

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchains in perf ftrace stack: probes
+# Deferred callchains in perf ftrace stack: probes (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck disable=SC2016 # $arg2 and $typo are probe arguments, not shell variables
 

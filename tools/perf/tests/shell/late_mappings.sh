@@ -1,5 +1,5 @@
 #!/bin/bash
-# Callchain names: what starts while perf waits for side tables
+# Callchain names: what starts while perf waits for side tables (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/rebuilt.sh

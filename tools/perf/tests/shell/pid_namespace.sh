@@ -1,5 +1,5 @@
 #!/bin/bash
-# Callchain names: tasks in a PID namespace, and those that never ran
+# Callchain names: tasks in a PID namespace, and those that never ran (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/deferred.sh

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deferred callchain recording
+# Deferred callchain recording (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 set -eE -o pipefail

@@ -1,5 +1,5 @@
 #!/bin/bash
-# perf sframe: load supplies tables to another tracer
+# perf sframe: load supplies tables to another tracer (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=tools/perf/tests/shell/lib/sframe.sh
