@@ -221,7 +221,8 @@ static int set_target(struct ftrace_instance *instance, struct target *target,
 	int err = 0;
 
 	if (target->cpu_list) {
-		cpu_map__snprint_mask(evlist__core(evlist)->user_requested_cpus, mask, sizeof(mask));
+		cpu_map__snprint_mask(evlist__core(evlist)->user_requested_cpus, mask,
+				      sizeof(mask));
 		err = check(tracefs_instance_set_affinity_raw(instance->tracefs, mask), "CPUs");
 	}
 	/* Leave perf itself out, or reading the trace would add events to it without end. */
