@@ -182,6 +182,8 @@ struct inode {
 	struct address_space	i_data, *i_mapping;
 };
 
+#define inode_get_ctime_nsec(inode)	((inode)->i_ctime_nsec)
+
 struct iov_iter;
 struct kiocb;
 

@@ -79,6 +79,7 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
 #define vma_is_anonymous(vma)		(!(vma)->vm_file)
 #define userfaultfd_missing(vma)	false
 #define userfaultfd_minor(vma)		false
+#define userfaultfd_rwp(vma)		false
 #define range_in_vma(vma, start, end)	((vma)->vm_start <= (start) && (end) <= (vma)->vm_end)
 #define vma_end_read_non_owner		vma_end_read
 #define MA_STATE(name, tree, from, to)	struct ma_state name = { from, to }

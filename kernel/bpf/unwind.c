@@ -105,7 +105,7 @@ static void tear_down(struct work_struct *work)
 
 static void queue_teardown(struct irq_work *work)
 {
-	queue_work(system_unbound_wq, &container_of(work, struct bpf_unwinder, release)->teardown);
+	queue_work(system_dfl_wq, &container_of(work, struct bpf_unwinder, release)->teardown);
 }
 
 __bpf_kfunc_start_defs();
@@ -233,9 +233,10 @@ __bpf_kfunc int bpf_unwind_now(void *record, u32 record__sz)
 
 __bpf_kfunc_end_defs();
 
+/* These cannot be called under RCU, so KF_RCU leaves only trusted pointers. */
 BTF_KFUNCS_START(setup_ids)
-BTF_ID_FLAGS(func, bpf_unwinder_create, KF_ACQUIRE | KF_RET_NULL | KF_SLEEPABLE | KF_TRUSTED_ARGS)
-BTF_ID_FLAGS(func, bpf_unwind_collect, KF_SLEEPABLE | KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_unwinder_create, KF_ACQUIRE | KF_RET_NULL | KF_SLEEPABLE | KF_RCU)
+BTF_ID_FLAGS(func, bpf_unwind_collect, KF_SLEEPABLE | KF_RCU)
 BTF_KFUNCS_END(setup_ids)
 
 BTF_KFUNCS_START(common_ids)

@@ -4,8 +4,8 @@
  *
  * When its interrupt handler is slow, perf lowers perf_event_max_sample_rate for all users
  * and never raises it again.  But the cost of a walk depends on one program's stack.  So
- * this file throttles only the events with attr.defer_callchain, only on one CPU, and only
- * while their walks are expensive.
+ * this file asks to throttle only an event with attr.defer_callchain, only on one CPU, and
+ * only while its walks are expensive.
  */
 #include <linux/percpu.h>
 #include <linux/sched/clock.h>

@@ -128,14 +128,10 @@ static inline unsigned long trace_unwind_generation(const struct trace_unwind *u
 
 static inline struct trace_buffer *trace_unwind_buffer(struct trace_array *tr, bool snapshot)
 {
-#ifdef CONFIG_TRACER_MAX_TRACE
-	if (snapshot)
-		return READ_ONCE(tr->max_buffer.buffer);
-#endif
-	return READ_ONCE(tr->array_buffer.buffer);
+	return READ_ONCE(trace_array_buffer(tr, snapshot)->buffer);
 }
 
-/* Tells whether @iter reads max_buffer: a snapshot, or a latency tracer's worst case. */
+/* Tells whether @iter reads a snapshot, or a latency tracer's worst case. */
 static inline bool trace_unwind_reads_snapshot(const struct trace_iterator *iter)
 {
 	return iter->array_buffer != &iter->tr->array_buffer;

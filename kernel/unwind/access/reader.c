@@ -18,7 +18,7 @@
 bool unwind_may_fault(struct vm_area_struct *vma)
 {
 	return vma && (vma->vm_flags & (VM_READ | VM_IO | VM_PFNMAP)) == VM_READ &&
-	       !userfaultfd_missing(vma) && !userfaultfd_minor(vma);
+	       !userfaultfd_missing(vma) && !userfaultfd_minor(vma) && !userfaultfd_rwp(vma);
 }
 
 /*

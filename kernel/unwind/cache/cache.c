@@ -127,7 +127,7 @@ static bool watch_file(const struct vm_area_struct *vma, struct unwind_region *r
 
 	region->inode = inode;
 	region->ctime_sec = seconds;
-	region->ctime_nsec = READ_ONCE(inode->i_ctime_nsec);
+	region->ctime_nsec = data_race(inode_get_ctime_nsec(inode));
 	/*
 	 * The query is a full barrier.  So either the test below sees a new writable mapping,
 	 * or unwind_cache_mmap_writable() sees the query and raises the counter.

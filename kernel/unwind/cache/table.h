@@ -156,7 +156,7 @@ static __always_inline bool unwind_region_is_valid(const struct unwind_region *r
 	if (!smp_load_acquire(&region->live) || region->generation != generation)
 		return false;
 	inode = region->inode;
-	return !inode || (READ_ONCE(inode->i_ctime_nsec) == region->ctime_nsec &&
+	return !inode || (data_race(inode_get_ctime_nsec(inode)) == region->ctime_nsec &&
 			  (u32)READ_ONCE(inode->i_ctime_sec) == region->ctime_sec &&
 			  (u32)inode_peek_iversion(inode) == region->version &&
 			  atomic_read(&inode->i_writecount) <= 0);

@@ -185,7 +185,7 @@ TEST_F(seccomp, verdict_stands)
 		_exit(-deep_trigger(expected, 5));
 	}
 	attr_init(&attr, pmu_type("kprobe"), 0);
-	attr.kprobe_func = (unsigned long)"__secure_computing";
+	attr.kprobe_func = (unsigned long)"__seccomp_filter";
 	ASSERT_EQ(0, recorder_open(&rec, &attr, child, -1));
 	kill(child, SIGCONT);
 	EXPECT_EQ(variant->status, wait_status(child) & ~WCOREFLAG);

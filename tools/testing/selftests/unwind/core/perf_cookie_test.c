@@ -280,11 +280,12 @@ TEST_F(cookie, sigreturn)
 #define QUOTE(text)	#text
 #define STRING(macro)	QUOTE(macro)
 
+static struct rseq_cs section = { .post_commit_offset = 1 };
+
 /* Faults in an rseq critical section, which the fault's signal then aborts. */
 static __frame void trap_in_rseq(void)
 {
 	struct rseq *area = __builtin_thread_pointer() + __rseq_offset;
-	static struct rseq_cs section = { .post_commit_offset = 1 };
 	char *volatile nowhere = NULL;
 	void *word;
 
@@ -314,6 +315,9 @@ TEST_F(cookie, rseq_abort)
 		trap_in_rseq();
 	ASSERT_EQ(0, history_read(&seen, &rec));
 	ASSERT_GT(seen.nr_samples, 0);
+	/* Whether the tracepoint comes before or after the jump is not ABI. */
+	if (pc_of(seen.nr_samples - 1) == section.abort_ip)
+		expected->ips[0] = section.abort_ip;
 	EXPECT_TRUE(is_whole(stack_of(&seen, seen.nr_samples - 1), expected));
 }
 
