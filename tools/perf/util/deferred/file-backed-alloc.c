@@ -8,10 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "debug.h"
 #include "deferred/file-backed-alloc.h"
 
-static void *map_temporary(size_t size)
+static void *map_temporary(struct file_backed_pool *pool, size_t size)
 {
 	/* Avoid /tmp, which is often a tmpfs and so would use memory after all. */
 	const char *dir = getenv("TMPDIR") ?: "/var/tmp";
@@ -24,7 +23,7 @@ static void *map_temporary(size_t size)
 	if (fd >= 0)
 		close(fd);
 	if (addr == MAP_FAILED)
-		pr_debug("No room for %zu bytes in %s; using memory\n", size, dir);
+		pool->full_dir = dir;
 	return addr;
 }
 
@@ -37,8 +36,10 @@ static void *map_temporary(size_t size)
  */
 void *file_backed_pool__alloc(struct file_backed_pool *pool, size_t size)
 {
-	void *addr = pool->size + size > pool->max_memory ? map_temporary(size) : MAP_FAILED;
+	void *addr = MAP_FAILED;
 
+	if (pool->size + size > pool->max_memory)
+		addr = map_temporary(pool, size);
 	if (addr == MAP_FAILED)
 		addr = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (addr == MAP_FAILED)

@@ -8,10 +8,12 @@
  * struct file_backed_pool - memory for data that grows with the size of the input
  * @max_memory: Allocations that take @size past this limit are backed by temporary files.
  * @size: The number of bytes allocated.  Must start as 0.
+ * @full_dir: Set to the directory in which a file could not be made.  Must start as NULL.
  */
 struct file_backed_pool {
-	size_t	max_memory;
-	size_t	size;
+	size_t		max_memory;
+	size_t		size;
+	const char	*full_dir;
 };
 
 void *file_backed_pool__alloc(struct file_backed_pool *pool, size_t size);
