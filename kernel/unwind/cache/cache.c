@@ -127,6 +127,7 @@ static bool watch_file(const struct vm_area_struct *vma, struct unwind_region *r
 
 	region->inode = inode;
 	region->ctime_sec = seconds;
+	/* A write that races with this read leaves a ctime that no longer matches. */
 	region->ctime_nsec = data_race(inode_get_ctime_nsec(inode));
 	/*
 	 * The query is a full barrier.  So either the test below sees a new writable mapping,

@@ -156,6 +156,7 @@ static __always_inline bool unwind_region_is_valid(const struct unwind_region *r
 	if (!smp_load_acquire(&region->live) || region->generation != generation)
 		return false;
 	inode = region->inode;
+	/* A write that races with this test counts as one that comes just after it. */
 	return !inode || (data_race(inode_get_ctime_nsec(inode)) == region->ctime_nsec &&
 			  (u32)READ_ONCE(inode->i_ctime_sec) == region->ctime_sec &&
 			  (u32)inode_peek_iversion(inode) == region->version &&

@@ -105,10 +105,12 @@ record 8000 --call-graph sframe,8181
 same "$(stacks)" "10 kernel leaf recurse*8000 main"
 record 50 --call-graph sframe,40 -e page-faults/max-stack=20/k
 same "$(stacks)" $'10 kernel leaf recurse*19\n10 kernel leaf recurse*39'
+record 50 --call-graph sframe,40
+same "$(stacks)" "10 kernel leaf recurse*39"
 
 echo "A stack that is cut off says so"
 perf script -i "$data" --kallsyms /dev/null -F ip,sym,stackend >"$dir/out"
-same "$(grep -A 1 ' recurse$' "$dir/out" | count -F '[incomplete:depth]')" 20
+same "$(grep -A 1 ' recurse$' "$dir/out" | count -F '[incomplete:depth]')" 10
 same "$(count -F '[incomplete:depth]' "$dir/out")" "$(count '^ *depth$' "$dir/out")"
 perf script -i "$data" --kallsyms /dev/null -F ip,sym --no-label-incomplete >"$dir/out"
 same "$(count incomplete "$dir/out")" 0
@@ -119,7 +121,7 @@ grep -Eq '^10 \[incomplete:depth\](;recurse){39};leaf;' "$dir/out"
 echo "Also in a merged file"
 perf inject --merge-callchains -i "$data" -o "$dir/merged"
 perf script -i "$dir/merged" --kallsyms /dev/null -F ip,sym >"$dir/out"
-same "$(grep -A 1 ' recurse$' "$dir/out" | count -F '[incomplete:depth]')" 20
+same "$(grep -A 1 ' recurse$' "$dir/out" | count -F '[incomplete:depth]')" 10
 
 echo "perf record counts them"
 perf record -B -e page-faults:k -c 1 -o "$data" --call-graph sframe,40 -- "$program" 50 \
