@@ -10,7 +10,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-TIERS = "main", "first", "long"
+TIERS = "main", "always", "first", "long"
 # resume.py sorts the repository's files into these.  A check with the input "network" depends on
 # what a server has today, so it is never skipped.
 GROUPS = {"kernel", "perf", "selftests", "docs", "glibc", "messages"}
