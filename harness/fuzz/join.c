@@ -15,6 +15,7 @@
 #include <linux/kernel.h>
 
 #include "fuzz.h"
+#include "util/accessors.h"
 #include "util/callchain.h"
 #include "util/data.h"
 #include "util/debug.h"
@@ -50,6 +51,7 @@ struct buffer {
 };
 
 static struct form form;
+static struct perf_session *session;
 static struct buffer events, recording;
 static struct stack {
 	u32	tid;
@@ -225,8 +227,7 @@ static bool was_recorded(const struct perf_sample *sample, const u64 *ips, size_
 	return nr == 1 && ips[0] == sample->ip;
 }
 
-static int check_sample(const struct perf_tool *tool, union perf_event *event,
-			struct perf_sample *sample, struct evsel *evsel, struct machine *machine)
+static DEFINE_SAMPLE_HANDLER(check_sample)
 {
 	static u64 rewritten[PERF_SAMPLE_MAX_SIZE / sizeof(u64)];
 	const struct ip_callchain *old = sample->recorded_callchain, *chain = sample->callchain;
@@ -250,7 +251,7 @@ static int check_sample(const struct perf_tool *tool, union perf_event *event,
 	}
 
 	if (perf_sample__rewrite(sample, event, (void *)rewritten, 0)) {
-		REQUIRE(!evsel__parse_sample(evsel, (void *)rewritten, &again));
+		REQUIRE(!evlist__parse_sample(session->evlist, (void *)rewritten, &again));
 		REQUIRE(!memcmp(again.callchain->ips, chain->ips,
 				again.callchain->nr * sizeof(u64)));
 		perf_sample__exit(&again);
@@ -267,7 +268,6 @@ static int skip_event(const struct perf_tool *tool, union perf_event *event,
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 {
 	struct perf_data data = { .mode = PERF_DATA_MODE_READ, .force = true };
-	struct perf_session *session;
 	struct perf_tool tool;
 	char path[32];
 
