@@ -68,6 +68,8 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  *	stack again, up to 3 times in all.  Some tools join a sample only to a later stack.
  * @brief: The tracer would rather have a cut stack than make the task wait for longer than
  *	a few milliseconds.  May be changed with WRITE_ONCE().
+ * @trust_fp: Asks for &unwind_trace.trust_fp, which a walk gets if all of its tracers ask.
+ *	May be changed with WRITE_ONCE().
  */
 struct unwind_tracer {
 	void		(*deliver)(struct unwind_tracer *tracer,
@@ -77,6 +79,7 @@ struct unwind_tracer {
 	unsigned int	max_depth;
 	bool		repeat;
 	bool		brief;
+	bool		trust_fp;
 	/* private: an id is never reused, so a request that outlives its tracer matches no other */
 	unsigned long	id;
 	struct hlist_node node;

@@ -76,8 +76,8 @@ static inline bool unwind_may_sleep(const struct unwind_reader *reader)
  *	@ips and raises @room, or returns the &enum unwind_user_end with which to stop.
  *	It must stop the walk in the end, since signal frames can form a cycle.  If it is
  *	NULL, the walk stops with %UNWIND_USER_END_DEPTH.
- * @trust_fp: Follow a frame pointer even to another stack, or to an address that follows
- *	no call, as perf's own walker does.
+ * @trust_fp: Follow a frame pointer even to another stack, to an address that follows no
+ *	call, or in place of a table that cannot be used, as perf's own walker does.
  * @nr: Set by the walk: how many frames it has found.
  * @nr_sure: Set by the walk: how many frames come before the first that is not proven.
  */

@@ -268,6 +268,32 @@ static bool wants_exit(struct unwind_tracer *tracer)
 	return query.sampled;
 }
 
+/*
+ * A process that has not asked for the status cannot tell why a stack is short, and expects
+ * the frames that perf's own walker finds.  All of its sessions agree on this.
+ */
+static bool owner_trusts_fp(struct pid *owner)
+{
+	struct perf_deferred_session *session;
+
+	hash_for_each_possible(sessions, session, node, (unsigned long)owner) {
+		if (session->owner == owner)
+			return session->tracer.trust_fp;
+	}
+	return true;
+}
+
+static void set_owner_trusts_fp(struct pid *owner, bool trust_fp)
+{
+	struct perf_deferred_session *session;
+
+	guard(mutex)(&sessions_lock);
+	hash_for_each_possible(sessions, session, node, (unsigned long)owner) {
+		if (session->owner == owner)
+			WRITE_ONCE(session->tracer.trust_fp, trust_fp);
+	}
+}
+
 static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 							    struct cgroup *cgroup)
 {
@@ -285,6 +311,7 @@ static struct perf_deferred_session *find_or_create_session(struct pid *owner,
 		return ERR_PTR(-ENOMEM);
 	session->tracer.deliver = deliver;
 	session->tracer.wants_exit = wants_exit;
+	session->tracer.trust_fp = owner_trusts_fp(owner);
 	/* Some tools join a sample only to a stack that comes after it in the ring buffer. */
 	session->tracer.repeat = true;
 	err = unwind_deferred_register(&session->tracer);
@@ -395,5 +422,6 @@ int perf_deferred_set_format(struct perf_event *event, unsigned long format)
 	if (!event->attr.defer_output || format & ~PERF_DEFERRED_FORMAT_STATUS)
 		return -EINVAL;
 	WRITE_ONCE(event->deferred_format, format);
+	set_owner_trusts_fp(event->deferred_session->owner, !format);
 	return 0;
 }

@@ -76,10 +76,11 @@ static int make_room(struct unwind_trace *trace)
  * and stays NULL if there is no memory.  @regs is NULL while exec has no program loaded.
  */
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
-			struct unwind_reader *reader, const struct pt_regs *regs)
+			struct unwind_reader *reader, const struct pt_regs *regs, bool trust_fp)
 {
 	struct filler filler = {
 		.trace.make_room = make_room,
+		.trace.trust_fp = trust_fp,
 		.depth = depth,
 		/* A cut stack is better than an OOM kill of the traced program. */
 		.gfp = __GFP_ACCOUNT | __GFP_NOWARN |

@@ -72,6 +72,25 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	atomic_long_andnot(SLOT_COLLECT, slot);
 }
 
+/* Whether a request is pending, and only from tracers that trust frame pointers */
+static bool all_trust_fp(struct unwind_task *info)
+{
+	struct unwind_tracer *tracer;
+	atomic_long_t *slot;
+	bool any = false;
+	long value;
+
+	guard(rcu)();
+	for_each_slot(slot, info) {
+		value = atomic_long_read(slot);
+		tracer = value & SLOT_PENDING ? unwind_slot_tracer(value) : NULL;
+		if (tracer && !READ_ONCE(tracer->trust_fp))
+			return false;
+		any |= !!tracer;
+	}
+	return any;
+}
+
 /* Makes the buffer of current hold its stack for @cookie, unless the buffer does already. */
 void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *regs,
 			 enum unwind_mode mode, bool brief)
@@ -82,7 +101,8 @@ void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *r
 	unwind_reader_init(&reader, mode);
 	if (unwind_may_sleep(&reader) && unwind_tables_want_brief(reader.mm, brief))
 		reader.wait_limit_ns = UNWIND_BRIEF_NS;
-	unwind_buffer_fill(&info->buffer, cookie, depth, &reader, IS_ERR(info->regs) ? NULL : regs);
+	unwind_buffer_fill(&info->buffer, cookie, depth, &reader, IS_ERR(info->regs) ? NULL : regs,
+			   all_trust_fp(info));
 }
 
 /* Answers all pending requests of current, also those that come in meanwhile. */

@@ -136,7 +136,8 @@ static int walk_and_deliver(struct collection *collection, struct task_struct *t
 
 	unwind_reader_init_remote(&reader, task, stack.mm, collection->wait_left_ns);
 	if (!before->request.final) {
-		unwind_buffer_fill(&collection->buffer, stack.cookie, depth, &reader, stack.regs);
+		unwind_buffer_fill(&collection->buffer, stack.cookie, depth, &reader, stack.regs,
+				   false);
 		collection->wait_left_ns = reader.wait_limit_ns;
 
 		unwind_call_on_task(task, look_after, collection);

@@ -42,7 +42,7 @@ static int find_rule(struct unwind_walk *walk)
 	return err;
 }
 
-/* An atomic walk that cannot get at a table goes on by frame pointers, as perf's walker would. */
+/* A table that is corrupt or out of reach must not end a stack that frame pointers continue. */
 static int do_without_table(struct unwind_walk *walk, int err)
 {
 	/* A walk that can wait might get at the table, but could not repair it. */
@@ -202,7 +202,7 @@ static int find_caller(struct unwind_walk *walk)
 	/* First, ask the tables for a rule. */
 	int err = find_rule(walk);
 
-	if (err && err != -ENOENT && unwind_is_atomic(walk->reader))
+	if (err && err != -ENOENT && walk->trace->trust_fp)
 		err = do_without_table(walk, err);
 
 	/* Second, for a signal's frame the saved context takes the place of any rule. */

@@ -496,6 +496,23 @@ TEST_F(mapped, replaced_by_another_file)
 	EXPECT_TRUE(whole());
 }
 
+TEST_F(mapped, frame_pointer_is_trusted_without_status)
+{
+	ASSERT_EQ(0, image_copy(&image, "tables_lib-both.so", NULL));
+	image.table->magic = 0;
+	ASSERT_EQ(0, sample_image(&image));
+	EXPECT_TRUE(ended(2, UNWIND_USER_END_BAD_TABLE));
+
+	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FORMAT, 0));
+	ASSERT_EQ(0, sample_image(&image));
+	EXPECT_TRUE(verdict(HAS_FRAME_POINTERS ? got_frames(want.nr) : ended(2, 0)));
+
+	/* The guess has not got into the rule cache. */
+	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FORMAT, PERF_DEFERRED_FORMAT_STATUS));
+	ASSERT_EQ(0, sample_image(&image));
+	EXPECT_TRUE(ended(2, UNWIND_USER_END_BAD_TABLE));
+}
+
 TEST_F(mapped, replaced_by_anonymous_memory)
 {
 	ASSERT_EQ(image.text, mmap(image.text, PAGE, PROT_RW | PROT_EXEC,
