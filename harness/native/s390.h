@@ -5,7 +5,7 @@
 #define KERNEL_VXR_V0V7			1
 #define __NR_sigreturn			119
 #define __SIGNAL_FRAMESIZE		16
-#define vdso64_offset_restart_syscall	0
+#define vdso_offset_restart_syscall	0
 
 #define fpu_std(nr, to)			barrier()
 #define instruction_pointer(regs)	((regs)->psw.addr)
@@ -36,4 +36,8 @@ struct sigcontext {
 
 struct ucontext_extended {
 	struct sigcontext	uc_mcontext;
+};
+
+struct stack_frame_user {
+	unsigned long	back_chain, empty[5], gprs[10];
 };

@@ -93,6 +93,15 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 			    struct unwind_rule *rule);
 
 /**
+ * arch_unwind_user_back_chain - give the rule of a link that a frame may or may not have
+ * @rule: Takes the rule.  It is wrong for a function that has not stored the link.
+ *
+ * Context: Any.  This function is optional.
+ * Return: False if the ABI has no such link.
+ */
+bool arch_unwind_user_back_chain(struct unwind_rule *rule);
+
+/**
  * arch_unwind_user_follows_call - tell whether an address can be a return address
  * @code: The instructions around the address.
  *

@@ -78,6 +78,7 @@ static inline bool unwind_may_sleep(const struct unwind_reader *reader)
  *	NULL, the walk stops with %UNWIND_USER_END_DEPTH.
  * @trust_fp: Follow a frame pointer even to another stack, to an address that follows no
  *	call, or in place of a table that cannot be used, as perf's own walker does.
+ * @back_chain: Where the architecture has no guess, follow its optional back chain.
  * @nr: Set by the walk: how many frames it has found.
  * @nr_sure: Set by the walk: how many frames come before the first that is not proven.
  */
@@ -86,6 +87,7 @@ struct unwind_trace {
 	unsigned int	room;
 	int		(*make_room)(struct unwind_trace *trace);
 	bool		trust_fp;
+	bool		back_chain;
 	unsigned int	nr;
 	unsigned int	nr_sure;
 };

@@ -209,6 +209,10 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 	if (contexts > sysctl_perf_event_max_contexts_per_stack || perf_guest_state() ||
 	    bpf_reads_stack(event))
 		return NULL;
+	/* The walk cannot follow the frame pointers of AArch32, and perf's own walker can. */
+	if (IS_ENABLED(CONFIG_ARM64) && perf_reg_abi(current) == PERF_SAMPLE_REGS_ABI_32 &&
+	    READ_ONCE(session->tracer.trust_fp))
+		return NULL;
 	if (unwind_deferred_request(&session->tracer, &cookie))
 		return NULL;
 	if (!READ_ONCE(session->may_have_pending))

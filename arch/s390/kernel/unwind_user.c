@@ -9,6 +9,7 @@
 
 #include <asm/fpu.h>
 #include <asm/ptrace.h>
+#include <asm/stacktrace.h>
 #include <asm/ucontext.h>
 #include <asm/unistd.h>
 #include <asm/vdso-symbols.h>
@@ -75,7 +76,7 @@ static bool read_fprs(const struct task_struct *task, freg_t *fprs)
 void arch_unwind_user_start(struct unwind_frame *frame, const struct unwind_reader *reader,
 			    const struct pt_regs *regs)
 {
-	unsigned long restart = reader->mm->context.vdso_base + vdso64_offset_restart_syscall;
+	unsigned long restart = reader->mm->context.vdso_base + vdso_offset_restart_syscall;
 	unsigned long resume = READ_ONCE(reader->task->restart_block.arch_data);
 	unsigned long pc = regs->psw.addr;
 	freg_t fprs[NR_FPRS] = {};
@@ -157,6 +158,19 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 			    struct unwind_rule *rule)
 {
 	return false;
+}
+
+bool arch_unwind_user_back_chain(struct unwind_rule *rule)
+{
+	*rule = (struct unwind_rule) {
+		.cfa = { .base = DWARF_SP, .deref = true },
+		.ra = {
+			.base = UNWIND_BASE_CFA,
+			.offset = offsetof(struct stack_frame_user, gprs[8]),
+			.deref = true,
+		},
+	};
+	return true;
 }
 
 /*

@@ -25,6 +25,7 @@ static struct unwind_tracer prefetcher = {
 	.deliver	= discard,
 	.max_depth	= UNWIND_DEFAULT_DEPTH,
 	.brief		= true,
+	.trust_fp	= true,
 };
 
 static enum unwind_user_end walk_sleepable(struct unwind_trace *trace)

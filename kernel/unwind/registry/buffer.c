@@ -81,6 +81,7 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 	struct filler filler = {
 		.trace.make_room = make_room,
 		.trace.trust_fp = trust_fp,
+		.trace.back_chain = trust_fp,
 		.depth = depth,
 		/* A cut stack is better than an OOM kill of the traced program. */
 		.gfp = __GFP_ACCOUNT | __GFP_NOWARN |

@@ -137,7 +137,7 @@ static int walk_and_deliver(struct collection *collection, struct task_struct *t
 	unwind_reader_init_remote(&reader, task, stack.mm, collection->wait_left_ns);
 	if (!before->request.final) {
 		unwind_buffer_fill(&collection->buffer, stack.cookie, depth, &reader, stack.regs,
-				   false);
+				   READ_ONCE(collector->tracer->trust_fp));
 		collection->wait_left_ns = reader.wait_limit_ns;
 
 		unwind_call_on_task(task, look_after, collection);

@@ -99,7 +99,7 @@ bool unwind_is_on_lower_stack(const struct unwind_walk *walk, unsigned long addr
 	unsigned long sp = walk->frame.regs[UNWIND_SP];
 
 	return walk->trace->trust_fp && walk->step_flags & UNWIND_STEP_GUESSED && addr < sp &&
-	       sp - addr > SZ_1M;
+	       sp - addr > SZ_1M && unwind_fp_is_plausible(addr, PAGE_SIZE, walk->frame.word_size);
 }
 
 /*

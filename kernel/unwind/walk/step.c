@@ -11,6 +11,11 @@ void __weak arch_unwind_user_fix_plt_rule(const struct unwind_code *code, struct
 {
 }
 
+bool __weak arch_unwind_user_back_chain(struct unwind_rule *rule)
+{
+	return false;
+}
+
 /* Sets walk->lookup.rule for the frame.  Returns -ENOENT if no table has a proven rule. */
 static int find_rule(struct unwind_walk *walk)
 {
@@ -173,6 +178,13 @@ static bool may_have_record(const struct unwind_walk *walk)
 	return unwind_fp_is_plausible(fp, lowest, frame->word_size);
 }
 
+/* The cache never has this rule, since only some walks may use it. */
+static bool guess_back_chain(struct unwind_walk *walk)
+{
+	return walk->trace->back_chain && walk->frame.word_size == sizeof(long) &&
+	       arch_unwind_user_back_chain(&walk->lookup.rule);
+}
+
 static int step_by_guess(struct unwind_walk *walk)
 {
 	const struct unwind_rule *rule = &walk->lookup.rule;
@@ -183,7 +195,7 @@ static int step_by_guess(struct unwind_walk *walk)
 	 * A return address that follows no call marks the bottom of a coroutine's stack.  The
 	 * frame pointer there is left over from another stack.
 	 */
-	if (!guess_rule(walk) || !unwind_may_follow_call(walk))
+	if ((!guess_rule(walk) && !guess_back_chain(walk)) || !unwind_may_follow_call(walk))
 		return -ENOENT;
 	if (rule->cfa.base == UNWIND_FP && walk->frame.known & BIT(UNWIND_FP) &&
 	    !may_have_record(walk))

@@ -505,7 +505,7 @@ TEST_F(mapped, frame_pointer_is_trusted_without_status)
 
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FORMAT, 0));
 	ASSERT_EQ(0, sample_image(&image));
-	EXPECT_TRUE(verdict(HAS_FRAME_POINTERS ? got_frames(want.nr) : ended(2, 0)));
+	EXPECT_TRUE(verdict(got_frames(want.nr)));
 
 	/* The guess has not got into the rule cache. */
 	ASSERT_EQ(0, ioctl(rec.fd, PERF_EVENT_IOC_DEFERRED_FORMAT, PERF_DEFERRED_FORMAT_STATUS));

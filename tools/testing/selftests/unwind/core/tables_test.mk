@@ -9,6 +9,7 @@ TABLES_LIB_no_table := -fomit-frame-pointer -DFRAME_SIZE=200
 TABLES_LIB_frame_pointer := -fno-omit-frame-pointer -DFRAME_POINTER -DFRAME_SIZE=200
 TABLES_LIBS := $(patsubst %,tables_lib-%.so,linked small large no_table frame_pointer)
 TABLES_LIB_both := $(SFRAME_CFLAGS) $(TABLES_LIB_frame_pointer)
+TABLES_LIB_both += $(if $(filter s390%,$(TEST_ARCH)),-fomit-frame-pointer -mbackchain)
 TABLES_LIBS += tables_lib-both.so
 
 # The libraries clear the frame pointer.  On arm64, gcc saves it only in a frame record.
