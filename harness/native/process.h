@@ -64,7 +64,7 @@ struct unwind_stack;
 struct unwind_tracer {
 	void		(*deliver)(struct unwind_tracer *tracer, const struct unwind_stack *stack);
 	unsigned int	max_depth, id;
-	bool		brief;
+	bool		brief, trust_fp;
 };
 
 int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
