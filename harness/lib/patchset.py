@@ -60,7 +60,15 @@ def read_folder(folder: Path) -> dict[str, Patch]:
     return {path.stem: Patch.read(path) for path in folder.glob("*/*.patch")}
 
 
-def compose(base: str, out: Path) -> None:
+def is_needless(patch: Patch, source: Path) -> bool:
+    """Whether the source has the patch's fix already.  Removes the header lines that tell."""
+    tests = [line.split(" ", 2) for line in patch.headers if line.startswith("Unless: ")]
+    patch.headers = [line for line in patch.headers if not line.startswith("Unless: ")]
+    return any((source / file).exists() and re.search(pattern, (source / file).read_text())
+               for _, file, pattern in tests)
+
+
+def compose(base: str, source: Path, out: Path) -> None:
     shared, own = read_folder(SHARED), read_folder(folder_of(base))
     patches = []
     for name in shared | own:
@@ -73,7 +81,8 @@ def compose(base: str, out: Path) -> None:
                           whole.diffs | piece.diffs)
         if not whole.message:
             sys.exit(f"error: {own[name].path} has no message, and no shared patch has its name")
-        patches.append(whole)
+        if not is_needless(whole, source):
+            patches.append(whole)
 
     shutil.rmtree(out, ignore_errors=True)
     added: set[str] = set()
@@ -145,13 +154,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("base", choices=BASES)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("compose").add_argument("out", type=Path)
+    composing = commands.add_parser("compose")
+    composing.add_argument("source", type=Path, help="the pristine tree")
+    composing.add_argument("out", type=Path)
     storing = commands.add_parser("store")
     storing.add_argument("--own", action="store_true", help="leave the other bases as they are")
     storing.add_argument("diffs", nargs="*", type=Path, help="each named after its patch")
     args = parser.parse_args()
     if args.command == "compose":
-        compose(args.base, args.out)
+        compose(args.base, args.source, args.out)
     else:
         store(args.base, args.own, args.diffs)
 
