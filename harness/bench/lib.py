@@ -5,9 +5,8 @@
     row TITLE OURS GOAL CEILING PEER=VALUE...
 
 GOAL, which may be empty, is the most that OURS may be as a multiple of the first peer.
-CEILING is empty unless the goal is known to be missed.  It is then the multiple above which the
-row has regressed: the measured ratio, plus 2% for a count of instructions or about a half for a
-time.
+CEILING, which may be empty too, is the multiple above which the row has regressed: the measured
+ratio, plus 2% for a count of instructions or about a half for a time.
 """
 
 import os
@@ -117,6 +116,13 @@ def build_library(way: str, functions: int, copies: int = 1) -> str:
 def build_chain(way: str) -> str:
     compile_c(f"chain-{way}", HERE / "programs/chain.c", *CFLAGS[way])
     return f"./chain-{way}"
+
+
+def whole_share(recording: str) -> float:
+    """The percentage of whole stacks, among the samples that have a user stack."""
+    samples, whole, *_ = run(ROOT / "harness/lib/stacks.py", "--all", "--perf", PERF,
+                             recording).split()
+    return 100 * int(whole) / int(samples)
 
 
 def cost(*command: object, turns: int = 5) -> tuple[float, float]:

@@ -5,15 +5,18 @@
  * Each thread calls getppid() under DEPTH frames, which are drawn anew each time from the
  * functions of the libraries.  Prints the nanoseconds of the first call, and then their
  * mean for CALLS calls in all, after as many more as it takes to meet every function.
- * With REALTIME in its environment, nothing else runs on its CPU meanwhile.
+ * With REALTIME in its environment, nothing else runs on its CPU meanwhile.  With LIBC, the
+ * system call is made by the C library.
  */
 #include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "../../../tools/testing/selftests/unwind/arch.h"
 #include "chain.h"
@@ -24,6 +27,7 @@
 
 static link_t links[100000];
 static int nr_links, depth, nr_calls, nr_threads;
+static bool through_libc;
 static __thread long spent;
 static pthread_barrier_t turn;
 static long total;
@@ -39,6 +43,8 @@ static __attribute__((__noipa__)) long leaf(const struct path *path)
 
 	if (bench_sample)
 		bench_sample();
+	else if (through_libc)
+		getppid();
 	else
 		syscall_at(&pc, SYS_getppid, 0, 0, 0, 0);
 	spent += now() - start;
@@ -77,6 +83,7 @@ int main(int argc, char **argv)
 	depth = atoi(argv[1]);
 	nr_calls = atoi(argv[2]);
 	nr_threads = atoi(argv[3]);
+	through_libc = getenv("LIBC");
 	for (int i = 4; i < argc; i++) {
 		void *library = dlopen(argv[i], RTLD_NOW);
 		typeof(get_links) *get = library ? dlsym(library, "get_links") : NULL;
