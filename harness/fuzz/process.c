@@ -85,11 +85,13 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 	return 0;
 }
 
+bool deny_memory;
+
 void *kvzalloc(size_t size, gfp_t gfp)
 {
 	needs_task_context();
 	might_sleep_if(gfp & GFP_KERNEL);
-	return strikes(NO_MEMORY) ? NULL : calloc(size, 1);
+	return deny_memory || strikes(NO_MEMORY) ? NULL : calloc(size, 1);
 }
 
 static struct vm_area_struct *find_vma(unsigned long addr)
@@ -354,6 +356,11 @@ static int read_kept(struct sframe_table *table, void *dst, u64 offset, size_t l
 }
 
 u64 unwind_side_generation(struct mm_struct *mm)
+{
+	return 0;
+}
+
+u64 unwind_side_scope(struct mm_struct *mm)
 {
 	return 0;
 }

@@ -23,6 +23,9 @@ struct usage {
 	unsigned int	requests;
 };
 
+/* While this is set, every allocation fails, so that no walk can make a cache. */
+extern bool deny_memory;
+
 /* Makes it current. */
 void process_create(const struct input *input, size_t table_size);
 /* Fails if any lock or reference is left. */

@@ -42,7 +42,7 @@ static void check(const struct result *result)
 		REQUIRE(is_code(result->ips[i]) || is_code(result->ips[i] - 1));
 }
 
-/* Only a task's own walk that may sleep gives it a cache. */
+/* A walk that may not sleep is the reference, and so must not give the process a cache. */
 static struct result walk(bool may_sleep, bool trust_fp, bool remote)
 {
 	struct result result = {};
@@ -56,7 +56,9 @@ static struct result walk(bool may_sleep, bool trust_fp, bool remote)
 				   may_sleep ? UNWIND_MODE_WAIT_PAGES : UNWIND_MODE_NOWAIT);
 
 	process_enter(may_sleep ? MAY_SLEEP : REAL_TIME, false);
+	deny_memory = !may_sleep;
 	result.end = unwind_user_walk(&reader, current_pt_regs(), &trace);
+	deny_memory = false;
 	process_leave();
 	result.nr = trace.nr;
 	result.nr_sure = trace.nr_sure;
@@ -213,6 +215,21 @@ static void walk_immediate(const struct result *cold, enum context context, bool
 	}
 }
 
+/* What the fast path alone takes for a whole stack must be one. */
+static void walk_cached(const struct result *cold)
+{
+	struct result got = { .end = UNWIND_USER_END_OUTERMOST };
+	struct unwind_trace trace = { got.ips, room };
+	bool whole;
+
+	process_enter(ATOMIC, false);
+	whole = room && unwind_user_walk_cached(current_pt_regs(), &trace);
+	process_leave();
+	got.nr = trace.nr;
+	got.nr_sure = trace.nr;
+	REQUIRE(!whole || agree(cold, &got));
+}
+
 static void try_cache(void)
 {
 	struct result cold = walk(false, input->trust_fp, false), warm;
@@ -221,6 +238,7 @@ static void try_cache(void)
 	for (int i = 0; i < 3; i++) {
 		warm = walk(true, input->trust_fp, i && input->remote);
 		REQUIRE(agree(&cold, &warm));
+		walk_cached(&cold);
 	}
 }
 

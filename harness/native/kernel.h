@@ -27,6 +27,7 @@
 #define SZ_64K				(1 << 16)
 #define SZ_256K				(1 << 18)
 #define SZ_1M				(1 << 20)
+#define SZ_8M				(1 << 23)
 #define SZ_32M				(1 << 25)
 #define PAGE_SIZE			4096UL
 #define TASK_SIZE_MAX			((1UL << 47) - PAGE_SIZE)
@@ -70,6 +71,10 @@
 #define atomic_read(v)			READ_ONCE((v)->counter)
 #define atomic_set(v, i)		WRITE_ONCE((v)->counter, i)
 #define atomic_add(i, v)		__sync_fetch_and_add(&(v)->counter, i)
+#define atomic_add_return(i, v)		__sync_add_and_fetch(&(v)->counter, i)
+#define refcount_set			atomic_set
+#define refcount_inc			atomic_inc
+#define refcount_inc_not_zero(v)	atomic_inc(v)
 #define atomic_inc(v)			atomic_add(1, v)
 #define atomic_inc_return(v)		(atomic_inc(v) + 1)
 #define atomic_fetch_add_unless(v, i, u) (atomic_read(v) == (u) ? (u) : atomic_add(i, v))
@@ -81,6 +86,7 @@
 #define scoped_guard(kind)
 #define rcu_access_pointer		READ_ONCE
 #define rcu_dereference			READ_ONCE
+#define rcu_dereference_raw		READ_ONCE
 #define rcu_dereference_protected(p, c)	(p)
 #define rcu_assign_pointer		WRITE_ONCE
 #define RCU_INIT_POINTER		WRITE_ONCE
@@ -102,6 +108,8 @@
 #define inode_peek_iversion(inode)	0
 #define inode_query_iversion(inode)	0
 #define inode_maybe_inc_iversion(i, f)	((void)0)
+#define task_uid(task)			0
+#define __kuid_val(uid)			(uid)
 #define task_pt_regs(task)		((struct pt_regs *)NULL)
 
 #define elf_check_arch(ehdr)		((ehdr)->e_machine == EM_X86_64)
@@ -147,6 +155,7 @@
 } while (0)
 #endif
 
+typedef atomic_t refcount_t;
 typedef long time64_t;
 typedef unsigned long pgoff_t;
 

@@ -92,6 +92,8 @@ struct unwind_tracer {
 int unwind_deferred_register(struct unwind_tracer *tracer);
 void unwind_deferred_unregister(struct unwind_tracer *tracer);
 int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
+bool unwind_deferred_may_shortcut(void);
+unsigned int unwind_deferred_shortcut(unsigned long *ips, unsigned int room);
 void unwind_deferred_redeliver(struct unwind_tracer *tracer);
 u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *task);
 unsigned int unwind_deferred_max_depth(void);

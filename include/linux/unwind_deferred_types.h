@@ -16,6 +16,8 @@ struct unwind_buffer;
  * @slots: One for each tracer that has asked for this cookie.
  * @nr_slots: How many of @slots the task has ever needed.  The rest are free.
  * @timed: The CPU time of answering the present requests is to be counted.
+ * @shortcut_skips: How many more times unwind_deferred_may_shortcut() says no.
+ * @shortcut_backoff: What the next failure of unwind_deferred_shortcut() sets that count to.
  * @work: Answers the requests before the return to user space.
  * @buffer: The result of the last walk.  Only the task changes it, in task context.
  * @regs: NULL, or what takes the place of the task's user registers: a copy while a
@@ -32,6 +34,8 @@ struct unwind_task {
 	atomic_long_t		slots[UNWIND_DEFERRED_SLOTS];
 	atomic_t		nr_slots;
 	bool			timed;
+	u8			shortcut_skips;
+	u8			shortcut_backoff;
 	struct callback_head	work;
 	struct unwind_buffer	*buffer;
 	const struct pt_regs	*regs;

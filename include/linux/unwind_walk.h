@@ -94,6 +94,7 @@ struct unwind_trace {
 
 enum unwind_user_end unwind_user_walk(struct unwind_reader *reader, const struct pt_regs *regs,
 				      struct unwind_trace *trace);
+bool unwind_user_walk_cached(const struct pt_regs *regs, struct unwind_trace *trace);
 const char *unwind_user_end_name(enum unwind_user_end end);
 
 #ifdef CONFIG_UNWIND_USER

@@ -213,6 +213,11 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 	if (IS_ENABLED(CONFIG_ARM64) && perf_reg_abi(current) == PERF_SAMPLE_REGS_ABI_32 &&
 	    READ_ONCE(session->tracer.trust_fp))
 		return NULL;
+	if (IS_ENABLED(CONFIG_UNWIND_USER_CACHE)) {
+		entry = perf_deferred_in_sample(event, regs, kernel, max_stack);
+		if (entry)
+			return entry;
+	}
 	if (unwind_deferred_request(&session->tracer, &cookie))
 		return NULL;
 	if (!READ_ONCE(session->may_have_pending))
@@ -419,13 +424,19 @@ void perf_deferred_free_event(struct perf_event *event)
  * @event: The event of the ioctl.  Its inherited events change with it.
  * @format: PERF_DEFERRED_FORMAT_* flags.
  *
- * Return: 0, or -EINVAL if @event lacks attr.defer_output or a flag is unknown.
+ * Return: 0, or -EINVAL if a flag is unknown or is not for this kind of event.
  */
 int perf_deferred_set_format(struct perf_event *event, unsigned long format)
 {
-	if (!event->attr.defer_output || format & ~PERF_DEFERRED_FORMAT_STATUS)
+	unsigned long allowed = event->attr.defer_output ? PERF_DEFERRED_FORMAT_STATUS : 0;
+
+	if (event->attr.defer_callchain)
+		allowed |= PERF_DEFERRED_FORMAT_IN_SAMPLE;
+	if (!allowed || format & ~allowed)
 		return -EINVAL;
 	WRITE_ONCE(event->deferred_format, format);
-	set_owner_trusts_fp(event->deferred_session->owner, !format);
+	if (event->attr.defer_output)
+		set_owner_trusts_fp(event->deferred_session->owner,
+				    !(format & PERF_DEFERRED_FORMAT_STATUS));
 	return 0;
 }

@@ -64,6 +64,8 @@ static inline struct perf_event *perf_deferred_parent(struct perf_event *event)
 	return event->parent ?: event;
 }
 
+struct perf_callchain_entry *perf_deferred_in_sample(struct perf_event *event, struct pt_regs *regs,
+						     bool kernel, u32 max_stack);
 void perf_deferred_deliver_local(void *delivery);
 void perf_deferred_get_session(struct perf_deferred_session *session);
 void perf_deferred_put_session(struct perf_deferred_session *session);

@@ -36,6 +36,7 @@ static int __init unwind_stats_init(void)
 		[UNWIND_STAT_COLLECTED]	= "collected",
 		[UNWIND_STAT_SEARCHES]	= "searches",
 		[UNWIND_STAT_IMMEDIATE]	= "immediate",
+		[UNWIND_STAT_SHORTCUTS]	= "shortcuts",
 		[UNWIND_STAT_WALKS]	= "walks",
 	};
 	static struct attribute *list[UNWIND_NR_STATS + 1];

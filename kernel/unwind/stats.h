@@ -13,6 +13,7 @@ enum unwind_stat {
 	UNWIND_STAT_COLLECTED,
 	UNWIND_STAT_SEARCHES,
 	UNWIND_STAT_IMMEDIATE,
+	UNWIND_STAT_SHORTCUTS,
 	UNWIND_STAT_WALKS,
 	/* Then comes a counter for each enum unwind_user_end, whose values start at 1. */
 	UNWIND_NR_STATS = UNWIND_STAT_WALKS + UNWIND_USER_END_EXEC + 1

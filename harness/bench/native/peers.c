@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A library to preload.  Times the unwinder that $BENCH_UNWINDER names, at each
- * bench_sample() or else at every $BENCH_EVERY-th malloc().  At exit it prints the
- * nanoseconds, the stacks, their frames, and a sum by which to compare those.
+ * bench_sample() or else at every $BENCH_EVERY-th malloc(), for at most $BENCH_STACKS
+ * stacks if that is not 0.  At exit it prints the nanoseconds, the stacks, their frames, and a
+ * sum by which to compare those.
  */
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
@@ -20,7 +21,7 @@ void *__libc_malloc(size_t size);
 void bench_sample(void);
 
 static void *frames[MAX_FRAMES];
-static long spent, nr_stacks, nr_frames, sum, every;
+static long spent, nr_stacks, nr_frames, sum, every, max_stacks;
 static bool busy;
 
 static int (*unw_backtrace)(void **ips, int size);
@@ -133,6 +134,8 @@ void bench_sample(void)
 	long start;
 	int nr;
 
+	if (max_stacks && nr_stacks == max_stacks)
+		return;
 	busy = true;
 	if (!unwinder) {
 		for (unwinder = unwinders; strcmp(unwinder->name, getenv("BENCH_UNWINDER"));)
@@ -166,6 +169,7 @@ void *malloc(size_t size)
 static void __attribute__((__constructor__)) begin(void)
 {
 	every = atol(getenv("BENCH_EVERY") ?: "0");
+	max_stacks = atol(getenv("BENCH_STACKS") ?: "0");
 }
 
 static void __attribute__((__destructor__)) end(void)

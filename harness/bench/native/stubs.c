@@ -17,6 +17,11 @@ u64 unwind_side_generation(struct mm_struct *mm)
 	return 0;
 }
 
+u64 unwind_side_scope(struct mm_struct *mm)
+{
+	return 0;
+}
+
 void unwind_side_done(struct unwind_side *side)
 {
 }

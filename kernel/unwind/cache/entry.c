@@ -21,13 +21,13 @@ static bool is_same(const struct unwind_expr *expr, struct unwind_expr wanted)
  * @flags: UNWIND_ENTRY_* to add.  For an exact pc, they must include %UNWIND_ENTRY_EXACT.
  *
  * Context: Any.
- * Return: An entry that lacks only its region, or 0 if an entry cannot express @rule.
+ * Return: The entry, or 0 if an entry cannot express @rule.
  */
 u64 unwind_entry_from_rule(const struct unwind_rule *rule, u64 flags)
 {
 	bool may_be_leaf = UNWIND_USER_HAS_LINK && flags & UNWIND_ENTRY_EXACT;
 	const struct unwind_expr *cfa = &rule->cfa;
-	u64 entry = flags;
+	u64 entry = flags | UNWIND_ENTRY_VALID;
 	u8 fp;
 
 	if (rule->flags == UNWIND_RULE_OUTERMOST)

@@ -11,27 +11,24 @@
 
 #include "../abi.h"
 
-/* The number of the region, which stands for the mapping that the pc is in */
-#define UNWIND_ENTRY_REGION		GENMASK_ULL(11, 0)
-/*
- * The entry is not for a return address.  It is for an exact pc, or it is the entry by which
- * find_or_add_region() finds the region of a mapping.
- */
-#define UNWIND_ENTRY_EXACT		BIT_ULL(12)
+/* Set in every entry */
+#define UNWIND_ENTRY_VALID		BIT_ULL(0)
+/* The rule is from a table that can be wrong at times: see UNWIND_LOOKUP_DOUBTFUL. */
+#define UNWIND_ENTRY_DOUBTFUL		BIT_ULL(1)
+/* The entry is for an exact pc, not for a return address. */
+#define UNWIND_ENTRY_EXACT		BIT_ULL(2)
 /* The CFA is based on the frame pointer, not on the stack pointer. */
-#define UNWIND_ENTRY_ON_FP		BIT_ULL(13)
+#define UNWIND_ENTRY_ON_FP		BIT_ULL(3)
 /* The frame has no caller.  With UNWIND_ENTRY_GUESS: no table has a rule, and no guess exists. */
-#define UNWIND_ENTRY_OUTERMOST		BIT_ULL(14)
+#define UNWIND_ENTRY_OUTERMOST		BIT_ULL(4)
 /* No table has a proven rule for the pc, so the entry's rule is a guess. */
-#define UNWIND_ENTRY_GUESS		BIT_ULL(15)
+#define UNWIND_ENTRY_GUESS		BIT_ULL(5)
 /* The code at the pc has been read, and is no signal trampoline. */
 #define UNWIND_ENTRY_CODE_READ		BIT_ULL(16)
 /* With UNWIND_ENTRY_CODE_READ: the code is of the kind UNWIND_CODE_CALLED. */
 #define UNWIND_ENTRY_CALLED		BIT_ULL(17)
 /* The rule has UNWIND_RULE_SP_LOWER_BOUND: the caller's sp is at or above the CFA. */
 #define UNWIND_ENTRY_SP_LOWER_BOUND	BIT_ULL(18)
-/* The rule is from a table that can be wrong at times: see UNWIND_LOOKUP_DOUBTFUL. */
-#define UNWIND_ENTRY_DOUBTFUL		BIT_ULL(19)
 /* The frame pointer is saved this many words below the end of the return address; 0 if not. */
 #define UNWIND_ENTRY_FP			GENMASK_ULL(31, 24)
 /*

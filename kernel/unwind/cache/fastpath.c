@@ -14,7 +14,7 @@
 
 #include "../walk/stack_base.h"
 #include "cache.h"
-#include "table.h"
+#include "region.h"
 
 /* The most frames in one run, which bounds the time with user access on and page faults off */
 #define MAX_RUN		1024
@@ -22,19 +22,19 @@
 /* An entry with none of these flags is plain: its rule is a table's, and based on sp. */
 #define NOT_PLAIN	(UNWIND_ENTRY_ON_FP | UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_GUESS)
 
-/*
- * The region and the flags for the kind of entry fill the low 16 bits.  So advance() can tell by
- * one 16-bit comparison that two entries are of the same region and kind.
- */
-static_assert((UNWIND_ENTRY_REGION | UNWIND_ENTRY_EXACT | NOT_PLAIN) == U16_MAX);
+/* The low byte of an entry has its kind, so advance() can compare two kinds in one instruction. */
+static_assert((UNWIND_ENTRY_VALID | UNWIND_ENTRY_DOUBTFUL | UNWIND_ENTRY_EXACT | NOT_PLAIN) < 256);
 
 /**
  * struct run - the state of the fast path, which the compiler keeps in registers
  * @reader: The task, which is current.
  * @cache: The task's cache.
- * @slots: A copy of the field in @cache.
- * @mask: The result of unwind_slot_mask().
- * @generation: The generation for which entries are valid.
+ * @generation: The generation for which regions are valid.
+ * @start: The start of the present frame's region, which is valid.
+ * @slots: A copy of the field in the hash table of that region's set.
+ * @mask: Likewise.
+ * @scanned: The last region that it took a scan to find, or NULL.
+ * @scanned_addr: The address that @scanned was found for.
  * @trace: Has the frames.  Its count is brought up to date at the end of the run.
  * @ip: Where the next frame goes.
  * @full: Where the run has to stop.
@@ -48,9 +48,12 @@ static_assert((UNWIND_ENTRY_REGION | UNWIND_ENTRY_EXACT | NOT_PLAIN) == U16_MAX)
 struct run {
 	const struct unwind_reader	*reader;
 	const struct unwind_rule_cache	*cache;
-	const struct unwind_cache_slot	*slots;
-	size_t				mask;
 	u64				generation;
+	unsigned long			start;
+	const struct unwind_hash_slot	*slots;
+	size_t				mask;
+	const struct unwind_region	*scanned;
+	unsigned long			scanned_addr;
 	struct unwind_trace		*trace;
 	unsigned long			*ip;
 	unsigned long			*full;
@@ -76,6 +79,40 @@ static __always_inline bool open_window(unsigned long sp)
 		return true;
 	}
 	return user_read_access_begin((void __user *)sp, TASK_SIZE_MAX - sp);
+}
+
+/* Makes the region of @addr the present one.  Returns false if there is no valid one. */
+static __always_inline bool enter_region(struct run *run, unsigned long addr)
+{
+	const struct unwind_region *region;
+	const struct unwind_hash *entries;
+
+	region = unwind_region_by_page(run->cache, addr, run->generation);
+	if (unlikely(!region)) {
+		region = unwind_region_by_scan(run->cache, addr, run->generation);
+		if (!region)
+			return false;
+		run->scanned = region;
+		run->scanned_addr = addr;
+	}
+	/* The check of rcu_dereference() would be a call. */
+	entries = rcu_dereference_raw(region->set->entries);
+	run->start = region->start;
+	run->slots = entries->slots;
+	run->mask = entries->mask;
+	return true;
+}
+
+/* Returns the entry for @key in the present region, or 0. */
+static __always_inline u64 probe(const struct run *run, unsigned long key)
+{
+	return unwind_hash_probe(run->slots, run->mask, key - run->start);
+}
+
+/* For a return address that has no entry in the present region.  Returns its entry, or 0. */
+static __always_inline u64 probe_other_region(struct run *run, unsigned long pc)
+{
+	return enter_region(run, pc - 1) ? probe(run, pc) : 0;
 }
 
 static __always_inline bool load_fp(struct run *run)
@@ -124,7 +161,7 @@ static __always_inline void follow_fps(struct run *run)
 		unsafe_get_user(fp, link, out);
 		unsafe_get_user(pc, link + 1, out);
 		pc = arch_unwind_user_address(pc);
-		if (unlikely(unwind_cache_probe(run->slots, run->mask, pc) != run->entry))
+		if (unlikely(probe(run, pc) != run->entry))
 			break;
 		run->sp = run->fp + 2 * sizeof(long);
 		run->fp = arch_unwind_user_address(fp);
@@ -160,63 +197,74 @@ static __always_inline unsigned long find_cfa(struct run *run)
 /* Whether the frame with the entry @next can be the caller of the present frame */
 static __always_inline bool may_be_caller(const struct run *run, u64 next)
 {
-	return !(next & UNWIND_ENTRY_EXACT) &&
-	       unwind_entry_is_valid(run->cache, next, run->generation) &&
+	return (next & (UNWIND_ENTRY_VALID | UNWIND_ENTRY_EXACT)) == UNWIND_ENTRY_VALID &&
 	       (!(run->entry & (UNWIND_ENTRY_GUESS | UNWIND_ENTRY_DOUBTFUL)) ||
 		next & UNWIND_ENTRY_CALLED);
 }
 
-static __always_inline void move(struct run *run, unsigned long cfa, unsigned long pc, u64 next)
+/* Makes the caller, whose pc is at @run->ip already, the present frame. */
+static __always_inline void move(struct run *run, unsigned long cfa, u64 next)
 {
 	if (run->entry & UNWIND_ENTRY_FP)
 		run->saved_fp = cfa + unwind_entry_fp(run->entry);
 	run->sp_unsure = UNWIND_USER_HAS_LINK && run->entry & UNWIND_ENTRY_SP_LOWER_BOUND;
-	*run->ip++ = pc;
+	run->ip++;
 	run->sp = cfa;
 	run->entry = next;
+}
+
+/* Takes the step to @pc, whose entry is @next, if it is sound.  Returns whether to go on. */
+static __always_inline bool check_and_move(struct run *run, unsigned long cfa, unsigned long pc,
+					   u64 next)
+{
+	if (!may_be_caller(run, next))
+		return false;
+	mark_guess(run, run->ip);
+	*run->ip = pc;
+	/* Two frames in a row with a frame pointer are likely the start of a long chain. */
+	if (next == run->entry && is_fp_frame(next)) {
+		move(run, cfa, next);
+		if (run->ip != run->full && load_fp(run))
+			follow_fps(run);
+	} else {
+		move(run, cfa, next);
+	}
+	return run->ip != run->full;
 }
 
 /* Takes as many steps as it can with one kind of entry.  Returns false if the run has to stop. */
 static __always_inline bool advance(struct run *run)
 {
+	const u8 kind = run->entry;
 	unsigned long cfa, pc;
 	u64 next;
 
-	if (run->sp_unsure && !(run->entry & UNWIND_ENTRY_ON_FP))
+	if (run->sp_unsure && !(kind & UNWIND_ENTRY_ON_FP))
 		return false;
-	if (run->entry & NOT_PLAIN) {
+	if (kind & NOT_PLAIN) {
 		cfa = find_cfa(run);
 		if (!cfa)
 			return false;
 		unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
 		pc = arch_unwind_user_address(pc);
-		next = unwind_cache_probe(run->slots, run->mask, pc);
-	} else {
-		/* A caller in the same region, and plain too, needs no further check. */
-		do {
-			cfa = run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry);
-			unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
-			pc = arch_unwind_user_address(pc);
-			next = unwind_cache_probe(run->slots, run->mask, pc);
-			if (unlikely((u16)next != (u16)run->entry))
-				goto check;
-			move(run, cfa, pc, next);
-		} while (likely(run->ip < run->full));
-		return false;
+		return check_and_move(run, cfa, pc, probe(run, pc) ?: probe_other_region(run, pc));
 	}
-check:
-	if (!may_be_caller(run, next))
-		return false;
-	mark_guess(run, run->ip);
-	/* Two frames in a row with a frame pointer are likely the start of a long chain. */
-	if (next == run->entry && is_fp_frame(next)) {
-		move(run, cfa, pc, next);
-		if (run->ip != run->full && load_fp(run))
-			follow_fps(run);
-	} else {
-		move(run, cfa, pc, next);
-	}
-	return run->ip != run->full;
+
+	/* A caller of the same kind needs no further check. */
+	do {
+		cfa = run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry);
+		unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
+		/* Keeping the pc in a register as well as its key would take an instruction more. */
+		*run->ip = arch_unwind_user_address(pc);
+		next = probe(run, *run->ip);
+		if (unlikely((u8)next != kind)) {
+			pc = READ_ONCE(*run->ip);
+			next = next ?: probe_other_region(run, pc);
+			if ((u8)next != kind)
+				return check_and_move(run, cfa, pc, next);
+		}
+		move(run, cfa, next);
+	} while (likely(run->ip < run->full));
 fault:
 	return false;
 }
@@ -233,10 +281,11 @@ static __always_inline bool leave_leaf(struct run *run, const struct unwind_fram
 		return false;
 
 	pc = arch_unwind_user_address(frame->regs[UNWIND_LINK]);
-	next = unwind_cache_probe(run->slots, run->mask, pc);
+	next = probe(run, pc) ?: probe_other_region(run, pc);
 	if (!may_be_caller(run, next))
 		return false;
-	move(run, run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry), pc, next);
+	*run->ip = pc;
+	move(run, run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry), next);
 	return run->ip != run->full;
 }
 
@@ -244,15 +293,13 @@ static __always_inline bool leave_leaf(struct run *run, const struct unwind_fram
  * Takes one run of steps from @frame, and returns the entry of the last frame, or 0.  Needs
  * rcu_read_lock(), and page faults off.
  */
-static u64 run_from(const struct unwind_rule_cache *cache, u64 generation,
+static u64 run_from(struct unwind_rule_cache *cache, u64 generation,
 		    const struct unwind_reader *reader, struct unwind_frame *frame,
 		    struct unwind_trace *trace)
 {
 	struct run run = {
 		.reader = reader,
 		.cache = cache,
-		.slots = cache->slots,
-		.mask = unwind_slot_mask(cache),
 		.generation = generation,
 		.trace = trace,
 		.ip = trace->ips + trace->nr,
@@ -261,9 +308,12 @@ static u64 run_from(const struct unwind_rule_cache *cache, u64 generation,
 		.fp = frame->regs[UNWIND_FP],
 		.sp_unsure = UNWIND_USER_HAS_LINK && !(frame->known & BIT(UNWIND_SP)),
 	};
+	unsigned long key = unwind_cache_key(frame);
 
-	run.entry = unwind_cache_probe(run.slots, run.mask, unwind_cache_key(frame));
-	if (!unwind_entry_is_valid(cache, run.entry, generation))
+	if (!key || !enter_region(&run, frame->pc - !frame->exact))
+		return 0;
+	run.entry = probe(&run, key);
+	if (!run.entry)
 		return 0;
 	/* A frame pointer is saved at most half a page below the CFA, so saved_fp cannot be 0. */
 	if (run.ip == run.full || run.sp < PAGE_SIZE || run.sp >= TASK_SIZE_MAX ||
@@ -271,7 +321,7 @@ static u64 run_from(const struct unwind_rule_cache *cache, u64 generation,
 		return run.entry;
 
 	/*
-	 * The inner loop accepts a caller whose entry has the same low 16 bits as the present
+	 * The inner loop accepts a caller whose entry has the same low byte as the present
 	 * one.  The entries of exact pcs have UNWIND_ENTRY_EXACT set.  Clear it here, or a word
 	 * on the stack that equals the key of an exact pc would pass for a return address.
 	 */
@@ -283,6 +333,9 @@ static u64 run_from(const struct unwind_rule_cache *cache, u64 generation,
 	load_fp(&run);
 	user_read_access_end();
 
+	/* One page in each run is enough, since the same stacks come again and again. */
+	if (run.scanned)
+		unwind_cache_note_page(cache, run.scanned_addr, run.scanned);
 	if (run.ip != trace->ips + trace->nr) {
 		trace->nr = run.ip - trace->ips;
 		frame->pc = run.ip[-1];

@@ -5,7 +5,7 @@
 #include <linux/unwind_cache.h>
 #include <linux/workqueue.h>
 
-#include "table.h"
+#include "region.h"
 
 /* A cache is freed when no walk has used it for one whole period. */
 #define PERIOD	(10 * HZ)
@@ -53,6 +53,8 @@ void __unwind_cache_exit_mm(struct mm_struct *mm)
 	struct unwind_rule_cache *cache = rcu_dereference_protected(mm->unwind.cache, true);
 
 	unwind_cache_exchange(mm, cache, NULL);
+	/* The next process may want the rules, however long ago this one was last walked. */
+	cache->used = true;
 	unwind_cache_free(cache);
 }
 

@@ -4,8 +4,12 @@
 #define _KERNEL_UNWIND_INVALIDATE_H
 
 #include <linux/atomic.h>
+#include <linux/limits.h>
 
 struct mm_struct;
+
+/* From unwind_tables_scope(): no other process is sure to get the same rules for the code. */
+#define UNWIND_SCOPE_PRIVATE	U64_MAX
 
 #ifdef CONFIG_UNWIND_USER_CACHE
 

@@ -3,91 +3,150 @@
 #include <linux/jiffies.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
+#include <linux/slab.h>
 
 #include "cache.h"
-#include "table.h"
+#include "region.h"
+#include "share.h"
 
-#define MIN_SIZE	BIT(12)
-#define MIN_REGIONS	16
 /* Limited, since munmap() scans all regions.  A desktop program needs a few hundred. */
 #define MAX_REGIONS	4096U
 /*
- * A new cache gets one spare region for each SPARE_ROOM bytes of its hash table.  A resize scans
- * the whole table, so a large cache should seldom need one for lack of regions.
+ * A new cache gets one spare region for each SPARE_ROOM bytes of its table of pages.  A resize
+ * scans the whole table, so a large cache should seldom need one for lack of regions.
  */
 #define SPARE_ROOM	1024
 
-static_assert(MAX_REGIONS - 1 <= UNWIND_ENTRY_REGION);
+/* Returns an empty cache, or NULL.  Its table of pages has @size bytes. */
+static struct unwind_rule_cache *alloc_cache(unsigned int max_regions, size_t size, bool may_sleep)
+{
+	static atomic_t last_serial;
+	struct unwind_rule_cache *cache;
 
-/* Gives each valid region of @old its number in the new cache.  Returns how many there are. */
+	cache = unwind_cache_zalloc(struct_size(cache, regions, max_regions), may_sleep);
+	if (!cache)
+		return NULL;
+	cache->pages = unwind_hash_alloc(size, may_sleep);
+	if (!cache->pages) {
+		kvfree(cache);
+		return NULL;
+	}
+	cache->serial = atomic_inc_return(&last_serial);
+	cache->max_regions = max_regions;
+	cache->failed_at = jiffies - UNWIND_CACHE_RETRY;
+	return cache;
+}
+
+/* Frees a cache that no walk can be using.  @cache may be NULL.  Does not sleep. */
+void unwind_cache_free(struct unwind_rule_cache *cache)
+{
+	struct unwind_region *region;
+
+	if (!cache)
+		return;
+	unwind_for_each_region(region, cache) {
+		/* If the process is no longer traced, no other is likely to want its rules. */
+		if (unwind_region_is_live(region))
+			unwind_set_put(region->set, cache->used);
+	}
+	unwind_hash_free(cache->pages);
+	kvfree(cache);
+}
+
+static void free_after_grace_period(struct rcu_head *rcu)
+{
+	unwind_cache_free(container_of(rcu, struct unwind_rule_cache, rcu));
+}
+
+/* Frees a cache that its process no longer points to, once the walks in it have finished. */
+void unwind_cache_free_rcu(struct unwind_rule_cache *cache)
+{
+	call_rcu(&cache->rcu, free_after_grace_period);
+}
+
+/*
+ * Gives each valid region of @old its place in the new cache, and returns how many there are.
+ * If they would take three quarters of either limit, the new cache would soon need replacing
+ * again.  It then gets none of them.
+ */
 static unsigned int number_regions(struct unwind_rule_cache *old, u64 generation)
 {
 	struct unwind_region *region;
 	unsigned int nr = 0;
+	size_t bytes = 0;
 
 	guard(rcu)();
-	for (region = old->regions; region < old->regions + old->max_regions; region++)
-		region->new_index = unwind_region_is_valid(region, generation) ? ++nr : 0;
-	return nr;
+	unwind_for_each_region(region, old) {
+		region->new_index = 0;
+		if (!unwind_region_is_valid(region, generation))
+			continue;
+		region->new_index = ++nr;
+		bytes += unwind_set_size(region->set);
+	}
+	return nr <= MAX_REGIONS * 3 / 4 && bytes <= UNWIND_CACHE_MAX_BYTES * 3 / 4 ? nr : 0;
 }
 
-/* Counts the entries whose regions have a new number.  Copies them too, unless @new is NULL. */
-static unsigned int copy_entries(const struct unwind_rule_cache *old, struct unwind_rule_cache *new)
+/* Counts the pages whose regions have a new place.  Copies them too, unless @new is NULL. */
+static unsigned int copy_pages(const struct unwind_rule_cache *old, struct unwind_rule_cache *new)
 {
-	const struct unwind_cache_slot *slot;
-	unsigned int index, nr = 0;
-	unsigned long key;
-	u64 entry;
+	const struct unwind_hash_slot *slot;
+	const struct unwind_region *region;
+	unsigned int nr = 0;
 
-	for (slot = old->slots; slot < old->slots + old->size / sizeof(*slot); slot++) {
-		key = READ_ONCE(slot->key);
-		if (!key)
+	unwind_hash_for_each(slot, old->pages) {
+		region = (void *)(unsigned long)READ_ONCE(slot->value);
+		if (!region || !data_race(region->new_index))
 			continue;
-		entry = READ_ONCE(slot->entry);
-		index = old->regions[entry & UNWIND_ENTRY_REGION].new_index;
-		nr += !!index;
-		if (index && new)
-			unwind_cache_store(new, key, (entry & ~UNWIND_ENTRY_REGION) | index);
+		nr++;
+		if (new)
+			unwind_hash_store(new->pages, READ_ONCE(slot->key),
+					  (unsigned long)&new->regions[region->new_index - 1]);
 	}
 	return nr;
 }
 
-/* Makes a cache with the valid entries of @old, and as much room again.  Or returns NULL. */
+/* Makes a cache with places for the valid regions of @old, and as many again.  Or returns NULL. */
 static struct unwind_rule_cache *make_replacement(struct unwind_rule_cache *old, u64 generation,
 						  bool may_sleep)
 {
 	unsigned int nr_regions = number_regions(old, generation);
-	unsigned long wanted = 2 * UNWIND_CACHE_KEY_ROOM * copy_entries(old, NULL);
-	unsigned int size = roundup_pow_of_two(clamp(wanted, MIN_SIZE, UNWIND_CACHE_MAX_SIZE));
-	unsigned int max_regions = MIN_REGIONS + 2 * nr_regions + size / SPARE_ROOM;
+	unsigned int nr_pages = nr_regions ? max(copy_pages(old, NULL), nr_regions) : 0;
+	unsigned long wanted = 2 * UNWIND_HASH_KEY_ROOM * nr_pages;
+	size_t size = roundup_pow_of_two(clamp(wanted, UNWIND_HASH_MIN_SIZE, UNWIND_HASH_MAX_SIZE));
+	unsigned int max_regions = UNWIND_CACHE_MIN_REGIONS + 2 * nr_regions + size / SPARE_ROOM;
 	struct unwind_rule_cache *new;
 
-	new = unwind_cache_alloc(size, min(max_regions, MAX_REGIONS), may_sleep);
-	/*
-	 * Copy the old entries, unless they would fill three quarters of the largest possible
-	 * cache.  That cache would soon need replacing again, so it starts empty instead.
-	 */
-	if (new && wanted <= 3 * UNWIND_CACHE_MAX_SIZE && nr_regions <= MAX_REGIONS * 3 / 4) {
-		atomic_add(nr_regions, &new->nr_regions);
-		copy_entries(old, new);
-	}
+	new = alloc_cache(min(max_regions, MAX_REGIONS), size, may_sleep);
+	if (!new)
+		return NULL;
+	atomic_set(&new->nr_regions, nr_regions);
+	/* Pages that would fill three quarters of the largest table are left to be found again. */
+	if (nr_regions && wanted <= 3 * UNWIND_HASH_MAX_SIZE)
+		copy_pages(old, new);
 	return new;
 }
 
 /*
- * Copies the valid regions to @new, and makes it the cache of @mm.  Holds mmap_lock, so that
- * munmap() cannot invalidate a region in @old after that region has been copied.
+ * Copies the numbered regions to @new, and makes it the cache of @mm.  Holds mmap_lock, so that
+ * munmap() cannot kill a region in @old after that region has been copied.
  */
 static bool install(struct mm_struct *mm, struct unwind_rule_cache *old,
 		    struct unwind_rule_cache *new)
 {
 	const struct unwind_region *region;
+	struct unwind_region *copy;
 
 	if (!mmap_read_trylock(mm))
 		return false;
-	for (region = old->regions; region < old->regions + old->max_regions; region++) {
-		if (region->new_index && region->new_index < atomic_read(&new->nr_regions))
-			new->regions[region->new_index] = *region;
+	unwind_for_each_region(region, old) {
+		if (!data_race(region->new_index) || !atomic_read(&new->nr_regions) ||
+		    !unwind_region_is_live(region))
+			continue;
+		copy = &new->regions[region->new_index - 1];
+		*copy = *region;
+		refcount_inc(&copy->set->users);
+		atomic_add(unwind_set_size(copy->set), &new->bytes);
+		unwind_cache_note_page(new, copy->start, copy);
 	}
 	unwind_cache_exchange(mm, old, new);
 	mmap_read_unlock(mm);
@@ -110,7 +169,7 @@ static void replace(const struct unwind_reader *reader, struct unwind_rule_cache
 /**
  * unwind_cache_prepare - give the walked process a cache that has room, if possible
  * @cursor: The walk's.
- * @reader: The walk's.  An atomic walk cannot allocate, and so only sets @reader->gave_up.
+ * @reader: The walk's.
  *
  * Context: That of @reader.  Tries mmap_lock, so the walk must have no VMA locked.
  */
@@ -119,19 +178,11 @@ void unwind_cache_prepare(const struct unwind_cache_cursor *cursor, struct unwin
 	struct mm_struct *mm = reader->mm;
 	struct unwind_rule_cache *cache;
 
-	/* A dying task (NOWAIT) needs no cache.  A remote walk would charge the tracer for one. */
-	if (reader->mode == UNWIND_MODE_NOWAIT || unwind_is_remote(reader))
-		return;
-
 	scoped_guard(rcu) {
 		cache = rcu_dereference(mm->unwind.cache);
-		if (cache && !READ_ONCE(cache->needs_resize))
+		if ((cache && !READ_ONCE(cache->needs_resize)) || !unwind_cache_may_allocate(reader))
 			return;
-		if (unwind_is_atomic(reader)) {
-			reader->gave_up = true;
-			return;
-		}
-		if (cache && (jiffies - READ_ONCE(cache->failed_at) < HZ / 10 ||
+		if (cache && (jiffies - READ_ONCE(cache->failed_at) < UNWIND_CACHE_RETRY ||
 			      test_and_set_bit_lock(0, &cache->replacing)))
 			return;
 	}
@@ -140,7 +191,8 @@ void unwind_cache_prepare(const struct unwind_cache_cursor *cursor, struct unwin
 		return;
 	}
 
-	cache = unwind_cache_alloc(MIN_SIZE, MIN_REGIONS, unwind_may_sleep(reader));
+	cache = alloc_cache(UNWIND_CACHE_MIN_REGIONS, UNWIND_HASH_MIN_SIZE,
+			    unwind_may_sleep(reader));
 	if (cache && !unwind_cache_exchange(mm, NULL, cache))
 		unwind_cache_free(cache);
 }

@@ -1,172 +1,105 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The data structure of a process's rule cache: a hash table from a pc to an entry.
- *
- * An entry is never removed.  Instead it names a region, which stands for a mapping, and
- * the entry is invalid once that region is.  When the slots or the regions run out, the
- * valid entries are copied to a new cache.  Walks read and fill a cache with no lock.
- */
+/* A hash table that walks read and fill with no lock.  A key is never removed from it. */
 #ifndef _KERNEL_UNWIND_TABLE_H
 #define _KERNEL_UNWIND_TABLE_H
 
-#include <linux/fs.h>
-#include <linux/hash.h>
-#include <linux/iversion.h>
+#include <linux/atomic.h>
+#include <linux/bits.h>
+#include <linux/types.h>
 
-#include "entry.h"
+/* The slots of a table take between 1 KiB and 1 MiB. */
+#define UNWIND_HASH_MIN_SIZE	BIT(10)
+#define UNWIND_HASH_MAX_SHIFT	20
+#define UNWIND_HASH_MAX_SIZE	BIT(UNWIND_HASH_MAX_SHIFT)
+/* A key that would need more probes is not stored, so chosen addresses cannot slow a lookup. */
+#define UNWIND_HASH_PROBES	32
 
-/* The hash table takes 1 MiB at most. */
-#define UNWIND_CACHE_MAX_SHIFT	20
-#define UNWIND_CACHE_MAX_SIZE	BIT(UNWIND_CACHE_MAX_SHIFT)
-/* A key that would need more probes is not cached, so chosen addresses cannot slow a lookup. */
-#define UNWIND_CACHE_PROBES	32
+/*
+ * Keys often differ by multiples of 16, as functions are aligned.  16 times the golden ratio of
+ * hash_32() is very close to a ninth of 2^32, so with that factor they would form clusters.
+ */
+#define UNWIND_HASH_FACTOR	0x85ebca6bU
 
 /**
- * struct unwind_cache_slot - one place in the hash table
- * @key: From unwind_cache_key(), or 0 if the slot is free.  Set once, by cmpxchg().
- * @entry: Replaced as one word.  It is 0 for a moment after @key is set.
+ * struct unwind_hash_slot - one place in a hash table
+ * @key: 0 if the slot is free.  Set once, by cmpxchg().
+ * @value: Replaced as one word.  It is 0 for a moment after @key is set.
  */
-struct unwind_cache_slot {
+struct unwind_hash_slot {
 	unsigned long	key;
-	u64		entry;
+	u64		value;
 };
 
 /*
- * The bytes of hash table for each key, so that at most a quarter of the slots are in use.  With
+ * The bytes of slots for each key, so that at most a quarter of the slots are in use.  With
  * half of them in use, collisions would make each frame a tenth slower.
  */
-#define UNWIND_CACHE_KEY_ROOM	(4 * sizeof(struct unwind_cache_slot))
+#define UNWIND_HASH_KEY_ROOM	(4 * sizeof(struct unwind_hash_slot))
 
 /**
- * struct unwind_region - an executable mapping, as it was when entries were made for it
- * @live: Set after the other fields, and cleared for good when the mapping changes.
- * @new_index: The region's number in the cache that is to replace this one, or 0.
- * @ctime_nsec: The nanoseconds of the ctime of @inode.
- * @ctime_sec: The low bits of its seconds.
- * @version: The low bits of the change counter of @inode.
- * @inode: The mapped file, or NULL.  The region has no reference.  But munmap() clears
- *	@live before it puts the file, and inodes are freed by RCU.
- * @generation: What unwind_tables_generation() was.
- * @start: The mapping's first address.
- * @end: The address after its last.
- */
-struct unwind_region {
-	bool		live;
-	u16		new_index;
-	u32		ctime_nsec;
-	u32		ctime_sec;
-	u32		version;
-	struct inode	*inode;
-	u64		generation;
-	unsigned long	start;
-	unsigned long	end;
-};
-
-/**
- * struct unwind_rule_cache - the cached rules of one process
- * @slots: A hash table with linear probing.  The first slot is always taken, so that the
- *	key 0, which hashes there, cannot match a free slot.
- * @size: The size of @slots in bytes, which is a power of two.
- * @serial: Tells this cache from the earlier ones of the process.
- * @max_regions: The length of @regions.
- * @nr_regions: How many of @regions are in use.
+ * struct unwind_hash - a hash table with linear probing
+ * @slots: The first slot is always taken, so that the key 0, which hashes there, cannot
+ *	match a free slot.
+ * @mask: The byte offset of the last of @slots, whose number is a power of two.
  * @nr_keys: How many of @slots are in use.
- * @needs_resize: The slots or the regions have run out.
- * @used: A walk has used the cache since idle.c last looked.
- * @replacing: Bit 0 is a lock, whose holder may replace or free the cache.
- * @failed_at: When a resize last failed for want of memory or of mmap_lock, in jiffies.
- * @mm: The process, once the cache is installed.
- * @node: In idle.c's list, once the cache is installed.
- * @rcu: Walks use a cache under rcu_read_lock().
- * @regions: The first is never live, so that an entry of 0 is never valid.
+ * @rcu: Walks use a table under rcu_read_lock().
  */
-struct unwind_rule_cache {
-	struct unwind_cache_slot *slots;
-	unsigned int		size;
-	unsigned int		serial;
-	unsigned int		max_regions;
-	atomic_t		nr_regions;
+struct unwind_hash {
+	struct unwind_hash_slot	*slots;
+	size_t			mask;
 	atomic_t		nr_keys;
-	bool			needs_resize;
-	bool			used;
-	unsigned long		replacing;
-	unsigned long		failed_at;
-	struct mm_struct	*mm;
-	struct list_head	node;
 	struct rcu_head		rcu;
-	struct unwind_region	regions[] __counted_by(max_regions);
 };
 
-/* table.c */
-struct unwind_rule_cache *unwind_cache_alloc(unsigned int size, unsigned int max_regions,
-					     bool may_sleep);
-void unwind_cache_free(struct unwind_rule_cache *cache);
-void unwind_cache_free_rcu(struct unwind_rule_cache *cache);
-void unwind_cache_store(struct unwind_rule_cache *cache, unsigned long key, u64 entry);
+#define unwind_hash_for_each(slot, hash) \
+	for (slot = (hash)->slots + 1; (void *)slot <= (void *)(hash)->slots + (hash)->mask; slot++)
 
-/* idle.c */
-bool unwind_cache_exchange(struct mm_struct *mm, struct unwind_rule_cache *old,
-			   struct unwind_rule_cache *new);
+void *unwind_cache_zalloc(size_t size, bool may_sleep);
+struct unwind_hash *unwind_hash_alloc(size_t size, bool may_sleep);
+void unwind_hash_free(struct unwind_hash *hash);
+void unwind_hash_free_rcu(struct unwind_hash *hash);
+bool unwind_hash_store(struct unwind_hash *hash, unsigned long key, u64 value);
+
+/* The bytes of the slots of @hash */
+static inline size_t unwind_hash_size(const struct unwind_hash *hash)
+{
+	return hash->mask + sizeof(*hash->slots);
+}
 
 /*
- * The byte offset of the first slot to probe.  Code addresses differ in their low bits, so
- * a 32-bit hash will do.  With a fixed shift, and an offset in place of an index, that takes
- * five instructions a frame fewer than hash_long().
+ * The byte offset of the first slot to probe.  Keys differ in their low bits, so a 32-bit
+ * hash will do.  With a fixed shift, and an offset in place of an index, that takes five
+ * instructions a frame fewer than hash_long().
  */
 static __always_inline size_t unwind_first_slot(unsigned long key, size_t mask)
 {
-	return (size_t)__hash_32(key) >> (32 - UNWIND_CACHE_MAX_SHIFT) & mask;
+	return (size_t)((u32)key * UNWIND_HASH_FACTOR) >> (32 - UNWIND_HASH_MAX_SHIFT) & mask;
 }
 
-static __always_inline size_t unwind_slot_mask(const struct unwind_rule_cache *cache)
-{
-	return cache->size - sizeof(struct unwind_cache_slot);
-}
-
-/* Returns the entry for @key, which may no longer be valid, or 0. */
-static __always_inline u64 unwind_cache_probe(const void *slots, size_t mask, unsigned long key)
+/* As unwind_hash_find(), for a caller that keeps the table's fields in registers */
+static __always_inline u64 unwind_hash_probe(const void *slots, size_t mask, unsigned long key)
 {
 	size_t offset = unwind_first_slot(key, mask);
-	const struct unwind_cache_slot *slot = slots + offset;
-	unsigned int probes = UNWIND_CACHE_PROBES;
+	const struct unwind_hash_slot *slot = slots + offset;
+	unsigned int probes = UNWIND_HASH_PROBES;
 
 	/*
 	 * A plain load will do, since a key is set only once, and only compared here.
 	 * READ_ONCE() would make each frame a tenth slower.
 	 */
 	while (unlikely(data_race(slot->key) != key)) {
-		if (!key || !READ_ONCE(slot->key) || !--probes)
+		if (!READ_ONCE(slot->key) || !key || !--probes)
 			return 0;
 		offset = (offset + sizeof(*slot)) & mask;
 		slot = slots + offset;
 	}
-	return READ_ONCE(slot->entry);
+	return READ_ONCE(slot->value);
 }
 
-/*
- * Whether the mapping, its file and its tables are all as they were.  Needs the same
- * rcu_read_lock() under which the cache was looked up.
- */
-static __always_inline bool unwind_region_is_valid(const struct unwind_region *region,
-						   u64 generation)
+/* Returns the value for @key, or 0. */
+static __always_inline u64 unwind_hash_find(const struct unwind_hash *hash, unsigned long key)
 {
-	const struct inode *inode;
-
-	/* Pairs with the release in add_region(). */
-	if (!smp_load_acquire(&region->live) || region->generation != generation)
-		return false;
-	inode = region->inode;
-	/* A write that races with this test counts as one that comes just after it. */
-	return !inode || (data_race(inode_get_ctime_nsec(inode)) == region->ctime_nsec &&
-			  (u32)READ_ONCE(inode->i_ctime_sec) == region->ctime_sec &&
-			  (u32)inode_peek_iversion(inode) == region->version &&
-			  atomic_read(&inode->i_writecount) <= 0);
-}
-
-static __always_inline bool unwind_entry_is_valid(const struct unwind_rule_cache *cache, u64 entry,
-						  u64 generation)
-{
-	return unwind_region_is_valid(&cache->regions[entry & UNWIND_ENTRY_REGION], generation);
+	return unwind_hash_probe(hash->slots, hash->mask, key);
 }
 
 #endif /* _KERNEL_UNWIND_TABLE_H */

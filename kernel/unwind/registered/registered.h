@@ -11,14 +11,22 @@
 
 int __unwind_registered_find(struct unwind_lookup *lookup, bool generated);
 
+/* Whether the process has ever registered a table */
+static inline bool unwind_has_registered(const struct mm_struct *mm)
+{
+	return READ_ONCE(mm->unwind.registered);
+}
+
 static inline int unwind_registered_find(struct unwind_lookup *lookup, bool generated)
 {
-	if (likely(!READ_ONCE(lookup->reader->mm->unwind.registered)))
+	if (likely(!unwind_has_registered(lookup->reader->mm)))
 		return -ENOENT;
 	return __unwind_registered_find(lookup, generated);
 }
 
 #else /* !CONFIG_UNWIND_USER_PRCTL */
+
+static inline bool unwind_has_registered(const struct mm_struct *mm) { return false; }
 
 static inline int unwind_registered_find(struct unwind_lookup *lookup, bool generated)
 {

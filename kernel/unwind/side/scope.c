@@ -22,6 +22,7 @@ struct unwind_suppliers __rcu *unwind_machine_suppliers __read_mostly;
 
 /* Serializes the replacement of any set of suppliers.  A walk never takes this lock. */
 static DEFINE_SPINLOCK(sets_lock);
+static u64 last_serial;
 
 static void free_set(struct rcu_head *rcu)
 {
@@ -74,7 +75,7 @@ static int add_to_set(struct unwind_suppliers __rcu **where, struct unwind_suppl
 	}
 	if (set->nr < MAX_SUPPLIERS) {
 		append(set, supplier);
-		set->serial = old ? old->serial + 1 : 1;
+		set->serial = ++last_serial;
 		rcu_assign_pointer(*where, set);
 	} else {
 		err = -EBUSY;
@@ -145,7 +146,7 @@ u64 unwind_side_generation(struct mm_struct *mm)
 
 	for (i = 0; i < set->nr; i++)
 		changes += atomic_read_acquire(&set->list[i]->generation);
-	return (u64)set->serial << 33 | (u64)side_is_dumpable(mm) << 32 | changes;
+	return set->serial << 33 | (u64)side_is_dumpable(mm) << 32 | changes;
 }
 
 /*
@@ -193,6 +194,29 @@ bool side_may_serve(const struct unwind_supplier *supplier, struct mm_struct *mm
 	       (!READ_ONCE(supplier->closed) &&
 		!security_capable(supplier->cred, side_user_ns(mm), CAP_SYS_PTRACE,
 				  CAP_OPT_NOAUDIT));
+}
+
+/**
+ * unwind_side_scope - name the suppliers that are attached to a process
+ * @mm: The process.
+ *
+ * Context: Task context.
+ * Return: A number that only processes with the same suppliers have, or 0 if there are none.
+ * %UNWIND_SCOPE_PRIVATE if one of the suppliers may no longer serve @mm, since that supplier's
+ * rules must not reach @mm by way of another process.
+ */
+u64 unwind_side_scope(struct mm_struct *mm)
+{
+	const struct unwind_suppliers *set;
+	unsigned int i;
+
+	guard(rcu)();
+	set = rcu_dereference(mm->unwind.suppliers);
+	for (i = 0; set && i < set->nr; i++) {
+		if (!side_may_serve(set->list[i], mm) && !READ_ONCE(set->list[i]->closed))
+			return UNWIND_SCOPE_PRIVATE;
+	}
+	return set ? set->serial : 0;
 }
 
 /* Returns whether @supplier is machine-wide or attached to @mm, and may still serve @mm. */

@@ -15,7 +15,7 @@
  * @users: The reference count.  A child shares its parent's set.
  * @rcu: Delays the freeing, since walks take no reference.
  * @nr: How many entries of @list are in use.
- * @serial: One more than the serial number of the set that this one replaced.
+ * @serial: Tells the set from every other that there has been.  Never 0.
  * @list: The suppliers, oldest first, each with a reference.  Some may be closed.
  *
  * A set never changes.  Attaching a supplier replaces the whole set.
@@ -24,7 +24,7 @@ struct unwind_suppliers {
 	refcount_t		users;
 	struct rcu_head		rcu;
 	unsigned int		nr;
-	unsigned int		serial;
+	u64			serial;
 	struct unwind_supplier	*list[MAX_SUPPLIERS];
 };
 

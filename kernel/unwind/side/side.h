@@ -45,6 +45,7 @@ void unwind_side_done(struct unwind_side *side);
 int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *lookup);
 int unwind_side_find_by_address(struct unwind_side *side, struct unwind_lookup *lookup);
 u64 unwind_side_generation(struct mm_struct *mm);
+u64 unwind_side_scope(struct mm_struct *mm);
 bool unwind_side_wants_brief(struct mm_struct *mm, bool brief);
 
 #else /* !CONFIG_UNWIND_USER_SIDE_TABLES */
@@ -54,6 +55,7 @@ struct unwind_side {};
 static inline void unwind_side_init(struct unwind_side *side) { }
 static inline void unwind_side_done(struct unwind_side *side) { }
 static inline u64 unwind_side_generation(struct mm_struct *mm) { return 0; }
+static inline u64 unwind_side_scope(struct mm_struct *mm) { return 0; }
 static inline bool unwind_side_wants_brief(struct mm_struct *mm, bool brief) { return brief; }
 
 static inline int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *lookup)

@@ -6,7 +6,6 @@
  * line in unwind_find_rule().  If the source keeps state while a walk is in one mapping,
  * put that state in &struct unwind_tables.
  */
-#include "../registered/registered.h"
 #include "../stats.h"
 #include "tables.h"
 

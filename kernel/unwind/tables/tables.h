@@ -4,6 +4,7 @@
 #define _KERNEL_UNWIND_TABLES_H
 
 #include "../cache/invalidate.h"
+#include "../registered/registered.h"
 #include "../side/side.h"
 #include "elf.h"
 #include "lookup.h"
@@ -46,8 +47,32 @@ static inline u64 unwind_tables_generation(struct mm_struct *mm)
 {
 	u64 generation = unwind_cache_global_generation();
 
+	/* With its first registered table, a process has to leave the rules that it shares. */
+	generation += unwind_has_registered(mm);
 	generation += unwind_side_generation(mm);
 	return generation;
+}
+
+/**
+ * unwind_tables_scope - tell which other processes get the same rules for a mapped file
+ * @mm: The process.
+ * @mapping: The mapping.
+ *
+ * Context: Task context.
+ * Return: A number such that processes with the same number and the same
+ * unwind_tables_generation() get the same rules.  Or %UNWIND_SCOPE_PRIVATE.
+ */
+static inline u64 unwind_tables_scope(struct mm_struct *mm, const struct unwind_mapping *mapping)
+{
+	u64 scope = 0;
+
+	if (unwind_has_registered(mm))
+		return UNWIND_SCOPE_PRIVATE;
+	/* Nameless code can have a table that is for its addresses in this process. */
+	if (mapping->nameless)
+		return UNWIND_SCOPE_PRIVATE;
+	scope += unwind_side_scope(mm);
+	return scope;
 }
 
 /* Whether a walk in @mm is to wait only briefly, given that its tracers ask for @brief */

@@ -139,8 +139,8 @@ static bool advances(struct unwind_walk *walk, unsigned long cfa)
 		return true;
 	if (cfa < sp)
 		return may_descend(walk, cfa);
-	/* A leaf may use no stack at all, if its return address is in a register. */
-	return walk->frame.exact && (UNWIND_USER_HAS_LINK || !rule->ra.deref);
+	/* A leaf may use no stack at all, if its return address is not in its frame. */
+	return walk->frame.exact && (UNWIND_USER_HAS_LINK || rule->ra.base != UNWIND_BASE_CFA);
 }
 
 /* The registers that have the same value in the caller, unless the rule restores them */

@@ -6,6 +6,9 @@
 #ifndef _KERNEL_UNWIND_CACHED_H
 #define _KERNEL_UNWIND_CACHED_H
 
+#include <linux/cred.h>
+#include <linux/hash.h>
+
 #include "walk.h"
 
 #define UNWIND_HAS_CACHE	IS_ENABLED(CONFIG_UNWIND_USER_CACHE)
@@ -22,13 +25,22 @@ static __always_inline bool unwind_cached_knows_code(const struct unwind_walk *w
 	return unwind_cached(walk) & UNWIND_ENTRY_CODE_READ;
 }
 
+/*
+ * A region is valid only while this number stays the same.  It is never 0.  The user is in it so
+ * that a process which drops its privileges stops sharing the rule sets of its former user.
+ */
+static inline u64 unwind_cached_generation(const struct unwind_reader *reader)
+{
+	return (unwind_tables_generation(reader->mm) +
+		__kuid_val(task_uid(reader->task)) * GOLDEN_RATIO_64) ?: U64_MAX;
+}
+
 static inline void unwind_cached_begin(struct unwind_walk *walk)
 {
 	if (!UNWIND_HAS_CACHE)
 		return;
-	walk->cache.generation = unwind_tables_generation(walk->reader->mm);
+	walk->cache.generation = unwind_cached_generation(walk->reader);
 	walk->cache.entry = 0;
-	walk->cache.prepared = false;
 }
 
 /* Looks up a frame that the walk has just found.  Returns whether it has an entry. */
@@ -68,20 +80,29 @@ static inline int unwind_cached_rule(struct unwind_walk *walk)
 	return entry & UNWIND_ENTRY_GUESS ? -ENOENT : 0;
 }
 
-/* On the first cache miss of a walk, gives the process a cache, or a larger one if it is full. */
+/* Before a mapping is looked up, gives the process a cache, or a larger one if it is full. */
 static inline void unwind_cached_prepare(struct unwind_walk *walk)
 {
-	if (!UNWIND_HAS_CACHE || walk->cache.prepared)
-		return;
-	walk->cache.prepared = true;
-	unwind_cache_prepare(&walk->cache, walk->reader);
+	if (UNWIND_HAS_CACHE)
+		unwind_cache_prepare(&walk->cache, walk->reader);
 }
 
 /* Finds the region of a new walk->mapping.  Call with the VMA locked, before reading tables. */
 static inline void unwind_cached_enter_mapping(struct unwind_walk *walk)
 {
-	if (UNWIND_HAS_CACHE)
-		unwind_cache_enter_region(&walk->cache, walk->reader, &walk->mapping);
+	const struct unwind_mapping *mapping = &walk->mapping;
+	unsigned long addr = unwind_code_addr(&walk->frame);
+	struct unwind_reader *reader = walk->reader;
+
+	if (!UNWIND_HAS_CACHE)
+		return;
+	if (unwind_cache_enter_region(&walk->cache, reader, mapping, addr) &&
+	    unwind_cache_may_allocate(reader))
+		unwind_cache_add_region(&walk->cache, reader, mapping, addr,
+					unwind_tables_scope(reader->mm, mapping));
+	/* The region may be new to the process, and have the rules that other processes found. */
+	if (walk->cache.region.nr && !walk->cache.entry)
+		unwind_cached_lookup(walk);
 }
 
 /* The flags with which an entry records what unwind_classify_code() says */
@@ -170,7 +191,7 @@ static inline void unwind_cached_end_step(struct unwind_walk *walk, int end)
 	/* A table's rule that leads nowhere may be from a table that is only half written. */
 	if (end && end != UNWIND_USER_END_OUTERMOST && end != UNWIND_USER_END_NO_TABLE)
 		return;
-	if (unwind_tables_generation(walk->reader->mm) == walk->cache.generation)
+	if (unwind_cached_generation(walk->reader) == walk->cache.generation)
 		unwind_cache_add(&walk->cache, walk->reader);
 }
 

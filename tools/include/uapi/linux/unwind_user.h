@@ -42,6 +42,11 @@ enum unwind_user_end {
 /* Choose what follows ips[] in an event's PERF_RECORD_CALLCHAIN_DEFERRED. */
 #define PERF_EVENT_IOC_DEFERRED_FORMAT	_IO('$', 0x53)
 #define PERF_DEFERRED_FORMAT_STATUS	0x1	/* the status word, as a __u64 */
+/*
+ * Let the kernel put a whole and proven stack in the event's sample, if that is cheaper than
+ * to defer it.  Its frames then follow two PERF_CONTEXT_USER markers, and it has no cookie.
+ */
+#define PERF_DEFERRED_FORMAT_IN_SAMPLE	0x2
 
 /* Write the stacks of the tasks that were sampled and are still in the kernel. */
 #define PERF_EVENT_IOC_DEFERRED_FLUSH	_IO('$', 0x54)

@@ -53,19 +53,40 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 }
 
 /*
- * Whether the event asked for a deferred stack, but the kernel could not defer the walk for
- * this sample and followed frame pointers at once.
+ * Return the index of the marker of the user frames, if the event asked for a deferred stack
+ * and yet the sample has such frames.  Otherwise return -1.
  */
-static bool was_refused(struct evlist *evlist, const struct perf_sample *sample)
+static int find_user_marker(struct evlist *evlist, const struct perf_sample *sample)
 {
 	const struct ip_callchain *chain = sample->callchain;
 	struct evsel *evsel = evlist__id2evsel(evlist, sample->id);
 
-	for (u64 i = 0; evsel && evsel->core.attr.defer_callchain && i < chain->nr; i++) {
+	for (u64 i = 0; chain && evsel && evsel->core.attr.defer_callchain && i < chain->nr; i++) {
 		if (chain->ips[i] == PERF_CONTEXT_USER)
-			return true;
+			return i;
 	}
-	return false;
+	return -1;
+}
+
+/*
+ * If the marker at index @marker comes twice, the kernel has found the whole stack in its cache,
+ * and put it in the sample.  Make the sample look as if it had been joined with that stack.
+ */
+static void take_own_stack(struct perf_sample *sample, u64 marker, struct ip_callchain *chain)
+{
+	struct ip_callchain *own = sample->callchain;
+
+	if (marker + 2 >= own->nr || own->ips[marker + 1] != PERF_CONTEXT_USER)
+		return;
+
+	chain->nr = own->nr - 1;
+	memcpy(chain->ips, own->ips, marker * sizeof(u64));
+	memcpy(chain->ips + marker, own->ips + marker + 1, (chain->nr - marker) * sizeof(u64));
+	sample->recorded_callchain = own;
+	sample->callchain = chain;
+	sample->stack_status = UNWIND_USER_END_OUTERMOST;
+	/* The rest of perf knows a joined sample by its cookie, which may be any but 0. */
+	sample->deferred_cookie = 1;
 }
 
 /**
@@ -80,8 +101,17 @@ void perf_sample__merge_stack(struct perf_sample *sample, struct evlist *evlist,
 			      const struct perf_record_callchain_deferred *record,
 			      struct ip_callchain *chain)
 {
-	if (sample->deferred_callchain)
+	int marker;
+
+	if (sample->deferred_callchain) {
 		merge(evlist, sample, record, chain);
-	else if (sample->callchain && was_refused(evlist, sample))
-		sample->stack_status = STACK_END_IMMEDIATE;
+		return;
+	}
+
+	marker = find_user_marker(evlist, sample);
+	if (marker < 0)
+		return;
+	/* The kernel could not defer the walk for this sample, and followed frame pointers. */
+	sample->stack_status = STACK_END_IMMEDIATE;
+	take_own_stack(sample, marker, chain);
 }

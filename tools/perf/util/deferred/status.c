@@ -83,6 +83,18 @@ u16 stack_end__parse(const char *text)
 	       (strstr(text + len, " guessed") ? UNWIND_USER_STATUS_GUESSED : 0);
 }
 
+static void set_format(struct evsel *evsel, unsigned long format)
+{
+	struct xyarray *fds = evsel->core.fd;
+
+	for (size_t i = 0; fds && i < fds->entries; i++) {
+		const int *fd = xyarray__entry(fds, i / fds->max_y, i % fds->max_y);
+
+		if (*fd >= 0)
+			ioctl(*fd, PERF_EVENT_IOC_DEFERRED_FORMAT, format);
+	}
+}
+
 /*
  * Ask the kernel to add a status to the record of each stack.  The events must be open.  A
  * kernel without this feature refuses the ioctl, and its stacks then have the status 0.
@@ -92,15 +104,15 @@ void evlist__ask_for_stack_ends(struct evlist *evlist)
 	struct evsel *evsel;
 
 	evlist__for_each_entry(evlist, evsel) {
-		struct xyarray *fds = evsel->core.fd;
+		unsigned long format = 0;
 
-		for (size_t i = 0; evsel->core.attr.defer_output && fds && i < fds->entries; i++) {
-			const int *fd = xyarray__entry(fds, i / fds->max_y, i % fds->max_y);
-
-			if (*fd >= 0)
-				ioctl(*fd, PERF_EVENT_IOC_DEFERRED_FORMAT,
-				      PERF_DEFERRED_FORMAT_STATUS);
-		}
+		if (evsel->core.attr.defer_output)
+			format = PERF_DEFERRED_FORMAT_STATUS;
+		if (format)
+			set_format(evsel, format);
+		/* Ask for this apart, so that a kernel which refuses it still gives the status. */
+		if (evsel->needs_sframe)
+			set_format(evsel, format | PERF_DEFERRED_FORMAT_IN_SAMPLE);
 	}
 }
 

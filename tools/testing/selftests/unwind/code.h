@@ -30,7 +30,8 @@ extern const int chain_after_call, chain_after_syscall;
 
 /*
  * Causes a sample.  If @forge is not 0, the function's saved return address is replaced, for
- * the time of the sample, with the bitwise complement of the sampled pc.
+ * the time of the sample, with the sampled pc and its top bit set.  On arm64, which ignores the
+ * top byte of an address, it is replaced with the pc's complement.
  */
 void sample_with_forged_return(long forge);
 

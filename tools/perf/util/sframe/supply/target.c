@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,15 +20,33 @@
 #include "../convert/cache.h"
 #include "supply.h"
 
+static bool is_thread_of(pid_t pid, pid_t tid)
+{
+	/* Signal 0 is never sent. */
+	return pid && (!tgkill(pid, tid, 0) || errno == EPERM);
+}
+
+/*
+ * Attaches to each process once, and scans it once.  A scan for each thread would take quadratic
+ * time, since each thread's stack is a mapping.  @threads lists the threads of a process
+ * together, beginning with its leader, which may have exited.
+ */
 static int attach_running(struct sframe_supply *supply, struct perf_thread_map *threads)
 {
-	bool warned = false;
-	int scan_err = 0;
+	bool warned = false, done = false;
+	int err, scan_err = 0;
+	pid_t pid = 0;
 
 	for (int i = 0; i < perf_thread_map__nr(threads); i++) {
 		pid_t tid = perf_thread_map__pid(threads, i);
-		int err = sframe_supply__attach(supply, tid);
 
+		if (!is_thread_of(pid, tid))
+			pid = tid;
+		else if (done)
+			continue;
+
+		err = sframe_supply__attach(supply, tid);
+		done = err != -ESRCH;
 		if (!err && !scan_err)
 			scan_err = sframe_supply__scan(supply, tid);
 		if (!err || err == -ESRCH || warned)

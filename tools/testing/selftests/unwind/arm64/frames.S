@@ -72,8 +72,8 @@ end_function start_thread
 label call_without_table
 	stp	x29, x30, [sp, #-96]!
 	mov	x29, sp
-	adrp	x9, callee_without_table
-	ldr	x9, [x9, :lo12:callee_without_table]
+	adrp	x9, leaf
+	add	x9, x9, :lo12:leaf
 	blr	x9
 	ldp	x29, x30, [sp], #96
 	ret

@@ -16,7 +16,6 @@ void call_tagged(void (*callee)(void));
 void call_like_go(long nr);
 void jumps_by_x17(void);
 extern char call_like_go_trigger[], call_tagged_return[], jumps_by_x17_pop[];
-void (*callee_without_table)(void) = leaf;
 
 /* The vDSO's getrandom() starts right after the signal trampoline, and must not pass for it. */
 TEST(vdso_getrandom_is_no_sigreturn)

@@ -95,10 +95,7 @@ static long searches_in_pass(int nr, int length)
 	return walk_chains(&walker, nr, length) ? read_counter("searches") - before : -1;
 }
 
-/*
- * Whether 99% of the rules end up cached.  The cache grows only between walks, so that takes
- * several passes.
- */
+/* Whether 99% of the rules end up cached.  A cache that has been emptied needs another pass. */
 static bool settles(int nr, int length)
 {
 	long searches = LONG_MAX;

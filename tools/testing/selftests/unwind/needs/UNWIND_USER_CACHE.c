@@ -20,7 +20,7 @@ static bool is_present(void)
 
 	/*
 	 * The rule cache has no interface to probe, so check whether repeated walks stop
-	 * searching tables.  Do that in a child, so that the tests start with nothing cached.
+	 * searching tables.  Do that in a child, so that the tests start with no cache.
 	 */
 	if (!child) {
 		static struct recorder rec;

@@ -155,6 +155,21 @@ TEST_F(registered, scratch_register_in_an_outer_frame_is_marked)
 	ASSERT_EQ(3, stack.nr);
 	EXPECT_TRUE(stack_guessed(&stack));
 }
+
+/* At its end, setcontext() has the new stack pointer, and its return address is in the context. */
+TEST_F(registered, caller_with_the_same_stack_pointer)
+{
+	const struct sf_func func = {
+		SF_ROWS(SF_FLEX(0, DWARF_SP << 3 | 1, 0, DWARF_SP << 3 | 3, CODE_FRAME - 8)),
+		.flexible = true,
+	};
+
+	ASSERT_EQ(0, describe_first_two(func, func));
+	jit_call(jit.text, &expected);
+	ASSERT_EQ(0, recorder_next_stack(&rec, &stack));
+	ASSERT_LE(2, stack.nr);
+	EXPECT_EQ((__u64)expected.ips[1], stack.ips[1]);
+}
 #endif
 
 TEST_F(registered, only_the_named_text_is_covered)

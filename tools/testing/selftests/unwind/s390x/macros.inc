@@ -76,8 +76,7 @@
 	ltgr	%r2, %r2
 	jz	9f
 	larl	%r2, \address
-	lcgr	%r2, %r2
-	aghi	%r2, -1
+	oihh	%r2, 0x8000
 	stg	%r2, \offset(%r15)
 9:
 .endm

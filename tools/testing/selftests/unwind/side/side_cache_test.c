@@ -197,4 +197,19 @@ TEST_F(file, process_stops_being_dumpable)
 	EXPECT_TRUE(is_cut_short(self->code));
 }
 
+/* The test's own process has the same file and the same user, but not the same suppliers. */
+TEST_F(file, child_with_a_supplier_of_its_own)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		int own = new_supplier(0);
+
+		_exit(recorder_open_trigger(&rec, 0) || supply(own, CODE) ||
+		      !warm_up(passes, self->code));
+	}
+	EXPECT_EQ(0, wait_status(child));
+	EXPECT_TRUE(is_cut_short(self->code));
+}
+
 TEST_HARNESS_MAIN

@@ -71,12 +71,12 @@
 	mov	\offset(%rsp), %rax
 .endm
 
-/* Puts the complement of an address on the stack, if the first argument is not 0. */
+/* Puts an address on the stack with its top bit set, if the first argument is not 0. */
 .macro forge offset, address
 	test	%rdi, %rdi
 	jz	9f
 	lea	\address(%rip), %rdi
-	not	%rdi
+	bts	$63, %rdi
 	mov	%rdi, \offset(%rsp)
 9:
 .endm

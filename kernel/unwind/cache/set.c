@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Allocating, growing and freeing a rule set. */
+#include <linux/jiffies.h>
+#include <linux/slab.h>
+
+#include "set.h"
+
+/* Returns an empty set with one reference, or NULL. */
+struct unwind_rule_set *unwind_set_alloc(bool may_sleep)
+{
+	struct unwind_rule_set *set = unwind_cache_zalloc(sizeof(*set), may_sleep);
+	struct unwind_hash *entries;
+
+	entries = set ? unwind_hash_alloc(UNWIND_HASH_MIN_SIZE, may_sleep) : NULL;
+	if (!entries) {
+		kvfree(set);
+		return NULL;
+	}
+	RCU_INIT_POINTER(set->entries, entries);
+	refcount_set(&set->users, 1);
+	set->failed_at = jiffies - UNWIND_CACHE_RETRY;
+	return set;
+}
+
+static void free_after_grace_period(struct rcu_head *rcu)
+{
+	struct unwind_rule_set *set = container_of(rcu, struct unwind_rule_set, rcu);
+
+	unwind_hash_free(rcu_dereference_protected(set->entries, true));
+	kvfree(set);
+}
+
+/* Frees a set that has no users, once the walks in it have finished.  Does not sleep. */
+void unwind_set_free(struct unwind_rule_set *set)
+{
+	call_rcu(&set->rcu, free_after_grace_period);
+}
+
+/* An entry that another walk stores meanwhile may be lost, and is then looked up again. */
+static void copy_entries(struct unwind_hash *to, const struct unwind_hash *from)
+{
+	const struct unwind_hash_slot *slot;
+	unsigned long key;
+
+	unwind_hash_for_each(slot, from) {
+		key = READ_ONCE(slot->key);
+		if (key)
+			unwind_hash_store(to, key, READ_ONCE(slot->value));
+	}
+}
+
+/**
+ * unwind_set_grow - make room in a set that is full, if possible
+ * @set: The caller holds a reference.
+ * @may_sleep: Whether the allocation may wait.
+ *
+ * A set that has the largest size is emptied instead, so that it follows what the code does now.
+ *
+ * Context: Task context.
+ * Return: By how many bytes the set has grown.
+ */
+size_t unwind_set_grow(struct unwind_rule_set *set, bool may_sleep)
+{
+	struct unwind_hash *old, *new;
+	size_t size, growth;
+
+	if (jiffies - READ_ONCE(set->failed_at) < UNWIND_CACHE_RETRY ||
+	    test_and_set_bit_lock(0, &set->growing))
+		return 0;
+
+	old = rcu_dereference_protected(set->entries, true);
+	size = unwind_hash_size(old);
+	growth = size < UNWIND_HASH_MAX_SIZE ? size : 0;
+	new = unwind_hash_alloc(size + growth, may_sleep);
+	if (new) {
+		if (growth)
+			copy_entries(new, old);
+		rcu_assign_pointer(set->entries, new);
+		unwind_hash_free_rcu(old);
+	} else {
+		WRITE_ONCE(set->failed_at, jiffies);
+	}
+	clear_bit_unlock(0, &set->growing);
+	return new ? growth : 0;
+}

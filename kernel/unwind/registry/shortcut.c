@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stacks that are not worth deferring.
+ *
+ * Deferral lets a walk fault, and lets many requests share it.  But task_work and a second
+ * record cost more than a shallow stack does.  So if the cache has every rule, and no other
+ * request is likely for the same registers, a tracer can have the stack at once.
+ */
+#include <linux/export.h>
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
+
+#include "../stats.h"
+#include "registry.h"
+
+/* Each failure in a row doubles the number of stacks that are deferred untried, up to this. */
+#define MAX_SKIPS	63
+/* After a kernel entry with several requests, this many of the next entries defer theirs. */
+#define AFTER_SHARING	8
+
+/**
+ * unwind_deferred_may_shortcut - tell whether unwind_deferred_shortcut() is worth a try
+ *
+ * Call this once for each stack.  It says no for a while after an attempt has failed, and
+ * while the task's kernel entries have several requests each.
+ *
+ * Context: Any in which RCU is watching.  An NMI can make it miscount, to no harm.
+ * Return: Whether to try.
+ */
+bool unwind_deferred_may_shortcut(void)
+{
+	struct unwind_task *info = &current->unwind;
+	u8 skips = READ_ONCE(info->shortcut_skips);
+
+	/* During exec and in a ptrace stop, the task's registers are not those to walk from. */
+	if (!is_user_task(current) || READ_ONCE(info->regs))
+		return false;
+	if (unwind_deferred_active()) {
+		WRITE_ONCE(info->shortcut_skips, max_t(u8, skips, AFTER_SHARING));
+		return false;
+	}
+	if (skips)
+		WRITE_ONCE(info->shortcut_skips, skips - 1);
+	return !skips;
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_may_shortcut);
+
+static void back_off(struct unwind_task *info)
+{
+	u8 skips = READ_ONCE(info->shortcut_backoff);
+
+	WRITE_ONCE(info->shortcut_skips, skips);
+	WRITE_ONCE(info->shortcut_backoff, min(2 * skips + 1, MAX_SKIPS));
+}
+
+/**
+ * unwind_deferred_shortcut - get the user stack of current at once, from the rule cache
+ * @ips: Takes the pc, then the return addresses.  May be written to even on failure.
+ * @room: How many entries @ips has.  Must not be 0.
+ *
+ * unwind_deferred_may_shortcut() must just have said yes.  On success nothing is requested or
+ * delivered.  On failure the tracer goes on to unwind_deferred_request(), whose walk also fills
+ * the cache for the next time.
+ *
+ * Context: Any in which RCU is watching, provided that the user registers of current are
+ * not in the middle of a change.  That is so in an interrupt of user code and at a
+ * tracepoint in task context, but not in an interrupt of the kernel or at a kprobe.
+ * Return: The number of frames of a stack that is whole and proven, or 0.
+ */
+unsigned int unwind_deferred_shortcut(unsigned long *ips, unsigned int room)
+{
+	struct unwind_trace trace = { .ips = ips, .room = room };
+	struct unwind_task *info = &current->unwind;
+
+	if (!unwind_user_walk_cached(current_pt_regs(), &trace)) {
+		/* An interrupt often comes at a new pc.  Little is lost then, and little learnt. */
+		if (trace.nr > 1 || in_task())
+			back_off(info);
+		return 0;
+	}
+	WRITE_ONCE(info->shortcut_backoff, 0);
+
+	/*
+	 * Only a cookie can tell the next request that it is not the first of this kernel entry.
+	 * An interrupt of user code seldom has a second.
+	 */
+	if (in_task())
+		unwind_get_cookie(info);
+	/* No deferred walk follows for unwind_deferred_time_walk() to count. */
+	WRITE_ONCE(info->timed, false);
+	unwind_count(UNWIND_STAT_SHORTCUTS);
+	return trace.nr;
+}
+EXPORT_SYMBOL_GPL(unwind_deferred_shortcut);
