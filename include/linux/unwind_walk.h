@@ -46,6 +46,8 @@ enum unwind_mode {
  * @work_left: How many more bytes of tables the walk may read.
  * @wait_limit_ns: How long the walk may wait for locks and files.  With U64_MAX it
  *	waits as long as the task's own page faults would.
+ * @table_deadline: When the walk stops waiting briefly for side tables, by ktime_get_ns().
+ *	0 until its first such wait.
  * @gave_up: Set by the walk if it did without something that waiting might have brought.
  *
  * A reader is good for one walk, and holds nothing that needs to be released.
@@ -58,6 +60,7 @@ struct unwind_reader {
 	unsigned int		waits_left;
 	size_t			work_left;
 	u64			wait_limit_ns;
+	u64			table_deadline;
 	bool			gave_up;
 };
 

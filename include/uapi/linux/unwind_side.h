@@ -41,6 +41,22 @@ struct unwind_side_answer {
 	__aligned_u64	extra_reg;
 };
 
+/* A part is so many bytes of a file, from an offset that is a multiple of this size. */
+#define UNWIND_SIDE_PART_SIZE	4096
+/* Walks ask for at most this many parts of a file. */
+#define UNWIND_SIDE_MAX_PARTS	4096
+
+/**
+ * struct unwind_side_part - a table for one part of a file, ahead of that for the whole file
+ * @answer: As for the whole file, but there must be a table.  It is used only for the code in
+ *	the part.  It may lack rules, but those that it has must be the whole table's.
+ * @start: The offset of the part, from %UNWIND_SIDE_IOC_NEXT_PART.
+ */
+struct unwind_side_part {
+	struct unwind_side_answer answer;
+	__aligned_u64	start;
+};
+
 /**
  * struct unwind_side_range - code that is requested by its addresses, not as a file
  * @start: The first address of the code.  Offsets in its descriptor and table are addresses.
@@ -82,6 +98,7 @@ struct unwind_side_wait {
 #define UNWIND_SIDE_EARLY	0x4
 #define UNWIND_SIDE_BRIEF	0x8
 #define UNWIND_SIDE_BRIEF_MS	30
+#define UNWIND_SIDE_ALLOWANCE_MS	200
 #define UNWIND_SIDE_MAX_WAIT_MS	60000
 
 /**
@@ -109,5 +126,8 @@ struct unwind_side_status {
 #define UNWIND_SIDE_IOC_STATUS	_IOR(0xBF, 7, struct unwind_side_status)
 /* For a descriptor from UNWIND_SIDE_IOC_NEXT.  Fails with ENOTTY if that stands for a file. */
 #define UNWIND_SIDE_IOC_RANGE	_IOR(0xBF, 8, struct unwind_side_range)
+/* These two are for a descriptor from UNWIND_SIDE_IOC_NEXT that stands for a file. */
+#define UNWIND_SIDE_IOC_NEXT_PART	_IOR(0xBF, 9, __u64)
+#define UNWIND_SIDE_IOC_ANSWER_PART	_IOW(0xBF, 10, struct unwind_side_part)
 
 #endif /* _UAPI_LINUX_UNWIND_SIDE_H */

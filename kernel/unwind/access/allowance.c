@@ -37,18 +37,19 @@ static void sleep_ns(s64 ns)
 /**
  * unwind_sleep_briefly - sleep, within the allowance of current for brief waits
  * @ns: The longest to sleep.  A wakeup ends the sleep earlier.
+ * @allowance: The most that current may have waited, this wait included.
  *
- * The allowance is %UNWIND_BRIEF_NS, and grows back at 1/%REPAY_FACTOR of the time that
- * passes.  So no run of brief waits adds up to a long one.
+ * The allowance grows back at 1/%REPAY_FACTOR of the time that passes.  So no run of brief
+ * waits adds up to a long one.
  *
  * Context: The caller has set its task state, as for schedule().
  * Return: False if the allowance or @ns was too little to sleep at all.
  */
-bool unwind_sleep_briefly(s64 ns)
+bool unwind_sleep_briefly(s64 ns, s64 allowance)
 {
 	u64 since = ktime_get_ns();
 
-	ns = min(ns, UNWIND_BRIEF_NS - unpaid_wait_ns(since));
+	ns = min(ns, allowance - unpaid_wait_ns(since));
 	if (ns < MIN_PAUSE_NS) {
 		__set_current_state(TASK_RUNNING);
 		return false;
@@ -69,7 +70,7 @@ bool unwind_pause_current(struct unwind_reader *reader, u64 since, u64 now)
 
 	if (!unwind_may_block(reader)) {
 		set_current_state(TASK_KILLABLE);
-		return unwind_sleep_briefly(pause);
+		return unwind_sleep_briefly(pause, UNWIND_BRIEF_NS);
 	}
 
 	/*

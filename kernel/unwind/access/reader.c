@@ -155,6 +155,7 @@ void unwind_reader_init(struct unwind_reader *reader, enum unwind_mode mode)
 	reader->waits_left = MAX_WAITS;
 	reader->work_left = MAX_WORK;
 	reader->wait_limit_ns = U64_MAX;
+	reader->table_deadline = 0;
 	reader->gave_up = false;
 }
 

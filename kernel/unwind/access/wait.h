@@ -27,7 +27,7 @@ bool unwind_may_keep_waiting(const struct unwind_reader *reader);
 int unwind_charge_wait(struct unwind_reader *reader);
 int unwind_poll(struct unwind_reader *reader, u64 since);
 int unwind_lock_mm(struct unwind_reader *reader);
-bool unwind_sleep_briefly(s64 ns);
+bool unwind_sleep_briefly(s64 ns, s64 allowance);
 bool unwind_pause_current(struct unwind_reader *reader, u64 since, u64 now);
 
 #endif /* _KERNEL_UNWIND_WAIT_H */

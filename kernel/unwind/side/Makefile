@@ -8,6 +8,7 @@ obj-y += open.o
 obj-y += wait.o
 obj-y += answer.o
 obj-y += pseudo.o
+obj-y += parts.o
 obj-y += proxy.o
 obj-y += search.o
 obj-y += mmap.o

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Accepts a supplier's answer for a file, and wakes the tasks that wait for that answer. */
 #include <linux/err.h>
-#include <linux/jiffies.h>
 
 #include "answer.h"
+#include "request.h"
 #include "store.h"
 
 /**
@@ -34,7 +34,7 @@ int side_finish_claim(struct unwind_supplier *supplier, u32 id, const struct ino
 	 */
 	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
 		side_supplier_changed(supplier);
-	WRITE_ONCE(supplier->last_call, jiffies);
+	side_supplier_called(supplier);
 	WRITE_ONCE(supplier->stuck, false);
 	wake_up_all(&supplier->answer_wait);
 	return err;
@@ -59,5 +59,32 @@ int side_answer(struct unwind_supplier *supplier, const struct unwind_side_answe
 		return PTR_ERR(table);
 	err = side_finish_claim(supplier, answer->claim.id, read, table);
 	side_table_put(table);
+	return err;
+}
+
+/**
+ * side_answer_part - handle UNWIND_SIDE_IOC_ANSWER_PART
+ * @request: The request whose proxy has had the ioctl.
+ * @part: The kernel's copy of the ioctl's argument.
+ *
+ * Context: System call.
+ * Return: 0, -ENOENT if no walk is asking for the part, or an error of side_table_create().
+ */
+int side_answer_part(struct side_request *request, const struct unwind_side_part *part)
+{
+	struct side_table *table;
+	int err;
+
+	if (part->start % UNWIND_SIDE_PART_SIZE || !part->answer.table_size)
+		return -EINVAL;
+	table = side_table_create(&part->answer);
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+
+	err = side_parts_add(&request->parts, side_part_index(part->start), table);
+	if (err)
+		side_table_put(table);
+	side_supplier_called(request->supplier);
+	wake_up_all(&request->supplier->answer_wait);
 	return err;
 }

@@ -26,6 +26,7 @@
 /* These sizes are ABI, and are the same for 32-bit callers. */
 static_assert(sizeof(struct unwind_side_claim) == 8);
 static_assert(sizeof(struct unwind_side_answer) == 48);
+static_assert(sizeof(struct unwind_side_part) == 56);
 static_assert(sizeof(struct unwind_side_wait) == 8);
 static_assert(sizeof(struct unwind_side_status) == 32);
 static_assert(sizeof(struct unwind_side_range) == 32);
@@ -190,7 +191,7 @@ static long supplier_ioctl(struct file *file, unsigned int cmd, unsigned long ar
 {
 	struct unwind_supplier *supplier = file->private_data;
 
-	WRITE_ONCE(supplier->last_call, jiffies);
+	side_supplier_called(supplier);
 	switch (cmd) {
 	case UNWIND_SIDE_IOC_ATTACH:
 		return with_task(supplier, arg, side_attach);

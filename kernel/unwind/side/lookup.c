@@ -12,23 +12,27 @@
 #include "table.h"
 #include "wait.h"
 
-static void find_table(struct unwind_side *side, struct unwind_reader *reader, struct file *file)
+static void find_table(struct unwind_side *side, struct unwind_reader *reader, struct file *file,
+		       unsigned long part)
 {
 	struct side_search search = {
 		.task = reader->task,
 		.mm = reader->mm,
 		.file = file,
+		.part = part,
 		.atomic = unwind_is_atomic(reader),
 		.may_wait = reader->mode == UNWIND_MODE_WAIT_TABLES || unwind_is_remote(reader),
 		.remote = unwind_is_remote(reader),
 	};
 
+	/* Even in exec and exit a task may wait for a part: see side_wait(). */
+	search.may_wait |= reader->mode == UNWIND_MODE_WAIT_PAGES && part != SIDE_NO_PART;
 	side_search_all(&search);
 	if (search.awaited && !search.table) {
 		if (search.remote && !reader->wait_limit_ns) {
 			reader->gave_up = true;
 		} else if (!unwind_charge_wait(reader)) {
-			side_wait(search.awaited, file, reader);
+			side_wait(search.awaited, file, part, reader);
 			side_search_all(&search);
 		}
 	}
@@ -37,6 +41,8 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 	side->provisional = search.provisional;
 	reader->gave_up |= search.atomic && search.provisional;
 
+	side->part = part;
+	side->is_part = search.is_part;
 	side->table = search.table;
 	if (side->table) {
 		side->source = (struct unwind_file) { .reader = reader, .file = side->table->file };
@@ -97,6 +103,25 @@ static int find_in_table(struct unwind_side *side, u64 pos, struct unwind_lookup
 	return err;
 }
 
+/* For a file of which the walk has had a part.  Leaves the table that has been used in @side. */
+static int find_in_parts(struct unwind_side *side, u64 pos, struct unwind_lookup *lookup)
+{
+	int err;
+
+	if (side->part != side_part_index(pos)) {
+		unwind_side_done(side);
+		find_table(side, lookup->reader, lookup->mapping->file, side_part_index(pos));
+	}
+	err = find_in_table(side, pos, lookup);
+	if (err != -ENOENT || !side->is_part)
+		return err;
+
+	/* A part may leave out the rules that take the whole file to work out. */
+	unwind_side_done(side);
+	find_table(side, lookup->reader, lookup->mapping->file, SIDE_NO_PART);
+	return find_in_table(side, pos, lookup);
+}
+
 /**
  * unwind_side_find_by_file - find a rule in the side table of the mapped file
  * @side: The state for @lookup->mapping, from unwind_side_init().
@@ -110,18 +135,22 @@ static int find_in_table(struct unwind_side *side, u64 pos, struct unwind_lookup
 int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *lookup)
 {
 	const struct unwind_mapping *mapping = lookup->mapping;
+	u64 pos = unwind_mapping_pos(mapping, lookup->addr);
+	int err = -ENOENT;
 
 	if (!mapping->file)
 		return -ENOENT;
 	if (!side->searched) {
 		side->searched = true;
-		find_table(side, lookup->reader, mapping->file);
+		find_table(side, lookup->reader, mapping->file, side_part_index(pos));
 	}
+	if (side->is_part)
+		err = find_in_parts(side, pos, lookup);
+	else if (!side->by_address)
+		err = find_in_table(side, pos, lookup);
 	if (side->provisional)
 		lookup->flags &= ~UNWIND_LOOKUP_CACHEABLE;
-	if (side->by_address)
-		return -ENOENT;
-	return find_in_table(side, unwind_mapping_pos(mapping, lookup->addr), lookup);
+	return err;
 }
 
 static bool any_takes_ranges(const struct unwind_suppliers *set)
@@ -172,7 +201,7 @@ static void find_range_table(struct unwind_side *side, struct unwind_reader *rea
 		reader->gave_up |= !file && unwind_is_atomic(reader);
 	}
 	if (file && side_range_is_current(file, mapping->file))
-		find_table(side, reader, file);
+		find_table(side, reader, file, SIDE_NO_PART);
 	unwind_put_file(reader, file);
 }
 

@@ -33,7 +33,7 @@ static void wait_early(struct callback_head *work)
 	/* The reader gets a lower mode if current must not wait. */
 	unwind_reader_init(&reader, UNWIND_MODE_WAIT_TABLES);
 	if (reader.mode == UNWIND_MODE_WAIT_TABLES)
-		side_wait(wait->supplier, wait->file, &reader);
+		side_wait(wait->supplier, wait->file, SIDE_NO_PART, &reader);
 	side_supplier_put(wait->supplier);
 	fput(wait->file);
 	kfree(wait);
@@ -47,6 +47,7 @@ static void request_early(struct file *file)
 {
 	struct side_search search = {
 		.task = current, .mm = current->mm, .file = file, .may_wait = true, .early = true,
+		.part = SIDE_NO_PART,
 	};
 	struct early_wait *wait;
 

@@ -11,6 +11,7 @@
 #include <linux/fs.h>
 #include <linux/mount.h>
 #include <linux/pid.h>
+#include <linux/poll.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -136,6 +137,40 @@ static long proxy_ioctl(struct file *proxy, unsigned int cmd, unsigned long arg)
 	return side_answer(request->supplier, &answer, inode_read(request));
 }
 
+static long next_part(struct side_request *request, u64 __user *start)
+{
+	unsigned long index;
+
+	side_supplier_called(request->supplier);
+	return side_parts_next(&request->parts, &index) ?:
+	       put_user((u64)index * UNWIND_SIDE_PART_SIZE, start);
+}
+
+static long file_ioctl(struct file *proxy, unsigned int cmd, unsigned long arg)
+{
+	struct side_request *request = proxy->private_data;
+	struct unwind_side_part part;
+
+	if (cmd != UNWIND_SIDE_IOC_NEXT_PART && cmd != UNWIND_SIDE_IOC_ANSWER_PART)
+		return proxy_ioctl(proxy, cmd, arg);
+	if (!inode_read(request))
+		return -ESTALE;
+	if (cmd == UNWIND_SIDE_IOC_NEXT_PART)
+		return next_part(request, (u64 __user *)arg);
+
+	if (copy_from_user(&part, (void __user *)arg, sizeof(part)))
+		return -EFAULT;
+	return part.answer.claim.id == request->id ? side_answer_part(request, &part) : -ENOENT;
+}
+
+static __poll_t proxy_poll(struct file *proxy, poll_table *wait)
+{
+	struct side_request *request = proxy->private_data;
+
+	poll_wait(proxy, &request->parts.wanted, wait);
+	return side_parts_any_wanted(&request->parts) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
 static long range_ioctl(struct file *proxy, unsigned int cmd, unsigned long arg)
 {
 	struct side_request *request = proxy->private_data;
@@ -179,7 +214,8 @@ static const struct file_operations proxy_fops = {
 	.open		= proxy_reopen,
 	.read_iter	= proxy_read_iter,
 	.llseek		= proxy_llseek,
-	.unlocked_ioctl	= proxy_ioctl,
+	.poll		= proxy_poll,
+	.unlocked_ioctl	= file_ioctl,
 	.compat_ioctl	= compat_ptr_ioctl,
 	.release	= proxy_release,
 };
@@ -188,6 +224,7 @@ static const struct file_operations range_fops = {
 	.open		= proxy_reopen,
 	.read_iter	= range_read_iter,
 	.llseek		= proxy_llseek,
+	.poll		= proxy_poll,
 	.unlocked_ioctl	= range_ioctl,
 	.compat_ioctl	= compat_ptr_ioctl,
 	.release	= proxy_release,

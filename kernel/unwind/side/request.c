@@ -67,6 +67,7 @@ void side_request_put(struct side_request *request)
 {
 	if (!refcount_dec_and_test(&request->users))
 		return;
+	side_parts_destroy(&request->parts);
 	side_supplier_put(request->supplier);
 	put_pid(request->requester);
 	put_cred(request->cred);
@@ -200,6 +201,7 @@ static int enqueue(struct unwind_supplier *supplier, struct file *file, struct t
 		.user_sb = file_user_path(file)->mnt->mnt_sb,
 		.has_server = open_needs_server(file),
 	};
+	side_parts_init(&request->parts);
 	refcount_inc(&supplier->users);
 	path_get(&request->real);
 	path_get(&request->user);
@@ -265,6 +267,30 @@ struct side_request *side_request_take(struct unwind_supplier *supplier)
 		refcount_inc(&request->users);
 		refcount_inc(&request->active);
 	}
+	spin_unlock(&requests_lock);
+	return request;
+}
+
+/**
+ * side_request_find - find the request whose parts are for the present contents of a file
+ * @supplier: The supplier.
+ * @file: The mapped file.
+ *
+ * Context: Task context.  Does not sleep.
+ * Return: The request, with a reference.  NULL if there is none, or if it has been answered.
+ */
+struct side_request *side_request_find(struct unwind_supplier *supplier, const struct file *file)
+{
+	struct side_request *request;
+
+	guard(rcu)();
+	spin_lock(&requests_lock);
+	request = supplier->closed ? NULL : find_request(supplier, side_inode(file));
+	if (request && !is_unclaimed(request) &&
+	    !side_store_claim_is_current(supplier->store, request->id, file))
+		request = NULL;
+	if (request)
+		refcount_inc(&request->users);
 	spin_unlock(&requests_lock);
 	return request;
 }

@@ -8,6 +8,7 @@
 #include <linux/refcount.h>
 #include <linux/stat.h>
 
+#include "parts.h"
 #include "supplier.h"
 
 /**
@@ -32,6 +33,7 @@
  * @cred: The credentials of the task that took the request from the queue, with a reference.
  * @name: The path of the file at the time when the request was taken.
  * @stat: The attributes of the file at the time when the request was taken.
+ * @parts: The pages of the file that walks have asked for, and their tables.
  */
 struct side_request {
 	refcount_t		users;
@@ -53,6 +55,7 @@ struct side_request {
 	const struct cred	*cred;
 	char			*name;
 	struct kstat		stat;
+	struct side_parts	parts;
 };
 
 int side_request(struct unwind_supplier *supplier, struct file *file, struct task_struct *task);
@@ -63,6 +66,7 @@ void side_request_put_active(struct side_request *request);
 void side_request_end(struct side_request *request);
 void side_request_put(struct side_request *request);
 void side_queue_close(struct unwind_supplier *supplier);
+struct side_request *side_request_find(struct unwind_supplier *supplier, const struct file *file);
 bool side_answer_is_coming(struct unwind_supplier *supplier, const struct file *file,
 			   u64 *requested_at);
 

@@ -21,6 +21,20 @@ static bool is_worth_waiting(const struct side_search *search,
 	return attached || READ_ONCE(supplier->all_wait);
 }
 
+/* Sets @search->table if @supplier has made the part that is wanted, and otherwise asks for it. */
+static bool find_part(struct side_search *search, struct unwind_supplier *supplier)
+{
+	struct side_request *request;
+
+	request = search->part == SIDE_NO_PART ? NULL : side_request_find(supplier, search->file);
+	if (!request)
+		return false;
+	search->table = side_parts_get(&request->parts, search->part);
+	search->is_part = search->table;
+	side_request_put(request);
+	return search->is_part;
+}
+
 /*
  * Stops at the first supplier in @set that has a table.  On the way, queues a request with
  * each supplier that does not know the file.  @attached is false for the machine-wide set.
@@ -30,6 +44,7 @@ static void search_set(struct side_search *search, const struct unwind_suppliers
 {
 	struct unwind_supplier *supplier;
 	enum side_state state;
+	bool was_provisional;
 	unsigned int i;
 
 	for (i = 0; set && i < set->nr && !search->table; i++) {
@@ -45,6 +60,7 @@ static void search_set(struct side_search *search, const struct unwind_suppliers
 		    (!search->atomic && !side_may_serve(supplier, search->mm)))
 			continue;
 
+		was_provisional = search->provisional;
 		state = side_store_find(supplier->store, search->file, &search->table);
 		if (state != SIDE_RESOLVED && supplier->flags & UNWIND_SIDE_REQUESTS)
 			search->provisional = true;
@@ -56,6 +72,11 @@ static void search_set(struct side_search *search, const struct unwind_suppliers
 			continue;
 		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
 			continue;
+		/* The whole table will have the same rules as a part, so those are final. */
+		if (find_part(search, supplier)) {
+			search->provisional = was_provisional;
+			break;
+		}
 
 		if (search->may_wait && !search->awaited &&
 		    is_worth_waiting(search, supplier, attached)) {

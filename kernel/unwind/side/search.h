@@ -6,6 +6,7 @@
 #include <linux/fs.h>
 #include <linux/sched.h>
 
+#include "parts.h"
 #include "supplier.h"
 #include "table.h"
 
@@ -14,7 +15,9 @@
  * @task: The thread that has @file mapped.
  * @mm: The address space of @task.
  * @file: The file whose table is wanted.
+ * @part: The index of the part of @file that would do, or %SIDE_NO_PART.
  * @table: Result: the first table found.  It has a reference, unless @atomic is set.
+ * @is_part: Result: @table is for that part alone.
  * @atomic: Queue no request, and skip the suppliers that need a security module's approval.
  * @may_wait: The caller could wait for an answer, so @awaited is wanted.
  * @remote: The search is for a remote walk, so a tracer would wait instead of @task.
@@ -26,7 +29,9 @@ struct side_search {
 	struct task_struct	*task;
 	struct mm_struct	*mm;
 	struct file		*file;
+	unsigned long		part;
 	struct side_table	*table;
+	bool			is_part;
 	bool			atomic;
 	bool			may_wait;
 	bool			remote;

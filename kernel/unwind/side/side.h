@@ -19,6 +19,8 @@ struct side_table;
  * @source: Reads @table.
  * @main: The decoder's state for the table's rules.
  * @extra: The decoder's state for the table of one more register.
+ * @part: If @table is for one part of the file, the index of that part.
+ * @is_part: @table is for one part of the file.
  * @searched: The suppliers have been searched, so @table is known.
  * @by_address: @table is for a range of addresses, not for a file.
  * @provisional: A supplier has yet to answer, and may give another table.
@@ -28,6 +30,8 @@ struct unwind_side {
 	struct unwind_file	source;
 	struct sframe_table	main;
 	struct sframe_table	extra;
+	unsigned long		part;
+	bool			is_part;
 	bool			searched;
 	bool			by_address;
 	bool			provisional;
@@ -36,6 +40,7 @@ struct unwind_side {
 static inline void unwind_side_init(struct unwind_side *side)
 {
 	side->table = NULL;
+	side->is_part = false;
 	side->searched = false;
 	side->by_address = false;
 	side->provisional = false;

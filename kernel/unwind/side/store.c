@@ -309,6 +309,15 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 	return SIDE_RESOLVED;
 }
 
+/* Whether the claim @id has no answer yet, and is for @file as it is now.  Needs RCU. */
+bool side_store_claim_is_current(struct side_store *store, u32 id, const struct file *file)
+{
+	const struct entry *entry = xa_load(&store->claims, id);
+	struct inode *inode = side_inode(file);
+
+	return entry && entry->inode == inode && is_current(entry, inode);
+}
+
 /*
  * Removes the entry for @inode if that is stale or denied.  Returns the version number for
  * the new entry, or -EEXIST if the present entry is still valid.

@@ -41,6 +41,7 @@ void side_store_close(struct side_store *store);
 void side_store_destroy(struct side_store *store);
 enum side_state side_store_find(struct side_store *store, const struct file *file,
 				struct side_table **table);
+bool side_store_claim_is_current(struct side_store *store, u32 id, const struct file *file);
 int side_store_claim(struct side_store *store, struct inode *inode, u32 *id);
 int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
 		      struct side_table *table);

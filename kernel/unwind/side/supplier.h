@@ -15,6 +15,7 @@
  *   wait.c     waiting for an answer
  *   open.c     whether a supplier may read a file
  *   request.c  the queue of requests, and their revocation by umount
+ *   parts.c    tables for single pages of a requested file
  *   scope.c    which processes a supplier serves
  *   store.c    one supplier's tables, by inode
  *   table.c    one table
@@ -24,6 +25,7 @@
 
 #include <linux/atomic.h>
 #include <linux/cred.h>
+#include <linux/jiffies.h>
 #include <linux/mutex.h>
 #include <linux/refcount.h>
 #include <linux/slab.h>
@@ -57,6 +59,7 @@ struct side_store;
  * @brief: Tasks wait only as long as unwind_sleep_briefly() allows.
  * @stuck: A wait has timed out, and no answer has come since.
  * @was_stuck: @stuck has been set at some time.
+ * @silent: A brief wait has timed out, and the supplier has made no call since it began.
  * @last_call: The time of the supplier's last ioctl or answer, in jiffies.
  * @waits: How often a task has waited for the supplier.
  * @waited_ns: The total length of those waits.
@@ -86,6 +89,7 @@ struct unwind_supplier {
 	bool			brief;
 	bool			stuck;
 	bool			was_stuck;
+	bool			silent;
 	unsigned long		last_call;
 	atomic64_t		waits;
 	atomic64_t		waited_ns;
@@ -99,6 +103,13 @@ static inline void side_supplier_put(struct unwind_supplier *supplier)
 		put_cred(supplier->cred);
 		kfree(supplier);
 	}
+}
+
+/* Notes that @supplier has made a call, and so is alive. */
+static inline void side_supplier_called(struct unwind_supplier *supplier)
+{
+	WRITE_ONCE(supplier->last_call, jiffies);
+	WRITE_ONCE(supplier->silent, false);
 }
 
 /* Invalidates the cached rules of every process that @supplier serves.  Does not sleep. */

@@ -10,6 +10,12 @@
 
 static_assert(UNWIND_SIDE_BRIEF_MS * NSEC_PER_MSEC == UNWIND_BRIEF_NS);
 
+/*
+ * A thread's allowance for brief waits while the supplier shows signs of life.  It is larger than
+ * that for pages, since a program that starts or loads a library meets hundreds of new parts.
+ */
+#define ALLOWANCE_NS	(UNWIND_SIDE_ALLOWANCE_MS * NSEC_PER_MSEC)
+
 /**
  * side_mark_stuck - stop waiting for a supplier
  * @supplier: The supplier.  No new wait begins until it has answered for some file.
@@ -50,26 +56,49 @@ static bool sleep_until_timeout(struct unwind_supplier *supplier, unsigned long 
 	return true;
 }
 
+/* Returns false if the walk has no time left for a brief wait that must end at @deadline. */
+static bool sleep_briefly(struct unwind_supplier *supplier, struct unwind_reader *reader,
+			  u64 deadline)
+{
+	u64 now = ktime_get_ns();
+
+	if (!reader->table_deadline)
+		reader->table_deadline = now + UNWIND_BRIEF_NS;
+	return unwind_sleep_briefly(min(deadline, reader->table_deadline) - now,
+				    READ_ONCE(supplier->silent) ? UNWIND_BRIEF_NS : ALLOWANCE_NS);
+}
+
 /**
  * side_wait - wait until a supplier has answered for a file, or until the wait times out
  * @supplier: The supplier.  The caller holds a reference.
  * @file: The mapped file.  The caller holds a reference.
+ * @part: The index of the part that would do as well, or %SIDE_NO_PART.
  * @reader: The reader of the walk that waits.
  *
- * The limit of a brief wait runs from the time when the file was requested.  So a table that
- * is slow to come costs one brief wait in all, not one for each walk.
+ * The limit of a brief wait runs from the time when the file or a part was first wanted, or
+ * from the last part that came.  So a table that is slow to come costs one brief wait in all,
+ * not one for each walk.
  *
- * Context: May sleep.  No lock may be held, except that of a seq_file which current reads.
+ * A walk that may wait only for pages, as in exec and exit, can hold locks that the supplier
+ * needs.  It waits briefly, and only for a supplier that is making parts of @file already.
+ *
+ * Context: May sleep.
  */
-void side_wait(struct unwind_supplier *supplier, const struct file *file,
-	       const struct unwind_reader *reader)
+void side_wait(struct unwind_supplier *supplier, const struct file *file, unsigned long part,
+	       struct unwind_reader *reader)
 {
+	bool reluctant = reader->mode == UNWIND_MODE_WAIT_PAGES;
 	bool brief = !unwind_is_remote(reader) &&
-		     (!unwind_may_block(reader) || READ_ONCE(supplier->brief));
-	u64 start_ns = ktime_get_ns(), requested_at = start_ns;
+		     (reluctant || !unwind_may_block(reader) || READ_ONCE(supplier->brief));
+	u64 deadline, start_ns = ktime_get_ns(), requested_at = start_ns;
 	unsigned long start = jiffies;
+	struct side_request *request;
 	bool slept = false;
 	DEFINE_WAIT(wait);
+
+	request = part == SIDE_NO_PART ? NULL : side_request_find(supplier, file);
+	if (reluctant && !request)
+		return;
 
 	for (;; slept = true) {
 		prepare_to_wait(&supplier->answer_wait, &wait,
@@ -78,12 +107,22 @@ void side_wait(struct unwind_supplier *supplier, const struct file *file,
 		    !unwind_may_keep_waiting(reader) ||
 		    !side_answer_is_coming(supplier, file, &requested_at))
 			break;
-		if (brief ? !unwind_sleep_briefly(requested_at + UNWIND_BRIEF_NS - ktime_get_ns()) :
-			    !sleep_until_timeout(supplier, start))
+		deadline = request ? side_parts_deadline(&request->parts, part, reluctant) :
+				     requested_at + UNWIND_BRIEF_NS;
+		if (!deadline)
 			break;
+		if (!brief && !sleep_until_timeout(supplier, start))
+			break;
+		if (brief && !sleep_briefly(supplier, reader, deadline)) {
+			if (slept && time_before(READ_ONCE(supplier->last_call), start))
+				WRITE_ONCE(supplier->silent, true);
+			break;
+		}
 	}
 	finish_wait(&supplier->answer_wait, &wait);
 
+	if (request)
+		side_request_put(request);
 	if (slept) {
 		atomic64_inc(&supplier->waits);
 		atomic64_add(ktime_get_ns() - start_ns, &supplier->waited_ns);

@@ -9,7 +9,7 @@
 #include "supplier.h"
 
 void side_mark_stuck(struct unwind_supplier *supplier);
-void side_wait(struct unwind_supplier *supplier, const struct file *file,
-	       const struct unwind_reader *reader);
+void side_wait(struct unwind_supplier *supplier, const struct file *file, unsigned long part,
+	       struct unwind_reader *reader);
 
 #endif /* _KERNEL_UNWIND_SIDE_WAIT_H */

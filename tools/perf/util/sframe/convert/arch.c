@@ -57,8 +57,7 @@ struct unwind_rule sframe_arch__entry_rule(const struct sframe_arch *arch)
 {
 	return (struct unwind_rule) {
 		.cfa = { .base = arch->abi.sp, .offset = -arch->ra_offset },
-		.ra = arch->ra_offset ? unwind_saved_at(arch->ra_offset) :
-					(struct unwind_expr) { .base = arch->abi.link },
+		.ra = sframe_arch__entry_ra(arch),
 		.saved_reg = { arch->abi.fp },
 	};
 }

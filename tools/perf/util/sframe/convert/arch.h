@@ -45,4 +45,11 @@ const struct sframe_arch *sframe_arch__find(const unsigned char *ident, unsigned
 u64 sframe_arch__load(const struct sframe_arch *arch, const u8 *bytes, size_t size);
 struct unwind_rule sframe_arch__entry_rule(const struct sframe_arch *arch);
 
+/* Returns where the return address is at the first instruction of any function. */
+static inline struct unwind_expr sframe_arch__entry_ra(const struct sframe_arch *arch)
+{
+	return arch->ra_offset ? unwind_saved_at(arch->ra_offset) :
+				 (struct unwind_expr) { .base = arch->abi.link };
+}
+
 #endif /* __PERF_SFRAME_CONVERT_ARCH_H */

@@ -50,6 +50,7 @@
 #define TOUCH_SECONDS		3600
 
 bool sframe_cache__read_only;
+bool sframe_cache__postpone;
 
 /* The linker defines this symbol at perf's own ELF header. */
 extern const Elf64_Ehdr __ehdr_start;
@@ -253,13 +254,16 @@ static int make_entry(struct sframe_source *source, const char *name, bool confi
 	struct saver saver = {};
 	int err;
 
+	if (sframe_cache__postpone && sframe_source__has_parts(source))
+		return -EINPROGRESS;
+
 	/* The saver may exit before it has read the whole entry. */
 	signal(SIGPIPE, SIG_IGN);
 	if (getrandom(digests.key, sizeof(digests.key), GRND_INSECURE) != sizeof(digests.key))
 		*save_err = -errno;
 	*save_err = *save_err ?: sframe_cache__read_only ? -EROFS : start_saver(&saver, name);
 	if (confine)
-		sframe_confine(UNWIND_SIDE_IOC_ANSWER);
+		sframe_confine(UNWIND_SIDE_IOC_ANSWER, UNWIND_SIDE_IOC_ANSWER);
 
 	source->reads = &tables->reads;
 	source->key = digests.key;

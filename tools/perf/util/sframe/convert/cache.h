@@ -6,6 +6,8 @@
 
 /* If set, cached tables are read, but the cache is not written to, not even to record a use. */
 extern bool sframe_cache__read_only;
+/* If set, a file that is not cached, and can be converted in parts, fails with -EINPROGRESS. */
+extern bool sframe_cache__postpone;
 
 int sframe_cache__get(int fd, const char *path, bool confine, struct sframe_tables *tables,
 		      int *save_err);

@@ -29,11 +29,12 @@
 
 /*
  * Takes away the caller's ability to open, execute, signal or connect to anything, and allows
- * only the ioctl @request.  So a hostile file that takes control of the converter gains none of
- * perf's privileges.  Before this call the file is parsed by little more than libelf, which perf
- * also uses to read its symbols.
+ * only the ioctls @request and @other.  So a hostile file that takes control of the converter gains
+ * none of perf's privileges.  Before this call the file is parsed by little more than libelf, which
+ * perf also uses to read its symbols.
  */
-void sframe_confine(unsigned int request __attribute__((__unused__)))
+void sframe_confine(unsigned int request __attribute__((__unused__)),
+		    unsigned int other __attribute__((__unused__)))
 {
 #ifdef OWN_ARCH
 	struct sock_filter rules[] = {
@@ -43,10 +44,10 @@ void sframe_confine(unsigned int request __attribute__((__unused__)))
 		ALLOW(SYS_pread64), ALLOW(SYS_read), ALLOW(SYS_write), ALLOW(SYS_lseek),
 		ALLOW(SYS_close), ALLOW(SYS_brk), ALLOW(SYS_mmap), ALLOW(SYS_mremap),
 		ALLOW(SYS_munmap), ALLOW(SYS_sysinfo), ALLOW(SYS_clock_gettime),
-		ALLOW(SYS_wait4), ALLOW(SYS_exit_group),
+		ALLOW(SYS_ppoll), ALLOW(SYS_wait4), ALLOW(SYS_exit_group),
 		REQUIRE(SYS_ioctl),
 		LOAD(LOW_HALF(1)),
-		ALLOW(request),
+		ALLOW(request), ALLOW(other),
 		REFUSE,
 	};
 	struct sock_fprog program = { sizeof(rules) / sizeof(*rules), rules };

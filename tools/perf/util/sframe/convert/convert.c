@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Visits all of a file's rules in the order of their positions, and encodes them as tables. */
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include <linux/kernel.h>
@@ -15,6 +17,7 @@
 #include "convert.h"
 #include "encode.h"
 #include "functions.h"
+#include "scan.h"
 
 /*
  * Hostile CFI can keep libdw busy for hours, so a conversion has a limit on its CPU time.  Real
@@ -55,39 +58,87 @@ static int check_progress(struct pass *pass)
 	return clock() > pass->deadline ? -ETIME : 0;
 }
 
+/*
+ * Sets @known to libdw's row for the code at @addr, and @next to the end of that code.  Returns
+ * false if the CFI is malformed.
+ */
+static bool ask_libdw(const struct sframe_source *source, enum sframe_origin origin, u64 addr,
+		      struct sframe_known_row *known, Dwarf_Addr *next)
+{
+	Dwarf_Frame *frame = NULL;
+	bool ok;
+
+	*known = (struct sframe_known_row) { .row.origin = GAP_BAD_CFI };
+	ok = !dwarf_cfi_addrframe(source->sections[origin].cfi, addr, &frame) &&
+	     dwarf_frame_info(frame, NULL, next, NULL) >= 0 && *next > addr;
+	if (ok)
+		known->row.origin = sframe_row__from_frame(&known->row, source->arch, frame, addr) ?
+				    origin : GAP_INEXPRESSIBLE;
+	known->saves_rax = ok && sframe_frame__saves_rax(frame);
+	free(frame);
+	return ok;
+}
+
+/*
+ * Returns the row for the code at @addr of @function, and sets @next to the end of that code.  The
+ * result is either @fresh, or one of the source's known rows.
+ */
+static const struct sframe_known_row *find_row(const struct sframe_source *source,
+					       const struct sframe_function *function,
+					       struct sframe_scan *scan, u64 addr, u64 *next,
+					       struct sframe_known_row *fresh)
+{
+	struct sframe_known_row *slot = NULL;
+	u64 end = function->addr + function->size;
+	Dwarf_Addr libdw_next;
+
+	if (sframe_scan__advance(scan, addr, next)) {
+		slot = sframe_known_rows__slot(source->known_rows, &scan->state);
+		*next = min(*next, end);
+		if (!memcmp(&slot->state, &scan->state, sizeof(slot->state)))
+			return slot;
+	}
+
+	if (!ask_libdw(source, function->origin, addr, fresh, &libdw_next)) {
+		*next = end;
+		return fresh;
+	}
+	/* The row of a PLT depends on its address.  If the ends differ, libdw used another FDE. */
+	if (slot && !fresh->row.plt_push && *next == min_t(u64, libdw_next, end)) {
+		*slot = *fresh;
+		slot->state = scan->state;
+	}
+	*next = min_t(u64, libdw_next, end);
+	return fresh;
+}
+
 static int visit_cfi(struct pass *pass, const struct sframe_function *function)
 {
-	Dwarf_CFI *cfi = pass->source->sections[function->origin].cfi;
-	u64 addr, end = function->addr + function->size;
-	struct sframe_row row = { .end = function->pos, .first = true };
+	u64 addr, next, end = function->addr + function->size;
 	struct sframe_quirks quirks;
-	Dwarf_Addr next;
+	struct sframe_scan scan;
 	int err = 0;
 
 	sframe_quirks__init(&quirks, pass->source, function);
+	sframe_scan__begin(&scan, pass->source, function);
 	for (addr = function->addr; !err && addr < end; addr = next) {
-		Dwarf_Frame *frame = NULL;
+		const struct sframe_known_row *known;
+		struct sframe_known_row fresh;
+		struct sframe_row row;
 
-		if (dwarf_cfi_addrframe(cfi, addr, &frame) ||
-		    dwarf_frame_info(frame, NULL, &next, NULL) < 0 || next <= addr) {
-			row.origin = GAP_BAD_CFI;
-			next = end;
-		} else if (sframe_row__from_frame(&row, pass->source->arch, frame, addr)) {
-			row.origin = function->origin;
-		} else {
-			row.origin = GAP_INEXPRESSIBLE;
-		}
-
-		row.start = row.end;
-		row.end += min_t(u64, next, end) - addr;
-		sframe_quirks__apply(&quirks, &row, frame, addr);
-		free(frame);
+		known = find_row(pass->source, function, &scan, addr, &next, &fresh);
+		row = known->row;
+		row.first = addr == function->addr;
+		row.start = function->pos + addr - function->addr;
+		row.end = row.start + next - addr;
+		sframe_quirks__apply(&quirks, &row, known->saves_rax, addr);
 		next = addr + row.end - row.start;
 		pass->fn(&row, pass->data);
-		row.first = false;
-		err = check_progress(pass);
+		/* Only libdw can be slow, or run out of memory. */
+		if (known == &fresh)
+			err = check_progress(pass);
 	}
-	return err;
+	return err ?: check_progress(pass);
 }
 
 static int do_function(struct pass *pass, const struct sframe_function *function)
@@ -98,7 +149,8 @@ static int do_function(struct pass *pass, const struct sframe_function *function
 		.origin = function->origin,
 	};
 
-	sframe_holes__visit(pass->holes, function->pos, pass->fn, pass->data);
+	if (pass->holes)
+		sframe_holes__visit(pass->holes, function->pos, pass->fn, pass->data);
 	if (function->origin == ORIGIN_GO)
 		return sframe_source__visit_go(pass->source, pass->fn, pass->data);
 	if (sframe_quirks__visit_fiber_exit(pass->source, function, pass->fn, pass->data))
@@ -187,6 +239,64 @@ int sframe_source__convert(const struct sframe_source *source, struct sframe_tab
 	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);
 	if (!conversion.needs_rbx)
 		tables->rbx.size = 0;
+	return err ?: main_err ?: rbx_err;
+}
+
+/* Shortens a function that is longer than @size to the @size bytes at @pos. */
+static void clip(struct sframe_function *function, u64 pos, u64 size)
+{
+	u64 end = min(function->pos + function->size, pos + size);
+	u64 skip = pos > function->pos ? pos - function->pos : 0;
+
+	/* A short function stays whole, since a quirk is recognized by all of its code. */
+	if (function->size <= size)
+		return;
+	function->pos += skip;
+	function->addr += skip;
+	function->size = end - function->pos;
+}
+
+/**
+ * sframe_source__convert_part - make the tables for some of a file's code, quickly
+ * @source: Open for parts, and sframe_source__has_parts() is true.
+ * @pos: The position of the code.
+ * @size: Its length, which is at least a page.
+ * @tables: As for sframe_source__convert().  The main table has a header even if it has no rows.
+ *
+ * The tables have only the rules from .eh_frame.  Each of those is what the whole table has.
+ *
+ * Return: 0 or a negative errno.
+ */
+int sframe_source__convert_part(const struct sframe_source *source, u64 pos, u64 size,
+				struct sframe_tables *tables)
+{
+	struct conversion conversion = {
+		.main = { .arch = source->arch, .keep_empty = true },
+		.rbx.arch = source->arch,
+	};
+	struct pass pass = {
+		.source = source, .fn = encode_row, .data = &conversion, .next_report = LONG_MAX,
+	};
+	struct sframe_function *functions;
+	int err, main_err, rbx_err;
+	ssize_t nr;
+
+	errno = 0;
+	nr = sframe_source__functions_near(source, pos, size, &functions);
+	err = nr < 0 ? nr : 0;
+	for (ssize_t i = 0; !err && i < nr; i++) {
+		if (functions[i].pos >= pos + size || functions[i].pos + functions[i].size <= pos)
+			continue;
+		if (sframe_quirks__need_symbols(source, &functions[i]))
+			continue;
+		clip(&functions[i], pos, size);
+		err = do_function(&pass, &functions[i]);
+	}
+	free(functions);
+
+	tables->arch = source->arch;
+	main_err = sframe_encoder__finish(&conversion.main, &tables->main);
+	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);
 	return err ?: main_err ?: rbx_err;
 }
 

@@ -22,6 +22,8 @@ struct sframe_tables {
 
 int sframe_source__visit_rows(const struct sframe_source *source, sframe_row_fn fn, void *data);
 int sframe_source__convert(const struct sframe_source *source, struct sframe_tables *tables);
+int sframe_source__convert_part(const struct sframe_source *source, u64 pos, u64 size,
+				struct sframe_tables *tables);
 void sframe_tables__exit(struct sframe_tables *tables);
 
 #endif /* __PERF_SFRAME_CONVERT_CONVERT_H */

@@ -29,22 +29,21 @@ static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 	       a->nr_saved == b->nr_saved && (!a->nr_saved || same_expr(a->saved, b->saved));
 }
 
-static void put_number(struct sframe_bytes *bytes, const struct sframe_arch *arch, u32 value,
-		       int width)
+/* Returns the end of the number that it has written at @to. */
+static u8 *put_number(u8 *to, const struct sframe_arch *arch, u32 value, int width)
 {
-	u8 ordered[sizeof(value)];
 	int size = 1 << width;
 
 	for (int i = 0; i < size; i++)
-		ordered[arch->abi.big_endian ? size - 1 - i : i] = value >> 8 * i;
-	sframe_bytes__put(bytes, ordered, size);
+		to[arch->abi.big_endian ? size - 1 - i : i] = value >> 8 * i;
+	return to + size;
 }
 
 static bool has_usual_ra(const struct sframe_arch *arch, const struct unwind_rule *rule)
 {
-	const struct unwind_rule usual = sframe_arch__entry_rule(arch);
+	const struct unwind_expr usual = sframe_arch__entry_ra(arch);
 
-	return same_expr(&rule->ra, &usual.ra);
+	return same_expr(&rule->ra, &usual);
 }
 
 /* Whether a row of the default type can express @expr, as a slot at an offset from the CFA. */
@@ -135,7 +134,7 @@ static void put_row(struct sframe_encoder *encoder, u32 start, int start_width,
 	const struct sframe_arch *arch = encoder->arch;
 	s32 words[FRE_MAX_WORDS];
 	int nr = rule_words(arch, rule, words), width = 0;
-	u8 info;
+	u8 info, *end, bytes[sizeof(start) + sizeof(info) + sizeof(words)];
 
 	for (int i = 0; i < nr; i++) {
 		if (words[i] != (s8)words[i])
@@ -143,10 +142,11 @@ static void put_row(struct sframe_encoder *encoder, u32 start, int start_width,
 	}
 	info = FRE_INFO(nr, width) | (rule->cfa.base == arch->abi.sp ? FRE_INFO_CFA_ON_SP : 0);
 
-	put_number(&encoder->fres, arch, start, start_width);
-	put_number(&encoder->fres, arch, info, 0);
+	end = put_number(bytes, arch, start, start_width);
+	*end++ = info;
 	for (int i = 0; i < nr; i++)
-		put_number(&encoder->fres, arch, words[i], width);
+		end = put_number(end, arch, words[i], width);
+	sframe_bytes__put(&encoder->fres, bytes, end - bytes);
 }
 
 static void write_piece(struct sframe_encoder *encoder, u8 repeat)
@@ -222,7 +222,7 @@ void sframe_encoder__add(struct sframe_encoder *encoder, const struct sframe_row
 
 /*
  * Appends the finished table to the empty buffer @table, and frees the buffers of @encoder.
- * @table stays empty if there were no rows.
+ * @table stays empty if there were no rows, unless @encoder->keep_empty is set.
  */
 int sframe_encoder__finish(struct sframe_encoder *encoder, struct sframe_bytes *table)
 {
@@ -241,7 +241,7 @@ int sframe_encoder__finish(struct sframe_encoder *encoder, struct sframe_bytes *
 	header.nr_fres = sframe_order(abi, encoder->nr_rows);
 	header.fre_len = sframe_order(abi, (u32)encoder->fres.size);
 	header.fre_offset = sframe_order(abi, (u32)encoder->fdes.size);
-	if (header.nr_fdes) {
+	if (header.nr_fdes || encoder->keep_empty) {
 		sframe_bytes__put(table, &header, sizeof(header));
 		sframe_bytes__put(table, encoder->fdes.data, encoder->fdes.size);
 		sframe_bytes__put(table, encoder->fres.data, encoder->fres.size);

@@ -10,7 +10,9 @@
 
 /**
  * struct sframe_encoder - an SFrame table that is being written
- * @arch: The table's architecture.  The caller sets this field and zeroes the others.
+ * @arch: The table's architecture.
+ * @keep_empty: Write a header even if there are no rows.  The caller sets the fields up to this
+ *	one, and zeroes the others.
  * @fdes: The FDEs (function descriptor entries) written so far.
  * @fres: Their FREs (frame row entries).
  * @nr_rows: The number of rows in @fres.
@@ -21,6 +23,7 @@
  */
 struct sframe_encoder {
 	const struct sframe_arch *arch;
+	bool			keep_empty;
 	struct sframe_bytes	fdes;
 	struct sframe_bytes	fres;
 	u32			nr_rows;

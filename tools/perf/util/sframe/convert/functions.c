@@ -15,8 +15,8 @@
 #include "functions.h"
 
 /*
- * libdw runs a function's CFI from the start for each row, so its time grows with the square of
- * the CFI's size.  The longest function in gcc's cc1 has 20 KiB of CFI.
+ * If scan.c cannot follow a function's CFI, libdw runs it from the start for each row, in time
+ * that grows with the square of its size.  The longest function in gcc's cc1 has 20 KiB of CFI.
  */
 #define MAX_FUNCTION_CFI	(128 << 10)
 
@@ -27,6 +27,13 @@
  */
 #define MAX_AUGMENTATION	16
 #define MAX_BAD_CIES		100
+
+/* .eh_frame_hdr as every linker writes it: after the header come pairs of 32-bit offsets. */
+#define INDEX_VERSION		1
+#define INDEX_HEADER_SIZE	12
+#define INDEX_ENTRY_SIZE	8
+/* With less CFI than this, the whole table takes about as long to make as a few parts. */
+#define MIN_CFI_FOR_PARTS	(16 << 10)
 
 /*
  * Decodes the pointer at *@pos, whose DW_EH_PE_* @encoding is given, and advances *@pos.  @addr
@@ -95,8 +102,9 @@ static void add(struct sframe_bytes *list, const struct sframe_source *source,
 	sframe_bytes__put(list, &function, sizeof(function));
 }
 
+/* Adds the FDEs that start at the offsets from @first to @last in the section of @origin. */
 static void add_entries(struct sframe_bytes *list, const struct sframe_source *source,
-			enum sframe_origin origin)
+			enum sframe_origin origin, Dwarf_Off first, Dwarf_Off last)
 {
 	const struct cfi_section *section = &source->sections[origin];
 	Dwarf_Off next, unused, cie_offset = -1;
@@ -106,7 +114,7 @@ static void add_entries(struct sframe_bytes *list, const struct sframe_source *s
 	int nr_bad = 0;
 
 	/* After an entry that is malformed, libdw may still know where the next is. */
-	for (Dwarf_Off offset = 0; section->cfi; offset = next) {
+	for (Dwarf_Off offset = first; section->cfi && offset <= last; offset = next) {
 		const u8 *pos, *end;
 		u64 addr, size;
 		int status;
@@ -141,8 +149,52 @@ static void add_entries(struct sframe_bytes *list, const struct sframe_source *s
 			.addr = addr,
 			.size = size,
 			.origin = end - pos > MAX_FUNCTION_CFI ? GAP_TOO_LONG : origin,
+			.fde = offset,
 		});
 	}
+}
+
+/* Finds the instructions of @function, whose origin is CFI.  Returns false if it cannot. */
+bool sframe_function__program(const struct sframe_function *function,
+			      const struct sframe_source *source, struct sframe_program *program)
+{
+	const struct cfi_section *section = &source->sections[function->origin];
+	bool eh = function->origin == ORIGIN_EH_FRAME;
+	Dwarf_CFI_Entry fde, cie;
+	Dwarf_Off unused;
+	u8 encoding;
+	u64 size;
+
+	*program = (struct sframe_program) {};
+	/* add_entries() has checked both entries. */
+	if (!function->fde ||
+	    dwarf_next_cfi(source->ident, section->data, eh, function->fde, &unused, &fde) ||
+	    dwarf_next_cfi(source->ident, section->data, eh, fde.fde.CIE_pointer, &unused, &cie))
+		return false;
+
+	*program = (struct sframe_program) {
+		.pos = fde.fde.start,
+		.end = fde.fde.end,
+		.code_alignment = cie.cie.code_alignment_factor,
+		.ra_reg = cie.cie.return_address_register,
+		.cie = (fde.fde.CIE_pointer + 1) * NR_CFI_KINDS + function->origin,
+	};
+	encoding = address_encoding(source->arch, &cie.cie);
+	if (!sframe_read_pointer(source->arch, &program->pos, program->end, encoding,
+				 section->addr + (program->pos - (u8 *)section->data->d_buf),
+				 &program->addr) ||
+	    !sframe_read_pointer(source->arch, &program->pos, program->end,
+				 encoding & ENCODING_FORMAT, 0, &size))
+		return false;
+
+	/* With "z", augmentation data comes first.  Its length is one byte in real files. */
+	if (*cie.cie.augmentation != 'z')
+		return !*cie.cie.augmentation;
+	if (program->pos == program->end || *program->pos >= 0x80 ||
+	    *program->pos >= program->end - program->pos)
+		return false;
+	program->pos += 1 + *program->pos;
+	return true;
 }
 
 static int compare(const void *a, const void *b)
@@ -166,6 +218,8 @@ static void resolve_overlap(struct sframe_function *last, const struct sframe_fu
 		/* Two FDEs overlap, and libdw might use either, so their code gets no rules. */
 		last->origin = GAP_BAD_CFI;
 		last->size = min_t(u64, end - last->pos, UINT32_MAX);
+	} else {
+		last->fde = 0;
 	}
 }
 
@@ -219,12 +273,12 @@ ssize_t sframe_source__functions(const struct sframe_source *source,
 	struct sframe_bytes list = {};
 	size_t eh_size;
 
-	add_entries(&list, source, ORIGIN_EH_FRAME);
+	add_entries(&list, source, ORIGIN_EH_FRAME, 0, UINT64_MAX);
 	sort_and_resolve(&list, 0);
 	eh_size = list.size;
 
 	/* A bad FDE in .debug_frame must not cost any function its rules from .eh_frame. */
-	add_entries(&list, source, ORIGIN_DEBUG_FRAME);
+	add_entries(&list, source, ORIGIN_DEBUG_FRAME, 0, UINT64_MAX);
 	sort_and_resolve(&list, eh_size);
 	prefer_first(&list, eh_size);
 
@@ -235,6 +289,92 @@ ssize_t sframe_source__functions(const struct sframe_source *source,
 	});
 	if (list.size > eh_size)
 		sort_and_resolve(&list, 0);
+	*functions = (void *)list.data;
+	return list.failed ? -ENOMEM : (ssize_t)(list.size / sizeof(**functions));
+}
+
+/* Returns the number of entries in .eh_frame_hdr, or 0 if that does not have the usual form. */
+static size_t index_length(const struct sframe_source *source)
+{
+	const Elf_Data *index = source->eh_frame_hdr;
+	const u8 *header = index ? index->d_buf : NULL;
+
+	if (!header || index->d_size < INDEX_HEADER_SIZE || header[0] != INDEX_VERSION ||
+	    (header[1] & ENCODING_FORMAT & ~DW_EH_PE_signed) != DW_EH_PE_udata4 ||
+	    header[2] != DW_EH_PE_udata4 || header[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    !sframe_source__phdr(source, PT_GNU_EH_FRAME))
+		return 0;
+	return min_t(u64, sframe_arch__load(source->arch, header + 8, sizeof(u32)),
+		     (index->d_size - INDEX_HEADER_SIZE) / INDEX_ENTRY_SIZE);
+}
+
+/* Entry @nr of .eh_frame_hdr has the address of a function in @field 0, and of its FDE in 1. */
+static u64 index_address(const struct sframe_source *source, size_t nr, int field)
+{
+	const u8 *entry = source->eh_frame_hdr->d_buf + INDEX_HEADER_SIZE + nr * INDEX_ENTRY_SIZE;
+
+	return sframe_source__phdr(source, PT_GNU_EH_FRAME)->p_vaddr +
+	       (s32)sframe_arch__load(source->arch, entry + field * sizeof(u32), sizeof(u32));
+}
+
+/* Whether the functions of @source can be found one by one, and are so many that this pays. */
+bool sframe_source__has_parts(const struct sframe_source *source)
+{
+	const struct cfi_section *section = &source->sections[ORIGIN_EH_FRAME];
+
+	/* Most of a Go program has no CFI. */
+	if (source->go_text.size)
+		return false;
+	return !source->image && section->cfi && section->data->d_size >= MIN_CFI_FOR_PARTS &&
+	       index_length(source);
+}
+
+/* Adds the functions that .eh_frame_hdr has for the @size bytes at @addr, and the one before. */
+static void add_indexed(struct sframe_bytes *list, const struct sframe_source *source, u64 addr,
+			u64 size)
+{
+	const struct cfi_section *section = &source->sections[ORIGIN_EH_FRAME];
+	size_t nr = index_length(source), low = 0, high = nr;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (index_address(source, middle, 0) < addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	/* A hostile index can repeat an address, but real code has at most a function a byte. */
+	for (size_t i = low - !!low; i < min_t(u64, nr, low + size); i++) {
+		u64 fde = index_address(source, i, 1) - section->addr;
+
+		if (i >= low && index_address(source, i, 0) - addr >= size)
+			break;
+		if (fde < section->data->d_size)
+			add_entries(list, source, ORIGIN_EH_FRAME, fde, fde);
+	}
+}
+
+/*
+ * Works like sframe_source__functions(), but lists only functions of .eh_frame around the @size
+ * bytes at position @pos.  sframe_source__has_parts() must be true.
+ */
+ssize_t sframe_source__functions_near(const struct sframe_source *source, u64 pos, u64 size,
+				      struct sframe_function **functions)
+{
+	struct sframe_bytes list = {};
+
+	for (const Elf64_Phdr *p = source->phdrs; p < source->phdrs + source->nr_phdrs; p++) {
+		if (p->p_type == PT_LOAD && p->p_flags & PF_X && pos + size > p->p_offset &&
+		    pos < p->p_offset + p->p_filesz) {
+			u64 skip = pos < p->p_offset ? p->p_offset - pos : 0;
+
+			add_indexed(&list, source, p->p_vaddr + pos + skip - p->p_offset,
+				    size - skip);
+			break;
+		}
+	}
+	sort_and_resolve(&list, 0);
 	*functions = (void *)list.data;
 	return list.failed ? -ENOMEM : (ssize_t)(list.size / sizeof(**functions));
 }

@@ -4,17 +4,43 @@
 
 #include "source.h"
 
-/* A range of code whose rules all come from one &enum sframe_origin; usually one DWARF FDE */
+/*
+ * A range of code whose rules all come from one &enum sframe_origin; usually one DWARF FDE.  @fde
+ * is the offset of that FDE in its section, or 0 unless there is exactly one.
+ */
 struct sframe_function {
 	u64	pos;
 	u64	addr;
 	u32	size;
 	u32	origin;
+	u64	fde;
+};
+
+/**
+ * struct sframe_program - the CFI instructions of one FDE
+ * @pos: The first instruction.
+ * @end: The end of the last.
+ * @addr: The address of the code that the first instruction is for.
+ * @code_alignment: The unit in which instructions advance the address.
+ * @ra_reg: The register whose rule is that of the return address.
+ * @cie: A number that only the FDEs of the same CIE have.  Never 0.
+ */
+struct sframe_program {
+	const u8	*pos;
+	const u8	*end;
+	u64		addr;
+	u64		code_alignment;
+	u64		ra_reg;
+	u64		cie;
 };
 
 bool sframe_read_pointer(const struct sframe_arch *arch, const u8 **pos, const u8 *end,
 			 u8 encoding, u64 addr, u64 *value);
+bool sframe_function__program(const struct sframe_function *function,
+			      const struct sframe_source *source, struct sframe_program *program);
 ssize_t sframe_source__functions(const struct sframe_source *source,
 				 struct sframe_function **functions);
+ssize_t sframe_source__functions_near(const struct sframe_source *source, u64 pos, u64 size,
+				      struct sframe_function **functions);
 
 #endif /* __PERF_SFRAME_CONVERT_FUNCTIONS_H */

@@ -10,6 +10,7 @@
 
 #include "../infer/infer.h"
 #include "functions.h"
+#include "scan.h"
 #include "source.h"
 
 /* Program headers are searched one by one, so accept no more than the kernel's loader does. */
@@ -45,6 +46,22 @@ static void find_eh_frame_by_index(struct sframe_source *source, struct cfi_sect
 	skip = section->addr - segment->p_vaddr;
 	section->data = elf_getdata_rawchunk(source->elf, segment->p_offset + skip,
 					     segment->p_filesz - skip, ELF_T_BYTE);
+}
+
+/*
+ * libdw uses .eh_frame_hdr only if its section comes before .eh_frame, which with gold it does
+ * not.  A search then reads every FDE up to the one that is wanted.  So swap the two headers.
+ */
+static void put_index_first(Elf *elf)
+{
+	GElf_Shdr frames_shdr, index_shdr;
+	Elf_Scn *frames = sframe_section(elf, ".eh_frame", &frames_shdr);
+	Elf_Scn *index = sframe_section(elf, ".eh_frame_hdr", &index_shdr);
+
+	if (frames && index && elf_ndxscn(frames) < elf_ndxscn(index)) {
+		gelf_update_shdr(frames, &index_shdr);
+		gelf_update_shdr(index, &frames_shdr);
+	}
 }
 
 static void find_eh_frame(struct sframe_source *source)
@@ -141,13 +158,14 @@ static Elf *open_image(struct sframe_source *source, const struct sframe_member 
 }
 
 static int open_source(struct sframe_source *source, int fd, const char *path,
-		       const struct sframe_member *member)
+		       const struct sframe_member *member, bool for_parts)
 {
 	GElf_Ehdr ehdr;
 
 	memset(source, 0, sizeof(*source));
 	source->fd = fd;
 	source->path = path;
+	source->for_parts = for_parts;
 	source->debug_fd = -1;
 
 	elf_version(EV_CURRENT);
@@ -168,12 +186,16 @@ static int open_source(struct sframe_source *source, int fd, const char *path,
 
 	memcpy(source->ident, ehdr.e_ident, EI_NIDENT);
 	sframe_build_id(source->elf, &source->build_id);
-	source->has_ifuncs = has_ifuncs(source);
+	source->has_ifuncs = for_parts || has_ifuncs(source);
+	if (for_parts)
+		put_index_first(source->elf);
 	find_eh_frame(source);
+	source->known_rows = sframe_known_rows__new();
 	/* Check now, because the search for a debug file overwrites errno. */
 	if (sframe_lacked_memory())
 		return -ENOMEM;
-	sframe_source__find_debug_frame(source);
+	if (!for_parts)
+		sframe_source__find_debug_frame(source);
 	sframe_infer__open(source, &ehdr);
 	return find_code(source);
 }
@@ -194,7 +216,15 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 int sframe_source__open_member(struct sframe_source *source, int fd, const char *path,
 			       const struct sframe_member *member)
 {
-	int err = open_source(source, fd, path, member);
+	int err = open_source(source, fd, path, member, false);
+
+	return sframe_lacked_memory() ? -ENOMEM : err;
+}
+
+/* Works like sframe_source__open(), but quickly, and only for sframe_source__convert_part(). */
+int sframe_source__open_for_parts(struct sframe_source *source, int fd)
+{
+	int err = open_source(source, fd, "", NULL, true);
 
 	return sframe_lacked_memory() ? -ENOMEM : err;
 }
@@ -202,6 +232,7 @@ int sframe_source__open_member(struct sframe_source *source, int fd, const char 
 void sframe_source__close(struct sframe_source *source)
 {
 	free(source->code);
+	free(source->known_rows);
 	sframe_infer__close(source);
 	dwarf_cfi_end(source->sections[ORIGIN_EH_FRAME].cfi);
 	dwarf_end(source->dwarf);

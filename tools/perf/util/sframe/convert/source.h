@@ -42,6 +42,8 @@ struct sframe_member {
  * @fd: The file, or the archive that contains it.  The caller keeps it open and closes it.
  * @path: The file's name, for messages and for finding its debug file.
  * @base: For a member of an archive, the offset in @fd at which it starts.
+ * @for_parts: The file is open only for sframe_source__convert_part().  Whatever takes long to
+ *	find out about a large file is then left unknown.
  * @image: For a member of an archive, a copy of all its bytes.
  * @elf: The handle for libelf.  It reads with pread() and never maps the file, which another
  *	process could truncate at any time.
@@ -51,6 +53,7 @@ struct sframe_member {
  * @phdrs: The program headers.
  * @nr_phdrs: The number of @phdrs.
  * @sections: The sections of CFI, indexed by &enum sframe_origin.
+ * @known_rows: The rows that libdw has given so far; see scan.c.
  * @eh_frame_hdr: The index with which libdw searches .eh_frame, or NULL.
  * @eh_frame_hdr_addr: The address of that index if a section header gives it, or else 0.
  * @debug_fd: The separate debug file, or -1.
@@ -78,6 +81,7 @@ struct sframe_source {
 	int			fd;
 	const char		*path;
 	u64			base;
+	bool			for_parts;
 	void			*image;
 	Elf			*elf;
 	unsigned char		ident[EI_NIDENT];
@@ -86,6 +90,7 @@ struct sframe_source {
 	Elf64_Phdr		*phdrs;
 	size_t			nr_phdrs;
 	struct cfi_section	sections[NR_CFI_KINDS];
+	struct sframe_known_row	*known_rows;
 	Elf_Data		*eh_frame_hdr;
 	u64			eh_frame_hdr_addr;
 	int			debug_fd;
@@ -112,6 +117,7 @@ struct sframe_source {
 int sframe_source__open(struct sframe_source *source, int fd, const char *path);
 int sframe_source__open_member(struct sframe_source *source, int fd, const char *path,
 			       const struct sframe_member *member);
+int sframe_source__open_for_parts(struct sframe_source *source, int fd);
 void sframe_source__close(struct sframe_source *source);
 
 /* source.c */
@@ -123,6 +129,9 @@ size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *b
 Elf_Scn *sframe_section(Elf *elf, const char *name, GElf_Shdr *shdr);
 void sframe_hide_sections(Elf *elf, const char *text, Elf_Scn *keep);
 void sframe_build_id(Elf *elf, struct build_id *id);
+
+/* functions.c */
+bool sframe_source__has_parts(const struct sframe_source *source);
 
 /* debug-frame.c */
 void sframe_source__find_debug_frame(struct sframe_source *source);

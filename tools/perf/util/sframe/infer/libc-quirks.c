@@ -15,7 +15,6 @@
 
 #include <linux/kernel.h>
 
-#include "../convert/cfi.h"
 #include "libc-quirks.h"
 #include "x86-insn.h"
 
@@ -135,6 +134,18 @@ static void find_no_caller_range(const struct sframe_source *source,
 	}
 }
 
+/* Whether @function may be swapcontext(), which only its symbol tells from setcontext(). */
+bool sframe_quirks__need_symbols(const struct sframe_source *source,
+				 const struct sframe_function *function)
+{
+	u8 code[MAX_SIZE];
+
+	return source->arch == &sframe_x86_64 && source->ident[EI_OSABI] == ELFOSABI_GNU &&
+	       function->size <= sizeof(code) &&
+	       memmem(code, sframe_source__read(source, function->addr, code, function->size),
+		      SWITCH_STACKS, sizeof(SWITCH_STACKS) - 1);
+}
+
 /* Prepares @quirks for the rows of @function.  Both pointers must outlive @quirks. */
 void sframe_quirks__init(struct sframe_quirks *quirks, const struct sframe_source *source,
 			 const struct sframe_function *function)
@@ -152,11 +163,10 @@ void sframe_quirks__init(struct sframe_quirks *quirks, const struct sframe_sourc
  * functions that enter exception handlers do.
  */
 static bool may_lose_caller(const struct sframe_source *source, const struct sframe_row *row,
-			    Dwarf_Frame *frame, u64 addr)
+			    bool saves_rax, u64 addr)
 {
 	return source->arch == &sframe_x86_64 &&
-	       (addr == source->swapcontext ||
-		(row->rule.cfa.base == REG_FP_NR && sframe_frame__saves_rax(frame)));
+	       (addr == source->swapcontext || (row->rule.cfa.base == REG_FP_NR && saves_rax));
 }
 
 /**
@@ -164,10 +174,10 @@ static bool may_lose_caller(const struct sframe_source *source, const struct sfr
  * @quirks: From sframe_quirks__init().
  * @row: The row that was made from the CFI.  It may be shortened, and the caller must then
  *	make the next row from the new end.
- * @frame: libdw's rules for @row.  It may be NULL if @row is a gap.
+ * @saves_rax: The result of sframe_frame__saves_rax() for @row.
  * @addr: The address at which @row starts.
  */
-void sframe_quirks__apply(struct sframe_quirks *quirks, struct sframe_row *row, Dwarf_Frame *frame,
+void sframe_quirks__apply(struct sframe_quirks *quirks, struct sframe_row *row, bool saves_rax,
 			  u64 addr)
 {
 	const struct sframe_source *source = quirks->source;
@@ -175,7 +185,7 @@ void sframe_quirks__apply(struct sframe_quirks *quirks, struct sframe_row *row, 
 	if (quirks->is_arm64_resolver && !sframe_row__is_gap(row))
 		fix_arm64_resolver(row, source->arch);
 	if (!quirks->searched && !sframe_row__is_gap(row) &&
-	    may_lose_caller(source, row, frame, addr)) {
+	    may_lose_caller(source, row, saves_rax, addr)) {
 		quirks->searched = true;
 		find_no_caller_range(source, quirks->function, &quirks->no_caller_start,
 				     &quirks->no_caller_end);

@@ -24,8 +24,10 @@ struct sframe_quirks {
 
 void sframe_quirks__init(struct sframe_quirks *quirks, const struct sframe_source *source,
 			 const struct sframe_function *function);
-void sframe_quirks__apply(struct sframe_quirks *quirks, struct sframe_row *row, Dwarf_Frame *frame,
+void sframe_quirks__apply(struct sframe_quirks *quirks, struct sframe_row *row, bool saves_rax,
 			  u64 addr);
+bool sframe_quirks__need_symbols(const struct sframe_source *source,
+				 const struct sframe_function *function);
 bool sframe_quirks__visit_fiber_exit(const struct sframe_source *source,
 				     const struct sframe_function *function, sframe_row_fn fn,
 				     void *data);

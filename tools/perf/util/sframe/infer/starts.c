@@ -70,6 +70,6 @@ void sframe_source__find_starts(struct sframe_source *source, const GElf_Ehdr *e
 	/* A library's entry point is ignored, since older linkers set it to the start of .text. */
 	if (source->is_program || !sframe_source__dynamic(source, DT_NEEDED, &needed))
 		source->entry = ehdr->e_entry;
-	if (source->arch == &sframe_x86_64)
+	if (source->arch == &sframe_x86_64 && !source->for_parts)
 		add_symbols(source);
 }

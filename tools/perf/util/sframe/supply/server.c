@@ -5,6 +5,9 @@
  * The files can be anyone's and on any file system, so each is read by a worker process of its
  * own.  If a worker dies, hangs or runs out of time, its file has no table and nothing else is
  * lost.  The server itself touches neither those files nor the cache.
+ *
+ * A file is "wanted" once a walk has come to it.  Such a file goes ahead of the others, and if it
+ * is large it gets a part worker besides.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -37,11 +40,13 @@
 
 /* Several workers run even on one CPU, so that a big file does not hold up the small ones. */
 #define MAX_RUNNING	4
+/* The limit for a wanted file that has no part worker, and separately that on part workers */
+#define MAX_URGENT	12
 /*
  * The limit on requests in progress, including those whose worker has stalled.  Each request can
  * have a second worker; see retry_without_cache().
  */
-#define MAX_REQUESTS	64
+#define MAX_REQUESTS	256
 #define HEARTBEAT_MS	250
 /*
  * A worker that makes no progress for STALL_NS no longer counts as running.  After GIVE_UP_NS it
@@ -49,14 +54,28 @@
  */
 #define STALL_NS	(2 * NSEC_PER_SEC)
 #define GIVE_UP_NS	(10 * NSEC_PER_SEC)
+/* At this niceness, four workers together get little more CPU time than one other program. */
+#define LOW_NICENESS	5
+/* While a task waits briefly for a part, a time slice of another worker would be most of its wait. */
+#define IDLE_NICENESS	19
+/* A smaller file gets no part worker. */
+#define LARGE_FILE	(128 << 10)
+/* Unless a file is huge, its part worker starts only after the time that a cached table takes. */
+#define HUGE_FILE	(8 << 20)
+#define PART_DELAY_MS	8
 
 /**
  * struct worker - a process that converts one file
- * @pid: Its process ID.  It is 0 while the job waits to be started again, with more memory or
- *	without the cache.
+ * @pid: Its process ID.  It is 0 while the job waits for its turn.  A job can have another turn
+ *	with more memory, without the cache, or after it was postponed.
  * @number: The sequence number of the request.  Two workers for one request share the number.
  * @job: The request.  Each worker has its own descriptor for the proxy file.
  * @device: The device that the file is on.
+ * @size: The size of the file.
+ * @wanted_at: When the server learnt that the file is wanted, by rdclock(), or 0.
+ * @part_pid: The process ID of the request's part worker, or 0.
+ * @parts_over: The request is to have no part worker, or no other.
+ * @postponed: The job is to wait until perf has started tracing.
  * @cpu_ns: The worker's CPU time when the server last looked.
  * @active_at: When the worker was last seen to make progress, by rdclock().
  * @nr_advances: The number of times that it was seen to make progress.
@@ -69,6 +88,11 @@ struct worker {
 	u64			number;
 	struct sframe_job	job;
 	dev_t			device;
+	u64			size;
+	u64			wanted_at;
+	pid_t			part_pid;
+	bool			parts_over;
+	bool			postponed;
 	u64			cpu_ns;
 	u64			active_at;
 	unsigned int		nr_advances;
@@ -81,6 +105,7 @@ struct worker {
  * @supplier: The supplier's descriptor.
  * @moved_log: The descriptor of the &struct sframe_moved_log, which the workers inherit.
  * @low_priority: Workers lower their priority, except while perf is waiting for them.
+ * @starting: perf is about to start tracing, and will not wait for files that have parts.
  * @log: The pipe that is the workers' stderr.  A worker that cannot be killed must not keep perf's
  *	own stderr open.
  * @cache_hangs: The cache's file system does not respond, so workers do not use the cache.
@@ -95,6 +120,7 @@ struct server {
 	int		supplier;
 	int		moved_log;
 	bool		low_priority;
+	bool		starting;
 	int		log[2];
 	bool		cache_hangs;
 	u64		nr_taken;
@@ -113,15 +139,30 @@ static void remove_worker(struct server *server, struct worker *worker)
 {
 	if (worker->pid)
 		kill(worker->pid, SIGKILL);
+	if (worker->part_pid)
+		kill(worker->part_pid, SIGKILL);
 	close(worker->job.claim.fd);
 	*worker = server->workers[--server->nr_workers];
 }
 
+/* For the worker of a file that has parts.  A task that waits long may still need the whole. */
+static int niceness_beside_parts(const struct server *server)
+{
+	return server->low_priority ? IDLE_NICENESS : LOW_NICENESS;
+}
+
 static void run(struct server *server, struct worker *worker)
 {
-	worker->job.log = server->moved_log;
+	const struct worker *other;
+
+	for_each_worker(other, server)
+		worker->stalled |= other->stalled && other->retried && other->device == worker->device;
+	worker->job.may_postpone = server->starting && !worker->postponed;
+	worker->postponed = false;
 	worker->job.no_cache |= server->cache_hangs;
-	worker->job.low_priority = server->low_priority && !server->awaited;
+	worker->job.niceness = server->low_priority && !server->awaited ? LOW_NICENESS : 0;
+	if (worker->part_pid)
+		worker->job.niceness = niceness_beside_parts(server);
 	worker->active_at = rdclock();
 	worker->pid = fork();
 	if (!worker->pid) {
@@ -141,56 +182,28 @@ static struct worker *add_worker(struct server *server, struct worker worker)
 	return &server->workers[server->nr_workers++];
 }
 
-static void start_request(struct server *server, struct unwind_side_claim claim)
+static void add_request(struct server *server, struct unwind_side_claim claim)
 {
-	struct worker *other, new = { .number = ++server->nr_taken, .job.claim = claim };
+	struct worker new = {
+		.number = ++server->nr_taken, .job.claim = claim, .job.log = server->moved_log,
+	};
 	struct statx st;
 
 	/* A plain fstat() on the proxy file would open the real file, which may hang. */
-	if (!statx(claim.fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &st))
+	if (!statx(claim.fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &st)) {
 		new.device = makedev(st.stx_dev_major, st.stx_dev_minor);
-	for_each_worker(other, server)
-		new.stalled |= other->stalled && other->retried && other->device == new.device;
-	run(server, add_worker(server, new));
-}
-
-static bool may_run_another(struct server *server)
-{
-	struct worker *worker;
-	int running = 0;
-
-	for_each_worker(worker, server)
-		running += worker->pid && !worker->stalled;
-	return running < MAX_RUNNING;
-}
-
-/*
- * Starts a new worker for each job whose worker ran out of memory, or was killed by
- * abandon_cache().  Only one job at a time may run with the higher memory limit (job.big).
- */
-static void start_again(struct server *server)
-{
-	struct worker *worker;
-	bool big_runs = false;
-
-	for_each_worker(worker, server)
-		big_runs |= worker->job.big && worker->pid && !worker->stalled;
-	for (int i = server->nr_workers - 1; i >= 0; i--) {
-		worker = &server->workers[i];
-		if (worker->pid || (worker->job.big ? big_runs : !may_run_another(server)))
-			continue;
-		big_runs |= worker->job.big;
-		run(server, worker);
+		new.size = st.stx_size;
 	}
+	new.parts_over = new.size < LARGE_FILE;
+	add_worker(server, new);
 }
 
-/* Starts workers for new requests.  Returns true if the kernel's queue may still have some. */
-static bool start_workers(struct server *server)
+/* Takes the kernel's new requests.  Returns true if its queue may still have some. */
+static bool take_requests(struct server *server)
 {
 	struct unwind_side_claim claim;
 
-	start_again(server);
-	while (may_run_another(server) && server->nr_workers < MAX_REQUESTS) {
+	while (server->nr_workers < MAX_REQUESTS) {
 		if (ioctl(server->supplier, UNWIND_SIDE_IOC_NEXT, &claim)) {
 			/*
 			 * The server may be out of descriptors.  The request then stays queued,
@@ -201,9 +214,71 @@ static bool start_workers(struct server *server)
 			server->nr_awaited = min(server->nr_awaited, server->nr_taken);
 			return false;
 		}
-		start_request(server, claim);
+		add_request(server, claim);
 	}
 	return true;
+}
+
+static bool goes_before(const struct worker *a, const struct worker *b)
+{
+	return !a->wanted_at != !b->wanted_at ? a->wanted_at : a->number < b->number;
+}
+
+/*
+ * Returns the job whose turn it is, or NULL.  Only one job at a time may run with the higher
+ * memory limit (job.big).  @backlog says that more requests wait than the server has room for.
+ */
+static struct worker *next_job(struct server *server, bool backlog)
+{
+	struct worker *worker, *next = NULL;
+	bool big_runs = false;
+	int running = 0;
+
+	for_each_worker(worker, server) {
+		running += worker->pid && !worker->stalled;
+		big_runs |= worker->job.big && worker->pid && !worker->stalled;
+	}
+	for_each_worker(worker, server) {
+		int limit = worker->wanted_at && worker->parts_over && !worker->part_pid ?
+			    MAX_URGENT : MAX_RUNNING;
+
+		if (worker->pid || (worker->job.big ? big_runs : running >= limit) ||
+		    (worker->postponed && server->starting && !backlog))
+			continue;
+		if (!next || goes_before(worker, next))
+			next = worker;
+	}
+	return next;
+}
+
+/* Starts the part workers that are due.  Returns true if another will be due soon. */
+static bool start_part_workers(struct server *server)
+{
+	struct worker *worker;
+	bool soon = false;
+	int running = 0;
+
+	for_each_worker(worker, server)
+		running += !!worker->part_pid;
+	for_each_worker(worker, server) {
+		if (!worker->wanted_at || worker->parts_over)
+			continue;
+		if (worker->size < HUGE_FILE && worker->pid &&
+		    rdclock() - worker->active_at < PART_DELAY_MS * NSEC_PER_MSEC) {
+			soon = true;
+			continue;
+		}
+		worker->parts_over = true;
+		worker->part_pid = running++ < MAX_URGENT ? fork() : -1;
+		if (!worker->part_pid) {
+			dup2(server->log[1], STDERR_FILENO);
+			worker->job.whole = worker->pid;
+			worker->job.niceness = niceness_beside_parts(server);
+			sframe_part_worker__run(&worker->job);
+		}
+		worker->part_pid = max(worker->part_pid, 0);
+	}
+	return soon;
 }
 
 /* Any worker may be blocked on the cache, so kill all that use it, to be restarted without it. */
@@ -247,6 +322,9 @@ static void end_worker(struct server *server, struct worker *worker, int status)
 	u64 number = worker->number;
 
 	worker->pid = 0;
+	worker->postponed = WIFEXITED(status) && WEXITSTATUS(status) == WORKER_POSTPONED;
+	if (worker->postponed)
+		return;
 	if (lacked_memory && !worker->job.big) {
 		worker->job.big = true;
 		return;
@@ -267,6 +345,8 @@ static void reap_workers(struct server *server)
 
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
 		for_each_worker(worker, server) {
+			if (worker->part_pid == pid)
+				worker->part_pid = 0;
 			if (worker->pid == pid) {
 				end_worker(server, worker, status);
 				break;
@@ -308,7 +388,9 @@ static bool has_made_progress(struct worker *worker)
  */
 static void retry_without_cache(struct server *server, struct worker *worker)
 {
-	struct worker second = { .number = worker->number, .job = worker->job, .stalled = true };
+	struct worker second = {
+		.number = worker->number, .job = worker->job, .stalled = true, .parts_over = true,
+	};
 
 	worker->retried = true;
 	if (worker->job.no_cache)
@@ -355,7 +437,7 @@ static bool has_caught_up(struct server *server)
 	struct worker *worker;
 
 	for_each_worker(worker, server) {
-		if (worker->number <= server->nr_awaited &&
+		if (worker->number <= server->nr_awaited && !worker->postponed &&
 		    (!worker->pid || rdclock() - worker->active_at < STALL_NS))
 			return false;
 	}
@@ -393,56 +475,87 @@ static void pass_on_log(struct server *server)
 		writen(STDERR_FILENO, text, size);
 }
 
+enum { POLL_CONTROL, POLL_CHILDREN, POLL_LOG, POLL_SUPPLIER, POLL_PROXIES };
+
+/* Polls @fds, which has the server's own descriptors, and notes which files have become wanted. */
+static void poll_all(struct server *server, struct pollfd *fds, int timeout)
+{
+	struct pollfd *proxy = fds + POLL_PROXIES;
+	struct worker *worker;
+
+	for_each_worker(worker, server)
+		*proxy++ = (struct pollfd) { worker->wanted_at ? -1 : worker->job.claim.fd, POLLIN, 0 };
+	poll(fds, proxy - fds, timeout);
+
+	proxy = fds + POLL_PROXIES;
+	for_each_worker(worker, server) {
+		if (proxy++->revents)
+			worker->wanted_at = rdclock();
+	}
+}
+
 /*
- * The body of the server process, which exits when perf closes the socket @control.  perf can
- * send a byte there, and gets one back once all earlier requests have been answered.
+ * The body of the server process, which exits when perf closes the socket @args->control.  perf
+ * can send a byte there, and gets one back once all earlier requests have been answered or
+ * postponed.
  */
-void sframe_server__run(int supplier, int control, int moved_log, bool low_priority)
+void sframe_server__run(const struct sframe_server_args *args)
 {
 	struct server server = {
-		.supplier = supplier,
-		.moved_log = moved_log,
-		.low_priority = low_priority,
+		.supplier = args->supplier,
+		.moved_log = args->moved_log,
+		.low_priority = args->low_priority,
+		.starting = args->quick_start,
 	};
-	int children = take_over_signals();
+	struct pollfd fds[POLL_PROXIES + ARRAY_SIZE(server.workers)] = {
+		[POLL_CONTROL] = { .fd = args->control, .events = POLLIN },
+		[POLL_CHILDREN] = { .fd = take_over_signals(), .events = POLLIN },
+		[POLL_LOG] = { .events = POLLIN },
+		[POLL_SUPPLIER] = { .events = POLLIN },
+	};
 
 	prctl(PR_SET_NAME, "perf-sframe");
 	/* With line buffering, the messages of different workers do not get mixed within a line. */
 	setvbuf(stderr, malloc(BUFSIZ), _IOLBF, BUFSIZ);
 	sframe_limits__init();
-	if (children < 0 || pipe2(server.log, O_NONBLOCK))
+	if (fds[POLL_CHILDREN].fd < 0 || pipe2(server.log, O_NONBLOCK))
 		_exit(1);
+	fds[POLL_LOG].fd = server.log[0];
 
 	for (;;) {
-		bool backlog = start_workers(&server), busy = backlog || server.nr_workers;
-		struct pollfd fds[] = {
-			{ .fd = control, .events = POLLIN },
-			{ .fd = children, .events = POLLIN },
-			{ .fd = server.log[0], .events = POLLIN },
-			{ .fd = backlog ? -1 : supplier, .events = POLLIN },
-		};
+		bool backlog = take_requests(&server);
 		struct unwind_side_status status;
 		struct signalfd_siginfo info;
+		struct worker *worker;
+		int timeout;
 		char byte = 0;
 
-		if (server.awaited && has_caught_up(&server))
-			server.awaited = send(control, &byte, 1, MSG_NOSIGNAL) != 1;
-		poll(fds, ARRAY_SIZE(fds), busy ? HEARTBEAT_MS : -1);
+		if (server.awaited && has_caught_up(&server)) {
+			server.awaited = send(args->control, &byte, 1, MSG_NOSIGNAL) != 1;
+			server.starting = false;
+		}
+		while ((worker = next_job(&server, backlog)))
+			run(&server, worker);
+		timeout = backlog || server.nr_workers ? HEARTBEAT_MS : -1;
+		if (start_part_workers(&server))
+			timeout = PART_DELAY_MS / 2;
+		fds[POLL_SUPPLIER].fd = backlog ? -1 : args->supplier;
+		poll_all(&server, fds, timeout);
 
 		pass_on_log(&server);
-		if (fds[0].revents) {
-			if (read(control, &byte, 1) != 1)
+		if (fds[POLL_CONTROL].revents) {
+			if (read(args->control, &byte, 1) != 1)
 				_exit(0);
 			server.awaited = true;
 			server.nr_awaited = server.nr_taken + UNWIND_SIDE_MAX_REQUESTS;
 		}
-		if (read(children, &info, sizeof(info)) > 0)
+		if (read(fds[POLL_CHILDREN].fd, &info, sizeof(info)) > 0)
 			reap_workers(&server);
 		watch_workers(&server);
 		/*
 		 * Any ioctl tells the kernel that the supplier is alive, so that tasks keep
 		 * waiting.
 		 */
-		ioctl(supplier, UNWIND_SIDE_IOC_STATUS, &status);
+		ioctl(args->supplier, UNWIND_SIDE_IOC_STATUS, &status);
 	}
 }

@@ -6,6 +6,22 @@
 
 #include <linux/compiler.h>
 
-void __noreturn sframe_server__run(int supplier, int control, int moved_log, bool low_priority);
+/**
+ * struct sframe_server_args - what the server is started with
+ * @supplier: The supplier's descriptor.
+ * @control: The server's end of a socket to perf.
+ * @moved_log: The descriptor of the &struct sframe_moved_log.
+ * @low_priority: Workers lower their priority, except while perf is waiting for them.
+ * @quick_start: perf's first wait does not include the files that can be converted in parts.
+ */
+struct sframe_server_args {
+	int	supplier;
+	int	control;
+	int	moved_log;
+	bool	low_priority;
+	bool	quick_start;
+};
+
+void __noreturn sframe_server__run(const struct sframe_server_args *args);
 
 #endif /* __PERF_SFRAME_SUPPLY_SERVER_H */

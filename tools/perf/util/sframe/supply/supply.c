@@ -59,24 +59,24 @@ struct sframe_supply *sframe_supply__new(bool machine_wide, unsigned long flags)
 }
 
 /* @control[0] is perf's end of the socket, and @control[1] is the server's. */
-struct server_args {
-	int	supplier;
-	int	control[2];
-	int	moved_log;
-	bool	low_priority;
+struct clone_args {
+	struct sframe_server_args	server;
+	int				control[2];
 };
 
 static int serve(void *arg)
 {
-	const struct server_args *args = arg;
+	struct clone_args *args = arg;
+	struct sframe_server_args *server = &args->server;
 
 	/*
 	 * The server must not keep perf's pipes open, such as the one that holds back the
 	 * workload.
 	 */
 	close(args->control[0]);
-	sframe_close_all_but(args->supplier, args->control[1], args->moved_log, STDERR_FILENO);
-	sframe_server__run(args->supplier, args->control[1], args->moved_log, args->low_priority);
+	server->control = args->control[1];
+	sframe_close_all_but(server->supplier, server->control, server->moved_log, STDERR_FILENO);
+	sframe_server__run(server);
 }
 
 /*
@@ -85,16 +85,17 @@ static int serve(void *arg)
  */
 int sframe_supply__start_server(struct sframe_supply *supply)
 {
-	struct server_args args = {
-		.supplier = supply->fd,
-		.low_priority = supply->wait.flags & UNWIND_SIDE_BRIEF,
+	struct clone_args args = {
+		.server.supplier = supply->fd,
+		.server.low_priority = supply->wait.flags & UNWIND_SIDE_BRIEF,
+		.server.quick_start = supply->quick_start,
 	};
 	char *stack = malloc(SERVER_STACK);
 	struct sigaction on_child;
 	int err = 0;
 
-	args.moved_log = sframe_moved_log__open(&supply->moved);
-	if (!stack || args.moved_log < 0 ||
+	args.server.moved_log = sframe_moved_log__open(&supply->moved);
+	if (!stack || args.server.moved_log < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, args.control)) {
 		free(stack);
 		return -errno;
@@ -203,20 +204,19 @@ void sframe_supply__ready(struct sframe_supply *supply)
 
 /*
  * Sets @supply->wait.  Unless the user says otherwise, only a command that perf has started
- * waits until its tables are ready.  Running processes wait briefly, and the whole machine not
- * at all.
+ * waits until its rules are ready.  Any other process waits briefly.
  */
 void sframe_supply__choose_wait(struct sframe_supply *supply, const struct sframe_options *options,
 				enum subjects subjects)
 {
 	bool waits_long = options->wait && (options->wait_set || subjects == OWN_COMMAND);
 
-	if (waits_long || (options->wait && subjects == RUNNING_PROCESSES))
+	if (options->wait)
 		supply->wait.patience_ms = TIMEOUT_MS;
 	if (!waits_long)
 		supply->wait.flags = UNWIND_SIDE_BRIEF;
-	else if (supply->machine_wide && options->wait_set)
-		supply->wait.flags = UNWIND_SIDE_ALL;
+	if (supply->machine_wide && options->wait && (options->wait_set || subjects == WHOLE_MACHINE))
+		supply->wait.flags |= UNWIND_SIDE_ALL;
 }
 
 /* Whether the traced tasks wait until their tables are ready.  @supply may be NULL. */

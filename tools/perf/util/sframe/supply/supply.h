@@ -7,6 +7,7 @@
  *   supply.c         has what those two share: the supplier, and starting the server
  *   server.c         takes the kernel's requests, and forks a worker for each
  *   worker.c         answers one request, within the bounds of worker-limits.c
+ *   part-worker.c    answers for single pages of a large file meanwhile
  *   moved.c          answers for text that a program has copied out of its file
  *   moved-log.c      tells perf about such text, so that its functions get names
  */
@@ -26,6 +27,7 @@
  * @control: A socket to the server.
  * @moved: The log in which workers report text that was copied out of its file.
  * @started: When the server was started, by rdclock().
+ * @quick_start: Tracing starts before the tables that can be made in parts are ready.
  * @scanned: The kernel has queued a request for each file that the target already had mapped.
  * @wait: How tasks are to wait for a table, from sframe_supply__ready() on.
  * @files: The files that 'perf sframe load' was given.  They are kept open, since the kernel drops
@@ -39,6 +41,7 @@ struct sframe_supply {
 	int	control;
 	struct sframe_moved_log moved;
 	u64	started;
+	bool	quick_start;
 	bool	scanned;
 	struct unwind_side_wait wait;
 	int	*files;

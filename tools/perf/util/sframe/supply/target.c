@@ -102,6 +102,8 @@ static bool samples_by_time(struct evlist *evlist)
 struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 					   struct evlist *evlist, struct target *target)
 {
+	enum subjects subjects = target__has_cpu(target) ? WHOLE_MACHINE :
+				 target__has_task(target) ? RUNNING_PROCESSES : OWN_COMMAND;
 	pid_t workload = evlist__workload_pid(evlist);
 	struct sframe_supply *supply;
 	int err;
@@ -110,11 +112,15 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 		return NULL;
 	sframe_cache__read_only = options->read_only_cache;
 	supply = sframe_supply__new(target__has_cpu(target), SFRAME_REQUEST_FLAGS);
-	if (supply)
-		sframe_supply__choose_wait(supply, options,
-					   target__has_cpu(target) ? WHOLE_MACHINE :
-					   target__has_task(target) ? RUNNING_PROCESSES :
-								      OWN_COMMAND);
+	if (supply) {
+		sframe_supply__choose_wait(supply, options, subjects);
+		/*
+		 * Other events may come only in exit, where a task cannot wait.  And the workers
+		 * of a machine-wide supplier would wait for the parts of their own libraries.
+		 */
+		supply->quick_start = subjects == RUNNING_PROCESSES && options->wait &&
+				      !options->wait_set && samples_by_time(evlist);
+	}
 	err = supply ? sframe_supply__start_server(supply) : -errno;
 	if (err) {
 		/* EINVAL means that the kernel has no support for side tables. */
@@ -137,7 +143,8 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 			pr_warning("WARNING: No side tables for the command: %s.\n",
 				   strerror(-err));
 	}
-	if (!samples_by_time(evlist))
+	/* Under a machine-wide supplier, that would hold up tasks that no event ever samples. */
+	if (!samples_by_time(evlist) && (!supply->machine_wide || options->wait_set))
 		supply->wait.flags |= UNWIND_SIDE_EARLY;
 	return supply;
 }
@@ -165,8 +172,8 @@ static int open_command(const char *name)
  * @supply: From sframe_supply__start().  May be NULL.
  * @command: The command's name, as for execvp().
  *
- * In a machine-wide recording, tasks do not wait for missing tables, so the command's first
- * stacks would be cut short.  In any other recording this function does nothing.
+ * In a machine-wide recording, tasks wait only briefly for missing tables, so the command's first
+ * stacks might be cut short.  In any other recording this function does nothing.
  */
 void sframe_supply__expect(struct sframe_supply *supply, const char *command)
 {

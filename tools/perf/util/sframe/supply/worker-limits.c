@@ -19,8 +19,8 @@
 #define MAX_MEMORY	(2ULL << 30)
 /*
  * A worker gets the cgroup's spare memory divided by SMALL_SHARE.  If that is too little, its job
- * runs again with BIG_SHARE.  At most four workers run at once and only one is big, so together
- * they leave an eighth of the spare memory.
+ * runs again with BIG_SHARE.  Only one worker at a time is big, and each takes its share of what
+ * the others have left so far.
  */
 #define SMALL_SHARE	8
 #define BIG_SHARE	2

@@ -25,8 +25,6 @@
 
 /* A worker is killed after this time, before the kernel's own timeout for a waiting task. */
 #define WORKER_SECONDS	(UNWIND_SIDE_MAX_WAIT_MS / 1000 - 10)
-/* At this niceness, four workers together get little more CPU time than one other program. */
-#define WORKER_NICENESS	5
 
 static void fd_path(int fd, char *path, size_t size)
 {
@@ -64,11 +62,11 @@ int sframe_answer_none(int fd, const struct unwind_side_claim *claim)
 	return ioctl(fd, UNWIND_SIDE_IOC_ANSWER, &none) ? -errno : 0;
 }
 
-/* Gives @tables to the kernel if @err, the result of making them, is 0.  Frees them either way. */
-static int give_tables(int fd, const struct unwind_side_claim *claim, struct sframe_tables *tables,
-		       int err)
+/* Returns the answer for @claim that points to @tables. */
+struct unwind_side_answer sframe_tables__answer(const struct sframe_tables *tables,
+						const struct unwind_side_claim *claim)
 {
-	struct unwind_side_answer answer = {
+	return (struct unwind_side_answer) {
 		.claim = *claim,
 		.table = (unsigned long)tables->main.data,
 		.table_size = tables->main.size,
@@ -76,6 +74,13 @@ static int give_tables(int fd, const struct unwind_side_claim *claim, struct sfr
 		.extra_size = tables->rbx.size,
 		.extra_reg = tables->rbx.size ? REG_RBX_NR : 0,
 	};
+}
+
+/* Gives @tables to the kernel if @err, the result of making them, is 0.  Frees them either way. */
+static int give_tables(int fd, const struct unwind_side_claim *claim, struct sframe_tables *tables,
+		       int err)
+{
+	struct unwind_side_answer answer = sframe_tables__answer(tables, claim);
 
 	if (!err && ioctl(fd, UNWIND_SIDE_IOC_ANSWER, &answer))
 		err = -errno;
@@ -135,9 +140,17 @@ static bool is_to_be_expected(int err)
 	       err == -ENOENT;
 }
 
+/* Ties a new worker of either kind to the server, and takes away what it does not need. */
+void sframe_worker__set_up(const struct sframe_job *job)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sframe_close_all_but(job->claim.fd, STDERR_FILENO, job->log);
+	sframe_limits__set(job->big);
+}
+
 /*
- * The body of a worker process.  It exits with a status other than 0 only if it has run out of
- * memory, which is also when libdw calls exit().
+ * The body of a worker process.  It exits with a status other than 0 only if it postpones the job,
+ * or has run out of memory, which is also when libdw calls exit().
  */
 void sframe_worker__run(const struct sframe_job *job)
 {
@@ -146,14 +159,13 @@ void sframe_worker__run(const struct sframe_job *job)
 	struct stat st;
 	int err;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sframe_close_all_but(fd, STDERR_FILENO, job->log);
+	sframe_worker__set_up(job);
 	alarm(WORKER_SECONDS);
-	if (job->low_priority && nice(WORKER_NICENESS) < 0)
+	if (job->niceness && nice(job->niceness) < 0)
 		pr_debug("Cannot lower the priority: %m\n");
 	if (job->no_cache)
 		set_buildid_dir("/dev/null");
-	sframe_limits__set(job->big);
+	sframe_cache__postpone = job->may_postpone;
 
 	/*
 	 * The first access through the proxy file opens the real one.  If perf may not read that
@@ -167,6 +179,8 @@ void sframe_worker__run(const struct sframe_job *job)
 	err = answer_for_job(job, path);
 	if (err == -ENOMEM)
 		_exit(1);
+	if (err == -EINPROGRESS)
+		_exit(WORKER_POSTPONED);
 	if (err && (verbose > 0 || !is_to_be_expected(err)))
 		complain_of(path, sframe_strerror(err));
 	if (err)

@@ -3,6 +3,7 @@
 #define __PERF_SFRAME_SUPPLY_WORKER_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include <linux/compiler.h>
 #include <linux/unwind_side.h>
@@ -13,19 +14,34 @@
  * @log: The descriptor of the &struct sframe_moved_log, for sframe_moved__get().
  * @big: An earlier worker ran out of memory, so this one gets more; see sframe_limits__set().
  * @no_cache: The worker must not touch the cache's directory, which may hang.
- * @low_priority: The worker lowers its priority.
+ * @niceness: How far the worker lowers its priority.
+ * @whole: For a part worker, the process that converts the whole file, or 0.  If the file has
+ *	parts, the part worker lowers that one's priority by @niceness.
+ * @may_postpone: If the file is not cached, and a part worker could stand in for its table, the
+ *	worker exits with %WORKER_POSTPONED.
  */
 struct sframe_job {
 	struct unwind_side_claim	claim;
 	int				log;
 	bool				big;
 	bool				no_cache;
-	bool				low_priority;
+	int				niceness;
+	pid_t				whole;
+	bool				may_postpone;
 };
 
+/* Any other exit status but 0 means that the worker has run out of memory. */
+#define WORKER_POSTPONED	2
+
+struct sframe_tables;
+
+struct unwind_side_answer sframe_tables__answer(const struct sframe_tables *tables,
+						const struct unwind_side_claim *claim);
 int sframe_answer(int supplier, const struct unwind_side_claim *claim);
 int sframe_answer_none(int fd, const struct unwind_side_claim *claim);
 void sframe_complain(int fd, const char *why);
+void sframe_worker__set_up(const struct sframe_job *job);
 void __noreturn sframe_worker__run(const struct sframe_job *job);
+void __noreturn sframe_part_worker__run(const struct sframe_job *job);
 
 #endif /* __PERF_SFRAME_SUPPLY_WORKER_H */

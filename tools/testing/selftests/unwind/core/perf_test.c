@@ -127,7 +127,7 @@ TEST(status_trailer)
 	ASSERT_EQ(0, recorder_map(&rec, event_open(&attr, 0, -1)));
 
 	/* There is no status until it is asked for, and a failed ioctl changes nothing. */
-	EXPECT_EQ(-1, ioctl(rec.fd, 0x2453, 3UL));
+	EXPECT_EQ(-1, ioctl(rec.fd, 0x2453, 0x81UL));
 	EXPECT_EQ(EINVAL, errno);
 	EXPECT_EQ(-1, ioctl(rec.fd, 0x2453, 1UL << 32));
 	EXPECT_EQ(EINVAL, errno);
