@@ -289,9 +289,10 @@ static __u64 last_own_pc;
 static void note_own_pc(__u64 pc)
 {
 	Dwfl_Module *module = dwfl_addrmodule(dwfl, pc);
-	const char *file = file_of(module);
+	const char *file = file_of(module), *name = dwfl_module_addrname(module, pc);
 
-	if (file[0] == '/' && !strstr(basename(file), ".so") && dwfl_module_addrname(module, pc))
+	/* On arm64, a PLT has the mapping symbol "$x". */
+	if (file[0] == '/' && !strstr(basename(file), ".so") && name && name[0] != '$')
 		last_own_pc = pc;
 }
 

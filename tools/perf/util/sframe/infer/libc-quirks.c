@@ -5,8 +5,8 @@
  * At the end of a C++ throw, libgcc overwrites its own return address with the handler's
  * address.  glibc's swapcontext() loads another stack pointer.  Neither function has a caller
  * from there on, but their CFI does not say so.  The CFI is also wrong for the function to which
- * a fiber (a context from makecontext()) returns, and for the dynamic loader's lazy binding
- * function, _dl_runtime_resolve(), on arm64.
+ * a fiber (a context from makecontext()) returns.  On arm64 it is wrong for longjmp(), and for the
+ * dynamic loader's lazy binding function, _dl_runtime_resolve().
  *
  * The functions are recognized by their machine code.  If a new release changes that code, its
  * CFI is used as it is.
@@ -184,6 +184,10 @@ void sframe_quirks__apply(struct sframe_quirks *quirks, struct sframe_row *row, 
 
 	if (quirks->is_arm64_resolver && !sframe_row__is_gap(row))
 		fix_arm64_resolver(row, source->arch);
+	/* In glibc's longjmp() on arm64, the "CFA" is the jmp_buf in x0, and no stack pointer. */
+	if (source->arch->machine == EM_AARCH64 && !sframe_row__is_gap(row) &&
+	    !row->rule.flags && !row->rule.cfa.base && !row->rule.cfa.deref)
+		row->rule.ra = sframe_lost();
 	if (!quirks->searched && !sframe_row__is_gap(row) &&
 	    may_lose_caller(source, row, saves_rax, addr)) {
 		quirks->searched = true;
