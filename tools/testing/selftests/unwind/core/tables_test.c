@@ -1041,6 +1041,13 @@ TEST_F(wild, outside_user_space)
 	EXPECT_TRUE(unreadable((void *)0x8000000000000000));	/* not canonical */
 	EXPECT_TRUE(unreadable((void *)0xffffffff81000000));	/* the kernel's text */
 	EXPECT_TRUE(unreadable((void *)0xffffffffff600000));	/* the vsyscall page */
+#ifdef __aarch64__
+	/* The walk strips the tag from a frame pointer, which then stays a kernel address. */
+	if (site->trigger == frame_at_fp) {
+		EXPECT_TRUE(unreadable((void *)-8));
+		return;
+	}
+#endif
 	/* The caller's stack pointer would wrap around. */
 	EXPECT_TRUE(walks((void *)-8, 1, UNWIND_USER_END_BAD_FRAME));
 }
