@@ -65,6 +65,15 @@ static bool is_descendant(pid_t pid, struct intlist *targets, unsigned long long
 	return false;
 }
 
+static bool all_are_targets(struct perf_thread_map *tasks, struct intlist *targets)
+{
+	for (int i = 0; i < perf_thread_map__nr(tasks); i++) {
+		if (!intlist__has_entry(targets, perf_thread_map__pid(tasks, i)))
+			return false;
+	}
+	return true;
+}
+
 /**
  * perf_event__synthesize_descendants - describe the tasks that @threads have started
  * @tool: Passed to @process.
@@ -101,7 +110,7 @@ void perf_event__synthesize_descendants(const struct perf_tool *tool,
 		if (pid <= 0 || !(is_target || is_descendant(pid, targets, perf_start)))
 			continue;
 		tasks = thread_map__new_by_pid(pid);
-		if (tasks && (!is_target || perf_thread_map__nr(tasks) > 1))
+		if (tasks && !all_are_targets(tasks, targets))
 			perf_event__synthesize_thread_map(tool, tasks, process, machine,
 							  needs_mmap && !is_target, mmap_data);
 		perf_thread_map__put(tasks);
