@@ -37,7 +37,8 @@ static void fail_on_wrong_rules(const struct sframe_tables *whole, const struct 
 	struct sframe_view whole_view, part_view;
 	struct unwind_rule expected, got;
 
-	REQUIRE(!sframe_view__open(&whole_view, whole->arch, whole->main.data, whole->main.size, 0));
+	REQUIRE(!sframe_view__open(&whole_view, whole->arch, whole->main.data, whole->main.size,
+				   0));
 	REQUIRE(!sframe_view__open(&part_view, part->arch, part->main.data, part->main.size, 0));
 	for (u64 pos = start; pos < start + UNWIND_SIDE_PART_SIZE; pos += 7) {
 		bool has_rule = !sframe_find_rule(&whole_view.table, pos, &expected);
@@ -60,7 +61,8 @@ static void convert_parts(int fd, size_t size, const struct sframe_tables *whole
 	struct sframe_source source;
 	bool usable;
 
-	usable = !sframe_source__open_for_parts(&source, fd) && source.sections[ORIGIN_EH_FRAME].cfi;
+	usable = !sframe_source__open_for_parts(&source, fd) &&
+		 source.sections[ORIGIN_EH_FRAME].cfi;
 	for (u64 pos = 0; usable && pos < size; pos += UNWIND_SIDE_PART_SIZE) {
 		struct sframe_tables part = {};
 
@@ -71,7 +73,8 @@ static void convert_parts(int fd, size_t size, const struct sframe_tables *whole
 		sframe_tables__exit(&part);
 	}
 	if (getenv("REAL_FILES"))
-		REQUIRE(sframe_source__has_parts(&source) && in_whole && in_parts >= in_whole * 0.95);
+		REQUIRE(sframe_source__has_parts(&source) && in_whole &&
+			in_parts >= in_whole * 0.95);
 	sframe_source__close(&source);
 }
 

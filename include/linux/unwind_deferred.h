@@ -136,7 +136,7 @@ static __always_inline bool unwind_deferred_active(void) { return false; }
  * unwind_deferred_serve - answer the pending requests of current now
  *
  * Call this at the last point in exec or exit at which a task may still wait for pages.
- * The walk waits for nothing but pages, and the cookie does not end.
+ * The walk is in %UNWIND_MODE_WAIT_PAGES, and the cookie does not end.
  *
  * Context: As for unwind_deferred_flush().
  */

@@ -19,7 +19,7 @@ struct unwind_reader_ops;
  * @UNWIND_MODE_ATOMIC: Any context, NMIs included.  Uses only resident pages.
  * @UNWIND_MODE_NOWAIT: Task context.  Uses only resident pages.
  * @UNWIND_MODE_PREFETCH: Never waits, but starts the reads that the next walk will need.
- * @UNWIND_MODE_WAIT_PAGES: Waits for pages of the stack and of tables.
+ * @UNWIND_MODE_WAIT_PAGES: Waits for pages of the stack and of tables, and else only briefly.
  * @UNWIND_MODE_WAIT_TABLES: Also waits for a table that a tracer has yet to supply.
  * @UNWIND_MODE_SYSCALL: The task has asked for the read, so only SIGKILL ends a wait.
  * @UNWIND_MODE_REMOTE: A tracer walks another task's stack, and does the waiting.

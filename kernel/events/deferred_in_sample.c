@@ -17,11 +17,34 @@ static bool regs_are_settled(const struct perf_event *event, struct pt_regs *reg
 	if (user_mode(regs))
 		return regs == current_pt_regs();
 #ifdef CONFIG_EVENT_TRACING
-	/* Unlike a tracepoint, a probe can fire between any two instructions. */
+	/* Of the kernel's own tracepoints, only those of system calls have this flag. */
+	if (event->tp_event && event->tp_event->flags & TRACE_EVENT_FL_CAP_ANY)
+		return true;
+	/*
+	 * A probe can fire between any two instructions.  So can the tracepoints in the entry
+	 * of an interrupt, and those in the scheduler if the kernel is preemptible.
+	 */
 	if (event->tp_event && !(event->tp_event->flags & TRACE_EVENT_FL_DYNAMIC))
-		return in_task();
+		return in_task() && !irqs_disabled() && !preempt_model_preemptible();
 #endif
 	return false;
+}
+
+static bool add_user_stack(const struct perf_event *event, struct perf_callchain_entry *entry)
+{
+	/* PERF_CONTEXT_KERNEL counts as a frame here, which errs on the safe side. */
+	int room = min_t(int, sysctl_perf_event_max_stack - entry->nr,
+			 event->attr.sample_max_stack);
+	u64 *markers = &entry->ip[entry->nr];
+	unsigned int nr;
+
+	nr = room > 0 ? unwind_deferred_shortcut((unsigned long *)markers + NR_MARKERS, room) : 0;
+	if (!nr)
+		return false;
+	markers[0] = PERF_CONTEXT_USER;
+	markers[1] = PERF_CONTEXT_USER;
+	entry->nr += NR_MARKERS + nr;
+	return true;
 }
 
 /**
@@ -37,30 +60,25 @@ static bool regs_are_settled(const struct perf_event *event, struct pt_regs *reg
 struct perf_callchain_entry *perf_deferred_in_sample(struct perf_event *event, struct pt_regs *regs,
 						     bool kernel, u32 max_stack)
 {
-	struct perf_callchain_entry *entry;
-	unsigned int nr;
-	u64 *markers;
-	int room;
+	struct perf_callchain_entry_ctx ctx = { .max_stack = max_stack };
+	bool whole;
+	int rctx;
 
 	if (!(READ_ONCE(perf_deferred_parent(event)->deferred_format) &
 	      PERF_DEFERRED_FORMAT_IN_SAMPLE) ||
 	    !regs_are_settled(event, regs) || !unwind_deferred_may_shortcut())
 		return NULL;
 
-	entry = get_perf_callchain(regs, kernel, false, max_stack, false, true);
-	if (!entry)
+	/* Until the entry is put, an event that fires in either walk cannot overwrite it. */
+	ctx.entry = get_callchain_entry(&rctx);
+	if (!ctx.entry)
 		return NULL;
-	/* PERF_CONTEXT_KERNEL counts as a frame here, which errs on the safe side. */
-	room = min_t(int, sysctl_perf_event_max_stack - entry->nr, event->attr.sample_max_stack);
-	if (room <= 0)
-		return NULL;
-
-	markers = &entry->ip[entry->nr];
-	nr = unwind_deferred_shortcut((unsigned long *)markers + NR_MARKERS, room);
-	if (!nr)
-		return NULL;
-	markers[0] = PERF_CONTEXT_USER;
-	markers[1] = PERF_CONTEXT_USER;
-	entry->nr += NR_MARKERS + nr;
-	return entry;
+	ctx.entry->nr = 0;
+	if (kernel && !user_mode(regs)) {
+		perf_callchain_store_context(&ctx, PERF_CONTEXT_KERNEL);
+		perf_callchain_kernel(&ctx, regs);
+	}
+	whole = add_user_stack(event, ctx.entry);
+	put_callchain_entry(rctx);
+	return whole ? ctx.entry : NULL;
 }

@@ -69,6 +69,8 @@ bool unwind_pause_current(struct unwind_reader *reader, u64 since, u64 now)
 	s64 pause = clamp_t(s64, (now - since) / 8, MIN_PAUSE_NS, UNWIND_MAX_PAUSE_NS);
 
 	if (!unwind_may_block(reader)) {
+		/* With table_deadline, this wait leaves less time for side tables. */
+		reader->table_deadline = reader->table_deadline ?: since + UNWIND_BRIEF_NS;
 		set_current_state(TASK_KILLABLE);
 		return unwind_sleep_briefly(pause, UNWIND_BRIEF_NS);
 	}

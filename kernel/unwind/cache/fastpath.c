@@ -254,7 +254,7 @@ static __always_inline bool advance(struct run *run)
 	do {
 		cfa = run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry);
 		unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
-		/* Keeping the pc in a register as well as its key would take an instruction more. */
+		/* Keeping the pc in a register as well as its key would cost an instruction. */
 		*run->ip = arch_unwind_user_address(pc);
 		next = probe(run, *run->ip);
 		if (unlikely((u8)next != kind)) {

@@ -52,6 +52,7 @@ static bool watch_file(const struct vm_area_struct *vma, struct unwind_region *r
 {
 	struct inode *inode = vma->vm_file->f_mapping->host;
 	u64 age, version;
+	u32 nsec;
 
 	/*
 	 * The query is a full barrier.  So either the test below sees a new writable mapping,
@@ -64,10 +65,14 @@ static bool watch_file(const struct vm_area_struct *vma, struct unwind_region *r
 	if (atomic_read(&inode->i_writecount) > 0 || mapping_writably_mapped(inode->i_mapping))
 		return false;
 
-	/* A ctime is as coarse as a tick, so a second write soon after may not change it. */
-	age = ktime_get_real_fast_ns() - READ_ONCE(inode->i_ctime_sec) * NSEC_PER_SEC -
-	      data_race(inode_get_ctime_nsec(inode));
-	return age >= 2 * TICK_NSEC + inode->i_sb->s_time_gran;
+	/* If a write races with this read, the stamp that was taken above is out of date. */
+	nsec = data_race(inode_get_ctime_nsec(inode));
+	age = ktime_get_real_fast_ns() - READ_ONCE(inode->i_ctime_sec) * NSEC_PER_SEC - nsec;
+	/*
+	 * A ctime is as coarse as a tick, so a second write soon after may not change it.  FAT
+	 * rounds it to two seconds, which s_time_gran does not say.
+	 */
+	return age >= 2 * TICK_NSEC + (nsec ? inode->i_sb->s_time_gran : 2 * NSEC_PER_SEC);
 }
 
 /* Lets later lookups in the page of @addr find @region without a scan.  Safe in any context. */
@@ -160,6 +165,7 @@ static struct unwind_region *add_region(struct unwind_rule_cache *cache,
 		return NULL;
 	atomic_add(unwind_set_size(new->set), &cache->bytes);
 	dead.generation = 0;
+	/* Readers ignore the other fields while the generation is 0. */
 	data_race(*region = dead);
 	/* Pairs with unwind_region_is_live() and unwind_region_is_valid(). */
 	smp_store_release(&region->generation, new->generation);

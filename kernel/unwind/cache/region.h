@@ -15,7 +15,7 @@
 
 #include "set.h"
 
-/* The sets of one process stop growing when together they have this many bytes. */
+/* A process stops growing its sets when together they have this many bytes. */
 #define UNWIND_CACHE_MAX_BYTES	SZ_8M
 /* A process's first cache has room for this many regions. */
 #define UNWIND_CACHE_MIN_REGIONS	7
@@ -78,9 +78,13 @@ struct unwind_rule_cache {
 	struct unwind_region	regions[] __counted_by(max_regions);
 };
 
-#define unwind_for_each_region(region, cache)					\
-	for (region = (cache)->regions;						\
-	     region < (cache)->regions + atomic_read(&(cache)->nr_regions); region++)
+static inline const struct unwind_region *unwind_regions_end(const struct unwind_rule_cache *cache)
+{
+	return cache->regions + atomic_read(&cache->nr_regions);
+}
+
+#define unwind_for_each_region(region, cache) \
+	for (region = (cache)->regions; region < unwind_regions_end(cache); region++)
 
 /* region.c */
 void unwind_cache_note_page(struct unwind_rule_cache *cache, unsigned long addr,
@@ -104,8 +108,9 @@ static __always_inline unsigned long unwind_page_key(unsigned long addr)
 static __always_inline u64 unwind_inode_stamp(const struct inode *inode, u64 version)
 {
 	/* A write that races with these reads counts as one that comes just after them. */
-	return ((READ_ONCE(inode->i_ctime_sec) + version) << 32) +
-	       (u32)data_race(inode_get_ctime_nsec(inode));
+	u32 nsec = data_race(inode_get_ctime_nsec(inode));
+
+	return ((READ_ONCE(inode->i_ctime_sec) + version) << 32) + nsec;
 }
 
 /* Whether @region is live.  If so, its other fields may be read. */

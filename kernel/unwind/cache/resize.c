@@ -64,10 +64,24 @@ void unwind_cache_free_rcu(struct unwind_rule_cache *cache)
 	call_rcu(&cache->rcu, free_after_grace_period);
 }
 
+/* Dropping the regions would not free their sets, since other processes may have those too. */
+static void shrink_sets(const struct unwind_rule_cache *cache, u64 generation)
+{
+	const struct unwind_region *region;
+
+	unwind_for_each_region(region, cache) {
+		if (unwind_region_is_valid(region, generation) &&
+		    refcount_inc_not_zero(&region->set->users)) {
+			unwind_set_shrink(region->set);
+			unwind_set_put(region->set, true);
+		}
+	}
+}
+
 /*
  * Gives each valid region of @old its place in the new cache, and returns how many there are.
- * If they would take three quarters of either limit, the new cache would soon need replacing
- * again.  It then gets none of them.
+ * If they would take three quarters of a limit, the new cache would soon need replacing again.
+ * So then their sets are emptied, or for the limit on regions it gets none of them.
  */
 static unsigned int number_regions(struct unwind_rule_cache *old, u64 generation)
 {
@@ -83,7 +97,9 @@ static unsigned int number_regions(struct unwind_rule_cache *old, u64 generation
 		region->new_index = ++nr;
 		bytes += unwind_set_size(region->set);
 	}
-	return nr <= MAX_REGIONS * 3 / 4 && bytes <= UNWIND_CACHE_MAX_BYTES * 3 / 4 ? nr : 0;
+	if (bytes > UNWIND_CACHE_MAX_BYTES * 3 / 4)
+		shrink_sets(old, generation);
+	return nr <= MAX_REGIONS * 3 / 4 ? nr : 0;
 }
 
 /* Counts the pages whose regions have a new place.  Copies them too, unless @new is NULL. */
@@ -95,6 +111,7 @@ static unsigned int copy_pages(const struct unwind_rule_cache *old, struct unwin
 
 	unwind_hash_for_each(slot, old->pages) {
 		region = (void *)(unsigned long)READ_ONCE(slot->value);
+		/* A walk may be adding this region, and then the index is 0 either way. */
 		if (!region || !data_race(region->new_index))
 			continue;
 		nr++;
@@ -139,6 +156,7 @@ static bool install(struct mm_struct *mm, struct unwind_rule_cache *old,
 	if (!mmap_read_trylock(mm))
 		return false;
 	unwind_for_each_region(region, old) {
+		/* A walk may be adding this region, and then the index is 0 either way. */
 		if (!data_race(region->new_index) || !atomic_read(&new->nr_regions) ||
 		    !unwind_region_is_live(region))
 			continue;
@@ -180,7 +198,8 @@ void unwind_cache_prepare(const struct unwind_cache_cursor *cursor, struct unwin
 
 	scoped_guard(rcu) {
 		cache = rcu_dereference(mm->unwind.cache);
-		if ((cache && !READ_ONCE(cache->needs_resize)) || !unwind_cache_may_allocate(reader))
+		if ((cache && !READ_ONCE(cache->needs_resize)) ||
+		    !unwind_cache_may_allocate(reader))
 			return;
 		if (cache && (jiffies - READ_ONCE(cache->failed_at) < UNWIND_CACHE_RETRY ||
 			      test_and_set_bit_lock(0, &cache->replacing)))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Allocating, growing and freeing a rule set. */
+/* Allocating, resizing and freeing a rule set. */
 #include <linux/jiffies.h>
 #include <linux/slab.h>
 
@@ -82,4 +82,25 @@ size_t unwind_set_grow(struct unwind_rule_set *set, bool may_sleep)
 	}
 	clear_bit_unlock(0, &set->growing);
 	return new ? growth : 0;
+}
+
+/**
+ * unwind_set_shrink - empty a set and give it the smallest size, if possible
+ * @set: The caller holds a reference.
+ *
+ * Context: Task context.  Does not sleep.
+ */
+void unwind_set_shrink(struct unwind_rule_set *set)
+{
+	struct unwind_hash *old, *new;
+
+	if (unwind_set_size(set) == UNWIND_HASH_MIN_SIZE || test_and_set_bit_lock(0, &set->growing))
+		return;
+	old = rcu_dereference_protected(set->entries, true);
+	new = unwind_hash_alloc(UNWIND_HASH_MIN_SIZE, false);
+	if (new) {
+		rcu_assign_pointer(set->entries, new);
+		unwind_hash_free_rcu(old);
+	}
+	clear_bit_unlock(0, &set->growing);
 }

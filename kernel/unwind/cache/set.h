@@ -15,7 +15,7 @@
  * struct unwind_rule_set - the cached rules for the code of one mapping
  * @entries: From unwind_cache_key(), less the start of the mapping, to an entry.  Only the
  *	holder of @growing replaces it.
- * @users: Counts the regions that have the set, and the walks that are growing it.
+ * @users: Counts the regions that have the set, and the walks that are resizing it.
  * @shared: If other processes can find the set, its place in share.c's tree.  Otherwise NULL.
  * @growing: Bit 0 is a lock, which is only ever tried.
  * @failed_at: When growing last failed for want of memory, in jiffies.
@@ -36,6 +36,7 @@ struct unwind_rule_set {
 struct unwind_rule_set *unwind_set_alloc(bool may_sleep);
 void unwind_set_free(struct unwind_rule_set *set);
 size_t unwind_set_grow(struct unwind_rule_set *set, bool may_sleep);
+void unwind_set_shrink(struct unwind_rule_set *set);
 
 /* The bytes of the hash table of @set */
 static inline size_t unwind_set_size(const struct unwind_rule_set *set)

@@ -24,11 +24,15 @@
 /* A set that no process has is freed after this time, or when all such sets exceed this size. */
 #define MAX_IDLE_TIME	(10 * HZ)
 #define MAX_IDLE_BYTES	SZ_8M
+/* The most sets that are freed at a time, since interrupts are off meanwhile */
+#define TRIM_BATCH	32
 
 /**
  * struct set_key - what two mappings must have in common to share a set
  * @inode: The inode's sequence number.  Unlike its address, that is never reused.
  * @stamp: As in &struct unwind_region.
+ * @file_size: The file's length, for a FUSE server that keeps no ctime.
+ * @mtime: The file's modification time, likewise.
  * @offset: Where the mapping starts in the file.
  * @size: The mapping's length, since an entry depends on the code around its pc.
  * @mount: The mount through which the file was opened.  A supplier of tables may be able to
@@ -44,6 +48,8 @@
 struct set_key {
 	u64	inode;
 	u64	stamp;
+	u64	file_size;
+	u64	mtime;
 	u64	offset;
 	u64	size;
 	u64	mount;
@@ -182,6 +188,9 @@ struct unwind_rule_set *unwind_set_get_shared(const struct unwind_region *region
 	const struct set_key key = {
 		.inode = inode_sequence_number(region->inode),
 		.stamp = region->stamp,
+		.file_size = i_size_read(region->inode),
+		/* If a write races with this read, @region is invalid already. */
+		.mtime = data_race(timespec64_to_ktime(inode_get_mtime(region->inode))),
 		.offset = offset,
 		.size = region->size,
 		.mount = (unsigned long)path->mnt,
@@ -198,28 +207,39 @@ struct unwind_rule_set *unwind_set_get_shared(const struct unwind_region *region
 	return set ?: add_set(&key, may_sleep);
 }
 
-/* Frees the idle sets that are past either limit.  Returns the oldest of the rest, or NULL. */
-static struct unwind_shared_set *trim_idle_sets(void)
+/* Frees a batch of the idle sets that are past either limit, and has the reaper see to the rest. */
+static void trim_idle_sets(void)
 {
 	struct unwind_shared_set *oldest;
+	unsigned int left;
 
-	while ((oldest = list_first_entry_or_null(&idle_sets, typeof(*oldest), idle))) {
-		if (idle_bytes <= MAX_IDLE_BYTES && jiffies - oldest->idle_since < MAX_IDLE_TIME)
-			break;
+	for (left = TRIM_BATCH; left; left--) {
+		oldest = list_first_entry_or_null(&idle_sets, typeof(*oldest), idle);
+		if (!oldest)
+			return;
+		if (idle_bytes <= MAX_IDLE_BYTES && jiffies - oldest->idle_since < MAX_IDLE_TIME) {
+			queue_delayed_work(system_unbound_wq, &reaper, HZ);
+			return;
+		}
 		end_idling(oldest);
 		free_shared(oldest);
 	}
-	return oldest;
+	mod_delayed_work(system_unbound_wq, &reaper, 0);
 }
 
 static void free_old_sets(struct work_struct *work)
 {
-	struct unwind_shared_set *oldest;
+	spin_lock_irq(&shared_lock);
+	trim_idle_sets();
+	spin_unlock_irq(&shared_lock);
+}
 
-	guard(spinlock_irqsave)(&shared_lock);
-	oldest = trim_idle_sets();
-	if (oldest)
-		queue_delayed_work(system_unbound_wq, &reaper, HZ);
+static void start_idling(struct unwind_shared_set *shared)
+{
+	shared->idle_since = jiffies;
+	list_add_tail(&shared->idle, &idle_sets);
+	idle_bytes += unwind_set_size(shared->set);
+	trim_idle_sets();
 }
 
 /**
@@ -240,16 +260,14 @@ void unwind_set_put(struct unwind_rule_set *set, bool keep)
 		return;
 	}
 
-	if (!refcount_dec_and_lock_irqsave(&set->users, &shared_lock, &flags))
+	if (refcount_dec_not_one(&set->users))
 		return;
-	if (keep) {
-		shared->idle_since = jiffies;
-		list_add_tail(&shared->idle, &idle_sets);
-		idle_bytes += unwind_set_size(set);
-		trim_idle_sets();
-		queue_delayed_work(system_unbound_wq, &reaper, MAX_IDLE_TIME);
-	} else {
-		free_shared(shared);
+	spin_lock_irqsave(&shared_lock, flags);
+	if (refcount_dec_and_test(&set->users)) {
+		if (keep)
+			start_idling(shared);
+		else
+			free_shared(shared);
 	}
 	spin_unlock_irqrestore(&shared_lock, flags);
 }

@@ -63,8 +63,8 @@ static void back_off(struct unwind_task *info)
  * the cache for the next time.
  *
  * Context: Any in which RCU is watching, provided that the user registers of current are
- * not in the middle of a change.  That is so in an interrupt of user code and at a
- * tracepoint in task context, but not in an interrupt of the kernel or at a kprobe.
+ * not in the middle of a change.  That is so in an interrupt of user code and at a system
+ * call's tracepoint, but not where the kernel was interrupted or preempted, or at a kprobe.
  * Return: The number of frames of a stack that is whole and proven, or 0.
  */
 unsigned int unwind_deferred_shortcut(unsigned long *ips, unsigned int room)

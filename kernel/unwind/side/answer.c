@@ -29,8 +29,9 @@ int side_finish_claim(struct unwind_supplier *supplier, u32 id, const struct ino
 		return err;
 
 	/*
-	 * While a supplier that takes requests has not answered, walks cache no rule for the
-	 * file.  For any other supplier they may have cached rules that this table overrides.
+	 * While a supplier that takes requests has not answered, walks cache only the rules of
+	 * its parts, which stay right.  For any other supplier they may have cached rules that
+	 * this table overrides.
 	 */
 	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
 		side_supplier_changed(supplier);

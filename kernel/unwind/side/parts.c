@@ -50,7 +50,7 @@ static bool note_wanted(struct side_parts *parts, unsigned long index)
 	return true;
 }
 
-/* Returns the table of a part, with a reference.  If there is none, asks for it and returns NULL. */
+/* Returns a part's table, with a reference.  If there is none, asks for it and returns NULL. */
 struct side_table *side_parts_get(struct side_parts *parts, unsigned long index)
 {
 	struct side_table *table;

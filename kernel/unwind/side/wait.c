@@ -101,8 +101,9 @@ void side_wait(struct unwind_supplier *supplier, const struct file *file, unsign
 		return;
 
 	for (;; slept = true) {
+		/* A task that may hold locks must not be frozen with them. */
 		prepare_to_wait(&supplier->answer_wait, &wait,
-				TASK_KILLABLE | TASK_FREEZABLE_UNSAFE);
+				TASK_KILLABLE | (reluctant ? 0 : TASK_FREEZABLE_UNSAFE));
 		if (READ_ONCE(supplier->stuck) || !READ_ONCE(supplier->timeout) ||
 		    !unwind_may_keep_waiting(reader) ||
 		    !side_answer_is_coming(supplier, file, &requested_at))

@@ -102,7 +102,7 @@ static inline void unwind_cached_enter_mapping(struct unwind_walk *walk)
 					unwind_tables_scope(reader->mm, mapping));
 	/* The region may be new to the process, and have the rules that other processes found. */
 	if (walk->cache.region.nr && !walk->cache.entry)
-		unwind_cached_lookup(walk);
+		walk->regs_dropped |= unwind_cached_lookup(walk);
 }
 
 /* The flags with which an entry records what unwind_classify_code() says */

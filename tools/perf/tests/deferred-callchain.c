@@ -33,7 +33,7 @@
 
 /* One event of a recording.  A recording is an array of steps, terminated by END. */
 struct step {
-	enum { END, SAMPLE, STACK, EXIT, ROUND, AUX, ATTR } kind;
+	enum { END, SAMPLE, WHOLE_SAMPLE, STACK, EXIT, ROUND, AUX, ATTR } kind;
 	u32	tid;
 	u64	cookie;
 	/* The number of frames in a STACK, or of user frames that a SAMPLE must end up with. */
@@ -119,6 +119,19 @@ static void put_step(struct writer *w, const struct step *step, u64 place)
 		put64(w, KERNEL_IP);
 		put64(w, PERF_CONTEXT_USER_DEFERRED);
 		put64(w, step->cookie);
+		return;
+	case WHOLE_SAMPLE:
+		put_header(w, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 8 + step->nr);
+		put64(w, place);
+		put_tid(w, step->tid);
+		put64(w, time);
+		put64(w, 4 + step->nr);
+		put64(w, PERF_CONTEXT_KERNEL);
+		put64(w, KERNEL_IP);
+		put64(w, PERF_CONTEXT_USER);
+		put64(w, PERF_CONTEXT_USER);
+		for (u64 i = 0; i < step->nr; i++)
+			put64(w, frame(step, i));
 		return;
 	case STACK:
 		put_header(w, PERF_RECORD_CALLCHAIN_DEFERRED, PERF_RECORD_MISC_USER,
@@ -262,7 +275,7 @@ static int check_recording(const struct step *steps, int unjoined)
 	int samples = 0;
 
 	for (int i = 0; steps[i].kind != END; i++)
-		samples += steps[i].kind == SAMPLE;
+		samples += steps[i].kind == SAMPLE || steps[i].kind == WHOLE_SAMPLE;
 
 	for (int form = 0; form < 4; form++) {
 		int got_unjoined, got = replay(steps, form & 1, form & 2, &got_unjoined);
@@ -334,6 +347,22 @@ static int test__orphans(struct test_suite *test __maybe_unused, int subtest __m
 	};
 
 	return check_recording(steps, 3);
+}
+
+static int test__in_sample(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const struct step steps[] = {
+		STEP(SAMPLE,       1, 10, 3),
+		STEP(WHOLE_SAMPLE, 2, 0, DEPTH),
+		STEP(STACK,        1, 10, 3),
+		STEP(WHOLE_SAMPLE, 1, 0, 1),
+		/* The stack of this sample is lost, and the next one must not stand in for it. */
+		STEP(SAMPLE,       1, 11, 0),
+		STEP(WHOLE_SAMPLE, 1, 0, 4),
+		{}
+	};
+
+	return check_recording(steps, 1);
 }
 
 static int test__corrupt(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
@@ -465,6 +494,7 @@ static int queue_step(struct deferred_queue *queue, struct evlist *evlist, const
 static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	const struct step sample = STEP(SAMPLE, 1, 9, 0), death = STEP(EXIT, 1, 0, 0);
+	const struct step whole = STEP(WHOLE_SAMPLE, 1, 0, 2);
 	const struct step later = STEP(EXIT, 2, 0, 0, .time = 2 * NSEC_PER_SEC);
 	struct perf_event_attr attr = test_attr;
 	struct evlist *evlist = evlist__new();
@@ -484,6 +514,10 @@ static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest
 	TEST_ASSERT_VAL("gave up at the exit", delivered < added);
 	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &later));
 	TEST_ASSERT_EQUAL("held after the exit", delivered, added + 2);
+
+	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &sample));
+	TEST_ASSERT_VAL("refused", !queue_step(queue, evlist, &whole));
+	TEST_ASSERT_EQUAL("held after a sample with its own stack", delivered, added + 4);
 	deferred_queue__delete(queue);
 	evlist__put(evlist);
 
@@ -495,6 +529,7 @@ static int test__queue_limit(struct test_suite *test __maybe_unused, int subtest
 static struct test_case deferred_callchain_tests[] = {
 	TEST_CASE("Deferred callchains are joined", join),
 	TEST_CASE("Deferred callchains with a half missing", orphans),
+	TEST_CASE("Deferred callchains among samples with their own stacks", in_sample),
 	TEST_CASE("Deferred callchains that are corrupt", corrupt),
 	TEST_CASE("Deferred callchains among hardware trace data", trailing_data),
 	TEST_CASE("Deferred callchains with an attr among the events", late_attr),

@@ -6,6 +6,7 @@
  * cannot unwind with SFrame: there "sframe" fails, and "fp,defer" falls back to frame pointers.
  */
 #include <errno.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -201,6 +202,20 @@ static struct evsel *evlist__stack_receiver(struct evlist *evlist)
 	return evlist__first_deferring(evlist);
 }
 
+/*
+ * Have perf woken when the default ring buffer is a quarter full, and not half.  These stacks
+ * take more room than those of "fp", so in a burst the rest of the buffer would fill sooner.
+ */
+static void evsel__wake_early(struct evsel *evsel, const struct record_opts *opts)
+{
+	struct perf_event_attr *attr = &evsel->core.attr;
+
+	if (opts->mmap_pages != UINT_MAX || attr->watermark || attr->wakeup_events)
+		return;
+	attr->watermark = 1;
+	attr->wakeup_watermark = (evlist__mmap_size(opts->mmap_pages) - page_size) / 4;
+}
+
 /**
  * evlist__config_deferred - adapt the deferring events to the running kernel
  * @evlist: The events, after evlist__config() and before they are opened.
@@ -223,8 +238,10 @@ int evlist__config_deferred(struct evlist *evlist, const struct record_opts *opt
 
 	/* Every event with defer_output gets a copy of each stack, so set it on only one. */
 	receiver = evlist__stack_receiver(evlist);
-	evlist__for_each_entry(evlist, evsel)
+	evlist__for_each_entry(evlist, evsel) {
 		evsel->core.attr.defer_output = evsel == receiver;
+		evsel__wake_early(evsel, opts);
+	}
 	return err;
 }
 

@@ -1,26 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Closing the descriptors that a child process has inherited and does not need. */
-#include <dirent.h>
-#include <stdlib.h>
+#include <limits.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "close-fds.h"
 
-/* Closes every descriptor except those in @kept, which ends with -1. */
+/* Closes every descriptor except those in @kept, which is in any order and ends with -1. */
 void __sframe_close_all_but(const int *kept)
 {
-	DIR *dir = opendir("/proc/self/fd");
-	struct dirent *entry;
-
-	while (dir && (entry = readdir(dir))) {
-		int fd = *entry->d_name == '.' ? -1 : atoi(entry->d_name);
-		const int *match = kept;
-
-		while (*match >= 0 && *match != fd)
-			match++;
-		if (fd >= 0 && *match != fd && fd != dirfd(dir))
-			close(fd);
+	for (unsigned int first = 0, end; first <= INT_MAX; first = end + 1) {
+		end = INT_MAX;
+		for (const int *fd = kept; *fd >= 0; fd++) {
+			if ((unsigned int)*fd >= first && (unsigned int)*fd < end)
+				end = *fd;
+		}
+		if (first < end)
+			syscall(SYS_close_range, first, end - 1, 0);
 	}
-	if (dir)
-		closedir(dir);
 }

@@ -56,13 +56,15 @@
 #define GIVE_UP_NS	(10 * NSEC_PER_SEC)
 /* At this niceness, four workers together get little more CPU time than one other program. */
 #define LOW_NICENESS	5
-/* While a task waits briefly for a part, a time slice of another worker would be most of its wait. */
+/* While a task waits briefly for a part, another worker's time slice would be most of the wait. */
 #define IDLE_NICENESS	19
 /* A smaller file gets no part worker. */
 #define LARGE_FILE	(128 << 10)
 /* Unless a file is huge, its part worker starts only after the time that a cached table takes. */
 #define HUGE_FILE	(8 << 20)
 #define PART_DELAY_MS	8
+/* Files with fewer bytes than this in all are converted too soon for a quick start to matter. */
+#define QUICK_START_BYTES (32 << 20)
 
 /**
  * struct worker - a process that converts one file
@@ -76,6 +78,7 @@
  * @part_pid: The process ID of the request's part worker, or 0.
  * @parts_over: The request is to have no part worker, or no other.
  * @postponed: The job is to wait until perf has started tracing.
+ * @starved: An earlier worker ran out of time at %IDLE_NICENESS.
  * @cpu_ns: The worker's CPU time when the server last looked.
  * @active_at: When the worker was last seen to make progress, by rdclock().
  * @nr_advances: The number of times that it was seen to make progress.
@@ -93,6 +96,7 @@ struct worker {
 	pid_t			part_pid;
 	bool			parts_over;
 	bool			postponed;
+	bool			starved;
 	u64			cpu_ns;
 	u64			active_at;
 	unsigned int		nr_advances;
@@ -105,11 +109,12 @@ struct worker {
  * @supplier: The supplier's descriptor.
  * @moved_log: The descriptor of the &struct sframe_moved_log, which the workers inherit.
  * @low_priority: Workers lower their priority, except while perf is waiting for them.
- * @starting: perf is about to start tracing, and will not wait for files that have parts.
+ * @starting: perf is about to start tracing, and need not wait for files that have parts.
  * @log: The pipe that is the workers' stderr.  A worker that cannot be killed must not keep perf's
  *	own stderr open.
  * @cache_hangs: The cache's file system does not respond, so workers do not use the cache.
  * @nr_taken: The number of requests that have been taken from the kernel.
+ * @bytes_taken: The total size of their files.
  * @nr_awaited: perf waits until the requests up to this number are answered.  It is an upper bound
  *	until the kernel's queue has been emptied.
  * @awaited: perf is waiting for a reply on the control socket.
@@ -124,6 +129,7 @@ struct server {
 	int		log[2];
 	bool		cache_hangs;
 	u64		nr_taken;
+	u64		bytes_taken;
 	u64		nr_awaited;
 	bool		awaited;
 	int		nr_workers;
@@ -151,17 +157,31 @@ static int niceness_beside_parts(const struct server *server)
 	return server->low_priority ? IDLE_NICENESS : LOW_NICENESS;
 }
 
+static int count_processes(const struct server *server)
+{
+	const struct worker *worker;
+	int nr = 0;
+
+	for_each_worker(worker, server)
+		nr += (worker->pid && !worker->stalled) + !!worker->part_pid;
+	return nr;
+}
+
 static void run(struct server *server, struct worker *worker)
 {
 	const struct worker *other;
 
-	for_each_worker(other, server)
-		worker->stalled |= other->stalled && other->retried && other->device == worker->device;
-	worker->job.may_postpone = server->starting && !worker->postponed;
+	worker->job.nr_others = count_processes(server);
+	for_each_worker(other, server) {
+		if (other->stalled && other->retried && other->device == worker->device)
+			worker->stalled = true;
+	}
+	worker->job.may_postpone = server->starting && !worker->postponed &&
+				   server->bytes_taken >= QUICK_START_BYTES;
 	worker->postponed = false;
 	worker->job.no_cache |= server->cache_hangs;
 	worker->job.niceness = server->low_priority && !server->awaited ? LOW_NICENESS : 0;
-	if (worker->part_pid)
+	if (worker->part_pid && !worker->starved)
 		worker->job.niceness = niceness_beside_parts(server);
 	worker->active_at = rdclock();
 	worker->pid = fork();
@@ -194,6 +214,7 @@ static void add_request(struct server *server, struct unwind_side_claim claim)
 		new.device = makedev(st.stx_dev_major, st.stx_dev_minor);
 		new.size = st.stx_size;
 	}
+	server->bytes_taken += new.size;
 	new.parts_over = new.size < LARGE_FILE;
 	add_worker(server, new);
 }
@@ -269,9 +290,11 @@ static bool start_part_workers(struct server *server)
 			continue;
 		}
 		worker->parts_over = true;
+		worker->job.nr_others = count_processes(server);
 		worker->part_pid = running++ < MAX_URGENT ? fork() : -1;
 		if (!worker->part_pid) {
 			dup2(server->log[1], STDERR_FILENO);
+			worker->job.big = false;
 			worker->job.whole = worker->pid;
 			worker->job.niceness = niceness_beside_parts(server);
 			sframe_part_worker__run(&worker->job);
@@ -325,6 +348,12 @@ static void end_worker(struct server *server, struct worker *worker, int status)
 	worker->postponed = WIFEXITED(status) && WEXITSTATUS(status) == WORKER_POSTPONED;
 	if (worker->postponed)
 		return;
+	/* On a busy machine, a worker of the lowest priority gets next to no CPU time. */
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM && worker->part_pid &&
+	    server->low_priority && !worker->starved) {
+		worker->starved = true;
+		return;
+	}
 	if (lacked_memory && !worker->job.big) {
 		worker->job.big = true;
 		return;
@@ -483,8 +512,11 @@ static void poll_all(struct server *server, struct pollfd *fds, int timeout)
 	struct pollfd *proxy = fds + POLL_PROXIES;
 	struct worker *worker;
 
-	for_each_worker(worker, server)
-		*proxy++ = (struct pollfd) { worker->wanted_at ? -1 : worker->job.claim.fd, POLLIN, 0 };
+	for_each_worker(worker, server) {
+		int fd = worker->wanted_at ? -1 : worker->job.claim.fd;
+
+		*proxy++ = (struct pollfd) { .fd = fd, .events = POLLIN };
+	}
 	poll(fds, proxy - fds, timeout);
 
 	proxy = fds + POLL_PROXIES;

@@ -19,6 +19,7 @@
 
 #include "util/debug.h"
 #include "util/time-utils.h"
+#include "../convert/cache.h"
 #include "../convert/close-fds.h"
 #include "server.h"
 #include "supply.h"
@@ -31,6 +32,8 @@
 #define TIMEOUT_MS	5000
 /* The longest that tracing is delayed for the tables of running programs, which may be hostile */
 #define START_SECONDS	120
+/* The longest that perf's exit is delayed, so that unfinished tables still get into the cache */
+#define FINISH_MS	2000
 #define SERVER_STACK	(8 << 20)
 
 /*
@@ -215,7 +218,8 @@ void sframe_supply__choose_wait(struct sframe_supply *supply, const struct sfram
 		supply->wait.patience_ms = TIMEOUT_MS;
 	if (!waits_long)
 		supply->wait.flags = UNWIND_SIDE_BRIEF;
-	if (supply->machine_wide && options->wait && (options->wait_set || subjects == WHOLE_MACHINE))
+	if (supply->machine_wide && options->wait &&
+	    (options->wait_set || subjects == WHOLE_MACHINE))
 		supply->wait.flags |= UNWIND_SIDE_ALL;
 }
 
@@ -247,6 +251,17 @@ static void report(const struct sframe_supply *supply)
 			   (unsigned long long)status.unreadable);
 }
 
+/* Tasks can do with parts, so a short recording may end before any whole table is ready. */
+static void let_workers_finish(const struct sframe_supply *supply)
+{
+	struct pollfd reply = { .fd = supply->control, .events = POLLIN };
+	struct unwind_side_wait no_wait = { .flags = UNWIND_SIDE_BRIEF };
+
+	ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &no_wait);
+	if (!sframe_cache__read_only && send(supply->control, "", 1, MSG_NOSIGNAL) == 1)
+		poll(&reply, 1, FINISH_MS);
+}
+
 /* Reports how long tasks have waited, withdraws the tables and frees @supply, which may be NULL. */
 void sframe_supply__stop(struct sframe_supply *supply)
 {
@@ -255,6 +270,7 @@ void sframe_supply__stop(struct sframe_supply *supply)
 	report(supply);
 
 	if (supply->server) {
+		let_workers_finish(supply);
 		kill(supply->server, SIGKILL);
 		/* A hung file system can keep the server from dying, so do not wait for ever. */
 		for (int ms = 1000; ms-- && !waitpid(supply->server, NULL, __WALL | WNOHANG);)

@@ -143,8 +143,8 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 			pr_warning("WARNING: No side tables for the command: %s.\n",
 				   strerror(-err));
 	}
-	/* Under a machine-wide supplier, that would hold up tasks that no event ever samples. */
-	if (!samples_by_time(evlist) && (!supply->machine_wide || options->wait_set))
+	/* On the whole machine, that would hold up tasks that no event ever samples. */
+	if (!samples_by_time(evlist) && (subjects != WHOLE_MACHINE || options->wait_set))
 		supply->wait.flags |= UNWIND_SIDE_EARLY;
 	return supply;
 }

@@ -94,10 +94,14 @@ static u64 spare_memory(void)
 /*
  * Limits the calling worker's memory, to the larger share if @big.  If the cgroup runs out of
  * memory all the same, the OOM killer picks the worker first.
+ *
+ * The more workers run already (@nr_others), the smaller the share.  However many start at once,
+ * their small shares then add up to less than the spare memory.
  */
-void sframe_limits__set(bool big)
+void sframe_limits__set(bool big, int nr_others)
 {
-	u64 share = min_t(u64, spare_memory() / (big ? BIG_SHARE : SMALL_SHARE), MAX_MEMORY);
+	int divisor = big ? BIG_SHARE : max(SMALL_SHARE, (nr_others + 1) * (nr_others + 1) / 2);
+	u64 share = min_t(u64, spare_memory() / divisor, MAX_MEMORY);
 	u64 inherited = 1024 * read_number("/proc/self", "status", "\nVmData:", 0);
 	const struct rlimit memory = { inherited + share, inherited + share }, no_core = {};
 

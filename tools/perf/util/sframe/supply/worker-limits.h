@@ -5,6 +5,6 @@
 #include <stdbool.h>
 
 void sframe_limits__init(void);
-void sframe_limits__set(bool big);
+void sframe_limits__set(bool big, int nr_others);
 
 #endif /* __PERF_SFRAME_SUPPLY_WORKER_LIMITS_H */

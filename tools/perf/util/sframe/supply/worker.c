@@ -145,7 +145,7 @@ void sframe_worker__set_up(const struct sframe_job *job)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	sframe_close_all_but(job->claim.fd, STDERR_FILENO, job->log);
-	sframe_limits__set(job->big);
+	sframe_limits__set(job->big, job->nr_others);
 }
 
 /*

@@ -13,6 +13,7 @@
  * @claim: The request.  Its descriptor is the kernel's proxy file.
  * @log: The descriptor of the &struct sframe_moved_log, for sframe_moved__get().
  * @big: An earlier worker ran out of memory, so this one gets more; see sframe_limits__set().
+ * @nr_others: How many other workers were running when this one started.
  * @no_cache: The worker must not touch the cache's directory, which may hang.
  * @niceness: How far the worker lowers its priority.
  * @whole: For a part worker, the process that converts the whole file, or 0.  If the file has
@@ -24,6 +25,7 @@ struct sframe_job {
 	struct unwind_side_claim	claim;
 	int				log;
 	bool				big;
+	int				nr_others;
 	bool				no_cache;
 	int				niceness;
 	pid_t				whole;

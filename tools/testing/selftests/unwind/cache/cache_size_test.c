@@ -165,6 +165,20 @@ TEST_F_TIMEOUT(cache, more_rules_than_it_holds, 120)
 	EXPECT_TRUE(settles(10, CHAIN));
 }
 
+TEST_F_TIMEOUT(cache, more_memory_than_a_process_may_have, 120)
+{
+	/* Each mapping's rules would take 1 MiB. */
+	int nr_mappings = 10, each = MAX_RULES / 4 / CHAIN + 2, nr = nr_mappings * each;
+
+	ASSERT_EQ(0, generate(nr, CHAIN, false));
+	for (int chain = each; chain < nr; chain += each)
+		ASSERT_EQ(0, mprotect(func_at(chain, 0) - PAGE, PAGE, PROT_NONE));
+	ASSERT_EQ(0, write_file(CGROUP "/cgroup.procs", "0"));
+	EXPECT_TRUE(walk_chains(&walker, nr, CHAIN));
+	EXPECT_TRUE(memory_settles_in(0, 6 << 20));
+	EXPECT_TRUE(settles(2 * each, CHAIN));
+}
+
 TEST_F_TIMEOUT(cache, many_mappings, 120)
 {
 	ASSERT_EQ(0, generate(MAX_CHAINS, 2, true));
