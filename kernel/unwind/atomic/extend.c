@@ -25,9 +25,14 @@
 static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 				 const unsigned long *chain, unsigned int nr_chain)
 {
-	unsigned int link, i, next = 0, shared = 0, misses = 0, comparisons = 0;
+	unsigned int link, i, next, shared = 0, misses = 0, comparisons = 0;
 
-	for (link = 0; link < nr_chain && next < nr && misses < MAX_MISSES; link++) {
+	/* Where all code keeps frame pointers, the two lists are the same up to near their ends. */
+	while (shared < min(nr, nr_chain) && ips[shared] == chain[shared])
+		shared++;
+
+	next = shared;
+	for (link = shared; link < nr_chain && next < nr && misses < MAX_MISSES; link++) {
 		/*
 		 * The chain can skip frames but adds none, so its frame @link cannot be at a
 		 * lower index in @ips.  An equal address there is another call from the same

@@ -23,12 +23,12 @@
 #define UNWIND_ENTRY_OUTERMOST		BIT_ULL(4)
 /* No table has a proven rule for the pc, so the entry's rule is a guess. */
 #define UNWIND_ENTRY_GUESS		BIT_ULL(5)
+/* The rule has UNWIND_RULE_SP_LOWER_BOUND: the caller's sp is at or above the CFA. */
+#define UNWIND_ENTRY_SP_LOWER_BOUND	BIT_ULL(6)
 /* The code at the pc has been read, and is no signal trampoline. */
 #define UNWIND_ENTRY_CODE_READ		BIT_ULL(16)
 /* With UNWIND_ENTRY_CODE_READ: the code is of the kind UNWIND_CODE_CALLED. */
 #define UNWIND_ENTRY_CALLED		BIT_ULL(17)
-/* The rule has UNWIND_RULE_SP_LOWER_BOUND: the caller's sp is at or above the CFA. */
-#define UNWIND_ENTRY_SP_LOWER_BOUND	BIT_ULL(18)
 /* The frame pointer is saved this many words below the end of the return address; 0 if not. */
 #define UNWIND_ENTRY_FP			GENMASK_ULL(31, 24)
 /*

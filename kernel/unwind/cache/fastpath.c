@@ -20,7 +20,8 @@
 #define MAX_RUN		1024
 
 /* An entry with none of these flags is plain: its rule is a table's, and based on sp. */
-#define NOT_PLAIN	(UNWIND_ENTRY_ON_FP | UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_GUESS)
+#define NOT_PLAIN	(UNWIND_ENTRY_ON_FP | UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_GUESS | \
+			 UNWIND_ENTRY_SP_LOWER_BOUND)
 
 /* The low byte of an entry has its kind, so advance() can compare two kinds in one instruction. */
 static_assert((UNWIND_ENTRY_VALID | UNWIND_ENTRY_DOUBTFUL | UNWIND_ENTRY_EXACT | NOT_PLAIN) < 256);
@@ -69,6 +70,9 @@ static __always_inline unsigned long __user *words_at(unsigned long addr)
 {
 	if (can_do_masked_user_access())
 		return mask_user_address((void __user *)addr);
+	/* On s390, no address that a user access is given can reach the kernel. */
+	if (IS_ENABLED(CONFIG_ALTERNATE_USER_ADDRESS_SPACE))
+		return (unsigned long __user *)addr;
 	return (unsigned long __user *)min(addr, TASK_SIZE_MAX);
 }
 
@@ -207,7 +211,6 @@ static __always_inline void move(struct run *run, unsigned long cfa, u64 next)
 {
 	if (run->entry & UNWIND_ENTRY_FP)
 		run->saved_fp = cfa + unwind_entry_fp(run->entry);
-	run->sp_unsure = UNWIND_USER_HAS_LINK && run->entry & UNWIND_ENTRY_SP_LOWER_BOUND;
 	run->ip++;
 	run->sp = cfa;
 	run->entry = next;
@@ -221,6 +224,8 @@ static __always_inline bool check_and_move(struct run *run, unsigned long cfa, u
 		return false;
 	mark_guess(run, run->ip);
 	*run->ip = pc;
+	/* A step by a plain entry needs a sure sp and gives one, so only this step changes that. */
+	run->sp_unsure = UNWIND_USER_HAS_LINK && run->entry & UNWIND_ENTRY_SP_LOWER_BOUND;
 	/* Two frames in a row with a frame pointer are likely the start of a long chain. */
 	if (next == run->entry && is_fp_frame(next)) {
 		move(run, cfa, next);

@@ -84,8 +84,10 @@ bool unwind_hash_store(struct unwind_hash *hash, unsigned long key, u64 value)
 		}
 		if (found == key) {
 			WRITE_ONCE(slot->value, value);
-			break;
+			return true;
 		}
 	}
-	return true;
+	/* Count the key though it is dropped, or a table with one long cluster would not grow. */
+	atomic_inc(&hash->nr_keys);
+	return !is_full(hash);
 }

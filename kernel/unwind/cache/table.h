@@ -15,10 +15,11 @@
 #define UNWIND_HASH_PROBES	32
 
 /*
- * Keys often differ by multiples of 16, as functions are aligned.  16 times the golden ratio of
- * hash_32() is very close to a ninth of 2^32, so with that factor they would form clusters.
+ * A small table uses the middle bits of the product, and keys often differ by multiples of 4, 16
+ * or 64.  Keys form clusters if such a multiple of the factor, modulo 2^22 to 2^32, is close to a
+ * simple fraction of that modulus.  That is so for the factor of hash_32(), but not for this one.
  */
-#define UNWIND_HASH_FACTOR	0x85ebca6bU
+#define UNWIND_HASH_FACTOR	0x4b91ceb7U
 
 /**
  * struct unwind_hash_slot - one place in a hash table
