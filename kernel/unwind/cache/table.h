@@ -42,7 +42,7 @@ struct unwind_hash_slot {
  * @slots: The first slot is always taken, so that the key 0, which hashes there, cannot
  *	match a free slot.
  * @mask: The byte offset of the last of @slots, whose number is a power of two.
- * @nr_keys: How many of @slots are in use.
+ * @nr_keys: How many of @slots are in use, plus the keys that have found no slot.
  * @rcu: Walks use a table under rcu_read_lock().
  */
 struct unwind_hash {
