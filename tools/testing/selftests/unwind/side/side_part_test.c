@@ -120,11 +120,18 @@ TEST_F(part, is_dropped_with_its_supplier)
 
 TEST_F(part, is_waited_for_in_exec_but_only_briefly)
 {
+	pid_t test = getpid();
+
+	/* The wait is only for a supplier that has asked for a part a moment ago. */
+	if (!fork()) {
+		while (getppid() == test && !usleep(1000))
+			NEXT_PART();
+		_exit(0);
+	}
+
 	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, 0));
-	for (int tries = 0; tries < 100 && !status_of(self->supplier).waits; tries++) {
+	for (int tries = 0; tries < 10 && !status_of(self->supplier).waits; tries++) {
 		self->subject = new_subject(0, CODE, ENTRY_EXEC);
-		/* The wait is only for a supplier that has asked for a part a moment ago. */
-		NEXT_PART();
 		ASSERT_EQ(0, start_subject(&rec, self->subject, "syscalls/sys_enter_execve"));
 		ASSERT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
 	}
