@@ -47,7 +47,7 @@ enum unwind_mode {
  * @wait_limit_ns: How long the walk may wait for locks and files.  With U64_MAX it
  *	waits as long as the task's own page faults would.
  * @table_deadline: When the walk stops waiting briefly for side tables, by ktime_get_ns().
- *	0 until its first such wait.
+ *	0 until its first brief wait of any kind.
  * @gave_up: Set by the walk if it did without something that waiting might have brought.
  *
  * A reader is good for one walk, and holds nothing that needs to be released.
