@@ -31,24 +31,34 @@ static int decode(const struct sframe_arch *arch, const struct sframe_bytes *tab
 	       sframe_view__visit_rules(&view, take_rule, NULL);
 }
 
-static void fail_on_wrong_rules(const struct sframe_tables *whole, const struct sframe_tables *part,
-				u64 start, u64 *in_whole, u64 *in_part)
+/* At how many of the positions that were tried the whole table has a rule, and the parts */
+struct coverage {
+	u64	whole;
+	u64	parts;
+};
+
+static bool find_rule(const struct sframe_arch *arch, const struct sframe_bytes *table, u64 pos,
+		      struct unwind_rule *rule)
 {
-	struct sframe_view whole_view, part_view;
+	struct sframe_view view;
+
+	if (!table->size)
+		return false;
+	REQUIRE(!sframe_view__open(&view, arch, table->data, table->size, 0));
+	return !sframe_find_rule(&view.table, pos, rule);
+}
+
+static void compare_rules(const struct sframe_arch *arch, const struct sframe_bytes *whole,
+			  const struct sframe_bytes *part, u64 pos, struct coverage *coverage)
+{
 	struct unwind_rule expected, got;
+	bool has_rule = find_rule(arch, whole, pos, &expected);
 
-	REQUIRE(!sframe_view__open(&whole_view, whole->arch, whole->main.data, whole->main.size,
-				   0));
-	REQUIRE(!sframe_view__open(&part_view, part->arch, part->main.data, part->main.size, 0));
-	for (u64 pos = start; pos < start + UNWIND_SIDE_PART_SIZE; pos += 7) {
-		bool has_rule = !sframe_find_rule(&whole_view.table, pos, &expected);
-
-		*in_whole += has_rule;
-		if (sframe_find_rule(&part_view.table, pos, &got))
-			continue;
-		++*in_part;
-		REQUIRE(has_rule && !memcmp(&expected, &got, sizeof(got)));
-	}
+	coverage->whole += has_rule;
+	if (!whole->size || !find_rule(arch, part, pos, &got))
+		return;
+	coverage->parts++;
+	REQUIRE(has_rule && !memcmp(&expected, &got, sizeof(got)));
 }
 
 /*
@@ -57,24 +67,34 @@ static void fail_on_wrong_rules(const struct sframe_tables *whole, const struct 
  */
 static void convert_parts(int fd, size_t size, const struct sframe_tables *whole)
 {
-	u64 in_whole = 0, in_parts = 0;
+	struct coverage main = {}, rbx = {}, init = {};
+	bool usable, real = getenv("REAL_FILES");
 	struct sframe_source source;
-	bool usable;
+	GElf_Shdr init_shdr = {};
 
 	usable = !sframe_source__open_for_parts(&source, fd) &&
-		 source.sections[ORIGIN_EH_FRAME].cfi;
+		 (source.sections[ORIGIN_EH_FRAME].cfi || source.go_text.size);
+	if (usable && !sframe_section(source.elf, ".init", &init_shdr))
+		init_shdr.sh_offset = UINT64_MAX;
 	for (u64 pos = 0; usable && pos < size; pos += UNWIND_SIDE_PART_SIZE) {
 		struct sframe_tables part = {};
 
 		if (!sframe_source__convert_part(&source, pos, UNWIND_SIDE_PART_SIZE, &part))
 			REQUIRE(!decode(part.arch, &part.main) && !decode(part.arch, &part.rbx));
-		if (getenv("REAL_FILES"))
-			fail_on_wrong_rules(whole, &part, pos, &in_whole, &in_parts);
+		for (u64 at = pos; real && at < pos + UNWIND_SIDE_PART_SIZE; at += 7) {
+			compare_rules(source.arch, &whole->main, &part.main, at, &main);
+			compare_rules(source.arch, &whole->rbx, &part.rbx, at, &rbx);
+		}
+		/* _init() stands for the start files, which have no CFI. */
+		if (real && init_shdr.sh_offset - pos < UNWIND_SIDE_PART_SIZE)
+			compare_rules(source.arch, &whole->main, &part.main, init_shdr.sh_offset,
+				      &init);
 		sframe_tables__exit(&part);
 	}
-	if (getenv("REAL_FILES"))
-		REQUIRE(sframe_source__has_parts(&source) && in_whole &&
-			in_parts >= in_whole * 0.95);
+	if (real)
+		REQUIRE(sframe_source__has_parts(&source) && main.whole &&
+			main.parts >= main.whole * 0.95 && rbx.parts >= rbx.whole * 0.95 &&
+			init.parts == init.whole);
 	sframe_source__close(&source);
 }
 

@@ -47,27 +47,13 @@ static bool add_user_stack(const struct perf_event *event, struct perf_callchain
 	return true;
 }
 
-/**
- * perf_deferred_in_sample - make a sample's whole callchain at once, if that is cheap
- * @event: As for perf_deferred_callchain().
- * @regs: Likewise.
- * @kernel: Likewise.
- * @max_stack: Likewise.
- *
- * Context: As for perf_callchain().  The caller has checked that there is room for the markers.
- * Return: The per-CPU entry, or NULL if the user stack has to be deferred.
- */
-struct perf_callchain_entry *perf_deferred_in_sample(struct perf_event *event, struct pt_regs *regs,
-						     bool kernel, u32 max_stack)
+/* Not inline, so that a sample which is deferred does not pay for this function's frame */
+static noinline struct perf_callchain_entry *
+walk_both_halves(struct perf_event *event, struct pt_regs *regs, bool kernel, u32 max_stack)
 {
 	struct perf_callchain_entry_ctx ctx = { .max_stack = max_stack };
 	bool whole;
 	int rctx;
-
-	if (!(READ_ONCE(perf_deferred_parent(event)->deferred_format) &
-	      PERF_DEFERRED_FORMAT_IN_SAMPLE) ||
-	    !regs_are_settled(event, regs) || !unwind_deferred_may_shortcut())
-		return NULL;
 
 	/* Until the entry is put, an event that fires in either walk cannot overwrite it. */
 	ctx.entry = get_callchain_entry(&rctx);
@@ -81,4 +67,24 @@ struct perf_callchain_entry *perf_deferred_in_sample(struct perf_event *event, s
 	whole = add_user_stack(event, ctx.entry);
 	put_callchain_entry(rctx);
 	return whole ? ctx.entry : NULL;
+}
+
+/**
+ * perf_deferred_in_sample - make a sample's whole callchain at once, if that is cheap
+ * @event: As for perf_deferred_callchain().
+ * @regs: Likewise.
+ * @kernel: Likewise.
+ * @max_stack: Likewise.
+ *
+ * Context: As for perf_callchain().  The caller has checked that there is room for the markers.
+ * Return: The per-CPU entry, or NULL if the user stack has to be deferred.
+ */
+struct perf_callchain_entry *perf_deferred_in_sample(struct perf_event *event, struct pt_regs *regs,
+						     bool kernel, u32 max_stack)
+{
+	if (!(READ_ONCE(perf_deferred_parent(event)->deferred_format) &
+	      PERF_DEFERRED_FORMAT_IN_SAMPLE) ||
+	    !regs_are_settled(event, regs) || !unwind_deferred_may_shortcut())
+		return NULL;
+	return walk_both_halves(event, regs, kernel, max_stack);
 }

@@ -8,7 +8,6 @@
  * With REALTIME in its environment, nothing else runs on its CPU meanwhile.  With LIBC, the
  * system call is made by the C library.
  */
-#include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
 #include <sched.h>
@@ -84,14 +83,8 @@ int main(int argc, char **argv)
 	nr_calls = atoi(argv[2]);
 	nr_threads = atoi(argv[3]);
 	through_libc = getenv("LIBC");
-	for (int i = 4; i < argc; i++) {
-		void *library = dlopen(argv[i], RTLD_NOW);
-		typeof(get_links) *get = library ? dlsym(library, "get_links") : NULL;
-
-		if (!get)
-			errx(1, "%s", dlerror());
-		nr_links += get(links + nr_links);
-	}
+	for (int i = 4; i < argc; i++)
+		nr_links += load_links(argv[i], links + nr_links);
 
 	/* Not before it has loaded its files, since a real-time task waits for no table. */
 	if (getenv("REALTIME") && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }))

@@ -5,7 +5,6 @@
  * A server that forks for each request.  A child runs about 1.8 million instructions under
  * DEPTH frames, which it keeps drawing anew from the functions of the library.
  */
-#include <dlfcn.h>
 #include <err.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -43,16 +42,9 @@ static void serve(int depth, unsigned int seed)
 
 int main(int argc, char **argv)
 {
-	typeof(get_links) *get;
-	void *library;
-
 	if (argc != 4)
 		errx(2, "usage: forks DEPTH REQUESTS LIBRARY");
-	library = dlopen(argv[3], RTLD_NOW);
-	get = library ? dlsym(library, "get_links") : NULL;
-	if (!get)
-		errx(1, "%s", dlerror());
-	nr_links = get(links);
+	nr_links = load_links(argv[3], links);
 
 	for (int request = atoi(argv[2]); request; request--) {
 		int status;

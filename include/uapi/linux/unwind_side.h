@@ -84,7 +84,8 @@ struct unwind_side_range {
  * @flags: With %UNWIND_SIDE_ALL, tasks wait even if the supplier is not attached to them.
  *	With %UNWIND_SIDE_EARLY, tasks wait as soon as they have mapped a file's code.  With
  *	%UNWIND_SIDE_BRIEF, a walk waits at most %UNWIND_SIDE_BRIEF_MS, for tables and pages
- *	alike.
+ *	alike.  With %UNWIND_SIDE_PARTS_ONLY, a walk that has a part does not wait for the
+ *	whole table.
  */
 struct unwind_side_wait {
 	__u32	patience_ms;
@@ -97,6 +98,7 @@ struct unwind_side_wait {
 /* Flags and limits for struct unwind_side_wait */
 #define UNWIND_SIDE_EARLY	0x4
 #define UNWIND_SIDE_BRIEF	0x8
+#define UNWIND_SIDE_PARTS_ONLY	0x20
 #define UNWIND_SIDE_BRIEF_MS	30
 #define UNWIND_SIDE_ALLOWANCE_MS	200
 #define UNWIND_SIDE_MAX_WAIT_MS	60000

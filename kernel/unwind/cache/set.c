@@ -49,6 +49,35 @@ static void copy_entries(struct unwind_hash *to, const struct unwind_hash *from)
 	}
 }
 
+/*
+ * Gives @set a new table of @size bytes, which has the old entries if it is the larger one.
+ * Returns false if memory is short, or if the set no longer has @old_size bytes.
+ */
+static bool replace_entries(struct unwind_rule_set *set, size_t old_size, size_t size,
+			    bool may_sleep)
+{
+	struct unwind_hash *old, *new = NULL;
+
+	if (test_and_set_bit_lock(0, &set->growing))
+		return false;
+	old = rcu_dereference_protected(set->entries, true);
+	if (unwind_hash_size(old) != old_size)
+		goto unlock;
+
+	new = unwind_hash_alloc(size, may_sleep);
+	if (!new) {
+		WRITE_ONCE(set->failed_at, jiffies);
+		goto unlock;
+	}
+	if (size > old_size)
+		copy_entries(new, old);
+	rcu_assign_pointer(set->entries, new);
+	unwind_hash_free_rcu(old);
+unlock:
+	clear_bit_unlock(0, &set->growing);
+	return new;
+}
+
 /**
  * unwind_set_grow - make room in a set that is full, if possible
  * @set: The caller holds a reference.
@@ -61,27 +90,11 @@ static void copy_entries(struct unwind_hash *to, const struct unwind_hash *from)
  */
 size_t unwind_set_grow(struct unwind_rule_set *set, bool may_sleep)
 {
-	struct unwind_hash *old, *new;
-	size_t size, growth;
+	size_t size = unwind_set_size(set), growth = size < UNWIND_HASH_MAX_SIZE ? size : 0;
 
-	if (jiffies - READ_ONCE(set->failed_at) < UNWIND_CACHE_RETRY ||
-	    test_and_set_bit_lock(0, &set->growing))
+	if (jiffies - READ_ONCE(set->failed_at) < UNWIND_CACHE_RETRY)
 		return 0;
-
-	old = rcu_dereference_protected(set->entries, true);
-	size = unwind_hash_size(old);
-	growth = size < UNWIND_HASH_MAX_SIZE ? size : 0;
-	new = unwind_hash_alloc(size + growth, may_sleep);
-	if (new) {
-		if (growth)
-			copy_entries(new, old);
-		rcu_assign_pointer(set->entries, new);
-		unwind_hash_free_rcu(old);
-	} else {
-		WRITE_ONCE(set->failed_at, jiffies);
-	}
-	clear_bit_unlock(0, &set->growing);
-	return new ? growth : 0;
+	return replace_entries(set, size, size + growth, may_sleep) ? growth : 0;
 }
 
 /**
@@ -92,15 +105,8 @@ size_t unwind_set_grow(struct unwind_rule_set *set, bool may_sleep)
  */
 void unwind_set_shrink(struct unwind_rule_set *set)
 {
-	struct unwind_hash *old, *new;
+	size_t size = unwind_set_size(set);
 
-	if (unwind_set_size(set) == UNWIND_HASH_MIN_SIZE || test_and_set_bit_lock(0, &set->growing))
-		return;
-	old = rcu_dereference_protected(set->entries, true);
-	new = unwind_hash_alloc(UNWIND_HASH_MIN_SIZE, false);
-	if (new) {
-		rcu_assign_pointer(set->entries, new);
-		unwind_hash_free_rcu(old);
-	}
-	clear_bit_unlock(0, &set->growing);
+	if (size > UNWIND_HASH_MIN_SIZE)
+		replace_entries(set, size, UNWIND_HASH_MIN_SIZE, false);
 }

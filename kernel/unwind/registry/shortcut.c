@@ -14,7 +14,7 @@
 #include "registry.h"
 
 /* Each failure in a row doubles the number of stacks that are deferred untried, up to this. */
-#define MAX_SKIPS	63
+#define MAX_SKIPS	U8_MAX
 /* After a kernel entry with several requests, this many of the next entries defer theirs. */
 #define AFTER_SHARING	8
 
@@ -50,7 +50,7 @@ static void back_off(struct unwind_task *info)
 	u8 skips = READ_ONCE(info->shortcut_backoff);
 
 	WRITE_ONCE(info->shortcut_skips, skips);
-	WRITE_ONCE(info->shortcut_backoff, min(2 * skips + 1, MAX_SKIPS));
+	WRITE_ONCE(info->shortcut_backoff, min_t(int, 2 * skips + 1, MAX_SKIPS));
 }
 
 /**

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* SipHash-2-4, after Aumasson and Bernstein's paper. */
+/*
+ * SipHash-1-3, after Aumasson and Bernstein's paper.  It takes half the time of SipHash-2-4, and
+ * is enough where nobody else gets to see a hash.
+ */
 #include <endian.h>
 #include <string.h>
 
@@ -10,26 +13,24 @@ static inline u64 rotate(u64 word, int bits)
 	return word << bits | word >> (64 - bits);
 }
 
-static inline void two_rounds(u64 *v)
+static inline void sip_round(u64 *v)
 {
-	for (int i = 0; i < 2; i++) {
-		v[0] += v[1];
-		v[2] += v[3];
-		v[1] = rotate(v[1], 13) ^ v[0];
-		v[3] = rotate(v[3], 16) ^ v[2];
-		v[0] = rotate(v[0], 32);
-		v[2] += v[1];
-		v[0] += v[3];
-		v[1] = rotate(v[1], 17) ^ v[2];
-		v[3] = rotate(v[3], 21) ^ v[0];
-		v[2] = rotate(v[2], 32);
-	}
+	v[0] += v[1];
+	v[2] += v[3];
+	v[1] = rotate(v[1], 13) ^ v[0];
+	v[3] = rotate(v[3], 16) ^ v[2];
+	v[0] = rotate(v[0], 32);
+	v[2] += v[1];
+	v[0] += v[3];
+	v[1] = rotate(v[1], 17) ^ v[2];
+	v[3] = rotate(v[3], 21) ^ v[0];
+	v[2] = rotate(v[2], 32);
 }
 
 static inline void absorb(u64 *v, u64 word)
 {
 	v[3] ^= word;
-	two_rounds(v);
+	sip_round(v);
 	v[0] ^= word;
 }
 
@@ -53,7 +54,7 @@ u64 siphash(const void *data, size_t size, const u64 key[2])
 	absorb(v, le64toh(word) | (u64)size << 56);
 
 	v[2] ^= 0xff;
-	two_rounds(v);
-	two_rounds(v);
+	for (int i = 0; i < 3; i++)
+		sip_round(v);
 	return v[0] ^ v[1] ^ v[2] ^ v[3];
 }

@@ -68,15 +68,24 @@ static int find_user_marker(struct evlist *evlist, const struct perf_sample *sam
 	return -1;
 }
 
-/*
- * If the marker at index @marker comes twice, the kernel has found the whole stack in its cache,
- * and put it in the sample.  Make the sample look as if it had been joined with that stack.
- */
+/* Whether the kernel has put the whole user stack in @sample, which it tells by a double marker */
+bool perf_sample__has_own_stack(const struct perf_sample *sample)
+{
+	const struct ip_callchain *chain = sample->callchain;
+
+	for (u64 i = 0; chain && i + 2 < chain->nr; i++) {
+		if (chain->ips[i] == PERF_CONTEXT_USER)
+			return chain->ips[i + 1] == PERF_CONTEXT_USER;
+	}
+	return false;
+}
+
+/* If @sample has its own stack, at index @marker, make it look as if the two had been joined. */
 static void take_own_stack(struct perf_sample *sample, u64 marker, struct ip_callchain *chain)
 {
 	struct ip_callchain *own = sample->callchain;
 
-	if (marker + 2 >= own->nr || own->ips[marker + 1] != PERF_CONTEXT_USER)
+	if (!perf_sample__has_own_stack(sample))
 		return;
 
 	chain->nr = own->nr - 1;

@@ -2,6 +2,8 @@
 #ifndef __PERF_DEFERRED_MERGE_H
 #define __PERF_DEFERRED_MERGE_H
 
+#include <stdbool.h>
+
 struct evlist;
 struct ip_callchain;
 struct perf_record_callchain_deferred;
@@ -10,6 +12,7 @@ struct perf_sample;
 /* The most bytes in a joined callchain: each of its two halves has to fit in one event. */
 #define DEFERRED_CHAIN_SIZE	(2 * PERF_SAMPLE_MAX_SIZE)
 
+bool perf_sample__has_own_stack(const struct perf_sample *sample);
 void perf_sample__merge_stack(struct perf_sample *sample, struct evlist *evlist,
 			      const struct perf_record_callchain_deferred *record,
 			      struct ip_callchain *chain);

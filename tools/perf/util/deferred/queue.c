@@ -16,6 +16,7 @@
 #include <linux/zalloc.h>
 
 #include "debug.h"
+#include "deferred/merge.h"
 #include "deferred/queue.h"
 #include "event.h"
 #include "evlist.h"
@@ -147,18 +148,6 @@ static void deferred_queue__track_exits(struct deferred_queue *queue, const stru
 	}
 }
 
-/* Whether the kernel has put the whole user stack in @sample, after a double marker. */
-static bool has_own_stack(const struct perf_sample *sample)
-{
-	const struct ip_callchain *chain = sample->callchain;
-
-	for (u64 i = 1; chain && i < chain->nr; i++) {
-		if (chain->ips[i - 1] == PERF_CONTEXT_USER)
-			return chain->ips[i] == PERF_CONTEXT_USER;
-	}
-	return false;
-}
-
 /* Link a deferred sample to its stack, or store the record of a stack. */
 static int deferred_queue__track(struct deferred_queue *queue, struct entry *entry)
 {
@@ -169,7 +158,7 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 	deferred_queue__track_exits(queue, &entry->held);
 	if (!sample->deferred_cookie) {
 		/* Such a sample is the first of its kernel entry, like one with a new cookie. */
-		if (event->header.type == PERF_RECORD_SAMPLE && has_own_stack(sample))
+		if (event->header.type == PERF_RECORD_SAMPLE && perf_sample__has_own_stack(sample))
 			deferred_queue__retire(queue, sample->tid);
 		return 0;
 	}

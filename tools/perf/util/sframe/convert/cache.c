@@ -42,7 +42,7 @@
 #include "table-file.h"
 
 /* Raise this whenever the converter's output changes, so that old cache entries go unused. */
-#define CONVERTER_VERSION	7
+#define CONVERTER_VERSION	8
 
 /* Only this much of the CFI goes into an entry's name, so that finding an entry is quick. */
 #define NAME_CFI_BYTES		4096

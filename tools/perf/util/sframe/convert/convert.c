@@ -25,6 +25,8 @@
  */
 #define BASE_CPU_SECONDS	20
 #define CFI_BYTES_PER_SECOND	100000
+/* A part is made with this much of the code on either side in view. */
+#define PART_MARGIN		512
 
 struct pass {
 	const struct sframe_source	*source;
@@ -149,10 +151,9 @@ static int do_function(struct pass *pass, const struct sframe_function *function
 		.origin = function->origin,
 	};
 
-	if (pass->holes)
-		sframe_holes__visit(pass->holes, function->pos, pass->fn, pass->data);
+	sframe_holes__visit(pass->holes, function->pos, pass->fn, pass->data);
 	if (function->origin == ORIGIN_GO)
-		return sframe_source__visit_go(pass->source, pass->fn, pass->data);
+		return sframe_source__visit_go(pass->source, function, pass->fn, pass->data);
 	if (sframe_quirks__visit_fiber_exit(pass->source, function, pass->fn, pass->data))
 		return 0;
 	if (function->origin < NR_CFI_KINDS)
@@ -215,6 +216,17 @@ static void encode_row(const struct sframe_row *row, void *data)
 	conversion->needs_rbx |= row->rule.cfa.base == REG_RBX_NR;
 }
 
+static int finish(struct conversion *conversion, struct sframe_tables *tables)
+{
+	int main_err = sframe_encoder__finish(&conversion->main, &tables->main);
+	int rbx_err = sframe_encoder__finish(&conversion->rbx, &tables->rbx);
+
+	tables->arch = conversion->main.arch;
+	if (!conversion->needs_rbx)
+		tables->rbx.size = 0;
+	return main_err ?: rbx_err;
+}
+
 /*
  * Makes the tables of @source.  @tables must be zeroed.  The caller frees them with
  * sframe_tables__exit(), even on failure.
@@ -231,15 +243,10 @@ int sframe_source__convert(const struct sframe_source *source, struct sframe_tab
 		.rbx.arch = source->arch,
 		.needs_rbx = source->has_ifuncs,
 	};
-	int err, main_err, rbx_err;
+	int err = sframe_source__visit_rows(source, encode_row, &conversion);
+	int finish_err = finish(&conversion, tables);
 
-	tables->arch = source->arch;
-	err = sframe_source__visit_rows(source, encode_row, &conversion);
-	main_err = sframe_encoder__finish(&conversion.main, &tables->main);
-	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);
-	if (!conversion.needs_rbx)
-		tables->rbx.size = 0;
-	return err ?: main_err ?: rbx_err;
+	return err ?: finish_err;
 }
 
 /* Shortens a function that is longer than @size to the @size bytes at @pos. */
@@ -263,7 +270,7 @@ static void clip(struct sframe_function *function, u64 pos, u64 size)
  * @size: Its length, which is at least a page.
  * @tables: As for sframe_source__convert().  The main table has a header even if it has no rows.
  *
- * The tables have only the rules from .eh_frame.  Each of those is what the whole table has.
+ * The tables lack the rules that take the whole file to work out.
  *
  * Return: 0 or a negative errno.
  */
@@ -273,17 +280,21 @@ int sframe_source__convert_part(const struct sframe_source *source, u64 pos, u64
 	struct conversion conversion = {
 		.main = { .arch = source->arch, .keep_empty = true },
 		.rbx.arch = source->arch,
+		.needs_rbx = true,
 	};
 	struct pass pass = {
 		.source = source, .fn = encode_row, .data = &conversion, .next_report = LONG_MAX,
 	};
+	u64 near = pos - min_t(u64, pos, PART_MARGIN), near_size = pos - near + size + PART_MARGIN;
 	struct sframe_function *functions;
-	int err, main_err, rbx_err;
+	int err, finish_err;
 	ssize_t nr;
 
 	errno = 0;
-	nr = sframe_source__functions_near(source, pos, size, &functions);
+	nr = sframe_source__functions_near(source, near, near_size, &functions);
 	err = nr < 0 ? nr : 0;
+	if (!err)
+		err = sframe_holes__new_small(&pass.holes, source, functions, nr, near, near_size);
 	for (ssize_t i = 0; !err && i < nr; i++) {
 		if (functions[i].pos >= pos + size || functions[i].pos + functions[i].size <= pos)
 			continue;
@@ -292,12 +303,13 @@ int sframe_source__convert_part(const struct sframe_source *source, u64 pos, u64
 		clip(&functions[i], pos, size);
 		err = do_function(&pass, &functions[i]);
 	}
+	if (!err)
+		sframe_holes__visit(pass.holes, pos + size, encode_row, &conversion);
+	sframe_holes__delete(pass.holes);
 	free(functions);
 
-	tables->arch = source->arch;
-	main_err = sframe_encoder__finish(&conversion.main, &tables->main);
-	rbx_err = sframe_encoder__finish(&conversion.rbx, &tables->rbx);
-	return err ?: main_err ?: rbx_err;
+	finish_err = finish(&conversion, tables);
+	return err ?: finish_err;
 }
 
 void sframe_tables__exit(struct sframe_tables *tables)

@@ -102,6 +102,16 @@ static void add(struct sframe_bytes *list, const struct sframe_source *source,
 	sframe_bytes__put(list, &function, sizeof(function));
 }
 
+/* Adds all of Go's code as one function. */
+static void add_go(struct sframe_bytes *list, const struct sframe_source *source)
+{
+	add(list, source, (struct sframe_function) {
+		.addr = source->go_text.addr,
+		.size = source->go_text.size,
+		.origin = ORIGIN_GO,
+	});
+}
+
 /* Adds the FDEs that start at the offsets from @first to @last in the section of @origin. */
 static void add_entries(struct sframe_bytes *list, const struct sframe_source *source,
 			enum sframe_origin origin, Dwarf_Off first, Dwarf_Off last)
@@ -282,11 +292,7 @@ ssize_t sframe_source__functions(const struct sframe_source *source,
 	sort_and_resolve(&list, eh_size);
 	prefer_first(&list, eh_size);
 
-	add(&list, source, (struct sframe_function) {
-		.addr = source->go_text.addr,
-		.size = source->go_text.size,
-		.origin = ORIGIN_GO,
-	});
+	add_go(&list, source);
 	if (list.size > eh_size)
 		sort_and_resolve(&list, 0);
 	*functions = (void *)list.data;
@@ -322,9 +328,9 @@ bool sframe_source__has_parts(const struct sframe_source *source)
 {
 	const struct cfi_section *section = &source->sections[ORIGIN_EH_FRAME];
 
-	/* Most of a Go program has no CFI. */
+	/* Go's own table has an index too. */
 	if (source->go_text.size)
-		return false;
+		return !source->image && (!section->cfi || index_length(source));
 	return !source->image && section->cfi && section->data->d_size >= MIN_CFI_FOR_PARTS &&
 	       index_length(source);
 }
@@ -350,13 +356,13 @@ static void add_indexed(struct sframe_bytes *list, const struct sframe_source *s
 
 		if (i >= low && index_address(source, i, 0) - addr >= size)
 			break;
-		if (fde < section->data->d_size)
+		if (section->cfi && fde < section->data->d_size)
 			add_entries(list, source, ORIGIN_EH_FRAME, fde, fde);
 	}
 }
 
 /*
- * Works like sframe_source__functions(), but lists only functions of .eh_frame around the @size
+ * Works like sframe_source__functions(), but lists only the indexed functions around the @size
  * bytes at position @pos.  sframe_source__has_parts() must be true.
  */
 ssize_t sframe_source__functions_near(const struct sframe_source *source, u64 pos, u64 size,
@@ -374,6 +380,7 @@ ssize_t sframe_source__functions_near(const struct sframe_source *source, u64 po
 			break;
 		}
 	}
+	add_go(&list, source);
 	sort_and_resolve(&list, 0);
 	*functions = (void *)list.data;
 	return list.failed ? -ENOMEM : (ssize_t)(list.size / sizeof(**functions));

@@ -324,7 +324,7 @@ int sframe_code__link(struct sframe_code *code)
 		if (code->exits.failed)
 			return -ENOMEM;
 	}
-	if (nr_calls >= MIN_CALLS_TO_SEARCH)
+	if (nr_calls >= MIN_CALLS_TO_SEARCH && !code->source->for_parts)
 		err = search_references(code);
 	mark_far_targets(code);
 	return err;

@@ -31,7 +31,8 @@ enum kind {
 	UNKNOWN,
 };
 
-struct table {
+/* Go's table, and as much of its code as has been read */
+struct sframe_go {
 	struct go_header header;
 	u8		*bytes;
 	u64		size;
@@ -39,6 +40,7 @@ struct table {
 	u64		text_pos;
 	s64		base_frame;	/* see find_base_frame() */
 	bool		has_exports;	/* the program exports Go functions to C */
+	int		err;		/* from read_table() */
 	sframe_row_fn	fn;
 	void		*data;
 };
@@ -54,7 +56,7 @@ struct function {
 };
 
 /* Reads @size bytes, at most 4, at @offset in the table.  Bytes outside the table read as 0. */
-static u32 load(const struct table *table, u64 offset, size_t size)
+static u32 load(const struct sframe_go *table, u64 offset, size_t size)
 {
 	u32 value = 0;
 
@@ -63,7 +65,7 @@ static u32 load(const struct table *table, u64 offset, size_t size)
 	return value;
 }
 
-static u32 take_varint(const struct table *table, u64 *offset)
+static u32 take_varint(const struct sframe_go *table, u64 *offset)
 {
 	u32 value = 0, byte = 0x80;
 
@@ -74,20 +76,20 @@ static u32 take_varint(const struct table *table, u64 *offset)
 	return value;
 }
 
-/* Returns a function's name.  It is terminated, since read_range() puts a zero after the table. */
-static const char *name_of(const struct table *table, u64 record)
+/* Returns a function's name.  It is terminated, since read_table() puts a zero after the table. */
+static const char *name_of(const struct sframe_go *table, u64 record)
 {
 	u64 offset = table->header.names + load(table, record + RECORD_NAME, 4);
 
 	return offset < table->size ? (const char *)table->bytes + offset : "";
 }
 
-static bool is_named(const struct table *table, u64 record, const char *name)
+static bool is_named(const struct sframe_go *table, u64 record, const char *name)
 {
 	return !strcmp(name_of(table, record), name);
 }
 
-static bool is_export(const struct table *table, u64 record)
+static bool is_export(const struct sframe_go *table, u64 record)
 {
 	return strstarts(name_of(table, record), "_cgoexp_");
 }
@@ -96,7 +98,7 @@ static bool is_export(const struct table *table, u64 record)
  * Reads one step of a function's table of frame sizes at *@steps, and updates *@size.  Returns
  * the number of bytes of code for which the new size holds, or 0 at the end.
  */
-static u32 take_step(const struct table *table, u64 *steps, s64 *size)
+static u32 take_step(const struct sframe_go *table, u64 *steps, s64 *size)
 {
 	u32 change = take_varint(table, steps), length = take_varint(table, steps);
 
@@ -104,7 +106,7 @@ static u32 take_step(const struct table *table, u64 *steps, s64 *size)
 	return change && *size >= 0 && *size <= GO_MAX_SIZE ? length : 0;
 }
 
-static enum kind find_kind(const struct table *table, u64 record)
+static enum kind find_kind(const struct sframe_go *table, u64 record)
 {
 	static const struct {
 		const char	*name;
@@ -132,7 +134,7 @@ static enum kind find_kind(const struct table *table, u64 record)
  * Returns the offset after the first instruction that switches stacks, or the function's start
  * if there is no such instruction.
  */
-static u32 find_switch(const struct table *table, const struct function *function)
+static u32 find_switch(const struct sframe_go *table, const struct function *function)
 {
 	struct sframe_insn insn;
 
@@ -149,7 +151,7 @@ static u32 find_switch(const struct table *table, const struct function *functio
  * The instruction that ends at @at has made a frame of @size bytes.  Go saves rbp at the top of
  * that frame or not at all.  Returns the offset from which rbp is saved, or UINT32_MAX.
  */
-static u32 find_fp_saved(const struct table *table, const struct function *function, u32 at,
+static u32 find_fp_saved(const struct sframe_go *table, const struct function *function, u32 at,
 			 s32 size)
 {
 	struct sframe_insn insn;
@@ -166,7 +168,7 @@ static u32 find_fp_saved(const struct table *table, const struct function *funct
 	return UINT32_MAX;
 }
 
-static void emit(const struct table *table, u32 start, u32 end, struct unwind_rule rule)
+static void emit(const struct sframe_go *table, u32 start, u32 end, struct unwind_rule rule)
 {
 	const struct sframe_row row = {
 		.start = table->text_pos + start,
@@ -186,7 +188,7 @@ static struct unwind_rule with_fp_saved(struct unwind_rule rule)
 }
 
 /* Emits the rows from the function's start to @limit. */
-static void follow_steps(const struct table *table, struct function *function, u32 limit)
+static void follow_steps(const struct sframe_go *table, struct function *function, u32 limit)
 {
 	u64 steps = function->steps;
 	s64 size = -1;
@@ -215,7 +217,8 @@ static void follow_steps(const struct table *table, struct function *function, u
  * (see find_base_frame()).  The rules step over that frame, so the caller of mstart0() is shown as
  * this function's caller.
  */
-static void follow_scheduler(const struct table *table, const struct function *function, u32 start)
+static void follow_scheduler(const struct sframe_go *table, const struct function *function,
+			     u32 start)
 {
 	s64 size = table->base_frame;
 	struct sframe_insn insn;
@@ -261,7 +264,7 @@ static struct unwind_rule bare_rule(s32 size)
  * overwrites g.sched.  So if the program exports Go functions, the first path uses the frame
  * pointer.
  */
-static void follow_call_to_c(const struct table *table, const struct function *function)
+static void follow_call_to_c(const struct sframe_go *table, const struct function *function)
 {
 	struct unwind_rule rule = bare_rule(0), in_c = by_frame_pointer();
 	bool copied = false, moved = false, stored = false;
@@ -307,7 +310,7 @@ static void follow_call_to_c(const struct table *table, const struct function *f
 	}
 }
 
-static void visit_function(const struct table *table, struct function *function)
+static void visit_function(const struct sframe_go *table, struct function *function)
 {
 	struct unwind_rule rest = { .flags = UNWIND_RULE_OUTERMOST };
 	u32 limit = function->end;
@@ -333,7 +336,7 @@ static void visit_function(const struct table *table, struct function *function)
 		emit(table, limit, function->end, rest);
 }
 
-static bool get_function(const struct table *table, u64 index, u64 text_size,
+static bool get_function(const struct sframe_go *table, u64 index, u64 text_size,
 			 struct function *function)
 {
 	u64 entry = table->header.index + index * sizeof(struct go_entry);
@@ -354,7 +357,7 @@ static bool get_function(const struct table *table, u64 index, u64 text_size,
  * the frame of runtime.mstart0().  Returns the size of that frame.  Returns 0 if the program uses
  * cgo, because a call from C into Go changes where the stack pointer is reset to.
  */
-static s64 find_base_frame(const struct table *table, u64 text_size)
+static s64 find_base_frame(const struct sframe_go *table, u64 text_size)
 {
 	struct function function;
 	s64 size = -1, found = 0;
@@ -371,41 +374,101 @@ static s64 find_base_frame(const struct table *table, u64 text_size)
 }
 
 /*
- * Reads all of @range into a new buffer, followed by a zero, or fails.  A short read is an error,
- * or else a small file could claim a huge table and keep the conversion busy.
+ * Reads the table.  A short read is an error, or else a small file could claim a huge table and
+ * keep the conversion busy.
  */
-static int read_range(const struct sframe_source *source, const struct sframe_range *range,
-		      u8 **bytes)
+static int read_table(struct sframe_go *table, const struct sframe_source *source)
 {
-	*bytes = calloc(range->size + 1, 1);
-	if (!*bytes)
-		return -ENOMEM;
-	return sframe_source__read(source, range->addr, *bytes, range->size) == range->size ?
-	       0 : -ENOEXEC;
-}
-
-/* Calls @fn for the rows of all of @source->go_text, in order. */
-int sframe_source__visit_go(const struct sframe_source *source, sframe_row_fn fn, void *data)
-{
-	struct table table = {
-		.size = source->go_table.size,
-		.text_pos = source->go_text.pos,
-		.fn = fn,
-		.data = data,
-	};
-	int err = read_range(source, &source->go_table, &table.bytes) ?:
-		  read_range(source, &source->go_text, &table.text);
+	const u64 text_size = source->go_text.size;
 	struct function function;
 
-	if (!err) {
-		memcpy(&table.header, table.bytes, min_t(u64, table.size, sizeof(table.header)));
-		table.base_frame = find_base_frame(&table, source->go_text.size);
-		for (u64 i = 0; get_function(&table, i, source->go_text.size, &function); i++)
-			table.has_exports |= is_export(&table, function.record);
-		for (u64 i = 0; get_function(&table, i, source->go_text.size, &function); i++)
-			visit_function(&table, &function);
+	table->size = source->go_table.size;
+	table->text_pos = source->go_text.pos;
+	table->bytes = calloc(table->size + 1, 1);
+	table->text = calloc(text_size + 1, 1);
+	if (!table->bytes || !table->text)
+		return -ENOMEM;
+	if (sframe_source__read(source, source->go_table.addr, table->bytes, table->size) !=
+	    table->size)
+		return -ENOEXEC;
+
+	memcpy(&table->header, table->bytes, min_t(u64, table->size, sizeof(table->header)));
+	table->base_frame = find_base_frame(table, text_size);
+	for (u64 i = 0; get_function(table, i, text_size, &function); i++)
+		table->has_exports |= is_export(table, function.record);
+	return 0;
+}
+
+/* Returns the index of the first function that ends after @offset, if the index is sorted. */
+static u64 find_function(const struct sframe_go *table, u64 offset)
+{
+	u64 low = 0, high = table->header.nr_functions;
+
+	while (low < high) {
+		u64 middle = low + (high - low) / 2;
+
+		if (load(table, table->header.index + (middle + 1) * sizeof(struct go_entry), 4) <=
+		    offset)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	free(table.bytes);
-	free(table.text);
-	return err;
+	return low;
+}
+
+/* Visits the functions that overlap the offsets from @start to @end, and reads just their code. */
+static int visit_range(struct sframe_go *table, const struct sframe_source *source, u64 start,
+		       u64 end)
+{
+	const u64 first = find_function(table, start), text_size = source->go_text.size;
+	struct function function;
+	u64 last = first;
+
+	while (get_function(table, last, text_size, &function) && function.start < end)
+		last++;
+	if (last == first)
+		return 0;
+	get_function(table, first, text_size, &function);
+	start = function.start;
+	get_function(table, last - 1, text_size, &function);
+	if (sframe_source__read(source, source->go_text.addr + start, table->text + start,
+				function.end - start) != function.end - start)
+		return -ENOEXEC;
+
+	for (u64 i = first; i < last; i++) {
+		get_function(table, i, text_size, &function);
+		visit_function(table, &function);
+	}
+	return 0;
+}
+
+/* Calls @fn for the rows of the Go functions that overlap @code, in order. */
+int sframe_source__visit_go(const struct sframe_source *source, const struct sframe_function *code,
+			    sframe_row_fn fn, void *data)
+{
+	u64 start = code->pos - source->go_text.pos;
+	struct sframe_go *table = source->go;
+
+	if (!table)
+		return -ENOMEM;
+	if (!table->size)
+		table->err = read_table(table, source);
+	table->fn = fn;
+	table->data = data;
+	return table->err ?: visit_range(table, source, start, start + code->size);
+}
+
+/* Returns the state for sframe_source__visit_go(), which reads the table on first use. */
+struct sframe_go *sframe_go__new(void)
+{
+	return calloc(1, sizeof(struct sframe_go));
+}
+
+void sframe_go__delete(struct sframe_go *table)
+{
+	if (table) {
+		free(table->bytes);
+		free(table->text);
+	}
+	free(table);
 }

@@ -18,11 +18,13 @@ void sframe_infer__open(struct sframe_source *source, const GElf_Ehdr *ehdr)
 	sframe_source__find_starts(source, ehdr);
 	if (source->arch == &sframe_x86_64 && !host_is_bigendian())
 		sframe_source__find_go(source);
+	source->go = sframe_go__new();
 }
 
 void sframe_infer__close(struct sframe_source *source)
 {
 	free(source->symbols.data);
+	sframe_go__delete(source->go);
 }
 
 /* Returns a digest of what sframe_infer__open() has found, for validating a cache entry. */

@@ -19,6 +19,8 @@
 /* The limit on instructions, which is some 30 MB of code.  Each needs 56 bytes of memory. */
 #define MAX_INSNS		(8 << 20)
 #define MAX_HOLE		(64 << 20)
+/* The start files' code is below this on every architecture. */
+#define MAX_SMALL_HOLE		512
 /* Enough for a PLT of 100,000 entries */
 #define MAX_STUB_ROWS		(2 << 20)
 
@@ -34,13 +36,15 @@
 /*
  * The rules for a file's holes.  On x86-64, @insns is the storage of @code.insns.  On the other
  * architectures, @stubs has a &struct sframe_row for each instruction.  @nr_visited counts the
- * elements of either array that have been visited.
+ * elements of either array that have been visited.  If @window has a size, only the small holes
+ * within it are looked at.
  */
 struct sframe_holes {
 	struct sframe_code	code;
 	struct sframe_bytes	insns;
 	struct sframe_bytes	stubs;
 	u32			nr_visited;
+	struct sframe_range	window;
 };
 
 static u32 nr_insns(const struct sframe_holes *holes)
@@ -143,6 +147,14 @@ static void add_insns(struct sframe_holes *holes, const struct sframe_range *hol
 	}
 }
 
+static bool is_left_out(const struct sframe_holes *holes, u64 pos, u64 size)
+{
+	const struct sframe_range *window = &holes->window;
+
+	return window->size && (size > MAX_SMALL_HOLE || pos < window->pos ||
+				pos + size > window->pos + window->size);
+}
+
 static int add_hole(struct sframe_holes *holes, const struct sframe_range *range, u64 pos, u64 size)
 {
 	const struct sframe_source *source = holes->code.source;
@@ -150,6 +162,8 @@ static int add_hole(struct sframe_holes *holes, const struct sframe_range *range
 	bool has_link_register = !source->arch->ra_offset;
 	u8 *bytes;
 
+	if (is_left_out(holes, pos, size))
+		return 0;
 	size = min_t(u64, size, has_link_register ? stub_room(holes) : MAX_HOLE);
 	if (!size)
 		return 0;
@@ -223,12 +237,23 @@ static int add_holes(struct sframe_holes *holes)
 int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *source,
 		      const struct sframe_function *functions, size_t nr)
 {
+	return sframe_holes__new_small(holes, source, functions, nr, 0, 0);
+}
+
+/*
+ * Works like sframe_holes__new(), but only for the small holes within the @size bytes at position
+ * @pos, and without guesses.  @functions need only be those that overlap that range.
+ */
+int sframe_holes__new_small(struct sframe_holes **holes, const struct sframe_source *source,
+			    const struct sframe_function *functions, size_t nr, u64 pos, u64 size)
+{
 	struct sframe_code *code;
 	int err;
 
 	*holes = calloc(1, sizeof(**holes));
 	if (!*holes)
 		return -ENOMEM;
+	(*holes)->window = (struct sframe_range) { .pos = pos, .size = size };
 	code = &(*holes)->code;
 	code->source = source;
 	code->functions = functions;
@@ -287,6 +312,14 @@ static bool make_row(struct sframe_row *row, const struct code_insn *code)
 	return true;
 }
 
+static void emit(const struct sframe_holes *holes, const struct sframe_row *row, sframe_row_fn fn,
+		 void *data)
+{
+	/* The kernel would cache the guess, though the rest of the file may prove the rule. */
+	if (!holes->window.size || row->origin != ORIGIN_GUESS)
+		fn(row, data);
+}
+
 /* Calls @fn for each row that starts before position @end and has not been visited yet. */
 void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, void *data)
 {
@@ -297,9 +330,9 @@ void sframe_holes__visit(struct sframe_holes *holes, u64 end, sframe_row_fn fn, 
 	/* Only one of the two arrays is in use, so both loops can share the counter. */
 	while (holes->nr_visited < holes->stubs.size / sizeof(*stubs) &&
 	       stubs[holes->nr_visited].start < end)
-		fn(&stubs[holes->nr_visited++], data);
+		emit(holes, &stubs[holes->nr_visited++], fn, data);
 	while (holes->nr_visited < nr_insns(holes) && insns[holes->nr_visited].pos < end) {
 		if (make_row(&row, &insns[holes->nr_visited++]))
-			fn(&row, data);
+			emit(holes, &row, fn, data);
 	}
 }
