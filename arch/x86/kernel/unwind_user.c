@@ -212,7 +212,7 @@ static bool sets_frame_pointer(const struct unwind_frame *frame, const u8 *insn)
  */
 static int pushed_without_frame(const struct unwind_frame *frame, const u8 *insn)
 {
-	/* ret, or a tail call */
+	/* At a ret, or a tail call through the GOT, the return address is on top of the stack. */
 	if (*insn == 0xc3 || *insn == 0xc2 || (frame->word_size == 8 && is_got_jump(insn)))
 		return 0;
 	/* endbr64 or endbr32 */

@@ -27,7 +27,7 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 {
 	unsigned int link, i, next, shared = 0, misses = 0, comparisons = 0;
 
-	/* Where all code keeps frame pointers, the two lists are the same up to near their ends. */
+	/* Skip the common prefix.  If all code keeps frame pointers, that is nearly everything. */
 	while (shared < min(nr, nr_chain) && ips[shared] == chain[shared])
 		shared++;
 

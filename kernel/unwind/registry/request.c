@@ -146,7 +146,7 @@ static bool has_user_stack(struct task_struct *task)
  * Context: Any in which RCU is watching, NMIs and scheduler locks included.
  * Allocates nothing and wakes nobody.
  * Return: 0, or else the caller must do without:
- * * -EINVAL - current is a kernel thread or worker, and has no user stack.
+ * * -EINVAL - current has no user stack: it is a kernel thread, or has lost its mm.
  * * -ESRCH  - current is in the last stage of exit; see unwind_deferred_watch_exits().
  * * -EBUSY  - %UNWIND_DEFERRED_SLOTS other tracers have asked for this cookie.
  * * -EAGAIN - current might get to user space before the walk.
@@ -156,7 +156,7 @@ int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 	int err;
 
 	if (!has_user_stack(current)) {
-		/* Unlike a kernel thread, an exiting task had a stack that the tracer misses. */
+		/* Count a refusal if a stack is lost.  A kernel thread never had one. */
 		if (current->flags & PF_EXITING &&
 		    !(current->flags & (PF_KTHREAD | PF_USER_WORKER)))
 			unwind_count(UNWIND_STAT_REFUSALS);

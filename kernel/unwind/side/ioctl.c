@@ -182,7 +182,8 @@ static int get_status(struct unwind_supplier *supplier, void __user *arg)
 		.waits = atomic64_read(&supplier->waits),
 		.waited_ns = atomic64_read(&supplier->waited_ns),
 		.unreadable = atomic64_read(&supplier->unreadable),
-		.flags = READ_ONCE(supplier->was_stuck) ? UNWIND_SIDE_STUCK : 0,
+		.flags = (READ_ONCE(supplier->was_stuck) ? UNWIND_SIDE_STUCK : 0) |
+			 (READ_ONCE(supplier->part_fell_short) ? UNWIND_SIDE_FELL_SHORT : 0),
 	};
 
 	return copy_to_user(arg, &status, sizeof(status)) ? -EFAULT : 0;

@@ -15,8 +15,11 @@
 /* Whether the walk has had a part and now asks for the whole table, for which it must not wait */
 static bool must_do_with_part(const struct unwind_side *side, const struct side_search *search)
 {
-	return side->is_part && search->part == SIDE_NO_PART &&
-	       READ_ONCE(search->awaited->parts_only);
+	if (!side->is_part || search->part != SIDE_NO_PART ||
+	    !READ_ONCE(search->awaited->parts_only))
+		return false;
+	WRITE_ONCE(search->awaited->part_fell_short, true);
+	return true;
 }
 
 static void find_table(struct unwind_side *side, struct unwind_reader *reader, struct file *file,
@@ -126,6 +129,8 @@ static int find_in_parts(struct unwind_side *side, u64 pos, struct unwind_lookup
 	/* A part may leave out the rules that take the whole file to work out. */
 	unwind_side_done(side);
 	find_table(side, lookup->reader, lookup->mapping->file, SIDE_NO_PART);
+	/* Without the whole table, the next frame in this file can still be in a part. */
+	side->searched = side->table || !side->provisional;
 	return find_in_table(side, pos, lookup);
 }
 

@@ -6,5 +6,6 @@
 #include <linux/types.h>
 
 u64 siphash(const void *data, size_t size, const u64 key[2]);
+u64 siphash13(const void *data, size_t size, const u64 key[2]);
 
 #endif /* __PERF_SIPHASH_H */

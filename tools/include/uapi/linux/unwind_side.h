@@ -108,7 +108,8 @@ struct unwind_side_wait {
  * @waits: How often a task has waited for the supplier.
  * @waited_ns: The total length of those waits.
  * @unreadable: How many requested files the supplier was not allowed to read.
- * @flags: %UNWIND_SIDE_STUCK if a wait has timed out.
+ * @flags: %UNWIND_SIDE_STUCK if a wait has timed out.  %UNWIND_SIDE_FELL_SHORT if a walk has gone
+ *	without a rule because of %UNWIND_SIDE_PARTS_ONLY.
  */
 struct unwind_side_status {
 	__aligned_u64	waits;
@@ -118,6 +119,7 @@ struct unwind_side_status {
 };
 
 #define UNWIND_SIDE_STUCK	0x1
+#define UNWIND_SIDE_FELL_SHORT	0x2
 
 #define UNWIND_SIDE_IOC_ATTACH	_IO(0xBF, 1)	/* the argument is a thread id */
 #define UNWIND_SIDE_IOC_SCAN	_IO(0xBF, 2)	/* the argument is a thread id */

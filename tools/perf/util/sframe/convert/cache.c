@@ -64,14 +64,14 @@ static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], s
 		source->arch->machine,
 		sframe_infer__digest(source, key),
 		/* Another release of libdw may interpret the same CFI differently. */
-		siphash(dwfl_version(NULL), strlen(dwfl_version(NULL)), key),
+		siphash13(dwfl_version(NULL), strlen(dwfl_version(NULL)), key),
 	};
 	u64 parts[5 + 2 * NR_CFI_KINDS] = {
 		CONVERTER_VERSION,
-		siphash(places, sizeof(places), key),
-		siphash(source->phdrs, source->nr_phdrs * sizeof(*source->phdrs), key),
-		siphash(source->code, source->nr_code * sizeof(*source->code), key),
-		index ? siphash(index->d_buf, min(index->d_size, max_cfi), key) : 0,
+		siphash13(places, sizeof(places), key),
+		siphash13(source->phdrs, source->nr_phdrs * sizeof(*source->phdrs), key),
+		siphash13(source->code, source->nr_code * sizeof(*source->code), key),
+		index ? siphash13(index->d_buf, min(index->d_size, max_cfi), key) : 0,
 	};
 
 	for (int i = 0; i < NR_CFI_KINDS; i++) {
@@ -80,23 +80,23 @@ static u64 digest_inputs(const struct sframe_source *source, const u64 key[2], s
 		if (!section->cfi)
 			continue;
 		parts[5 + 2 * i] = section->addr;
-		parts[6 + 2 * i] = siphash(section->data->d_buf,
-					   min(section->data->d_size, max_cfi), key);
+		parts[6 + 2 * i] = siphash13(section->data->d_buf,
+					     min(section->data->d_size, max_cfi), key);
 	}
-	return siphash(parts, sizeof(parts), key);
+	return siphash13(parts, sizeof(parts), key);
 }
 
 static void fill_digests(struct sframe_digests *digests, const struct sframe_source *source,
 			 const struct sframe_tables *tables)
 {
 	const u64 parts[] = {
-		siphash(tables->main.data, tables->main.size, digests->key),
-		siphash(tables->rbx.data, tables->rbx.size, digests->key),
-		siphash(tables->reads.data, tables->reads.size, digests->key),
+		siphash13(tables->main.data, tables->main.size, digests->key),
+		siphash13(tables->rbx.data, tables->rbx.size, digests->key),
+		siphash13(tables->reads.data, tables->reads.size, digests->key),
 	};
 
 	digests->inputs = digest_inputs(source, digests->key, SIZE_MAX);
-	digests->contents = siphash(parts, sizeof(parts), digests->key);
+	digests->contents = siphash13(parts, sizeof(parts), digests->key);
 }
 
 /*
@@ -124,7 +124,7 @@ static bool has_same_code(const struct sframe_source *source, const struct sfram
 		void *code = malloc(read->size + 1);
 		size_t got = code ? sframe_source__read(source, read->addr, code, read->size) : 0;
 
-		same = code && siphash(code, got, key) == read->digest;
+		same = code && siphash13(code, got, key) == read->digest;
 		free(code);
 	}
 	return same;

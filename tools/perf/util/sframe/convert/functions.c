@@ -377,7 +377,6 @@ ssize_t sframe_source__functions_near(const struct sframe_source *source, u64 po
 
 			add_indexed(&list, source, p->p_vaddr + pos + skip - p->p_offset,
 				    size - skip);
-			break;
 		}
 	}
 	add_go(&list, source);

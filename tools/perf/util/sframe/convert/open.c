@@ -210,8 +210,8 @@ int sframe_source__open(struct sframe_source *source, int fd, const char *path)
 }
 
 /*
- * Works like sframe_source__open(), but opens @member of the archive @fd if @member is not NULL.
- * Positions then count from the start of the member.
+ * Works like sframe_source__open().  But if @member is not NULL, @fd is an archive and the ELF file
+ * is that member.  File offsets are then relative to the member's start.
  */
 int sframe_source__open_member(struct sframe_source *source, int fd, const char *path,
 			       const struct sframe_member *member)

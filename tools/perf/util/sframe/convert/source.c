@@ -83,7 +83,7 @@ size_t sframe_source__read(const struct sframe_source *source, u64 addr, void *b
 		got = max_t(ssize_t, got, 0);
 	}
 	if (source->reads) {
-		read.digest = siphash(buf, got, source->key);
+		read.digest = siphash13(buf, got, source->key);
 		sframe_bytes__put(source->reads, &read, sizeof(read));
 	}
 	return got;

@@ -35,8 +35,8 @@ u64 sframe_infer__digest(const struct sframe_source *source, const u64 key[2])
 		source->plt.addr, source->plt.size,
 		source->go_table.addr, source->go_table.size,
 		source->go_text.addr, source->go_text.size,
-		siphash(source->symbols.data, source->symbols.size, key),
+		siphash13(source->symbols.data, source->symbols.size, key),
 	};
 
-	return siphash(facts, sizeof(facts), key);
+	return siphash13(facts, sizeof(facts), key);
 }

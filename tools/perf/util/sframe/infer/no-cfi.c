@@ -231,6 +231,21 @@ static int add_holes(struct sframe_holes *holes)
 }
 
 /*
+ * Whether the rest of the file might disprove some rules.  A misaligned call hints at a cold block
+ * of another function, and the target of a jump may have CFI that disagrees.
+ */
+static bool needs_whole_file(const struct sframe_code *code)
+{
+	for (const struct code_insn *insn = code->insns; insn < code->insns + code->nr; insn++) {
+		if (insn->flags & CODE_MISALIGNED ||
+		    ((insn->insn.action == INSN_JUMP || insn->insn.action == INSN_BRANCH) &&
+		     insn->target == NO_INSN))
+			return true;
+	}
+	return false;
+}
+
+/*
  * Infers the rules for the code between the @nr sorted @functions.  @source and @functions must
  * outlive *@holes.  The caller must call sframe_holes__delete(), even on failure.
  */
@@ -266,7 +281,7 @@ int sframe_holes__new_small(struct sframe_holes **holes, const struct sframe_sou
 		return err;
 	err = sframe_code__link(code) ?: sframe_code__find_frames(code) ?:
 	      sframe_code__find_shared(code);
-	if (!err)
+	if (!err && !(size && needs_whole_file(code)))
 		sframe_code__prove(code);
 	return err;
 }

@@ -201,8 +201,8 @@ void sframe_supply__ready(struct sframe_supply *supply)
 	 * The server runs that same code, and could otherwise wait for a table that it has to
 	 * make.
 	 */
-	if (supply)
-		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &supply->wait);
+	if (supply && ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &supply->wait))
+		pr_warning("WARNING: No task will wait for side tables: %m.\n");
 }
 
 /*
@@ -223,10 +223,14 @@ void sframe_supply__choose_wait(struct sframe_supply *supply, const struct sfram
 		supply->wait.flags |= UNWIND_SIDE_ALL;
 }
 
-/* Whether the traced tasks wait until their tables are ready.  @supply may be NULL. */
+/* Whether the traced tasks have waited for all the rules that they needed.  @supply may be NULL. */
 bool sframe_supply__tasks_wait(const struct sframe_supply *supply)
 {
-	return supply && !(supply->wait.flags & UNWIND_SIDE_BRIEF);
+	struct unwind_side_status status;
+
+	return supply && !(supply->wait.flags & UNWIND_SIDE_BRIEF) &&
+	       !ioctl(supply->fd, UNWIND_SIDE_IOC_STATUS, &status) &&
+	       !(status.flags & UNWIND_SIDE_FELL_SHORT);
 }
 
 /* Returns the log of text that was copied out of its file, or NULL if @supply is NULL. */

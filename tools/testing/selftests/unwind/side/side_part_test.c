@@ -115,6 +115,7 @@ TEST_F(part, without_the_rule_ends_the_wait_if_the_supplier_says_so)
 	ASSERT_EQ(0, ANSWER_PART());
 	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
 	EXPECT_EQ(1, status_of(self->supplier).waits);
+	EXPECT_EQ(UNWIND_SIDE_FELL_SHORT, status_of(self->supplier).flags);
 }
 
 TEST_F(part, is_dropped_when_the_file_is_written)
