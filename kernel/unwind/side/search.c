@@ -21,14 +21,28 @@ static bool is_worth_waiting(const struct side_search *search,
 	return attached || READ_ONCE(supplier->all_wait);
 }
 
-/* Sets @search->table if @supplier has made the part that is wanted, and otherwise asks for it. */
+/*
+ * Sets @search->table if @supplier has made the part that is wanted, and otherwise asks for it.
+ * Returns whether there is a table.
+ */
 static bool find_part(struct side_search *search, struct unwind_supplier *supplier)
 {
 	struct side_request *request;
 
-	request = search->part == SIDE_NO_PART ? NULL : side_request_find(supplier, search->file);
-	if (!request)
+	if (search->part == SIDE_NO_PART)
 		return false;
+	request = side_request_find(supplier, search->file);
+	if (!request) {
+		/*
+		 * The whole table may have replaced the parts since the caller has looked for it.
+		 * The barrier pairs with the one in end_claim().
+		 */
+		smp_rmb();
+		side_store_find(supplier->store, search->file, &search->table);
+		if (search->table)
+			refcount_inc(&search->table->users);
+		return search->table;
+	}
 	search->table = side_parts_get(&request->parts, search->part);
 	search->is_part = search->table;
 	side_request_put(request);

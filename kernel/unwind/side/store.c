@@ -296,7 +296,7 @@ enum side_state side_store_find(struct side_store *store, const struct file *fil
 	unknown = entry->version + 1 < MAX_AWAITED ? SIDE_UNKNOWN : SIDE_CHANGING;
 	if (!is_current(entry, inode))
 		return unknown;
-	/* Pairs with mark_answered(). */
+	/* Pairs with end_claim(). */
 	if (!smp_load_acquire(&entry->answered))
 		return entry->version < MAX_AWAITED ? SIDE_CLAIMED : SIDE_UNAWAITED;
 	/* The supplier may be able to open the file by another path, in another container. */
@@ -412,10 +412,13 @@ int side_store_claim(struct side_store *store, struct inode *inode, u32 *id)
 	return err;
 }
 
-static void mark_answered(struct entry *entry)
+static void end_claim(struct side_store *store, u32 id, struct entry *entry)
 {
 	/* Pairs with side_store_find(). */
 	smp_store_release(&entry->answered, true);
+	/* A walk that finds the claim gone must find the answer.  Pairs with find_part(). */
+	smp_wmb();
+	xa_erase(&store->claims, id);
 	fsnotify_put_mark(&entry->mark);
 }
 
@@ -434,7 +437,7 @@ static void mark_answered(struct entry *entry)
 int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
 		      struct side_table *table)
 {
-	struct entry *entry = xa_erase(&store->claims, id);
+	struct entry *entry = xa_load(&store->claims, id);
 	bool stale;
 
 	if (!entry)
@@ -447,7 +450,7 @@ int side_store_answer(struct side_store *store, u32 id, const struct inode *read
 		refcount_inc(&table->users);
 		entry->table = table;
 	}
-	mark_answered(entry);
+	end_claim(store, id, entry);
 	return stale ? -ESTALE : 0;
 }
 
@@ -462,7 +465,7 @@ int side_store_answer(struct side_store *store, u32 id, const struct inode *read
  */
 bool side_store_deny(struct side_store *store, u32 id, const struct path *path)
 {
-	struct entry *entry = xa_erase(&store->claims, id);
+	struct entry *entry = xa_load(&store->claims, id);
 	bool first;
 
 	if (!entry)
@@ -470,7 +473,7 @@ bool side_store_deny(struct side_store *store, u32 id, const struct path *path)
 	first = !entry->was_denied;
 	entry->denied = *path;
 	entry->denied_at = jiffies;
-	mark_answered(entry);
+	end_claim(store, id, entry);
 	return first;
 }
 
