@@ -78,7 +78,7 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 	unsigned int depth = READ_ONCE(rb->deferred_depth) ?: UNWIND_MAX_DEPTH;
 	struct record_head head = { .cookie = stack->cookie, .nr = min(depth, stack->nr) };
 	u64 status = unwind_stack_status(stack, head.nr);
-	struct perf_output_handle handle;
+	struct perf_output_handle handle __uninitialized;
 	struct perf_sample_data data __uninitialized;
 
 	perf_event_header__init(&head.header, &data, PERF_RECORD_CALLCHAIN_DEFERRED,

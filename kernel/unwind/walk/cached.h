@@ -9,6 +9,7 @@
 #include <linux/cred.h>
 #include <linux/hash.h>
 
+#include "stack_base.h"
 #include "walk.h"
 
 #define UNWIND_HAS_CACHE	IS_ENABLED(CONFIG_UNWIND_USER_CACHE)
@@ -53,11 +54,21 @@ static inline bool unwind_cached_lookup(struct unwind_walk *walk)
 	return walk->cache.entry;
 }
 
+/* Whether step.c would find no caller for @frame, whose cache entry is @entry */
+static inline bool unwind_cached_is_outermost(const struct unwind_reader *reader,
+					      const struct unwind_frame *frame, u64 entry)
+{
+	/* Unless its code has been read, the frame might be in a signal trampoline. */
+	if (!(entry & UNWIND_ENTRY_CODE_READ))
+		return false;
+	if (entry & UNWIND_ENTRY_GUESS)
+		return unwind_is_stack_base(reader, frame);
+	return entry & UNWIND_ENTRY_OUTERMOST;
+}
+
 /* Adds frames by the fast path, while it can.  Returns true if it reached the outermost frame. */
 static inline bool unwind_cached_fast_path(struct unwind_walk *walk)
 {
-	const u64 flags = UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_CODE_READ | UNWIND_ENTRY_GUESS;
-
 	/* Each frame but the first has been looked up by the step that found it. */
 	if (!UNWIND_HAS_CACHE || walk->lookup.all_regs ||
 	    (walk->trace->nr > 1 && !walk->cache.entry))
@@ -66,7 +77,10 @@ static inline bool unwind_cached_fast_path(struct unwind_walk *walk)
 	walk->cache.entry = unwind_cache_fast_path(&walk->cache, walk->reader, &walk->frame,
 						   walk->trace);
 	walk->regs_dropped |= !!walk->cache.entry;
-	return (walk->cache.entry & flags) == (UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_CODE_READ);
+	/* Entry code mostly clears the frame pointer.  Leave the other stack bases to the step. */
+	if (walk->cache.entry & UNWIND_ENTRY_GUESS && walk->frame.regs[UNWIND_FP])
+		return false;
+	return unwind_cached_is_outermost(walk->reader, &walk->frame, walk->cache.entry);
 }
 
 /* Sets the walk's rule from the frame's entry.  Returns -ENOENT if that rule is a guess. */

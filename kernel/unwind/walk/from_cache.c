@@ -4,19 +4,6 @@
 #include <linux/unwind_walk.h>
 
 #include "cached.h"
-#include "stack_base.h"
-
-/* Whether step.c would find no caller for @frame, whose cache entry is @entry */
-static bool is_outermost(const struct unwind_reader *reader, const struct unwind_frame *frame,
-			 u64 entry)
-{
-	/* Unless its code has been read, the frame might be in a signal trampoline. */
-	if (!(entry & UNWIND_ENTRY_CODE_READ))
-		return false;
-	if (entry & UNWIND_ENTRY_GUESS)
-		return unwind_is_stack_base(reader, frame);
-	return entry & UNWIND_ENTRY_OUTERMOST;
-}
 
 /**
  * unwind_user_walk_cached - walk the stack of current, as far as the rule cache knows it
@@ -45,5 +32,5 @@ bool unwind_user_walk_cached(const struct pt_regs *regs, struct unwind_trace *tr
 
 	cursor.generation = unwind_cached_generation(&reader);
 	entry = unwind_cache_fast_path(&cursor, &reader, &frame, trace);
-	return trace->nr_sure >= trace->nr && is_outermost(&reader, &frame, entry);
+	return trace->nr_sure >= trace->nr && unwind_cached_is_outermost(&reader, &frame, entry);
 }

@@ -44,16 +44,15 @@ void unwind_walk_exec(void)
 /* Returns AT_ENTRY from the auxiliary vector.  A task can forge it, but only misleads a tracer. */
 static unsigned long program_entry(const struct mm_struct *mm, unsigned int word_size)
 {
-	const unsigned long *wide = mm->saved_auxv;
+	const unsigned long *wide = mm->saved_auxv, *end = wide + AT_VECTOR_SIZE - 1;
 	const u32 *narrow = (const u32 *)wide;
-	unsigned int i;
 
-	for (i = 0; i < AT_VECTOR_SIZE - 1; i += 2) {
-		if (word_size == sizeof(*wide) && READ_ONCE(wide[i]) == AT_ENTRY)
-			return READ_ONCE(wide[i + 1]);
-		if (word_size == sizeof(*narrow) && READ_ONCE(narrow[i]) == AT_ENTRY)
-			return READ_ONCE(narrow[i + 1]);
-	}
+	for (; word_size == sizeof(*wide) && wide < end; wide += 2)
+		if (READ_ONCE(*wide) == AT_ENTRY)
+			return READ_ONCE(wide[1]);
+	for (; word_size == sizeof(*narrow) && narrow < (const u32 *)end; narrow += 2)
+		if (READ_ONCE(*narrow) == AT_ENTRY)
+			return READ_ONCE(narrow[1]);
 	return 0;
 }
 

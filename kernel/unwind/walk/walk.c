@@ -47,7 +47,7 @@ static int walk_from(struct unwind_walk *walk, const struct pt_regs *regs)
 		/* The first pc need not be in code: a call through a wild pointer has a caller. */
 		if (!unwind_cached(walk) && unwind_locate(walk) == -EFAULT)
 			return UNWIND_USER_END_UNREADABLE;
-		if (!unwind_is_atomic(reader))
+		if (need_resched() && !unwind_is_atomic(reader))
 			cond_resched();
 	}
 	return end;
