@@ -157,6 +157,9 @@ def include_name(header: str) -> str:
 def references(name: str, new: str) -> str | None:
     """A regular expression for the lines in which one file would use another."""
     path = os.path.relpath(new, os.path.dirname(name))
+    # Other files use the kernel's header, of which this is perf's copy.
+    if new.startswith('tools/include/') and not name.startswith('tools/perf/'):
+        return None
     if name.endswith(('.c', '.h')) and new.endswith('.h'):
         public = include_name(new)
         names = {path, public, public.removeprefix('uapi/'),
@@ -182,6 +185,8 @@ def undo(patch: Path, files: dict[str, str]) -> dict[str, str]:
         before = files[name]
         if keyword in ('New-file:', 'Replaces:'):
             del files[name]
+            if keyword == 'Replaces:':
+                continue
             # The first architecture to provide an <asm/...> header adds the lines that use it.
             if name.startswith('arch/') and include_name(name) in map(include_name, files):
                 continue
