@@ -180,6 +180,19 @@ static void extend(const struct result *got, const unsigned long *links, unsigne
 	free(ips);
 }
 
+/* If the helpers skip perf's walker, it must have no frame beyond the walk's. */
+static void check_skip(const struct result *got, const unsigned long *chain, unsigned int nr_chain)
+{
+	bool may_extend;
+
+	process_enter(ATOMIC, false);
+	may_extend = unwind_user_may_extend(got->ips, got->nr);
+	process_leave();
+	REQUIRE(may_extend ||
+		(nr_chain <= got->nr &&
+		 arch_unwind_user_address(chain[nr_chain - 1]) == got->ips[got->nr - 1]));
+}
+
 static void walk_immediate(const struct result *cold, enum context context, bool troubled)
 {
 	unsigned long chain[MAX_FRAMES];
@@ -209,7 +222,10 @@ static void walk_immediate(const struct result *cold, enum context context, bool
 		REQUIRE(is_as_good(cold, &got));
 
 	if (got.nr) {
-		extend(&got, chain, follow_frame_pointers(chain));
+		unsigned int nr_chain = follow_frame_pointers(chain);
+
+		check_skip(&got, chain, nr_chain);
+		extend(&got, chain, nr_chain);
 		/* Any words at all, or none */
 		extend(&got, cold->ips, input->dearness % (cold->nr + 1));
 	}

@@ -47,6 +47,7 @@
 #define offsetofend(type, member)	(offsetof(type, member) + sizeof(((type *)0)->member))
 #define __uninitialized
 #define DECLARE_PER_CPU(type, name)	extern type name
+#define OPTIMIZER_HIDE_VAR(var)
 #define array_index_nospec(index, size)	(index)
 #define data_race(expression)		(expression)
 #define struct_size(p, member, count)	(sizeof(*(p)) + sizeof(*(p)->member) * (count))
@@ -137,6 +138,7 @@
 #define mmap_read_trylock(mm)		true
 #define mmap_read_unlock(mm)
 #define might_sleep_if(condition)
+#define need_resched()			true
 #define cond_resched			barrier
 #define kvzalloc(size, gfp)		((void)(gfp), calloc(size, 1))
 #define vma_is_anonymous(vma)		(!(vma)->vm_file)

@@ -18,6 +18,7 @@ void might_sleep(void);
 void needs_task_context(void);
 
 #define might_sleep_if(condition)	((condition) ? might_sleep() : (void)0)
+#define need_resched()			true
 #define cond_resched			needs_task_context
 
 /* One CPU */

@@ -8,6 +8,7 @@
 
 unsigned int unwind_user_immediate(unsigned long *ips, unsigned int room, bool may_sleep,
 				   unsigned int *status);
+bool unwind_user_may_extend(const unsigned long *ips, unsigned int nr);
 unsigned int unwind_user_extend(unsigned long *ips, unsigned int nr, unsigned int room,
 				const unsigned long *chain, unsigned int nr_chain);
 

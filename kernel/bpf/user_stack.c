@@ -21,18 +21,16 @@ static bool can_walk(u64 flags)
 	       perf_reg_abi(current) == PERF_SAMPLE_REGS_ABI_64 && !perf_guest_state();
 }
 
-/*
- * Returns the number of frames stored in @ips.  Sets *@cut_short if the walk ended before
- * the outermost frame with room to spare, so that perf's walker may find more frames.
- */
-static u32 walk(u64 *ips, u32 room, bool may_sleep, bool *cut_short)
+/* Returns the number of frames stored in @ips. */
+static u32 walk(u64 *ips, u32 room, bool may_sleep, unsigned int *status)
 {
-	unsigned int status, nr;
+	return unwind_user_immediate((unsigned long *)ips, room, may_sleep, status);
+}
 
-	nr = unwind_user_immediate((unsigned long *)ips, room, may_sleep, &status);
-	*cut_short = nr && nr < room &&
-		   (status & UNWIND_USER_STATUS_END) != UNWIND_USER_END_OUTERMOST;
-	return nr;
+/* Whether a walk has ended early with room to spare, so that perf's walker may find more */
+static bool is_cut_short(u32 nr, u32 room, unsigned int status)
+{
+	return nr && nr < room && (status & UNWIND_USER_STATUS_END) != UNWIND_USER_END_OUTERMOST;
 }
 
 static u32 extend(u64 *ips, u32 nr, u32 room, const u64 *chain, u32 nr_chain)
@@ -42,11 +40,15 @@ static u32 extend(u64 *ips, u32 nr, u32 room, const u64 *chain, u32 nr_chain)
 }
 
 /* Appends the further frames that perf's walker finds.  Needs RCU, and preemption off. */
-static void extend_by_perf(struct perf_callchain_entry *entry, u32 room)
+static void extend_by_perf(struct perf_callchain_entry *entry, u32 room, unsigned int status)
 {
-	const struct perf_callchain_entry *chain =
-		get_perf_callchain(current_pt_regs(), false, true, room, false, false);
+	const struct perf_callchain_entry *chain;
 
+	/* A walk that has followed frame pointers may have come to the end of their chain. */
+	if (status & UNWIND_USER_STATUS_GUESSED &&
+	    !unwind_user_may_extend((unsigned long *)entry->ip, entry->nr))
+		return;
+	chain = get_perf_callchain(current_pt_regs(), false, true, room, false, false);
 	if (chain)
 		entry->nr = extend(entry->ip, entry->nr, room, chain->ip, chain->nr);
 }
@@ -63,18 +65,18 @@ static void extend_by_perf(struct perf_callchain_entry *entry, u32 room)
 struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth)
 {
 	struct perf_callchain_entry *entry;
-	bool cut_short;
+	unsigned int status;
 	int rctx;
 
 	entry = max_depth && can_walk(flags) ? get_callchain_entry(&rctx) : NULL;
 	if (!entry)
 		return NULL;
 	entry = perf_callchain_spare(entry);
-	entry->nr = walk(entry->ip, max_depth, false, &cut_short);
+	entry->nr = walk(entry->ip, max_depth, false, &status);
 	put_callchain_entry(rctx);
 
-	if (cut_short)
-		extend_by_perf(entry, max_depth);
+	if (is_cut_short(entry->nr, max_depth, status))
+		extend_by_perf(entry, max_depth, status);
 	return entry->nr ? entry : NULL;
 }
 
@@ -89,7 +91,7 @@ struct perf_callchain_entry *bpf_user_stack(u64 flags, u32 max_depth)
 struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth)
 {
 	struct perf_callchain_entry *entry;
-	bool cut_short;
+	unsigned int status;
 
 	if (!max_depth || !can_walk(flags))
 		return NULL;
@@ -98,11 +100,11 @@ struct perf_callchain_entry *bpf_user_stack_sleepable(u64 flags, u32 max_depth)
 	if (!entry)
 		return NULL;
 
-	entry->nr = walk(entry->ip, max_depth, true, &cut_short);
-	if (cut_short) {
+	entry->nr = walk(entry->ip, max_depth, true, &status);
+	if (is_cut_short(entry->nr, max_depth, status)) {
 		guard(preempt)();
 		guard(rcu)();
-		extend_by_perf(entry, max_depth);
+		extend_by_perf(entry, max_depth, status);
 	}
 	if (entry->nr)
 		return entry;
@@ -126,7 +128,7 @@ bpf_user_stack_beside_sample(struct perf_event *event, const struct perf_callcha
 {
 	u32 nr, room = min_t(u32, event->attr.sample_max_stack, sysctl_perf_event_max_stack), i = 0;
 	struct perf_callchain_entry *entry;
-	bool cut_short;
+	unsigned int status;
 	int rctx;
 
 	/* If entries have no room for contexts, PERF_CONTEXT_USER takes the place of a frame. */
@@ -136,10 +138,10 @@ bpf_user_stack_beside_sample(struct perf_event *event, const struct perf_callcha
 		return NULL;
 	entry = perf_callchain_spare(entry);
 	entry->ip[0] = PERF_CONTEXT_USER;
-	nr = walk(entry->ip + 1, room, false, &cut_short);
+	nr = walk(entry->ip + 1, room, false, &status);
 	put_callchain_entry(rctx);
 
-	while (cut_short && i < sample->nr) {
+	while (is_cut_short(nr, room, status) && i < sample->nr) {
 		if (sample->ip[i++] == PERF_CONTEXT_USER) {
 			nr = extend(entry->ip + 1, nr, room, sample->ip + i, sample->nr - i);
 			break;
