@@ -24,7 +24,7 @@ static bool regs_are_settled(const struct perf_event *event, struct pt_regs *reg
 	 * A probe can fire between any two instructions.  So can the tracepoints in the entry
 	 * of an interrupt, and those in the scheduler if the kernel is preemptible.
 	 */
-	if (event->tp_event && !(event->tp_event->flags & TRACE_EVENT_FL_DYNAMIC))
+	if (event->tp_event && event->tp_event->flags & TRACE_EVENT_FL_TRACEPOINT)
 		return in_task() && !irqs_disabled() && !preempt_model_preemptible();
 #endif
 	return false;
