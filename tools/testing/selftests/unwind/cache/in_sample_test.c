@@ -182,8 +182,9 @@ TEST_F(sample, of_a_tracepoint_has_the_kernels_frames_too)
 TEST_F(sample, of_a_kprobe_is_deferred)
 {
 	attr_init(&attr, pmu_type("kprobe"), 0);
-	attr.kprobe_func = (unsigned long)"__task_pid_nr_ns";
-	system_call = SYS_gettid;
+	/* The function must run once in a kernel entry, or that alone would defer its stack. */
+	attr.kprobe_func = (unsigned long)"ksys_unshare";
+	system_call = SYS_unshare;
 	ASSERT_EQ(0, open_event(FORMAT));
 	ASSERT_TRUE(run(call_repeatedly));
 	EXPECT_LE(TURNS, nr_deferred);
