@@ -188,9 +188,12 @@ static void check_skip(const struct result *got, const unsigned long *chain, uns
 	process_enter(ATOMIC, false);
 	may_extend = unwind_user_may_extend(got->ips, got->nr);
 	process_leave();
-	REQUIRE(may_extend ||
-		(nr_chain <= got->nr &&
-		 arch_unwind_user_address(chain[nr_chain - 1]) == got->ips[got->nr - 1]));
+	if (may_extend)
+		return;
+	REQUIRE(nr_chain <= got->nr);
+	for (unsigned int i = 1; i < nr_chain; i++)
+		REQUIRE((arch_unwind_user_address(chain[i]) == got->ips[got->nr - 1]) ==
+			(i == nr_chain - 1));
 }
 
 static void walk_immediate(const struct result *cold, enum context context, bool troubled)

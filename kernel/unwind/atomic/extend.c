@@ -59,28 +59,27 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 	return shared;
 }
 
-/* Returns the last return address in the chain from @fp, or 0 unless it ends within @nr records. */
-static unsigned long find_chain_end(unsigned long fp, unsigned int nr)
+/* Whether the chain from @fp ends with its first record that returns to @pc, within @nr records */
+static bool chain_ends_at(unsigned long fp, unsigned long pc, unsigned int nr)
 {
-	unsigned long limit = TASK_SIZE_MAX - 2 * sizeof(long);
-	unsigned long __user *record = NULL;
-	unsigned long pc = 0;
+	unsigned long limit = TASK_SIZE_MAX - 2 * sizeof(long), word;
+	unsigned long __user *record;
+	bool ends = false;
 
 	/* On x86, array_index_nospec() cannot take a constant of more than 32 bits. */
 	OPTIMIZER_HIDE_VAR(limit);
-	if (!user_read_access_begin((void __user *)PAGE_SIZE, TASK_SIZE_MAX - PAGE_SIZE))
-		return 0;
-	for (; nr && fp - PAGE_SIZE < limit - PAGE_SIZE; nr--) {
+	if (!nr || !user_read_access_begin((void __user *)NULL, TASK_SIZE_MAX))
+		return false;
+	do {
+		/* This turns a link that is no user address into 0. */
 		record = (unsigned long __user *)array_index_nospec(fp, limit);
-		unsafe_get_user(fp, record, fault);
-	}
-	if (record && fp < PAGE_SIZE)
-		unsafe_get_user(pc, record + 1, fault);
+		unsafe_get_user(fp, record, out);
+		unsafe_get_user(word, record + 1, out);
+	} while (arch_unwind_user_address(word) != pc && --nr);
+	ends = nr && fp < PAGE_SIZE;
+out:
 	user_read_access_end();
-	return arch_unwind_user_address(pc);
-fault:
-	user_read_access_end();
-	return 0;
+	return ends;
 }
 
 /**
@@ -89,7 +88,7 @@ fault:
  * @nr: How many frames @ips has.  Must not be 0.
  *
  * In a program that keeps frame pointers and has no tables, they seldom do.  This function
- * finds that out in a fifth of the time that the architecture's own walker takes.
+ * finds that out in a quarter of the time that the architecture's own walker takes.
  *
  * Context: Any, in the task whose stack this is.
  * Return: False if unwind_user_extend() would have nothing to add.
@@ -98,15 +97,15 @@ bool unwind_user_may_extend(const unsigned long *ips, unsigned int nr)
 {
 	struct unwind_reader reader = { .task = current, .mm = current->mm };
 	struct unwind_frame frame __uninitialized;
-	unsigned long last;
+	bool ends;
 
 	if (!UNWIND_USER_HAS_RECORD || !nmi_uaccess_okay())
 		return true;
 	arch_unwind_user_start(&frame, &reader, current_pt_regs());
 	pagefault_disable();
-	last = find_chain_end(frame.regs[UNWIND_FP], nr - 1);
+	ends = chain_ends_at(frame.regs[UNWIND_FP], ips[nr - 1], nr - 1);
 	pagefault_enable();
-	return !last || last != ips[nr - 1];
+	return !ends;
 }
 
 /**

@@ -41,9 +41,10 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 	if (search.awaited && !search.table && !must_do_with_part(side, &search)) {
 		if (search.remote && !reader->wait_limit_ns) {
 			reader->gave_up = true;
-		} else if (!unwind_charge_wait(reader)) {
+		} else if (!side->waited_in_vain && !unwind_charge_wait(reader)) {
 			side_wait(search.awaited, file, part, reader);
 			side_search_all(&search);
+			side->waited_in_vain = !search.table;
 		}
 	}
 	if (search.awaited)
@@ -129,8 +130,6 @@ static int find_in_parts(struct unwind_side *side, u64 pos, struct unwind_lookup
 	/* A part may leave out the rules that take the whole file to work out. */
 	unwind_side_done(side);
 	find_table(side, lookup->reader, lookup->mapping->file, SIDE_NO_PART);
-	/* Without the whole table, the next frame in this file can still be in a part. */
-	side->searched = side->table || !side->provisional;
 	return find_in_table(side, pos, lookup);
 }
 
@@ -162,6 +161,9 @@ int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *loo
 		err = find_in_table(side, pos, lookup);
 	if (side->provisional)
 		lookup->flags &= ~UNWIND_LOOKUP_CACHEABLE;
+	/* While the whole table is missing, the next frame in this file can be in a part. */
+	if (side->provisional && !side->table && !side->by_address)
+		side->searched = false;
 	return err;
 }
 

@@ -62,6 +62,15 @@ static bool is_unclaimed(const struct side_request *request)
 	return request && !smp_load_acquire(&request->id);
 }
 
+/* Whether there is a @request that has no answer yet, and is for @file as it is now */
+static bool is_open(struct unwind_supplier *supplier, const struct side_request *request,
+		    const struct file *file)
+{
+	guard(rcu)();
+	return request && (is_unclaimed(request) ||
+			   side_store_claim_is_current(supplier->store, request->id, file));
+}
+
 /* Drops a reference to the structure itself, as against an active reference.  Does not sleep. */
 void side_request_put(struct side_request *request)
 {
@@ -180,7 +189,8 @@ static int enqueue(struct unwind_supplier *supplier, struct file *file, struct t
 
 	if (supplier->closed)
 		return -EINVAL;
-	if (is_unclaimed(find_request(supplier, inode)))
+	/* A second request would hide the parts of the first. */
+	if (is_open(supplier, find_request(supplier, inode), file))
 		return 0;
 	if (supplier->nr_queued == UNWIND_SIDE_MAX_REQUESTS || supplier->nr_held == MAX_HELD)
 		return -EAGAIN;
@@ -283,14 +293,12 @@ struct side_request *side_request_find(struct unwind_supplier *supplier, const s
 {
 	struct side_request *request;
 
-	guard(rcu)();
 	spin_lock(&requests_lock);
 	request = supplier->closed ? NULL : find_request(supplier, side_inode(file));
-	if (request && !is_unclaimed(request) &&
-	    !side_store_claim_is_current(supplier->store, request->id, file))
-		request = NULL;
-	if (request)
+	if (is_open(supplier, request, file))
 		refcount_inc(&request->users);
+	else
+		request = NULL;
 	spin_unlock(&requests_lock);
 	return request;
 }

@@ -24,6 +24,7 @@ struct side_table;
  * @searched: The suppliers have been searched, so @table is known.
  * @by_address: @table is for a range of addresses, not for a file.
  * @provisional: A supplier has yet to answer, and may give another table.
+ * @waited_in_vain: A wait has brought no table, so the walk does not wait again.
  */
 struct unwind_side {
 	struct side_table	*table;
@@ -35,6 +36,7 @@ struct unwind_side {
 	bool			searched;
 	bool			by_address;
 	bool			provisional;
+	bool			waited_in_vain;
 };
 
 static inline void unwind_side_init(struct unwind_side *side)
@@ -44,6 +46,7 @@ static inline void unwind_side_init(struct unwind_side *side)
 	side->searched = false;
 	side->by_address = false;
 	side->provisional = false;
+	side->waited_in_vain = false;
 }
 
 void unwind_side_done(struct unwind_side *side);
