@@ -263,7 +263,8 @@ TEST_F_TIMEOUT(kfunc, unloaded_with_a_request_in_flight, TIMEOUT)
 
 #define RECORD_SIZE(frames)	(sizeof(struct bpf_unwind_record) + 8 * (frames))
 
-static int cause_in_child(void *unused)
+/* On arm64, a walk that has followed a frame record can go on only to another. */
+static __with_fp int cause_in_child(void *unused)
 {
 	skel->bss->tid = gettid();
 	return !cause(event);

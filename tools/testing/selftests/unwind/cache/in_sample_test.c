@@ -175,7 +175,8 @@ TEST_F(sample, of_a_tracepoint_has_the_kernels_frames_too)
 	ASSERT_TRUE(run(call_repeatedly));
 	EXPECT_LT(TURNS / 2, nr_in_sample);
 	EXPECT_LT(1, nr_kernel_frames);
-	EXPECT_TRUE(both_agree());
+	/* An earlier test may have had the rules cached, and then no stack is deferred. */
+	EXPECT_TRUE(is_whole(&in_sample, &expected));
 }
 
 /* A kprobe can fire while the kernel is changing the user registers. */
