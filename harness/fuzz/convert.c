@@ -31,6 +31,10 @@ static int decode(const struct sframe_arch *arch, const struct sframe_bytes *tab
 	       sframe_view__visit_rules(&view, take_rule, NULL);
 }
 
+/* On every architecture, an entry of the PLT starts at these offsets. */
+#define PLT_HEADER	32
+#define PLT_STRIDE	32
+
 /* At how many of the positions that were tried the whole table has a rule, and the parts */
 struct coverage {
 	u64	whole;
@@ -67,7 +71,7 @@ static void compare_rules(const struct sframe_arch *arch, const struct sframe_by
  */
 static void convert_parts(int fd, size_t size, const struct sframe_tables *whole)
 {
-	struct coverage main = {}, rbx = {}, init = {};
+	struct coverage main = {}, rbx = {}, init = {}, plt = {};
 	bool usable, real = getenv("REAL_FILES");
 	struct sframe_source source;
 	GElf_Shdr init_shdr = {};
@@ -85,6 +89,11 @@ static void convert_parts(int fd, size_t size, const struct sframe_tables *whole
 			compare_rules(source.arch, &whole->main, &part.main, at, &main);
 			compare_rules(source.arch, &whole->rbx, &part.rbx, at, &rbx);
 		}
+		for (u64 at = source.plt.pos + PLT_HEADER;
+		     real && at < source.plt.pos + source.plt.size; at += PLT_STRIDE) {
+			if (at - pos < UNWIND_SIDE_PART_SIZE)
+				compare_rules(source.arch, &whole->main, &part.main, at, &plt);
+		}
 		/* _init() stands for the start files, which have no CFI. */
 		if (real && init_shdr.sh_offset - pos < UNWIND_SIDE_PART_SIZE)
 			compare_rules(source.arch, &whole->main, &part.main, init_shdr.sh_offset,
@@ -94,7 +103,7 @@ static void convert_parts(int fd, size_t size, const struct sframe_tables *whole
 	if (real)
 		REQUIRE(sframe_source__has_parts(&source) && main.whole &&
 			main.parts >= main.whole * 0.95 && rbx.parts >= rbx.whole * 0.95 &&
-			init.parts == init.whole);
+			init.parts == init.whole && plt.parts == plt.whole);
 	sframe_source__close(&source);
 }
 

@@ -158,19 +158,18 @@ static int answer(struct unwind_supplier *supplier, const void __user *arg)
 
 static int set_wait(struct unwind_supplier *supplier, const void __user *arg)
 {
-	const u32 known = (supplier->flags & UNWIND_SIDE_ALL) | UNWIND_SIDE_EARLY |
-			  UNWIND_SIDE_BRIEF | UNWIND_SIDE_PARTS_ONLY;
 	struct unwind_side_wait wait;
 
 	if (copy_from_user(&wait, arg, sizeof(wait)))
 		return -EFAULT;
-	if (wait.flags & ~known || wait.patience_ms > UNWIND_SIDE_MAX_WAIT_MS)
+	if (wait.flags &
+	    ~((supplier->flags & UNWIND_SIDE_ALL) | UNWIND_SIDE_EARLY | UNWIND_SIDE_BRIEF) ||
+	    wait.patience_ms > UNWIND_SIDE_MAX_WAIT_MS)
 		return -EINVAL;
 
 	WRITE_ONCE(supplier->all_wait, wait.flags & UNWIND_SIDE_ALL);
 	WRITE_ONCE(supplier->early, wait.flags & UNWIND_SIDE_EARLY);
 	WRITE_ONCE(supplier->brief, wait.flags & UNWIND_SIDE_BRIEF);
-	WRITE_ONCE(supplier->parts_only, wait.flags & UNWIND_SIDE_PARTS_ONLY);
 	WRITE_ONCE(supplier->timeout, msecs_to_jiffies(wait.patience_ms));
 	wake_up_all(&supplier->answer_wait);
 	return 0;
@@ -182,8 +181,7 @@ static int get_status(struct unwind_supplier *supplier, void __user *arg)
 		.waits = atomic64_read(&supplier->waits),
 		.waited_ns = atomic64_read(&supplier->waited_ns),
 		.unreadable = atomic64_read(&supplier->unreadable),
-		.flags = (READ_ONCE(supplier->was_stuck) ? UNWIND_SIDE_STUCK : 0) |
-			 (READ_ONCE(supplier->part_fell_short) ? UNWIND_SIDE_FELL_SHORT : 0),
+		.flags = READ_ONCE(supplier->was_stuck) ? UNWIND_SIDE_STUCK : 0,
 	};
 
 	return copy_to_user(arg, &status, sizeof(status)) ? -EFAULT : 0;

@@ -12,16 +12,6 @@
 #include "table.h"
 #include "wait.h"
 
-/* Whether the walk has had a part and now asks for the whole table, for which it must not wait */
-static bool must_do_with_part(const struct unwind_side *side, const struct side_search *search)
-{
-	if (!side->is_part || search->part != SIDE_NO_PART ||
-	    !READ_ONCE(search->awaited->parts_only))
-		return false;
-	WRITE_ONCE(search->awaited->part_fell_short, true);
-	return true;
-}
-
 static void find_table(struct unwind_side *side, struct unwind_reader *reader, struct file *file,
 		       unsigned long part)
 {
@@ -38,7 +28,7 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 	/* Even in exec and exit a task may wait for a part: see side_wait(). */
 	search.may_wait |= reader->mode == UNWIND_MODE_WAIT_PAGES && part != SIDE_NO_PART;
 	side_search_all(&search);
-	if (search.awaited && !search.table && !must_do_with_part(side, &search)) {
+	if (search.awaited && !search.table) {
 		if (search.remote && !reader->wait_limit_ns) {
 			reader->gave_up = true;
 		} else if (!side->waited_in_vain && !unwind_charge_wait(reader)) {

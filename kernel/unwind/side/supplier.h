@@ -57,8 +57,6 @@ struct side_store;
  * @all_wait: Tasks wait even if the supplier is not attached to their process.
  * @early: Tasks wait as soon as they have mapped a file, not only in a walk.
  * @brief: Tasks wait only as long as unwind_sleep_briefly() allows.
- * @parts_only: A walk that finds no rule in a part does not wait for the whole table.
- * @part_fell_short: A walk has gone without a rule because of @parts_only.
  * @stuck: A wait has timed out, and no answer has come since.
  * @was_stuck: @stuck has been set at some time.
  * @silent: A brief wait has timed out, and the supplier has made no call since it began.
@@ -89,8 +87,6 @@ struct unwind_supplier {
 	bool			all_wait;
 	bool			early;
 	bool			brief;
-	bool			parts_only;
-	bool			part_fell_short;
 	bool			stuck;
 	bool			was_stuck;
 	bool			silent;

@@ -84,8 +84,7 @@ struct unwind_side_range {
  * @flags: With %UNWIND_SIDE_ALL, tasks wait even if the supplier is not attached to them.
  *	With %UNWIND_SIDE_EARLY, tasks wait as soon as they have mapped a file's code.  With
  *	%UNWIND_SIDE_BRIEF, a walk waits at most %UNWIND_SIDE_BRIEF_MS, for tables and pages
- *	alike.  With %UNWIND_SIDE_PARTS_ONLY, a walk that has a part does not wait for the
- *	whole table.
+ *	alike.
  */
 struct unwind_side_wait {
 	__u32	patience_ms;
@@ -98,7 +97,6 @@ struct unwind_side_wait {
 /* Flags and limits for struct unwind_side_wait */
 #define UNWIND_SIDE_EARLY	0x4
 #define UNWIND_SIDE_BRIEF	0x8
-#define UNWIND_SIDE_PARTS_ONLY	0x20
 #define UNWIND_SIDE_BRIEF_MS	30
 #define UNWIND_SIDE_ALLOWANCE_MS	200
 #define UNWIND_SIDE_MAX_WAIT_MS	60000
@@ -108,8 +106,7 @@ struct unwind_side_wait {
  * @waits: How often a task has waited for the supplier.
  * @waited_ns: The total length of those waits.
  * @unreadable: How many requested files the supplier was not allowed to read.
- * @flags: %UNWIND_SIDE_STUCK if a wait has timed out.  %UNWIND_SIDE_FELL_SHORT if a walk has gone
- *	without a rule because of %UNWIND_SIDE_PARTS_ONLY.
+ * @flags: %UNWIND_SIDE_STUCK if a wait has timed out.
  */
 struct unwind_side_status {
 	__aligned_u64	waits;
@@ -119,7 +116,6 @@ struct unwind_side_status {
 };
 
 #define UNWIND_SIDE_STUCK	0x1
-#define UNWIND_SIDE_FELL_SHORT	0x2
 
 #define UNWIND_SIDE_IOC_ATTACH	_IO(0xBF, 1)	/* the argument is a thread id */
 #define UNWIND_SIDE_IOC_SCAN	_IO(0xBF, 2)	/* the argument is a thread id */

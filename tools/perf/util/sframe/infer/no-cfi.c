@@ -21,6 +21,8 @@
 #define MAX_HOLE		(64 << 20)
 /* The start files' code is below this on every architecture. */
 #define MAX_SMALL_HOLE		512
+/* At a multiple of this from the start of a PLT, an instruction begins. */
+#define PLT_ALIGNMENT		32
 /* Enough for a PLT of 100,000 entries */
 #define MAX_STUB_ROWS		(2 << 20)
 
@@ -36,8 +38,8 @@
 /*
  * The rules for a file's holes.  On x86-64, @insns is the storage of @code.insns.  On the other
  * architectures, @stubs has a &struct sframe_row for each instruction.  @nr_visited counts the
- * elements of either array that have been visited.  If @window has a size, only the small holes
- * within it are looked at.
+ * elements of either array that have been visited.  If @window has a size, only the PLT and the
+ * small holes within it are looked at.
  */
 struct sframe_holes {
 	struct sframe_code	code;
@@ -147,23 +149,33 @@ static void add_insns(struct sframe_holes *holes, const struct sframe_range *hol
 	}
 }
 
-static bool is_left_out(const struct sframe_holes *holes, u64 pos, u64 size)
+/* Cuts a hole down to what @holes->window lets be inferred.  Returns false if that is nothing. */
+static bool fit_window(const struct sframe_holes *holes, u64 *pos, u64 *size)
 {
-	const struct sframe_range *window = &holes->window;
+	const struct sframe_range *window = &holes->window, *plt = &holes->code.source->plt;
+	u64 end = window->pos + window->size;
 
-	return window->size && (size > MAX_SMALL_HOLE || pos < window->pos ||
-				pos + size > window->pos + window->size);
+	/* Each entry of a PLT stands alone. */
+	if (*pos == plt->pos && *size == plt->size && *pos < end && *pos + *size > window->pos) {
+		end = min(end, *pos + *size);
+		if (*pos < window->pos)
+			*pos += roundup(window->pos - *pos, PLT_ALIGNMENT);
+		*size = end > *pos ? end - *pos : 0;
+		return true;
+	}
+	return *size <= MAX_SMALL_HOLE && *pos >= window->pos && *pos + *size <= end;
 }
 
 static int add_hole(struct sframe_holes *holes, const struct sframe_range *range, u64 pos, u64 size)
 {
 	const struct sframe_source *source = holes->code.source;
-	struct sframe_range hole = { .pos = pos, .addr = range->addr + pos - range->pos };
 	bool has_link_register = !source->arch->ra_offset;
+	struct sframe_range hole;
 	u8 *bytes;
 
-	if (is_left_out(holes, pos, size))
+	if (holes->window.size && !fit_window(holes, &pos, &size))
 		return 0;
+	hole = (struct sframe_range) { .pos = pos, .addr = range->addr + pos - range->pos };
 	size = min_t(u64, size, has_link_register ? stub_room(holes) : MAX_HOLE);
 	if (!size)
 		return 0;
@@ -236,7 +248,11 @@ static int add_holes(struct sframe_holes *holes)
  */
 static bool needs_whole_file(const struct sframe_code *code)
 {
+	const struct sframe_range *plt = &code->source->plt;
+
 	for (const struct code_insn *insn = code->insns; insn < code->insns + code->nr; insn++) {
+		if (insn->pos - plt->pos < plt->size)
+			continue;
 		if (insn->flags & CODE_MISALIGNED ||
 		    ((insn->insn.action == INSN_JUMP || insn->insn.action == INSN_BRANCH) &&
 		     insn->target == NO_INSN))
@@ -256,8 +272,8 @@ int sframe_holes__new(struct sframe_holes **holes, const struct sframe_source *s
 }
 
 /*
- * Works like sframe_holes__new(), but only for the small holes within the @size bytes at position
- * @pos, and without guesses.  @functions need only be those that overlap that range.
+ * Works like sframe_holes__new(), but only for the PLT and the small holes within the @size bytes
+ * at position @pos, and without guesses.  @functions need only be those that overlap that range.
  */
 int sframe_holes__new_small(struct sframe_holes **holes, const struct sframe_source *source,
 			    const struct sframe_function *functions, size_t nr, u64 pos, u64 size)

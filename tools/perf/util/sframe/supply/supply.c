@@ -223,14 +223,10 @@ void sframe_supply__choose_wait(struct sframe_supply *supply, const struct sfram
 		supply->wait.flags |= UNWIND_SIDE_ALL;
 }
 
-/* Whether the traced tasks have waited for all the rules that they needed.  @supply may be NULL. */
+/* Whether the traced tasks wait until their tables are ready.  @supply may be NULL. */
 bool sframe_supply__tasks_wait(const struct sframe_supply *supply)
 {
-	struct unwind_side_status status;
-
-	return supply && !(supply->wait.flags & UNWIND_SIDE_BRIEF) &&
-	       !ioctl(supply->fd, UNWIND_SIDE_IOC_STATUS, &status) &&
-	       !(status.flags & UNWIND_SIDE_FELL_SHORT);
+	return supply && !(supply->wait.flags & UNWIND_SIDE_BRIEF);
 }
 
 /* Returns the log of text that was copied out of its file, or NULL if @supply is NULL. */

@@ -146,9 +146,6 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 	/* On the whole machine, that would hold up tasks that no event ever samples. */
 	if (!samples_by_time(evlist) && (subjects != WHOLE_MACHINE || options->wait_set))
 		supply->wait.flags |= UNWIND_SIDE_EARLY;
-	/* One sample among thousands is not worth a pause of seconds. */
-	if (samples_by_time(evlist) && !options->wait_set)
-		supply->wait.flags |= UNWIND_SIDE_PARTS_ONLY;
 	return supply;
 }
 

@@ -591,8 +591,7 @@ static void set_wait(void)
 	struct unwind_side_wait wait = { one_in(16) ? UNWIND_SIDE_MAX_WAIT_MS + 1 : below(20) };
 	int supplier = any(SUPPLIERS);
 
-	wait.flags = mostly(draw() & (UNWIND_SIDE_ALL | UNWIND_SIDE_EARLY | UNWIND_SIDE_BRIEF |
-				      UNWIND_SIDE_PARTS_ONLY));
+	wait.flags = mostly(draw() & (UNWIND_SIDE_ALL | UNWIND_SIDE_EARLY | UNWIND_SIDE_BRIEF));
 	note(WAIT, ioctl(supplier, UNWIND_SIDE_IOC_WAIT, mostly_at(&wait)));
 }
 

@@ -86,18 +86,13 @@ TEST_F(part, ends_a_wait)
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
 }
 
-static void take_out_rules(struct unwind_side_answer *answer)
+TEST_F(part, without_the_rule_leaves_the_task_waiting_for_the_whole)
 {
 	static char empty[64];
 
-	answer->table = (long)empty;
-	answer->table_size = sf_build(empty, sizeof(empty), &(struct sf_format) { .version = 3 },
-				      NULL, 0);
-}
-
-TEST_F(part, without_the_rule_leaves_the_task_waiting_for_the_whole)
-{
-	take_out_rules(&self->part.answer);
+	self->part.answer.table = (long)empty;
+	self->part.answer.table_size = sf_build(empty, sizeof(empty),
+						&(struct sf_format) { .version = 3 }, NULL, 0);
 	ASSERT_EQ(0, ANSWER_PART());
 	EXPECT_EQ(CUT_SHORT, RUN_SUBJECT());
 
@@ -105,17 +100,6 @@ TEST_F(part, without_the_rule_leaves_the_task_waiting_for_the_whole)
 	START_WAITING(ENTRY_PLAIN, GETPPID);
 	ASSERT_EQ(0, give_table(self->supplier, self->request));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, self->subject));
-}
-
-TEST_F(part, without_the_rule_ends_the_wait_if_the_supplier_says_so)
-{
-	ASSERT_EQ(0, let_wait(self->supplier, FOR_EVER, UNWIND_SIDE_PARTS_ONLY));
-	START_WAITING(ENTRY_PLAIN, GETPPID);
-	take_out_rules(&self->part.answer);
-	ASSERT_EQ(0, ANSWER_PART());
-	EXPECT_EQ(CUT_SHORT, finish_subject(&rec, self->subject));
-	EXPECT_EQ(1, status_of(self->supplier).waits);
-	EXPECT_EQ(UNWIND_SIDE_FELL_SHORT, status_of(self->supplier).flags);
 }
 
 TEST_F(part, is_dropped_when_the_file_is_written)
