@@ -13,6 +13,10 @@
 #else
 	.rept	FUNCTIONS
 	.cfi_startproc
+	.if	ROWS
+	/* DW_CFA_val_offset for r12, which perf's quick scan leaves to libdw, row by row */
+	.cfi_escape 0x14, 12, 1
+	.endif
 	.rept	ROWS
 	.cfi_escape 0x41	/* DW_CFA_advance_loc 1 */
 	.endr
