@@ -47,7 +47,6 @@
 #define offsetofend(type, member)	(offsetof(type, member) + sizeof(((type *)0)->member))
 #define __uninitialized
 #define DECLARE_PER_CPU(type, name)	extern type name
-#define OPTIMIZER_HIDE_VAR(var)
 #define array_index_nospec(index, size)	((index) < (size) ? (index) : 0)
 #define data_race(expression)		(expression)
 #define struct_size(p, member, count)	(sizeof(*(p)) + sizeof(*(p)->member) * (count))
