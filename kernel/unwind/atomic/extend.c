@@ -59,7 +59,10 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 	return shared;
 }
 
-/* Whether the chain from @fp ends with its first record that returns to @pc, within @nr records */
+/*
+ * Follows at most @nr frame records from @fp, up to the first whose return address is @pc.
+ * Returns whether there is such a record, and it links to no other.
+ */
 static bool chain_ends_at(unsigned long fp, unsigned long pc, unsigned int nr)
 {
 	unsigned long limit = TASK_SIZE_MAX - 2 * sizeof(long), word;

@@ -146,7 +146,7 @@ static bool has_user_stack(struct task_struct *task)
  * Context: Any in which RCU is watching, NMIs and scheduler locks included.
  * Allocates nothing and wakes nobody.
  * Return: 0, or else the caller must do without:
- * * -EINVAL - current has no user stack: it is a kernel thread, or has lost its mm.
+ * * -EINVAL - current is a kernel thread or worker, or has lost its mm.
  * * -ESRCH  - current is in the last stage of exit; see unwind_deferred_watch_exits().
  * * -EBUSY  - %UNWIND_DEFERRED_SLOTS other tracers have asked for this cookie.
  * * -EAGAIN - current might get to user space before the walk.
