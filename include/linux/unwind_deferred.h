@@ -26,6 +26,7 @@
  * @nr_sure: How many frames come before the first that is not proven.  May exceed @nr.
  * @end: Why there are no more frames.
  * @cpu: Where the tracer made the first request that this answers.
+ * @interp: For unwind_interp_frames().
  *
  * The structure and its frames are valid only during the callback.
  */
@@ -39,6 +40,7 @@ struct unwind_stack {
 	unsigned int		nr_sure;
 	enum unwind_user_end	end;
 	unsigned int		cpu;
+	const struct unwind_interp_thread *interp;
 };
 
 /**
@@ -70,6 +72,8 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  *	a few milliseconds.  May be changed with WRITE_ONCE().
  * @trust_fp: Asks for &unwind_trace.trust_fp, which a walk gets if all of its tracers ask.
  *	May be changed with WRITE_ONCE().
+ * @name_queue: The name queue for which the tracer wants the frames of interpreters, or 0.  See
+ *	unwind_interp_frames().  May be changed with WRITE_ONCE().
  */
 struct unwind_tracer {
 	void		(*deliver)(struct unwind_tracer *tracer,
@@ -80,6 +84,7 @@ struct unwind_tracer {
 	bool		repeat;
 	bool		brief;
 	bool		trust_fp;
+	u64		name_queue;
 	/* private: an id is never reused, so a request that outlives its tracer matches no other */
 	unsigned long	id;
 	struct hlist_node node;

@@ -10,6 +10,7 @@
 #include <linux/mm.h>
 #include <linux/mman.h>
 #include <linux/unwind_cache.h>
+#include <linux/unwind_interp.h>
 #include <linux/unwind_registered.h>
 #include <linux/unwind_side.h>
 
@@ -51,6 +52,7 @@ static inline void unwind_mm_exit(struct mm_struct *mm)
 	unwind_side_detach(mm);
 	unwind_side_free_ranges(mm);
 	unwind_cache_exit_mm(mm);
+	unwind_interp_unmap(mm, 0, ULONG_MAX);
 }
 
 /**
@@ -90,6 +92,7 @@ static inline void unwind_mm_unmap(struct mm_struct *mm, unsigned long start, un
 	unwind_registered_unmap(mm, start, end);
 	unwind_side_forget_ranges(mm, start, end);
 	unwind_cache_invalidate(mm, start, end);
+	unwind_interp_unmap(mm, start, end);
 }
 
 /**

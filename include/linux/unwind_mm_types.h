@@ -10,6 +10,7 @@
  * @cache: The rules that walks have found.
  * @suppliers: The tracers that supply side tables for this process.
  * @side_ranges: The code for which suppliers are asked by address, not by file.
+ * @interps: The interpreters that walks have found.
  *
  * Each pointer stays NULL until the process uses that feature, or is traced with it.
  */
@@ -23,6 +24,9 @@ struct unwind_mm {
 #ifdef CONFIG_UNWIND_USER_SIDE_TABLES
 	struct unwind_suppliers __rcu	*suppliers;
 	struct unwind_side_ranges	*side_ranges;
+#endif
+#ifdef CONFIG_UNWIND_USER_INTERP
+	struct hlist_head		interps;
 #endif
 };
 

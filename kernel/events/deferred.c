@@ -13,6 +13,7 @@
 #include <linux/pid.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
+#include <linux/unwind_interp.h>
 
 #include "deferred.h"
 #include "deferred_session.h"
@@ -69,6 +70,28 @@ static __always_inline void output_copy(struct perf_output_handle *handle, const
 	handle->size -= len;
 }
 
+/*
+ * Sets @head to the start of the interpreter's frames, as many as fit in a record with @nr native
+ * frames.  Returns their size, or 0 if not even @head fits, and then marks @status as cut.
+ */
+static noinline size_t fit_interp(struct unwind_interp_stack *head,
+				  const struct unwind_interp_stack *interp, unsigned int depth,
+				  unsigned int nr, u64 *status)
+{
+	size_t room = (UNWIND_MAX_DEPTH - nr) * sizeof(u64);
+
+	if (room < sizeof(*head)) {
+		*status = (*status & ~UNWIND_USER_STATUS_END) | UNWIND_USER_END_DEPTH;
+		return 0;
+	}
+	*head = *interp;
+	head->nr = min3(interp->nr, (u64)depth,
+			(u64)(room - sizeof(*head)) / sizeof(*head->frames));
+	if (head->nr < interp->nr)
+		head->status = UNWIND_USER_END_DEPTH;
+	return struct_size(head, frames, head->nr);
+}
+
 static void write_record(struct perf_event *event, struct perf_buffer *rb,
 			 struct perf_deferred_delivery *delivery)
 {
@@ -80,10 +103,15 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 	u64 status = unwind_stack_status(stack, head.nr);
 	struct perf_output_handle handle __uninitialized;
 	struct perf_sample_data data __uninitialized;
+	struct unwind_interp_stack interp_head __uninitialized;
+	size_t interp_size = 0;
 
+	if (unlikely(delivery->interp) && with_status)
+		interp_size = fit_interp(&interp_head, delivery->interp, depth, head.nr, &status);
 	perf_event_header__init(&head.header, &data, PERF_RECORD_CALLCHAIN_DEFERRED,
 				PERF_RECORD_MISC_USER,
-				sizeof(head) + (head.nr + with_status) * sizeof(u64), event);
+				sizeof(head) + (head.nr + with_status) * sizeof(u64) + interp_size,
+				event);
 	if (unlikely(delivery->check_room) &&
 	    !delivery->check_room(delivery, event, rb, head.header.size))
 		return;
@@ -106,6 +134,10 @@ static void write_record(struct perf_event *event, struct perf_buffer *rb,
 		output_copy(&handle, stack->ips, head.nr * sizeof(u64));
 	if (with_status)
 		output_copy(&handle, &status, sizeof(status));
+	if (unlikely(interp_size)) {
+		output_copy(&handle, &interp_head, sizeof(interp_head));
+		output_copy(&handle, delivery->interp->frames, interp_size - sizeof(interp_head));
+	}
 	perf_event__output_id_sample(event, &handle, &data);
 	perf_output_end(&handle);
 	delivery->written = true;
@@ -165,6 +197,7 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 	struct perf_deferred_delivery delivery = {
 		.session = perf_deferred_session_of(tracer),
 		.stack = stack,
+		.interp = unwind_interp_frames(stack, READ_ONCE(tracer->name_queue)),
 	};
 
 	scoped_guard(preempt) {
@@ -438,5 +471,25 @@ int perf_deferred_set_format(struct perf_event *event, unsigned long format)
 	if (event->attr.defer_output)
 		set_owner_trusts_fp(event->deferred_session->owner,
 				    !(format & PERF_DEFERRED_FORMAT_STATUS));
+	return 0;
+}
+
+/**
+ * perf_deferred_set_interp - handle PERF_EVENT_IOC_DEFERRED_INTERP
+ * @event: Any event of the session that is to get the frames of interpreters, or no longer.
+ * @on: 0 or 1.
+ *
+ * Context: May sleep.
+ * Return: 0, -EINVAL, or -ENOENT if the calling process has no name queue.
+ */
+int perf_deferred_set_interp(struct perf_event *event, unsigned long on)
+{
+	u64 queue = on ? unwind_interp_own_queue() : 0;
+
+	if (!event->deferred_session || on > 1)
+		return -EINVAL;
+	if (on && !queue)
+		return -ENOENT;
+	WRITE_ONCE(event->deferred_session->tracer.name_queue, queue);
 	return 0;
 }

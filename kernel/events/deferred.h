@@ -4,6 +4,7 @@
 #define _KERNEL_EVENTS_DEFERRED_H
 
 #include <linux/perf_event.h>
+#include <uapi/linux/unwind_interp.h>
 #include <uapi/linux/unwind_user.h>
 
 #ifdef CONFIG_UNWIND_USER
@@ -12,6 +13,7 @@ int perf_deferred_check_attr(struct perf_event_attr *attr);
 int perf_deferred_init_event(struct perf_event *event);
 void perf_deferred_free_event(struct perf_event *event);
 int perf_deferred_set_format(struct perf_event *event, unsigned long format);
+int perf_deferred_set_interp(struct perf_event *event, unsigned long on);
 struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 						     struct pt_regs *regs,
 						     bool kernel, u32 max_stack);
@@ -33,6 +35,11 @@ static inline int perf_deferred_init_event(struct perf_event *event) { return 0;
 static inline void perf_deferred_free_event(struct perf_event *event) { }
 
 static inline int perf_deferred_set_format(struct perf_event *event, unsigned long format)
+{
+	return -ENOTTY;
+}
+
+static inline int perf_deferred_set_interp(struct perf_event *event, unsigned long on)
 {
 	return -ENOTTY;
 }

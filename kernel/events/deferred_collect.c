@@ -10,6 +10,7 @@
 #include <linux/circ_buf.h>
 #include <linux/mutex.h>
 #include <linux/smp.h>
+#include <linux/unwind_interp.h>
 #include <linux/unwind_remote.h>
 
 #include "deferred.h"
@@ -74,6 +75,7 @@ static int deliver_collected(struct unwind_collector *collector, const struct un
 	};
 	struct perf_deferred_delivery *delivery = &collected.delivery;
 
+	delivery->interp = unwind_interp_frames(stack, READ_ONCE(collector->tracer->name_queue));
 	if (container_of(collector, struct session_collector, collector)->stop_if_full)
 		delivery->check_room = check_room;
 

@@ -3,6 +3,7 @@
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/trace_events.h>
+#include <linux/unwind_interp.h>
 
 #include "deferred_session.h"
 
@@ -85,6 +86,10 @@ struct perf_callchain_entry *perf_deferred_in_sample(struct perf_event *event, s
 	if (!(READ_ONCE(perf_deferred_parent(event)->deferred_format) &
 	      PERF_DEFERRED_FORMAT_IN_SAMPLE) ||
 	    !regs_are_settled(event, regs) || !unwind_deferred_may_shortcut())
+		return NULL;
+	/* A callchain has no place for the frames of an interpreter. */
+	if (unwind_interp_is_in(current->mm) &&
+	    READ_ONCE(perf_deferred_parent(event)->deferred_session->tracer.name_queue))
 		return NULL;
 	return walk_both_halves(event, regs, kernel, max_stack);
 }

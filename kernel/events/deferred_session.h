@@ -35,6 +35,7 @@ struct perf_deferred_session {
  * struct perf_deferred_delivery - one stack on its way to the ring buffers
  * @session: The session that requested the stack.
  * @stack: The stack.
+ * @interp: The frames of an interpreter that go with @stack, or NULL.
  * @check_room: Optional.  Tells whether a record of @size bytes may be written to @rb.
  * @skip_task_events: Do not write to the events that follow the task to any CPU.
  * @skip_cpu_events: Do not write to the events that are bound to a CPU.
@@ -45,6 +46,7 @@ struct perf_deferred_session {
 struct perf_deferred_delivery {
 	struct perf_deferred_session	*session;
 	const struct unwind_stack	*stack;
+	const struct unwind_interp_stack *interp;
 	bool	(*check_room)(struct perf_deferred_delivery *delivery, struct perf_event *event,
 			      struct perf_buffer *rb, unsigned int size);
 	bool				skip_task_events;

@@ -14,6 +14,7 @@
 #include <linux/threads.h>
 #include <linux/trace_unwind.h>
 #include <linux/unwind_deferred.h>
+#include <linux/unwind_interp.h>
 
 #include "trace_unwind.h"
 
@@ -181,6 +182,26 @@ void trace_unwind_change_pid(pid_t old_pid)
 	}
 }
 
+/**
+ * trace_unwind_set_name_queue - choose whose frames of interpreters an instance gets
+ * @unwind: The instance.
+ * @queue: The id of a name queue, or 0 for none.
+ *
+ * Context: May sleep.
+ */
+void trace_unwind_set_name_queue(struct trace_unwind *unwind, u64 queue)
+{
+	u64 wanted = 0;
+
+	guard(mutex)(&instances_lock);
+	WRITE_ONCE(unwind->name_queue, queue);
+	list_for_each_entry(unwind, &instances, list) {
+		if (unwind->name_queue && unwind->name_queue != wanted)
+			wanted = wanted ? UNWIND_INTERP_ANY_QUEUE : unwind->name_queue;
+	}
+	WRITE_ONCE(trace_unwind_tracer.name_queue, wanted);
+}
+
 static void free_unwind(struct trace_unwind *unwind)
 {
 	trace_unwind_overflow_free(unwind);
@@ -246,6 +267,7 @@ void trace_unwind_release(struct trace_array *tr)
 	if (!unwind)
 		return;
 
+	trace_unwind_set_name_queue(unwind, 0);
 	scoped_guard(mutex, &instances_lock) {
 		WRITE_ONCE(tr->unwind, NULL);
 		list_del_rcu(&unwind->list);

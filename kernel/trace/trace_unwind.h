@@ -43,6 +43,10 @@ struct user_unwind_cookie_entry {
  * @status: The UNWIND_USER_STATUS_* bits of the stack, the same in each part.
  * @syscall: 1 if the task is in a system call.  The first frame is then not an exact pc: like
  *	a return address, it follows the instruction of interest.
+ * @interp: The __data_loc of a &struct unwind_interp_stack with some of an interpreter's frames.
+ *	It is empty, except in further parts that have no native frames.
+ * @interp_first: The number of an interpreter's frames in the earlier parts.
+ * @interp_depth: The number of those in all parts together.
  * @data: The arrays that the __data_loc fields point to.
  *
  * @offsets, @files and @names are empty without the sym-userobj option.
@@ -58,6 +62,9 @@ struct user_unwind_stack_entry {
 	u16			depth;
 	u16			status;
 	u16			syscall;
+	u32			interp;
+	u16			interp_first;
+	u16			interp_depth;
 	u8			data[];
 };
 
@@ -86,6 +93,7 @@ struct user_unwind_stack_entry {
  * @overflow: A &struct trace_unwind_overflow for each stack event that found no room in the
  *	ring buffer, oldest first.
  * @overflow_bytes: The memory that @overflow takes.
+ * @name_queue: The name queue for which the instance gets the frames of interpreters, or 0.
  *
  * The state of each task is kept in bitmaps because a request can come from an NMI, and so can
  * neither lock nor allocate.  Each bitmap takes 512 KiB, so this structure exists only from
@@ -104,6 +112,7 @@ struct trace_unwind {
 	spinlock_t		overflow_lock;	/* guards the next two fields */
 	struct list_head	overflow;
 	size_t			overflow_bytes;
+	u64			name_queue;
 };
 
 extern struct unwind_tracer trace_unwind_tracer;
@@ -142,6 +151,7 @@ void trace_unwind_release(struct trace_array *tr);
 void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx);
 void trace_unwind_trigger(struct trace_event_file *file, unsigned int trace_ctx);
 void trace_unwind_swapped(struct trace_array *tr);
+void trace_unwind_set_name_queue(struct trace_unwind *unwind, u64 queue);
 
 /* trace_unwind_collect.c: completing a trace that has stopped */
 
@@ -221,5 +231,11 @@ static inline void trace_unwind_tail_show_missing(const struct trace_iterator *i
 static inline void trace_unwind_tail_close(struct trace_iterator *iter) { }
 
 #endif /* CONFIG_UNWIND_USER */
+
+#ifdef CONFIG_UNWIND_USER_INTERP
+void trace_unwind_create_interp_file(struct trace_array *tr, struct dentry *dir);
+#else
+static inline void trace_unwind_create_interp_file(struct trace_array *tr, struct dentry *dir) { }
+#endif
 
 #endif /* _KERNEL_TRACE_UNWIND_H */

@@ -5,6 +5,7 @@
  */
 #include <linux/init.h>
 #include <linux/stringify.h>
+#include <linux/unwind_interp.h>
 #include <linux/unwind_walk.h>
 
 #include "trace_output.h"
@@ -81,6 +82,32 @@ static bool print_location(struct trace_iterator *iter, size_t i)
 	return true;
 }
 
+/* Prints a part that has an interpreter's frames.  Returns false for any other part. */
+static bool print_interp(struct trace_iterator *iter)
+{
+	const struct user_unwind_stack_entry *entry = (void *)iter->ent;
+	const struct unwind_interp_stack *interp;
+	size_t i, len = 0;
+
+	/* A persistent buffer from another kernel can have its arrays where the field would be. */
+	if (iter->ent_size >= sizeof(*entry) && (u16)entry->stack >= sizeof(*entry))
+		interp = get_data(iter, entry->interp, &len);
+	if (len < sizeof(*interp))
+		return false;
+
+	trace_seq_printf(&iter->seq, "<interpreter frames>\ncookie=%llx end=%s first=%u depth=%u\n",
+			 entry->cookie,
+			 unwind_user_end_name(interp->status & UNWIND_USER_STATUS_END),
+			 entry->interp_first, entry->interp_depth);
+	for (i = 0; i < (len - sizeof(*interp)) / sizeof(*interp->frames); i++)
+		trace_seq_printf(&iter->seq, " => function=%llx position=%d native=%u kind=%u\n",
+				 interp->frames[i].function,
+				 UNWIND_INTERP_POSITION(interp->frames[i].where),
+				 UNWIND_INTERP_NATIVE(interp->frames[i].where),
+				 UNWIND_INTERP_KIND(interp->frames[i].where));
+	return true;
+}
+
 static enum print_line_t print_stack(struct trace_iterator *iter, int flags,
 				     struct trace_event *event)
 {
@@ -88,6 +115,9 @@ static enum print_line_t print_stack(struct trace_iterator *iter, int flags,
 	struct trace_seq *s = &iter->seq;
 	const unsigned long *ips;
 	size_t i, nr;
+
+	if (print_interp(iter))
+		return trace_handle_return(s);
 
 	ips = get_data(iter, entry->stack, &nr);
 	nr /= sizeof(*ips);
@@ -131,6 +161,9 @@ static struct trace_event_fields stack_fields[] = {
 	FIELD(u16, depth),
 	FIELD(u16, status),
 	FIELD(u16, syscall),
+	ARRAY(u64, interp),
+	FIELD(u16, interp_first),
+	FIELD(u16, interp_depth),
 	{}
 };
 

@@ -15,12 +15,14 @@
 #include <linux/smp.h>
 #include <linux/string_helpers.h>
 #include <linux/unwind_deferred.h>
+#include <linux/unwind_interp.h>
 
 #include <asm/syscall.h>
 
 #include "trace_unwind.h"
 
 #define MAX_FRAMES	128
+#define MAX_INTERP_FRAMES	64
 #define MAX_NAMES	1792
 #define MAX_PATH	1024
 /* The room for the frames' text.  The rest of a trace_seq is for the heading and build IDs. */
@@ -57,12 +59,18 @@ struct locations {
 	unsigned int	names_len;
 };
 
-/* The contents of one event: @nr frames of @stack from index @first.  @locations may be NULL. */
+/*
+ * The contents of one event: @nr frames of @stack from index @first, or else @interp_nr frames of
+ * @interp from index @interp_first.  @locations and @interp may be NULL.
+ */
 struct part {
 	const struct unwind_stack	*stack;
 	struct locations		*locations;
 	unsigned int			first;
 	unsigned int			nr;
+	const struct unwind_interp_stack *interp;
+	unsigned int			interp_first;
+	unsigned int			interp_nr;
 };
 
 /*
@@ -193,10 +201,32 @@ static u32 put_data(struct user_unwind_stack_entry *entry, size_t *pos, const vo
 	return loc;
 }
 
+static size_t interp_size(const struct part *part)
+{
+	return part->interp && !part->nr ? struct_size(part->interp, frames, part->interp_nr) : 0;
+}
+
+static void put_interp(struct user_unwind_stack_entry *entry, size_t *pos, const struct part *part)
+{
+	struct unwind_interp_stack *interp = (void *)entry->data + *pos;
+
+	entry->interp = interp_size(part) << 16 | ((void *)interp - (void *)entry);
+	entry->interp_first = part->interp_first;
+	entry->interp_depth = part->interp ? part->interp->nr : 0;
+	if (!interp_size(part))
+		return;
+	*interp = *part->interp;
+	interp->nr = part->interp_nr;
+	memcpy(interp->frames, part->interp->frames + part->interp_first,
+	       flex_array_size(interp, frames, part->interp_nr));
+	*pos += interp_size(part);
+}
+
 static size_t part_size(const struct part *part)
 {
 	size_t size = part->nr * sizeof(long) + 1;
 
+	size += interp_size(part);
 	if (part->locations)
 		size += part->nr * (sizeof(u64) + sizeof(u8)) + part->locations->names_len;
 	return struct_size_t(struct user_unwind_stack_entry, data, size);
@@ -218,6 +248,7 @@ static void fill_entry(struct user_unwind_stack_entry *entry, const struct part 
 	entry->status = unwind_stack_status(stack, stack->nr);
 	entry->syscall = stack->regs && syscall_get_nr(stack->task, stack->regs) >= 0;
 	entry->stack = put_data(entry, &pos, stack->ips + part->first, part->nr * sizeof(long));
+	put_interp(entry, &pos, part);
 	entry->offsets = put_data(entry, &pos, locations ? locations->offsets : NULL,
 				  nr_located * sizeof(u64));
 	entry->files = put_data(entry, &pos, locations ? locations->files : NULL, nr_located);
@@ -331,6 +362,22 @@ static bool keep_part(struct trace_unwind *unwind, const struct part *part, bool
 	return true;
 }
 
+/* Writes the parts that follow those with native frames.  @overflow is as that loop has left it. */
+static void record_interp(struct trace_unwind *unwind, struct part *part, bool snapshot,
+			  bool overflow)
+{
+	part->locations = NULL;
+	part->nr = 0;
+	do {
+		part->interp_nr = min_t(u64, part->interp->nr - part->interp_first,
+					MAX_INTERP_FRAMES);
+		overflow = overflow || !write_part(unwind->tr, part);
+		if (overflow && !keep_part(unwind, part, snapshot))
+			break;
+		part->interp_first += part->interp_nr;
+	} while (part->interp_first < part->interp->nr);
+}
+
 /**
  * trace_unwind_record_stack - write a user stack to an instance
  * @unwind: The instance.
@@ -358,6 +405,9 @@ void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_
 			part.locations = locations;
 	}
 
+	if (stack->nr)
+		part.interp = unwind_interp_frames(stack, READ_ONCE(unwind->name_queue));
+
 	/* An empty stack is written too: its status says why it is empty. */
 	do {
 		part.nr = min(stack->nr - part.first, MAX_FRAMES);
@@ -372,6 +422,9 @@ void trace_unwind_record_stack(struct trace_unwind *unwind, const struct unwind_
 			break;
 		part.first += part.nr;
 	} while (part.first < stack->nr);
+
+	if (part.interp && part.first == stack->nr)
+		record_interp(unwind, &part, snapshot, overflow);
 }
 
 /**

@@ -11,3 +11,4 @@ obj-$(CONFIG_UNWIND_USER_CACHE) += cache/
 obj-$(CONFIG_UNWIND_USER_REMOTE) += remote/
 obj-$(CONFIG_UNWIND_USER_SIDE_TABLES) += side/
 obj-$(CONFIG_UNWIND_USER_ATOMIC) += atomic/
+obj-$(CONFIG_UNWIND_USER_INTERP) += interp/

@@ -12,6 +12,7 @@
 
 #include <asm/tlb.h>
 
+#include "../access/window.h"
 #include "../walk/stack_base.h"
 #include "cache.h"
 #include "region.h"
@@ -39,6 +40,7 @@ static_assert((UNWIND_ENTRY_VALID | UNWIND_ENTRY_DOUBTFUL | UNWIND_ENTRY_EXACT |
  * @trace: Has the frames.  Its count is brought up to date at the end of the run.
  * @ip: Where the next frame goes.
  * @full: Where the run has to stop.
+ * @sps: NULL, or &unwind_trace.sps.
  * @entry: The entry of the present frame.  It is valid.
  * @sp: The frame's stack pointer.
  * @fp: The frame's frame pointer, unless there is a @saved_fp.
@@ -58,32 +60,13 @@ struct run {
 	struct unwind_trace		*trace;
 	unsigned long			*ip;
 	unsigned long			*full;
+	unsigned long			*sps;
 	u64				entry;
 	unsigned long			sp;
 	unsigned long			fp;
 	unsigned long			saved_fp;
 	bool				sp_unsure;
 };
-
-/* Turns an address that is not a user's into one that faults, even in speculation. */
-static __always_inline unsigned long __user *words_at(unsigned long addr)
-{
-	if (can_do_masked_user_access())
-		return mask_user_address((void __user *)addr);
-	/* On s390, no address that a user access is given can reach the kernel. */
-	if (IS_ENABLED(CONFIG_ALTERNATE_USER_ADDRESS_SPACE))
-		return (unsigned long __user *)addr;
-	return (unsigned long __user *)min(addr, TASK_SIZE_MAX);
-}
-
-static __always_inline bool open_window(unsigned long sp)
-{
-	if (can_do_masked_user_access()) {
-		(void)masked_user_access_begin((void __user *)sp);
-		return true;
-	}
-	return user_read_access_begin((void __user *)sp, TASK_SIZE_MAX - sp);
-}
 
 /* Makes the region of @addr the present one.  Returns false if there is no valid one. */
 static __always_inline bool enter_region(struct run *run, unsigned long addr)
@@ -124,7 +107,7 @@ static __always_inline bool load_fp(struct run *run)
 	unsigned long fp;
 
 	if (run->saved_fp) {
-		unsafe_get_user(fp, words_at(run->saved_fp), fault);
+		unsafe_get_user(fp, unwind_words_at(run->saved_fp), fault);
 		run->fp = arch_unwind_user_address(fp);
 		run->saved_fp = 0;
 	}
@@ -138,6 +121,13 @@ static __always_inline void mark_guess(const struct run *run, const unsigned lon
 {
 	if (run->entry & UNWIND_ENTRY_GUESS && ip - run->trace->ips < run->trace->nr_sure)
 		run->trace->nr_sure = ip - run->trace->ips;
+}
+
+/* Notes the stack pointer of the frame at @run->ip, if the trace wants it. */
+static __always_inline void note_sp(const struct run *run, unsigned long sp)
+{
+	if (run->sps)
+		run->sps[run->ip - run->trace->ips] = sp;
 }
 
 /* Whether @entry says that fp points to a frame record: the caller's fp, then the return address */
@@ -161,7 +151,7 @@ static __always_inline void follow_fps(struct run *run)
 	unsigned long *first = run->ip, pc, fp, __user *link;
 
 	while (likely(run->sp < limit && unwind_fp_is_plausible(run->fp, run->sp, sizeof(long)))) {
-		link = words_at(run->fp);
+		link = unwind_words_at(run->fp);
 		unsafe_get_user(fp, link, out);
 		unsafe_get_user(pc, link + 1, out);
 		pc = arch_unwind_user_address(pc);
@@ -169,6 +159,7 @@ static __always_inline void follow_fps(struct run *run)
 			break;
 		run->sp = run->fp + 2 * sizeof(long);
 		run->fp = arch_unwind_user_address(fp);
+		note_sp(run, run->sp);
 		*run->ip++ = pc;
 		if (unlikely(run->ip == run->full))
 			break;
@@ -211,6 +202,7 @@ static __always_inline void move(struct run *run, unsigned long cfa, u64 next)
 {
 	if (run->entry & UNWIND_ENTRY_FP)
 		run->saved_fp = cfa + unwind_entry_fp(run->entry);
+	note_sp(run, cfa);
 	run->ip++;
 	run->sp = cfa;
 	run->entry = next;
@@ -250,7 +242,7 @@ static __always_inline bool advance(struct run *run)
 		cfa = find_cfa(run);
 		if (!cfa)
 			return false;
-		unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
+		unsafe_get_user(pc, unwind_words_at(cfa + unwind_entry_ra(run->entry)), fault);
 		pc = arch_unwind_user_address(pc);
 		return check_and_move(run, cfa, pc, probe(run, pc) ?: probe_other_region(run, pc));
 	}
@@ -258,7 +250,7 @@ static __always_inline bool advance(struct run *run)
 	/* A caller of the same kind needs no further check. */
 	do {
 		cfa = run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry);
-		unsafe_get_user(pc, words_at(cfa + unwind_entry_ra(run->entry)), fault);
+		unsafe_get_user(pc, unwind_words_at(cfa + unwind_entry_ra(run->entry)), fault);
 		/* Keeping the pc in a register as well as its key would cost an instruction. */
 		*run->ip = arch_unwind_user_address(pc);
 		next = probe(run, *run->ip);
@@ -298,9 +290,9 @@ static __always_inline bool leave_leaf(struct run *run, const struct unwind_fram
  * Takes one run of steps from @frame, and returns the entry of the last frame, or 0.  Needs
  * rcu_read_lock(), and page faults off.
  */
-static u64 run_from(struct unwind_rule_cache *cache, u64 generation,
-		    const struct unwind_reader *reader, struct unwind_frame *frame,
-		    struct unwind_trace *trace)
+static __always_inline u64 run_from(struct unwind_rule_cache *cache, u64 generation,
+				    const struct unwind_reader *reader, struct unwind_frame *frame,
+				    struct unwind_trace *trace, unsigned long *sps)
 {
 	struct run run = {
 		.reader = reader,
@@ -309,6 +301,7 @@ static u64 run_from(struct unwind_rule_cache *cache, u64 generation,
 		.trace = trace,
 		.ip = trace->ips + trace->nr,
 		.full = trace->ips + min(trace->room, trace->nr + MAX_RUN),
+		.sps = sps,
 		.sp = frame->regs[UNWIND_SP],
 		.fp = frame->regs[UNWIND_FP],
 		.sp_unsure = UNWIND_USER_HAS_LINK && !(frame->known & BIT(UNWIND_SP)),
@@ -322,7 +315,7 @@ static u64 run_from(struct unwind_rule_cache *cache, u64 generation,
 		return 0;
 	/* A frame pointer is saved at most half a page below the CFA, so saved_fp cannot be 0. */
 	if (run.ip == run.full || run.sp < PAGE_SIZE || run.sp >= TASK_SIZE_MAX ||
-	    !open_window(run.sp))
+	    !unwind_open_window(run.sp))
 		return run.entry;
 
 	/*
@@ -351,6 +344,14 @@ static u64 run_from(struct unwind_rule_cache *cache, u64 generation,
 			       (run.saved_fp ? 0 : BIT(UNWIND_FP));
 	}
 	return run.entry;
+}
+
+/* A second copy of the code, so that only the walks that want stack pointers pay for them */
+static noinline u64 run_with_sps(struct unwind_rule_cache *cache, u64 generation,
+				 const struct unwind_reader *reader, struct unwind_frame *frame,
+				 struct unwind_trace *trace)
+{
+	return run_from(cache, generation, reader, frame, trace, trace->sps);
 }
 
 /**
@@ -384,7 +385,10 @@ u64 unwind_cache_fast_path(const struct unwind_cache_cursor *cursor,
 		WRITE_ONCE(cache->used, true);
 	pagefault_disable();
 	checked = arch_unwind_user_stop_tag_checks();
-	entry = run_from(cache, cursor->generation, reader, frame, trace);
+	if (IS_ENABLED(CONFIG_UNWIND_USER_INTERP) && unlikely(trace->sps))
+		entry = run_with_sps(cache, cursor->generation, reader, frame, trace);
+	else
+		entry = run_from(cache, cursor->generation, reader, frame, trace, NULL);
 	arch_unwind_user_resume_tag_checks(checked);
 	pagefault_enable();
 	return entry;

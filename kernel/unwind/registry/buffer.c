@@ -3,10 +3,11 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
+#include "../interp/interp.h"
 #include "../stats.h"
 #include "buffer.h"
 
-/* A new buffer's bytes: room for 60 frames.  It doubles as needed, up to 64 KiB. */
+/* A new buffer's bytes: room for over 50 frames.  It doubles as needed, up to 64 KiB. */
 #define FIRST_SIZE	512
 
 /**
@@ -16,6 +17,8 @@
  * @nr: How many frames @ips has.
  * @nr_sure: How many frames come before the first that is not proven.
  * @end: Why the walk ended.
+ * @has_sps: @interp has the stack pointer of each frame.
+ * @interp: The frames of an interpreter that go with these.
  * @ips: The frames.
  */
 struct unwind_buffer {
@@ -24,6 +27,8 @@ struct unwind_buffer {
 	unsigned int		nr;
 	unsigned int		nr_sure;
 	enum unwind_user_end	end;
+	bool			has_sps;
+	struct unwind_interp_thread interp;
 	unsigned long		ips[];
 };
 
@@ -38,13 +43,17 @@ struct filler {
 	gfp_t			gfp;
 };
 
+static size_t room_of(const struct unwind_buffer *buffer)
+{
+	return (buffer->size - sizeof(*buffer)) / sizeof(*buffer->ips);
+}
+
 static void use_buffer(struct filler *filler, struct unwind_buffer *buffer)
 {
-	size_t room = (buffer->size - sizeof(*buffer)) / sizeof(*buffer->ips);
-
 	filler->buffer = buffer;
 	filler->trace.ips = buffer->ips;
-	filler->trace.room = min_t(size_t, room, filler->depth);
+	filler->trace.room = min_t(size_t, room_of(buffer), filler->depth);
+	filler->trace.sps = unwind_interp_sps(&buffer->interp, filler->trace.room);
 }
 
 static bool resize(struct filler *filler, size_t size)
@@ -57,6 +66,8 @@ static bool resize(struct filler *filler, size_t size)
 	buffer = kvrealloc(filler->buffer, size, filler->gfp);
 	if (!buffer)
 		return false;
+	if (!filler->buffer)
+		memset(&buffer->interp, 0, sizeof(buffer->interp));
 	buffer->size = size;
 	use_buffer(filler, buffer);
 	return true;
@@ -103,6 +114,7 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 		last->nr = filler.trace.nr;
 		last->nr_sure = filler.trace.nr_sure;
 		last->end = end;
+		last->has_sps = filler.trace.sps;
 		*buffer = last;
 		if (last->nr_sure < last->nr)
 			unwind_count(UNWIND_STAT_GUESSED);
@@ -110,6 +122,35 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 
 	unwind_count(UNWIND_STAT_WALKS);
 	unwind_count(UNWIND_STAT_WALKS + end);
+}
+
+/*
+ * Adds the frames of an interpreter to *@buffer, which unwind_buffer_fill() has just filled with
+ * the same other arguments.  @wanted is as for unwind_interp_follow().
+ */
+void unwind_buffer_add_interp(struct unwind_buffer **buffer, u64 wanted, unsigned int depth,
+			      struct unwind_reader *reader, const struct pt_regs *regs,
+			      bool trust_fp)
+{
+	struct unwind_buffer *last = *buffer;
+	struct unwind_native native;
+
+	if (!wanted || !last || !last->nr)
+		return;
+	native.cookie = last->cookie;
+
+	/* Only a thread's first such walk, and one that grows the buffer, lack stack pointers. */
+	if (!last->has_sps && unwind_interp_reserve(&last->interp, reader, room_of(last))) {
+		depth = max(depth, last->nr);
+		last->cookie = 0;
+		unwind_buffer_fill(buffer, native.cookie, depth, reader, regs, trust_fp);
+		last = *buffer;
+	}
+	native.ips = last->ips;
+	native.sps = last->has_sps ? unwind_interp_sps(&last->interp, last->nr) : NULL;
+	native.nr = last->nr;
+	native.is_cut = last->end != UNWIND_USER_END_OUTERMOST;
+	unwind_interp_follow(&last->interp, reader, &native, wanted, depth);
 }
 
 /* Points the empty @stack at the frames of @buffer, as if the walk had stopped at @depth. */
@@ -122,6 +163,7 @@ void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 	}
 
 	stack->ips = buffer->ips;
+	stack->interp = &buffer->interp;
 	stack->nr = min(buffer->nr, depth);
 	stack->nr_sure = buffer->nr_sure;
 	stack->end = stack->nr < buffer->nr ? UNWIND_USER_END_DEPTH : buffer->end;
@@ -130,7 +172,7 @@ void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 /* Makes *@buffer an empty stack that is marked as unreadable.  It must not be filled again. */
 void unwind_buffer_give_up(struct unwind_buffer **buffer)
 {
-	kvfree(*buffer);
+	unwind_buffer_free(*buffer);
 	*buffer = &unwalked;
 }
 
@@ -148,16 +190,21 @@ struct unwind_buffer *unwind_buffer_alloc(void)
 /* @to is from unwind_buffer_alloc().  If @from is NULL, @to loses its frames and its cookie. */
 void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *from)
 {
+	struct unwind_interp_thread interp = to->interp;
 	size_t size = to->size;
 
 	*to = from ? *from : (struct unwind_buffer) { .end = UNWIND_USER_END_RESOURCES };
 	to->size = size;
+	to->has_sps = false;
+	to->interp = interp;
 	if (from)
 		memcpy(to->ips, from->ips, flex_array_size(from, ips, from->nr));
 }
 
 void unwind_buffer_free(struct unwind_buffer *buffer)
 {
-	if (buffer != &unwalked)
-		kvfree(buffer);
+	if (!buffer || buffer == &unwalked)
+		return;
+	unwind_interp_thread_exit(&buffer->interp);
+	kvfree(buffer);
 }

@@ -7,6 +7,9 @@
 
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
 			struct unwind_reader *reader, const struct pt_regs *regs, bool trust_fp);
+void unwind_buffer_add_interp(struct unwind_buffer **buffer, u64 wanted, unsigned int depth,
+			      struct unwind_reader *reader, const struct pt_regs *regs,
+			      bool trust_fp);
 void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 			struct unwind_stack *stack);
 void unwind_buffer_give_up(struct unwind_buffer **buffer);

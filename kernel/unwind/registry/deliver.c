@@ -4,6 +4,7 @@
 #include <linux/kprobes.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
+#include <linux/unwind_interp.h>
 
 #include "../access/wait.h"
 #include "../tables/tables.h"
@@ -91,6 +92,29 @@ static bool all_trust_fp(struct unwind_task *info)
 	return any;
 }
 
+/* The name queue for which the pending requests want the frames of an interpreter, or 0 */
+static u64 wanted_name_queue(struct unwind_task *info)
+{
+	struct unwind_tracer *tracer;
+	u64 queue, wanted = 0;
+	atomic_long_t *slot;
+	long value;
+
+	/* The last walk of a task also serves the requests that come after it. */
+	if (current->flags & PF_EXITING)
+		return UNWIND_INTERP_ANY_QUEUE;
+
+	guard(rcu)();
+	for_each_slot(slot, info) {
+		value = atomic_long_read(slot);
+		tracer = value & SLOT_PENDING ? unwind_slot_tracer(value) : NULL;
+		queue = tracer ? READ_ONCE(tracer->name_queue) : 0;
+		if (queue && queue != wanted)
+			wanted = wanted ? UNWIND_INTERP_ANY_QUEUE : queue;
+	}
+	return wanted;
+}
+
 /* Makes the buffer of current hold its stack for @cookie, unless the buffer does already. */
 void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *regs,
 			 enum unwind_mode mode, bool brief)
@@ -103,6 +127,9 @@ void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *r
 		reader.wait_limit_ns = UNWIND_BRIEF_NS;
 	unwind_buffer_fill(&info->buffer, cookie, depth, &reader, IS_ERR(info->regs) ? NULL : regs,
 			   all_trust_fp(info));
+	if (reader.mm && unwind_interp_is_in(reader.mm))
+		unwind_buffer_add_interp(&info->buffer, wanted_name_queue(info), depth, &reader,
+					 regs, all_trust_fp(info));
 }
 
 /* Answers all pending requests of current, also those that come in meanwhile. */

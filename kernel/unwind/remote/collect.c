@@ -14,6 +14,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
+#include <linux/unwind_interp.h>
 #include <linux/unwind_remote.h>
 
 #include "../registry/buffer.h"
@@ -138,6 +139,11 @@ static int walk_and_deliver(struct collection *collection, struct task_struct *t
 	if (!before->request.final) {
 		unwind_buffer_fill(&collection->buffer, stack.cookie, depth, &reader, stack.regs,
 				   READ_ONCE(collector->tracer->trust_fp));
+		if (stack.mm && unwind_interp_is_in(stack.mm))
+			unwind_buffer_add_interp(&collection->buffer,
+						 READ_ONCE(collector->tracer->name_queue), depth,
+						 &reader, stack.regs,
+						 READ_ONCE(collector->tracer->trust_fp));
 		collection->wait_left_ns = reader.wait_limit_ns;
 
 		unwind_call_on_task(task, look_after, collection);

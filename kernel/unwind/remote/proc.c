@@ -16,6 +16,7 @@
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 #include <linux/stacktrace.h>
+#include <linux/unwind_interp.h>
 #include <linux/unwind_remote.h>
 
 #include <asm/irq_regs.h>
@@ -40,6 +41,9 @@
  * @kernel: The thread's kernel stack at the time of the request.
  * @answered: Completed once @status, @nr and @ips are set.
  * @status: UNWIND_USER_STATUS_*.
+ * @name_queue: The reading process's name queue, or 0.
+ * @interp: With @name_queue, has room for any interpreter's frames.  Its status is 0 until it
+ *	has some.
  * @nr: How many frames @ips has.
  * @ips: The thread's user stack.
  */
@@ -55,12 +59,24 @@ struct query {
 	unsigned long		kernel[MAX_KERNEL_FRAMES];
 	struct completion	answered;
 	unsigned int		status;
+	u64			name_queue;
+	struct unwind_interp_stack *interp;
 	unsigned int		nr;
 	unsigned long		ips[UNWIND_MAX_DEPTH];
 };
 
 static LIST_HEAD(queries);
 static DEFINE_SPINLOCK(queries_lock);
+
+static void copy_interp(struct query *query, const struct unwind_stack *stack)
+{
+	const struct unwind_interp_stack *interp = unwind_interp_frames(stack, query->name_queue);
+
+	if (!interp)
+		return;
+	*query->interp = *interp;
+	memcpy(query->interp->frames, interp->frames, flex_array_size(interp, frames, interp->nr));
+}
 
 static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *stack)
 {
@@ -75,6 +91,7 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 		query->nr = stack->nr;
 		if (stack->nr)
 			memcpy(query->ips, stack->ips, stack->nr * sizeof(*stack->ips));
+		copy_interp(query, stack);
 		complete_all(&query->answered);
 	}
 	spin_unlock(&queries_lock);
@@ -83,6 +100,7 @@ static void deliver(struct unwind_tracer *tracer, const struct unwind_stack *sta
 static struct unwind_tracer tracer = {
 	.deliver	= deliver,
 	.max_depth	= UNWIND_MAX_DEPTH,
+	.name_queue	= UNWIND_INTERP_ANY_QUEUE,
 };
 
 static int deliver_collected(struct unwind_collector *collector, const struct unwind_stack *stack)
@@ -163,6 +181,18 @@ static int await_answer(struct query *query)
 	return -EAGAIN;
 }
 
+static void show_interp(struct seq_file *m, const struct unwind_interp_stack *interp)
+{
+	const struct unwind_interp_frame *frame;
+
+	seq_printf(m, "interpreter 0x%llx 0x%llx 0x%llx %s\n", interp->tag, interp->text_start,
+		   interp->text_end, unwind_user_end_name(interp->status));
+	for (frame = interp->frames; frame < interp->frames + interp->nr; frame++)
+		seq_printf(m, "function 0x%llx %d %u %u\n", frame->function,
+			   UNWIND_INTERP_POSITION(frame->where), UNWIND_INTERP_NATIVE(frame->where),
+			   UNWIND_INTERP_KIND(frame->where));
+}
+
 static void show(struct seq_file *m, const struct query *query)
 {
 	unsigned int i;
@@ -176,6 +206,8 @@ static void show(struct seq_file *m, const struct query *query)
 
 	for (i = 0; i < query->nr; i++)
 		seq_printf(m, "user 0x%lx\n", query->ips[i]);
+	if (query->interp && query->interp->status)
+		show_interp(m, query->interp);
 	seq_printf(m, "end %s%s\n", unwind_user_end_name(query->status & UNWIND_USER_STATUS_END),
 		   query->status & UNWIND_USER_STATUS_GUESSED ? " guessed" : "");
 }
@@ -194,11 +226,21 @@ int proc_pid_callchain(struct seq_file *m, struct pid_namespace *ns, struct pid 
 		       struct task_struct *task)
 {
 	struct query *query __free(kvfree) = kvzalloc(sizeof(*query), GFP_KERNEL_ACCOUNT);
+	struct unwind_interp_stack *interp __free(kvfree) = NULL;
 	bool has_stack;
 	int err;
 
 	if (!query)
 		return -ENOMEM;
+	query->name_queue = unwind_interp_own_queue();
+	if (query->name_queue) {
+		interp = kvmalloc(struct_size(interp, frames, UNWIND_INTERP_MAX_FRAMES),
+				  GFP_KERNEL_ACCOUNT);
+		if (!interp)
+			return -ENOMEM;
+		interp->status = 0;
+		query->interp = interp;
+	}
 	query->task = task;
 	query->collector.tracer = &tracer;
 	query->collector.deliver = deliver_collected;

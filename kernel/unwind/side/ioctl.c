@@ -16,6 +16,7 @@
 #include <linux/unwind_side.h>
 
 #include "../access/mapping.h"
+#include "../interp/interp.h"
 #include "answer.h"
 #include "proxy.h"
 #include "range.h"
@@ -207,6 +208,10 @@ static long supplier_ioctl(struct file *file, unsigned int cmd, unsigned long ar
 		return set_wait(supplier, (void __user *)arg);
 	case UNWIND_SIDE_IOC_STATUS:
 		return get_status(supplier, (void __user *)arg);
+	case UNWIND_INTERP_IOC_QUEUE:
+		return arg ? -EINVAL : unwind_interp_open_queue(supplier);
+	case UNWIND_INTERP_IOC_LAYOUT:
+		return unwind_interp_set_layout(supplier, 0, (void __user *)arg);
 	default:
 		return -ENOTTY;
 	}

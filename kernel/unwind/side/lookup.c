@@ -5,6 +5,7 @@
 #include <linux/mm.h>
 
 #include "../access/wait.h"
+#include "../interp/interp.h"
 #include "range.h"
 #include "scope.h"
 #include "search.h"
@@ -144,6 +145,8 @@ int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *loo
 	if (!side->searched) {
 		side->searched = true;
 		find_table(side, lookup->reader, mapping->file, side_part_index(pos));
+		/* A layout may have come while the walk was waiting for the table. */
+		unwind_interp_see_mapping(lookup->reader, mapping);
 	}
 	if (side->is_part)
 		err = find_in_parts(side, pos, lookup);

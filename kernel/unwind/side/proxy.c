@@ -17,6 +17,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
+#include "../interp/interp.h"
 #include "answer.h"
 #include "open.h"
 #include "proxy.h"
@@ -151,6 +152,8 @@ static long file_ioctl(struct file *proxy, unsigned int cmd, unsigned long arg)
 	struct side_request *request = proxy->private_data;
 	struct unwind_side_part part;
 
+	if (cmd == UNWIND_INTERP_IOC_LAYOUT)
+		return unwind_interp_set_layout(request->supplier, request->id, (void __user *)arg);
 	if (cmd != UNWIND_SIDE_IOC_NEXT_PART && cmd != UNWIND_SIDE_IOC_ANSWER_PART)
 		return proxy_ioctl(proxy, cmd, arg);
 	if (!inode_read(request))

@@ -67,6 +67,7 @@ struct side_store {
  * @stale: The file has changed or gone.
  * @answered: The claim has ended, so @table and @denied are final.
  * @table: The supplier's table, with a reference, or NULL if the supplier has none.
+ * @layout: If the file is an interpreter, the supplier's layout for it.  Set once.
  * @rcu: Delays the freeing, since a walk may still be using an entry that was removed.
  */
 struct entry {
@@ -83,6 +84,7 @@ struct entry {
 	bool			stale;
 	bool			answered;
 	struct side_table	*table;
+	struct unwind_interp_layout *layout;
 	struct rcu_head		rcu;
 };
 
@@ -167,6 +169,7 @@ static void free_entry_rcu(struct rcu_head *rcu)
 	struct entry *entry = container_of(rcu, struct entry, rcu);
 
 	side_table_put(entry->table);
+	kfree(entry->layout);
 	kfree(entry);
 }
 
@@ -475,6 +478,39 @@ bool side_store_deny(struct side_store *store, u32 id, const struct path *path)
 	entry->denied_at = jiffies;
 	end_claim(store, id, entry);
 	return first;
+}
+
+/**
+ * side_store_set_layout - keep an interpreter's layout for a file that is claimed
+ * @store: The supplier's store.
+ * @id: The id of the claim.
+ * @layout: From kmalloc().  On success the store owns it.
+ *
+ * Context: The supplier's lock must be held.
+ * Return: 0, -ENOENT if there is no such claim, or -EEXIST if the file has a layout.
+ */
+int side_store_set_layout(struct side_store *store, u32 id, struct unwind_interp_layout *layout)
+{
+	struct entry *entry = xa_load(&store->claims, id);
+
+	if (!entry)
+		return -ENOENT;
+	if (entry->layout)
+		return -EEXIST;
+	/* Pairs with side_store_find_layout(). */
+	smp_store_release(&entry->layout, layout);
+	return 0;
+}
+
+/* Returns the layout for @file as it is now, or NULL.  Needs RCU, which keeps the layout alive. */
+const struct unwind_interp_layout *side_store_find_layout(struct side_store *store,
+							  const struct file *file)
+{
+	struct inode *inode = side_inode(file);
+	struct entry *entry = find_entry(store, inode);
+
+	/* Pairs with side_store_set_layout(). */
+	return entry && is_current(entry, inode) ? smp_load_acquire(&entry->layout) : NULL;
 }
 
 static int __init side_store_init(void)

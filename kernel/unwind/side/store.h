@@ -7,6 +7,7 @@
 
 struct side_store;
 struct side_table;
+struct unwind_interp_layout;
 struct unwind_supplier;
 
 /**
@@ -46,5 +47,8 @@ int side_store_claim(struct side_store *store, struct inode *inode, u32 *id);
 int side_store_answer(struct side_store *store, u32 id, const struct inode *read,
 		      struct side_table *table);
 bool side_store_deny(struct side_store *store, u32 id, const struct path *path);
+int side_store_set_layout(struct side_store *store, u32 id, struct unwind_interp_layout *layout);
+const struct unwind_interp_layout *side_store_find_layout(struct side_store *store,
+							  const struct file *file);
 
 #endif /* _KERNEL_UNWIND_SIDE_STORE_H */

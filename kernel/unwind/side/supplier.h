@@ -64,6 +64,8 @@ struct side_store;
  * @waits: How often a task has waited for the supplier.
  * @waited_ns: The total length of those waits.
  * @unreadable: How many requested files the supplier was not allowed to open.
+ * @name_queue: The supplier's open name queue, or NULL.  See ../interp/queue.c.
+ * @has_layouts: The supplier has given the layout of some interpreter.
  *
  * A task that a supplier serves never sleeps on @lock, so the supplier cannot block that task.
  */
@@ -94,6 +96,8 @@ struct unwind_supplier {
 	atomic64_t		waits;
 	atomic64_t		waited_ns;
 	atomic64_t		unreadable;
+	struct unwind_name_queue __rcu *name_queue;
+	bool			has_layouts;
 };
 
 /* Drops a reference to @supplier.  Does not sleep. */

@@ -2,6 +2,7 @@
 /* The code of a walk's last frame: its mapping, and what its instructions say about it. */
 #include <linux/string.h>
 
+#include "../interp/interp.h"
 #include "cached.h"
 #include "walk.h"
 
@@ -25,6 +26,7 @@ int unwind_enter_mapping(struct unwind_walk *walk)
 	unwind_leave_mapping(walk);
 	unwind_cached_prepare(walk);
 	err = unwind_get_mapping(reader, unwind_code_addr(&walk->frame), mapping);
+	unwind_interp_see_mapping(reader, mapping);
 	unwind_cached_enter_mapping(walk);
 	if (!err)
 		reader->ops->unlock_vma(reader, mapping);

@@ -20,6 +20,8 @@ static int append(struct unwind_walk *walk)
 	}
 	if (walk->step_flags)
 		trace->nr_sure = min(trace->nr_sure, trace->nr);
+	if (IS_ENABLED(CONFIG_UNWIND_USER_INTERP) && trace->sps)
+		trace->sps[trace->nr] = walk->frame.regs[UNWIND_SP];
 	trace->ips[trace->nr++] = walk->frame.pc;
 	return 0;
 }

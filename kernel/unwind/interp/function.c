@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Copies the strings of a function to a name queue, while a frame keeps the function alive. */
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "function.h"
+#include "queue.h"
+
+/* The bytes of strings that one walk may hash or copy: 2 KiB for each of the most frames */
+#define MAX_BYTES	SZ_8M
+
+void interp_functions_init(struct interp_functions *functions, struct unwind_reader *reader,
+			   const struct unwind_interp *interp)
+{
+	interp_memory_init(&functions->memory, reader);
+	functions->interp = interp;
+	functions->bytes_left = MAX_BYTES;
+	functions->seen_valid = 0;
+	memset(functions->strings, 0, sizeof(functions->strings));
+}
+
+/* Fills @head, but for its id, and @strings.  Returns false if the function cannot be read. */
+static bool measure(struct interp_functions *functions, u64 function,
+		    struct unwind_interp_function *head, struct interp_bytes *strings)
+{
+	const struct unwind_interp_layout *layout = &functions->interp->layout;
+	struct interp_memory *memory = &functions->memory;
+	size_t size = sizeof(*head);
+	unsigned int i;
+	u64 object;
+
+	for (i = 0; i < layout->nr_strings; i++) {
+		if (!interp_load_field(memory, false, &layout->strings[i].object, function,
+				       &object) ||
+		    !interp_find_bytes(memory, false, &layout->strings[i], object, &strings[i]))
+			return false;
+		head->forms[i] = strings[i].form;
+		head->sizes[i] = strings[i].size;
+		size += strings[i].size;
+	}
+	head->tag = layout->tag;
+	head->size = ALIGN(size, sizeof(u64));
+	return interp_load_field(memory, false, &layout->detail, function, &head->detail);
+}
+
+/**
+ * interp_send_function - queue the strings of a function
+ * @functions: The walk's.
+ * @queue: The name queue.
+ * @function: The address of the function.
+ * @id: Its id.
+ *
+ * After a failure the id is not marked as sent, so the next walk that meets it tries again.
+ *
+ * Context: That of the walk's reader.
+ */
+void interp_send_function(struct interp_functions *functions, struct unwind_name_queue *queue,
+			  u64 function, u64 id)
+{
+	struct interp_bytes strings[UNWIND_INTERP_MAX_STRINGS] = {};
+	struct unwind_interp_function *entry __free(kvfree) = NULL;
+	struct unwind_reader *reader = functions->memory.reader;
+	struct unwind_interp_function head = { .id = id };
+	unsigned int i;
+	u8 *pos;
+
+	if (!measure(functions, function, &head, strings) || head.size > functions->bytes_left ||
+	    !interp_queue_has_room(queue, head.size))
+		return;
+	functions->bytes_left -= head.size;
+	entry = kvzalloc(head.size, interp_gfp(reader));
+	if (!entry)
+		return;
+
+	*entry = head;
+	for (i = 0, pos = entry->bytes; i < ARRAY_SIZE(strings); pos += strings[i++].size) {
+		if (reader->ops->read(reader, pos, strings[i].addr, strings[i].size,
+				      UNWIND_MEMORY_TABLE))
+			return;
+	}
+	interp_queue_add(queue, entry);
+}

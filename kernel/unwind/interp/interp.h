@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The frames of interpreters: what the rest of kernel/unwind needs.
+ *
+ * Each file in this directory calls only those that are listed after it:
+ *
+ *   thread.c    the frames of one thread, for each tracer that wants them
+ *   layout.c    accepting a layout from a supplier
+ *   process.c   the interpreters that a process has loaded
+ *   chain.c     finding a thread's chain of frames, and following it
+ *   function.c  the id and the strings of a frame's function
+ *   memory.c    reading words from the process
+ *   queue.c     the name queue, through which a supplier gets those strings
+ */
+#ifndef _KERNEL_UNWIND_INTERP_H
+#define _KERNEL_UNWIND_INTERP_H
+
+#include <linux/errno.h>
+#include <linux/unwind_interp.h>
+
+#include "../access/mapping.h"
+
+struct unwind_supplier;
+
+/**
+ * struct unwind_native - the native stack that an interpreter's frames go with
+ * @cookie: The stack's cookie.
+ * @ips: The frames.
+ * @sps: The stack pointer of each, or NULL if there was no memory for those.
+ * @nr: How many frames there are.
+ * @is_cut: The stack has more frames than those.
+ */
+struct unwind_native {
+	u64			cookie;
+	const unsigned long	*ips;
+	const unsigned long	*sps;
+	unsigned int		nr;
+	bool			is_cut;
+};
+
+#ifdef CONFIG_UNWIND_USER_INTERP
+
+/**
+ * struct unwind_interp_thread - what goes with the buffer of a thread's last walk
+ * @sps: For &unwind_trace.sps.
+ * @nr_sps: The length of @sps.
+ * @results: A list with the last frames for each name queue.
+ * @failed: The last cookie for which there was no memory for a result.
+ *
+ * All zeroes is the initial state.
+ */
+struct unwind_interp_thread {
+	unsigned long		*sps;
+	unsigned int		nr_sps;
+	struct interp_result	*results;
+	u64			failed;
+};
+
+/* Returns room for the stack pointers of @nr frames, if the thread has that, or else NULL. */
+static inline unsigned long *unwind_interp_sps(const struct unwind_interp_thread *thread,
+					       unsigned int nr)
+{
+	return thread->nr_sps >= nr ? thread->sps : NULL;
+}
+
+/* thread.c */
+bool unwind_interp_reserve(struct unwind_interp_thread *thread, struct unwind_reader *reader,
+			   unsigned int nr);
+void unwind_interp_follow(struct unwind_interp_thread *thread, struct unwind_reader *reader,
+			  const struct unwind_native *native, u64 wanted, unsigned int depth);
+void unwind_interp_thread_exit(struct unwind_interp_thread *thread);
+
+/* layout.c */
+int unwind_interp_set_layout(struct unwind_supplier *supplier, u32 only_claim,
+			     const void __user *arg);
+
+/* process.c */
+void unwind_interp_see_mapping(struct unwind_reader *reader, const struct unwind_mapping *mapping);
+
+/* queue.c */
+int unwind_interp_open_queue(struct unwind_supplier *supplier);
+
+#else /* !CONFIG_UNWIND_USER_INTERP */
+
+struct unwind_interp_thread {};
+
+static inline unsigned long *unwind_interp_sps(const struct unwind_interp_thread *thread,
+					       unsigned int nr)
+{
+	return NULL;
+}
+
+static inline bool unwind_interp_reserve(struct unwind_interp_thread *thread,
+					 struct unwind_reader *reader, unsigned int nr)
+{
+	return false;
+}
+
+static inline void unwind_interp_follow(struct unwind_interp_thread *thread,
+					struct unwind_reader *reader,
+					const struct unwind_native *native, u64 wanted,
+					unsigned int depth) { }
+static inline void unwind_interp_thread_exit(struct unwind_interp_thread *thread) { }
+static inline void unwind_interp_see_mapping(struct unwind_reader *reader,
+					     const struct unwind_mapping *mapping) { }
+static inline int unwind_interp_open_queue(struct unwind_supplier *supplier) { return -ENOTTY; }
+
+static inline int unwind_interp_set_layout(struct unwind_supplier *supplier, u32 only_claim,
+					   const void __user *arg)
+{
+	return -ENOTTY;
+}
+
+#endif /* CONFIG_UNWIND_USER_INTERP */
+
+#endif /* _KERNEL_UNWIND_INTERP_H */

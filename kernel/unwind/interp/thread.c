@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The frames that one thread has in an interpreter.  Unlike the native stack they are found once
+ * for each name queue, since each supplier has its own layout and its own ids.
+ */
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/unwind_deferred.h>
+
+#include "chain.h"
+#include "memory.h"
+#include "queue.h"
+
+/* A new result takes 512 bytes for its frames. */
+#define FIRST_ROOM	29
+
+/**
+ * struct interp_result - the last frames of a thread, for one name queue
+ * @next: The next in &unwind_interp_thread.results.
+ * @queue: The id of the queue.
+ * @cookie: The cookie that the frames are for.
+ * @key: A key of the interpreter that @output.state is in.
+ * @output: The frames.
+ */
+struct interp_result {
+	struct interp_result	*next;
+	u64			queue;
+	u64			cookie;
+	u64			key;
+	struct interp_output	output;
+};
+
+static const struct unwind_interp_stack no_memory = { .status = UNWIND_USER_END_RESOURCES };
+
+/* Makes room for the stack pointers of @nr native frames.  Returns whether there is room now. */
+bool unwind_interp_reserve(struct unwind_interp_thread *thread, struct unwind_reader *reader,
+			   unsigned int nr)
+{
+	if (thread->nr_sps >= nr)
+		return true;
+	kvfree(thread->sps);
+	thread->sps = kvmalloc_array(nr, sizeof(*thread->sps), interp_gfp(reader));
+	thread->nr_sps = thread->sps ? nr : 0;
+	return thread->sps;
+}
+
+/* Frees what @thread holds.  May sleep. */
+void unwind_interp_thread_exit(struct unwind_interp_thread *thread)
+{
+	struct interp_result *result;
+
+	while ((result = thread->results)) {
+		thread->results = result->next;
+		kvfree(result->output.stack);
+		kfree(result);
+	}
+	kvfree(thread->sps);
+}
+
+static struct interp_result *find_result(const struct unwind_interp_thread *thread, u64 queue)
+{
+	struct interp_result *result = thread->results;
+
+	while (result && result->queue != queue)
+		result = result->next;
+	return result;
+}
+
+/* Returns a result for @queue, which has none: one that is out of date, or a new one, or NULL. */
+static struct interp_result *take_result(struct unwind_interp_thread *thread, u64 queue, u64 cookie,
+					 gfp_t gfp)
+{
+	struct interp_result *result = thread->results;
+	struct unwind_interp_stack *stack;
+
+	while (result && result->cookie == cookie)
+		result = result->next;
+	if (!result) {
+		result = kzalloc(sizeof(*result), gfp);
+		stack = kmalloc(struct_size(stack, frames, FIRST_ROOM), gfp);
+		if (!result || !stack) {
+			kfree(result);
+			kfree(stack);
+			return NULL;
+		}
+		result->output.stack = stack;
+		result->output.room = FIRST_ROOM;
+		result->next = thread->results;
+		thread->results = result;
+	}
+	result->queue = queue;
+	return result;
+}
+
+static pid_t own_tid(struct task_struct *task)
+{
+	return task_pid_nr_ns(task, task_active_pid_ns(task));
+}
+
+/* Sets the ids of @query.  Returns false if the thread cannot have frames in the interpreter. */
+static bool identify_thread(struct interp_query *query)
+{
+	struct task_struct *task = query->reader->task;
+
+	guard(rcu)();
+	if (!pid_alive(task))
+		return false;
+	query->tid = own_tid(task);
+	if (!thread_group_leader(task))
+		return query->interp->layout.nr_lists;
+	if (READ_ONCE(task->flags) & PF_FORKNOEXEC)
+		query->parent_tid = own_tid(rcu_dereference(task->real_parent));
+	return true;
+}
+
+static bool is_current(const struct interp_result *result, u64 cookie, unsigned int depth)
+{
+	const struct unwind_interp_stack *stack = result->output.stack;
+
+	return result->cookie == cookie &&
+	       (stack->status != UNWIND_USER_END_DEPTH || stack->nr >= depth);
+}
+
+static void follow_for_queue(struct unwind_interp_thread *thread, struct interp_query *query)
+{
+	u64 cookie = query->native->cookie, queue = interp_queue_id(query->queue);
+	struct interp_result *result = find_result(thread, queue);
+	struct unwind_interp *interp;
+
+	if (result && is_current(result, cookie, query->depth))
+		return;
+	interp = interp_get(query->reader->mm, queue, query->native);
+	if (!interp)
+		return;
+	query->interp = interp;
+	if (!identify_thread(query))
+		goto put;
+
+	result = result ?: take_result(thread, queue, cookie, interp_gfp(query->reader));
+	if (!result || !query->native->sps) {
+		thread->failed = cookie;
+		goto put;
+	}
+	if (result->key != interp->keys[0])
+		result->output.state = 0;
+	result->key = interp->keys[0];
+	result->cookie = cookie;
+	interp_follow_chains(query, &result->output);
+put:
+	interp_put(interp);
+}
+
+/**
+ * unwind_interp_follow - add the frames of an interpreter to a native stack
+ * @thread: Keeps the frames for unwind_interp_frames().
+ * @reader: That of the native walk.  It must not be atomic.
+ * @native: The native stack.
+ * @wanted: The id of the name queue that the frames are for, or %UNWIND_INTERP_ANY_QUEUE.
+ * @depth: The most frames that are wanted.
+ *
+ * This does nothing for a queue that has its frames for the cookie already, or whose supplier may
+ * not read the process's memory.
+ *
+ * Context: That of @reader.  The thread must not run user code meanwhile.
+ */
+void unwind_interp_follow(struct unwind_interp_thread *thread, struct unwind_reader *reader,
+			  const struct unwind_native *native, u64 wanted, unsigned int depth)
+{
+	struct interp_query query = {
+		.reader = reader,
+		.native = native,
+		.depth = min(depth, UNWIND_INTERP_MAX_FRAMES),
+	};
+	u64 id = wanted == UNWIND_INTERP_ANY_QUEUE ? 0 : wanted - 1;
+
+	while (id != wanted && (query.queue = interp_next_queue(reader->mm, id, wanted))) {
+		id = interp_queue_id(query.queue);
+		follow_for_queue(thread, &query);
+		interp_queue_put(query.queue);
+	}
+}
+
+/**
+ * unwind_interp_frames - get the frames of an interpreter that go with a stack
+ * @stack: The stack that a tracer is being given.
+ * @queue: The id of a name queue, from unwind_interp_own_queue(), or 0.  The tracer must have had
+ *	that id, or %UNWIND_INTERP_ANY_QUEUE, in &unwind_tracer.name_queue since its request.
+ *
+ * The index of a frame's native frame can be beyond the frames of @stack.
+ *
+ * Context: The tracer's callback.  The result is valid until that returns.
+ * Return: The frames, or NULL if the thread has none and none are missing.
+ */
+const struct unwind_interp_stack *unwind_interp_frames(const struct unwind_stack *stack, u64 queue)
+{
+	const struct unwind_interp_stack *frames;
+	const struct interp_result *result;
+
+	if (!queue || !stack->interp)
+		return NULL;
+	result = find_result(stack->interp, queue);
+	if (!result || result->cookie != stack->cookie)
+		return stack->interp->failed == stack->cookie ? &no_memory : NULL;
+	frames = result->output.stack;
+	return frames->nr || frames->status != UNWIND_USER_END_OUTERMOST ? frames : NULL;
+}
