@@ -34,6 +34,7 @@
 #include "util/ftrace-stack/join.h"
 #include "util/ftrace-stack/print.h"
 #include "util/ftrace-stack/records.h"
+#include "util/interp/interp.h"
 #include "util/seen-files.h"
 #include "util/sframe/sframe.h"
 #include "util/srcline.h"
@@ -113,6 +114,7 @@ static int finish_reading(struct session *session, struct tracefs_instance *trac
 		pr_warning("The trace is too big; only its start is shown.\n");
 		err = 0;
 	}
+	err = err ?: interp_queue__load();
 	err = err ?: ftrace_trace__join(&session->trace, tracefs, &session->records);
 	if (err)
 		pr_err("Cannot read the trace: %s\n", strerror(-err));
@@ -158,6 +160,7 @@ static int trace(struct session *session)
 	while (!err && !done && !target_is_gone(session)) {
 		ftrace_reader__wait(reader);
 		err = ftrace_reader__drain(reader);
+		err = err ?: interp_queue__load();
 	}
 	ftrace_instance__set_tracing(instance, false);
 	return finish_reading(session, instance->tracefs, reader, err);
@@ -361,6 +364,7 @@ int cmd_ftrace_stack(int argc, const char **argv)
 	OPT_CALLBACK('m', "buffer-size", &session.instance.buffer_kib, "size",
 		     "Size of each CPU's buffer, with K, M or G", parse_size),
 	OPT_SFRAME(&session.side_tables),
+	OPT_INTERPRETER,
 	OPT_BOOLEAN(0, "srcline", &session.srcline,
 		    "Show source lines and inlined functions (default)"),
 	OPT_BOOLEAN_FLAG(0, "lines", &session.srcline, "Same as --srcline", PARSE_OPT_HIDDEN),

@@ -11,6 +11,7 @@
 #include <api/fs/fs.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/unwind_interp.h>
 #include <linux/zalloc.h>
 #include <perf/threadmap.h>
 #include <subcmd/parse-options.h>
@@ -26,6 +27,7 @@
 #include "util/event.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/interp/interp.h"
 #include "util/machine.h"
 #include "util/map.h"
 #include "util/sframe/sframe.h"
@@ -162,6 +164,13 @@ static void print_frame(const struct callchain_cursor_node *node)
 		return;
 	}
 
+	/* The names of an interpreter's functions are escaped already, and keep their script. */
+	if (map && dso__is_interp(map__dso(map)) && sym) {
+		printf("\t%16s %s (%s) %s\n", "", sym->name, dso__long_name(map__dso(map)),
+		       node->srcline ?: "");
+		return;
+	}
+
 	printf("\t%16" PRIx64 " ", node->ip);
 	fputs_escaped(sym ? sym->name : "[unknown]", stdout);
 	if (sym && !symbol__inlined(sym))
@@ -177,9 +186,44 @@ static void print_frame(const struct callchain_cursor_node *node)
 	putchar('\n');
 }
 
+/* If @line is about an interpreter, add what it says to @stack. */
+static void parse_interp(const char *line, struct unwind_interp_stack *stack)
+{
+	unsigned long long id, tag, start, end;
+	unsigned short native, kind;
+	int position, len;
+
+	if (sscanf(line, "interpreter %llx %llx %llx %n", &tag, &start, &end, &len) == 3) {
+		*stack = (struct unwind_interp_stack) {
+			.tag = tag, .text_start = start, .text_end = end,
+			.status = stack_end__parse(line + len),
+		};
+	} else if (sscanf(line, "function %llx %d %hu %hu", &id, &position, &native, &kind) == 4 &&
+		   stack->nr < UNWIND_INTERP_MAX_FRAMES) {
+		stack->frames[stack->nr].function = id;
+		stack->frames[stack->nr++].where = (u64)kind << 48 | (u64)native << 32 |
+						   (u32)position;
+	}
+}
+
+static void add_interp_frames(const struct unwind_interp_stack *stack, struct perf_sample *sample)
+{
+	static u64 native[PERF_SAMPLE_MAX_SIZE / sizeof(u64)];
+	struct ip_callchain *chain = sample->callchain;
+	size_t nr = min_t(size_t, chain->nr - 1, ARRAY_SIZE(native));
+
+	if (!stack->status || !nr)
+		return;
+	memcpy(native, &chain->ips[1], nr * sizeof(*native));
+	chain->nr = 1 + interp_stack__merge(stack, stack->nr, native, nr, (u64 *)&chain->ips[1],
+					    &sample->stack_status);
+}
+
 /* Print the kernel frames, which /proc has already named, and put the user frames in @sample. */
 static void parse_stack(char *text, struct perf_sample *sample)
 {
+	static u64 interp_words[PERF_SAMPLE_MAX_SIZE / sizeof(u64)];
+	struct unwind_interp_stack *interp = memset(interp_words, 0, sizeof(*interp));
 	struct ip_callchain *chain = sample->callchain;
 	char *line;
 
@@ -192,7 +236,9 @@ static void parse_stack(char *text, struct perf_sample *sample)
 			chain->ips[chain->nr++] = strtoull(strchr(line, ' '), NULL, 16);
 		else if (strstarts(line, "end ") && strcmp(line, "end none"))
 			sample->stack_status = stack_end__parse(strchr(line, ' ') + 1);
+		parse_interp(line, interp);
 	}
+	add_interp_frames(interp, sample);
 }
 
 static int print_stack(struct task *task, struct machine *machine, struct evsel *evsel)
@@ -314,6 +360,7 @@ static int show_threads(struct perf_thread_map *threads, struct sframe_supply *s
 		int err = task__read(&tasks[nr], tid);
 
 		nr += !err;
+		err = err ?: interp_queue__load();
 		if (err && err != -ENOENT && err != -ESRCH && err != failure) {
 			explain(tid, err);
 			failure = err;
@@ -371,6 +418,7 @@ int cmd_stack(int argc, const char **argv)
 		OPT_BOOLEAN(0, "inline", &symbol_conf.inline_name,
 			    "show inlined functions (default)"),
 		OPT_SIDE_TABLES(&side_tables),
+		OPT_INTERPRETER,
 		OPT_BOOLEAN(0, "demangle", &symbol_conf.demangle, "demangle names (default)"),
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
 		OPT_END()

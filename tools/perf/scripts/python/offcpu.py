@@ -11,6 +11,7 @@ or, to keep the recording:
 
 import argparse
 import os
+import re
 import stat
 import sys
 import time
@@ -36,19 +37,21 @@ DEAD = 0x10 | 0x20
 EARLY_WAKE_NS = 100_000
 DAY_NS = 24 * 3600 * 10**9
 SUMMARY_LINES = 5
+INTERPRETERS = ("[python]", "[php]")
 UNSEEN = "[waker not recorded]"
 OUTSIDER = "a task outside this PID namespace"
 
 
 @dataclass
 class Wake:
-    """A wake-up, with the ids, name and stack of the waker."""
+    """A wake-up, with the ids, name and stack of the waker, and its line if it is interpreted."""
 
     time: int
     pid: int
     tid: int      # 0 if the waker is an interrupt, is exiting, or is in another PID namespace
     name: str
     stack: Stack
+    line: str = ""
 
 
 @dataclass
@@ -84,13 +87,25 @@ def read_stack(sample: Fields, inlined: bool = True) -> Stack:
     return tuple(reversed(frames))
 
 
+def read_lines(sample: Fields) -> list[str]:
+    """Return the frames of an interpreter as "FUNCTION (FILE:LINE)", outermost first."""
+    lines = []
+    for node in reversed(sample.get("callchain", ())):
+        if node.get("dso") in INTERPRETERS and "sym" in node:
+            # The symbol is LANGUAGE::FUNCTION:FILE, and PHP has "::" within a function's name.
+            function = re.split("(?<!:):(?!:)", node["sym"]["name"].partition("::")[2])[0]
+            lines.append(f"{function} ({node.get('sym_srcline', '?')})")
+    return lines
+
+
 def read_place(sample: Fields) -> str:
     """Name the three innermost user functions, for the summary.
 
-    Inlined functions are left out, since they would crowd out their callers.
+    Inlined functions are left out, since they would crowd out their callers. If there are an
+    interpreter's frames, those say more than the native ones.
     """
     user = [frame.name for frame in read_stack(sample, inlined=False) if frame.kind == "user"]
-    return " > ".join(user[-3:])
+    return " > ".join((read_lines(sample) or user)[-3:])
 
 
 def interrupt_part(stack: Stack) -> Stack:
@@ -107,7 +122,7 @@ def cause(wait: Wait, wake: Optional[Wake], ended: bool) -> str:
     if wait.preempted:
         return "[preempted]"
     if wake:
-        return f"[woken by {wake.name}]"
+        return f"[woken by {wake.name}{wake.line and ' at '}{wake.line}]"
     return UNSEEN if ended else "[still waiting]"
 
 
@@ -206,7 +221,8 @@ class Analysis:
         elif waker["tid"] <= 0:
             wake = Wake(waker["time"], 0, 0, "an exiting task" if waker["tid"] else OUTSIDER, stack)
         else:
-            wake = Wake(waker["time"], waker["pid"], waker["tid"], sample["comm"], stack)
+            wake = Wake(waker["time"], waker["pid"], waker["tid"], sample["comm"], stack,
+                        " > ".join(read_lines(sample)[-3:]))
 
         # One wake-up can be sampled twice: by the waker's perf event, and by the sleeper's,
         # which gets no user stack. Keep the sample with the longer stack.

@@ -14,27 +14,6 @@ in_order() {
 	tr -s '[:space:]' ' ' <out | grep -qE "$(printf '\\b%s\\b.*' "$@")"
 }
 
-# on_terminal KEYS PATTERN COMMAND...: runs COMMAND on a pseudo-terminal, and types KEYS again and
-# again until its output matches PATTERN.  Fails after five minutes.
-on_terminal() {
-	python3 - "$@" <<-'EOF'
-	import os, pty, re, select, sys, time
-	keys, pattern, *command = sys.argv[1:]
-	pid, terminal = pty.fork()
-	if not pid:
-	    os.execvpe(command[0], command, {**os.environ, "TERM": "vt100", "LINES": "200",
-	                                     "COLUMNS": "200"})
-	shown, deadline = "", time.time() + 300
-	while not re.search(pattern, shown, re.DOTALL) and time.time() < deadline:
-	    if select.select([terminal], [], [], 1)[0]:
-	        shown = shown[-30000:] + os.read(terminal, 65536).decode(errors="replace")
-	    else:
-	        os.write(terminal, keys.encode())
-	os.kill(pid, 9)
-	sys.exit(time.time() >= deadline)
-	EOF
-}
-
 perf record -q -B -e cpu-clock:u --call-graph sframe -o perf.data -- "$program" spin 300 >out
 report=(perf report --kallsyms /dev/null --dsos 'a program')
 

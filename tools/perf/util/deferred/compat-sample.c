@@ -5,6 +5,8 @@
  * Those versions cannot read a stack's status, from which perf makes labels such as
  * "[incomplete:depth]" (see status.h).  So each label is written as a kernel frame at a made-up
  * address, and a PERF_RECORD_KSYMBOL gives that address the label's name.
+ *
+ * The frames of interpreters have made-up addresses already, and are named in the same way.
  */
 #include <string.h>
 
@@ -12,10 +14,12 @@
 
 #include "callchain.h"
 #include "deferred/compat-sample.h"
+#include "deferred/merge.h"
 #include "deferred/rewrite.h"
 #include "deferred/status.h"
 #include "event.h"
 #include "evsel.h"
+#include "interp/interp.h"
 #include "sample.h"
 #include "synthetic-events.h"
 
@@ -35,6 +39,29 @@ int stack_end__label_words(u16 status, u64 words[MAX_LABEL_WORDS])
 	for (int i = 0; i < nr; i++)
 		words[1 + i] = LABEL_BASE + labels[i];
 	return nr ? 1 + nr : 0;
+}
+
+/*
+ * Put each run of an interpreter's frames in the joined @chain between PERF_CONTEXT_KERNEL and
+ * PERF_CONTEXT_USER.
+ */
+static void mark_interp_frames(struct ip_callchain *chain)
+{
+	u64 from = chain->nr, to = chain->nr;
+
+	for (u64 i = 1; i < chain->nr; i++)
+		to += interp__is_address(chain->ips[i]) != interp__is_address(chain->ips[i - 1]);
+	if (to > DEFERRED_CHAIN_SIZE / sizeof(u64) - 1)
+		return;
+
+	for (chain->nr = to; to > from;) {
+		u64 ip = chain->ips[--from];
+
+		chain->ips[--to] = ip;
+		if (interp__is_address(ip) != interp__is_address(chain->ips[from - 1]))
+			chain->ips[--to] = interp__is_address(ip) ? PERF_CONTEXT_KERNEL :
+								    PERF_CONTEXT_USER;
+	}
 }
 
 /**
@@ -57,6 +84,8 @@ bool perf_sample__make_compat(struct perf_sample *sample, const union perf_event
 
 	if (!sample->stack_status && !sample->recorded_callchain)
 		return false;
+	if (sample->recorded_callchain)
+		mark_interp_frames(sample->callchain);
 	/* Truncating the stack changes its status, and the new label needs room too. */
 	do {
 		status = sample->stack_status;
@@ -110,4 +139,36 @@ bool perf_event__name_label(union perf_event *out, bool *named, const struct per
 							 evsel->core.attr.sample_type, sample);
 	symbol->header.size = size;
 	return true;
+}
+
+/**
+ * perf_sample__name_interp_frames - write the events that name an interpreter's frames
+ * @sample: The joined sample, which must be written after them.
+ * @evsel: The event that took @sample.
+ * @write: Writes an event.
+ * @tool: Passed to @write.
+ *
+ * Return: 0, or the error of @write.
+ */
+int perf_sample__name_interp_frames(const struct perf_sample *sample, const struct evsel *evsel,
+				    int (*write)(const struct perf_tool *, union perf_event *),
+				    const struct perf_tool *tool)
+{
+	static u64 buf[PERF_SAMPLE_MAX_SIZE / sizeof(u64)];
+	union perf_event *event = (void *)buf;
+	int err = 0;
+
+	for (u64 i = 0; !err && i < sample->callchain->nr; i++) {
+		size_t size = interp__make_ksymbol(sample->callchain->ips[i], event);
+
+		if (!size)
+			continue;
+		if (evsel->core.attr.sample_id_all)
+			size += perf_event__synthesize_id_sample((void *)event + size,
+								 evsel->core.attr.sample_type,
+								 sample);
+		event->header.size = size;
+		err = write(tool, event);
+	}
+	return err;
 }

@@ -20,8 +20,10 @@
 #include "debug.h"
 #include "deferred/file-backed-alloc.h"
 #include "deferred/index.h"
+#include "deferred/merge.h"
 #include "event.h"
 #include "evlist.h"
+#include "interp/interp.h"
 #include "sample.h"
 #include "session.h"
 #include "time-utils.h"
@@ -165,7 +167,7 @@ static int deferred_index__add(struct deferred_index *index, u32 tid,
 	 * its buffer.  Keep the deepest copy.
 	 */
 	slot = deferred_index__slot(index, tid, record->cookie);
-	if (slot->record && slot->record->nr >= record->nr)
+	if (slot->record && !perf_record__has_more_frames(record, slot->record))
 		return 0;
 
 	if (copy)
@@ -184,6 +186,9 @@ static int file_scan__record(struct perf_scan *scan, union perf_event *event, s6
 	const void *record = copy ? event : file->contents + file_offset;
 	struct perf_sample sample;
 	int err = 0;
+
+	if (perf_event__is_interp_function(event))
+		return interp_function__add(event);
 
 	/* A malformed record is left for the second pass to report. */
 	perf_sample__init(&sample, /*all=*/false);

@@ -26,6 +26,7 @@
 #include "deferred/status.h"
 #include "event.h"
 #include "evlist.h"
+#include "interp/interp.h"
 #include "mmap.h"
 #include "names/dso-contents.h"
 #include "ordered-events.h"
@@ -34,15 +35,16 @@
 #include "time-utils.h"
 
 /*
- * A joined callchain has no place for the stack's cookie and status, so the filter appends a
- * struct trailer to the sample.  MISC_TRAILER in header.misc says that a sample has a trailer.
- * Samples do not otherwise use that bit.
+ * A joined callchain has no place for the stack's cookie and status, and joining can change the
+ * sample's ip.  So the filter appends a struct trailer to the sample.  MISC_TRAILER in header.misc
+ * says that a sample has a trailer.  Samples do not otherwise use that bit.
  */
 #define MISC_TRAILER	PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT
 
 struct trailer {
 	u64	cookie;
 	u64	status;
+	u64	ip;
 };
 
 /* Collected stacks take one round to be read, and another to be sorted by time. */
@@ -103,7 +105,7 @@ static int deliver_joined(struct held_event *held,
 		return live->deliver(event, live->data);
 
 	trailer = (void *)out + out->header.size;
-	*trailer = (struct trailer) { sample->deferred_cookie, sample->stack_status };
+	*trailer = (struct trailer) { sample->deferred_cookie, sample->stack_status, sample->ip };
 	out->header.size += sizeof(*trailer);
 	out->header.misc |= MISC_TRAILER;
 	return live->deliver(out, live->data);
@@ -117,6 +119,7 @@ void perf_sample__read_live_status(struct perf_sample *sample, const union perf_
 	if (event->header.type == PERF_RECORD_SAMPLE && event->header.misc & MISC_TRAILER) {
 		sample->deferred_cookie = end[-1].cookie;
 		sample->stack_status = end[-1].status;
+		sample->ip = end[-1].ip;
 	}
 }
 
@@ -189,7 +192,7 @@ int deferred_live__round(struct deferred_live *live)
 	if (!live)
 		return 0;
 
-	err = ordered_events__flush(&live->order, OE_FLUSH__ROUND);
+	err = interp_queue__load() ?: ordered_events__flush(&live->order, OE_FLUSH__ROUND);
 	if (!err && live->rounds_left && !--live->rounds_left)
 		err = deferred_queue__expire(live->queue, live->collected_until);
 	if (!err)
@@ -243,7 +246,9 @@ int deferred_live__finish(struct deferred_live *live)
 
 	err = evlist__collect_all_stacks(live->evlist, read_buffers, live) ?: read_buffers(live);
 	evlist__disable(live->evlist);
-	return err ?: read_buffers(live) ?: ordered_events__flush(&live->order, OE_FLUSH__TOP) ?:
+	err = err ?: read_buffers(live);
+	err = err ?: interp_queue__load();
+	return err ?: ordered_events__flush(&live->order, OE_FLUSH__TOP) ?:
 	       deferred_queue__flush(live->queue);
 }
 

@@ -10,6 +10,28 @@
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "interp/interp.h"
+
+/* Add any interpreter's frames in @record to the @nr native ones in @user.  Returns the total. */
+static u64 add_interp_frames(struct evlist *evlist, struct perf_sample *sample,
+			     const struct perf_record_callchain_deferred *record, u64 *user, u64 nr)
+{
+	const struct unwind_interp_stack *stack = evlist__interp_stack(evlist, record);
+	struct evsel *evsel;
+	u64 depth;
+
+	if (!stack)
+		return nr;
+	evsel = evlist__id2evsel(evlist, sample->id);
+	depth = evsel && evsel->core.attr.sample_max_stack ? evsel->core.attr.sample_max_stack : ~0ULL;
+	nr = interp_stack__merge(stack, depth, (const u64 *)record->ips, nr, user,
+				 &sample->stack_status);
+
+	/* If the sampled code is hidden, its time counts as that of its caller. */
+	if (sample->cpumode == PERF_RECORD_MISC_USER && user[0] != record->ips[0])
+		sample->ip = user[0];
+	return nr;
+}
 
 static void merge(struct evlist *evlist, struct perf_sample *sample,
 		  const struct perf_record_callchain_deferred *record, struct ip_callchain *chain)
@@ -37,6 +59,9 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 	if (record && nr_user < record->nr)
 		stack_end__set(&sample->stack_status, nr_user < depth ? UNWIND_USER_END_BAD_FRAME :
 									UNWIND_USER_END_DEPTH);
+
+	if (nr_user && interp__enabled)
+		nr_user = add_interp_frames(evlist, sample, record, user, nr_user);
 
 	/* Even without a user stack, a sample taken in user mode has its first frame: its ip. */
 	if (!nr_user && sample->cpumode == PERF_RECORD_MISC_USER && sample->ip &&
@@ -66,6 +91,14 @@ static int find_user_marker(struct evlist *evlist, const struct perf_sample *sam
 			return i;
 	}
 	return -1;
+}
+
+/* Compare two copies of a stack.  If their native frames are as many, an interpreter's decide. */
+bool perf_record__has_more_frames(const struct perf_record_callchain_deferred *record,
+				  const struct perf_record_callchain_deferred *other)
+{
+	return record->nr != other->nr ? record->nr > other->nr :
+					 record->header.size > other->header.size;
 }
 
 /* Whether the kernel has put the whole user stack in @sample, which it tells by a double marker */

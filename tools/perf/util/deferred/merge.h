@@ -12,6 +12,8 @@ struct perf_sample;
 /* The most bytes in a joined callchain: each of its two halves has to fit in one event. */
 #define DEFERRED_CHAIN_SIZE	(2 * PERF_SAMPLE_MAX_SIZE)
 
+bool perf_record__has_more_frames(const struct perf_record_callchain_deferred *record,
+				  const struct perf_record_callchain_deferred *other);
 bool perf_sample__has_own_stack(const struct perf_sample *sample);
 void perf_sample__merge_stack(struct perf_sample *sample, struct evlist *evlist,
 			      const struct perf_record_callchain_deferred *record,

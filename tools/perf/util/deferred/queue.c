@@ -21,6 +21,7 @@
 #include "event.h"
 #include "evlist.h"
 #include "hashmap.h"
+#include "interp/interp.h"
 
 /*
  * How long to wait for the stack of a thread that has exited.  A CPU-wide event goes on
@@ -155,6 +156,9 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 	const union perf_event *event = entry->held.event;
 	struct stack *stack;
 
+	if (perf_event__is_interp_function(event))
+		return interp_function__add(event);
+
 	deferred_queue__track_exits(queue, &entry->held);
 	if (!sample->deferred_cookie) {
 		/* Such a sample is the first of its kernel entry, like one with a new cookie. */
@@ -179,7 +183,8 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 	if (sample->deferred_callchain) {
 		entry->stack = stack;
 		stack->users++;
-	} else if (!stack->record || stack->record->nr < event->callchain_deferred.nr) {
+	} else if (!stack->record ||
+		   perf_record__has_more_frames(&event->callchain_deferred, stack->record)) {
 		free(stack->record);
 		stack->record = memdup(event, event->header.size);
 		if (!stack->record)

@@ -8,6 +8,7 @@
 
 #include <internal/xyarray.h>
 #include <linux/kernel.h>
+#include <linux/unwind_interp.h>
 
 #include "accessors.h"
 #include "callchain.h"
@@ -16,6 +17,7 @@
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "interp/interp.h"
 #include "map.h"
 #include "symbol.h"
 #include "thread.h"
@@ -38,6 +40,7 @@ static const struct end {
 	{ UNWIND_USER_END_EXEC, "exec", "no program was loaded" },
 	{ STACK_END_MISSING, "missing", "the record of the stack never came" },
 	{ STACK_END_IMMEDIATE, "not_deferred", "the kernel could only follow frame pointers" },
+	{ STACK_END_INTERPRETER, "interpreter", "some of the interpreter's frames are unknown" },
 	{ STACK_END_GUESSED, "guessed", "a step is a guess, and may have skipped callers" },
 	{ 0, "unknown", "for an unknown reason" },
 };
@@ -114,26 +117,43 @@ void evlist__ask_for_stack_ends(struct evlist *evlist)
 		if (evsel->needs_sframe)
 			set_format(evsel, format | PERF_DEFERRED_FORMAT_IN_SAMPLE);
 	}
+	interp_queue__attach(evlist);
 }
 
 /*
- * Return the status of the stack in @record, or 0 if it has none.  Only the record's size tells
- * whether a status follows the frames.  The caller must have parsed @record, which checks that
- * the frames lie within it.
+ * Return the number of bytes between the frames of @record and its sample_id.  Only that tells what
+ * follows the frames.  The caller must have parsed @record, which checks that they lie within it.
  */
-u16 evlist__stack_status(struct evlist *evlist,
-			 const struct perf_record_callchain_deferred *record)
+static size_t trailer_size(struct evlist *evlist,
+			   const struct perf_record_callchain_deferred *record)
 {
 	struct evsel *evsel = evlist__event2evsel(evlist, (union perf_event *)record);
-	size_t size = sizeof(*record) + (record->nr + 1) * sizeof(u64);
+	size_t size = sizeof(*record) + record->nr * sizeof(u64);
 
 	if (!evsel)
 		return 0;
 	if (evsel->core.attr.sample_id_all)
 		size += evsel__id_hdr_size(evsel);
-	if (size > record->header.size)
+	return size < record->header.size ? record->header.size - size : 0;
+}
+
+/* Return the status of the stack in @record, which has been parsed, or 0 if it has none. */
+u16 evlist__stack_status(struct evlist *evlist,
+			 const struct perf_record_callchain_deferred *record)
+{
+	if (trailer_size(evlist, record) < sizeof(u64))
 		return 0;
 	return record->ips[record->nr] & (UNWIND_USER_STATUS_END | UNWIND_USER_STATUS_GUESSED);
+}
+
+/* Return the frames of an interpreter that follow the status in @record, or NULL. */
+const struct unwind_interp_stack *
+evlist__interp_stack(struct evlist *evlist, const struct perf_record_callchain_deferred *record)
+{
+	const struct unwind_interp_stack *stack = (const void *)&record->ips[record->nr + 1];
+	size_t size = trailer_size(evlist, record);
+
+	return size > sizeof(u64) && interp_stack__fits(stack, size - sizeof(u64)) ? stack : NULL;
 }
 
 /* Fill @labels, innermost first, for a stack with @status.  Returns the number of labels. */

@@ -20,8 +20,10 @@ struct evlist;
 struct map;
 struct perf_record_callchain_deferred;
 struct thread;
+struct unwind_interp_stack;
 
 enum {
+	STACK_END_INTERPRETER	= 0xfb,	/* some of an interpreter's frames are missing */
 	STACK_END_GUESSED	= 0xfc,	/* the label for UNWIND_USER_STATUS_GUESSED */
 	STACK_END_UNKNOWN	= 0xfd,	/* the kernel gave a reason that perf does not know */
 	STACK_END_MISSING	= 0xfe,	/* the record of the stack never came */
@@ -74,6 +76,8 @@ extern bool stack_end__labels;
 void evlist__ask_for_stack_ends(struct evlist *evlist);
 u16 evlist__stack_status(struct evlist *evlist,
 			 const struct perf_record_callchain_deferred *record);
+const struct unwind_interp_stack *
+evlist__interp_stack(struct evlist *evlist, const struct perf_record_callchain_deferred *record);
 
 const char *stack_end__name(u16 status);
 const char *stack_end__reason(u16 status);

@@ -24,6 +24,7 @@
 #include "evlist.h"
 #include "evsel.h"
 #include "hashmap.h"
+#include "interp/interp.h"
 #include "machine.h"
 #include "map.h"
 #include "maps.h"
@@ -113,11 +114,14 @@ static struct dso *dso_at(struct thread *thread, u64 ip)
  */
 static struct dso *blamed_dso(u8 end, const struct ip_callchain *chain, struct thread *thread)
 {
+	u64 nr = chain->nr;
 	struct dso *dso;
 
+	while (nr && interp__is_address(chain->ips[nr - 1]))
+		nr--;
 	if (end == UNWIND_USER_END_NO_TABLE || end == UNWIND_USER_END_BAD_TABLE ||
 	    end == UNWIND_USER_END_BAD_FRAME || end == UNWIND_USER_END_UNREADABLE)
-		return chain->nr ? dso_at(thread, chain->ips[chain->nr - 1]) : NULL;
+		return nr ? dso_at(thread, chain->ips[nr - 1]) : NULL;
 
 	for (u64 i = 0; end == STACK_END_GUESSED && i < chain->nr; i++) {
 		dso = dso_at(thread, chain->ips[i]);

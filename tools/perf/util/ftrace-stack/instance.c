@@ -27,6 +27,7 @@
 #include "util/cpumap.h"
 #include "util/debug.h"
 #include "util/evlist.h"
+#include "util/interp/interp.h"
 #include "util/target.h"
 #include "util/thread_map.h"
 
@@ -249,6 +250,11 @@ static int configure_buffer(struct ftrace_instance *instance)
 	       set_option(instance, TRACEFS_OPTION_OVERWRITE);
 }
 
+static int enable_interp_frames(struct ftrace_instance *instance)
+{
+	return interp_queue__fd() < 0 ? 0 : set_file(instance, "user_interp_frames", "1");
+}
+
 /* enum tracefs_option_id lacks userstacktrace_delay, so that option is set through its file. */
 static int enable_stacks(struct ftrace_instance *instance)
 {
@@ -290,6 +296,7 @@ int ftrace_instance__create(struct ftrace_instance *instance, struct target *tar
 		  configure_buffer(instance) ?: set_target(instance, target, evlist) ?:
 		  enable_stacks(instance);
 
+	err = err ?: enable_interp_frames(instance);
 	for (int i = 0; !err && i < instance->nr_sources; i++)
 		err = add_source(instance, &instance->sources[i]);
 	return err;

@@ -114,6 +114,7 @@ static int join_record(struct joiner *joiner, struct ftrace_record *record)
 		trace->parts[trace->nr_parts++] = (struct ftrace_part){
 			.cookie = ftrace_record__number(event, record, "cookie"),
 			.first = ftrace_record__number(event, record, "first"),
+			.interp_first = ftrace_record__number(event, record, "interp_first"),
 			.record = record,
 		};
 		/* The task is leaving the kernel, so no more records belong to its last entry. */
@@ -148,7 +149,9 @@ static int compare_parts(const void *a, const void *b)
 
 	if (x->cookie != y->cookie)
 		return x->cookie < y->cookie ? -1 : 1;
-	return x->first < y->first ? -1 : x->first > y->first;
+	if (x->first != y->first)
+		return x->first < y->first ? -1 : 1;
+	return x->interp_first - y->interp_first;
 }
 
 static bool counts_nanoseconds(struct tracefs_instance *instance)

@@ -25,11 +25,13 @@ struct ftrace_entry {
  * struct ftrace_part - a user_unwind_stack record; a deep stack takes several
  * @cookie: The cookie of the stack.
  * @first: The index, within the stack, of the record's first frame.
+ * @interp_first: The same for an interpreter's frames, whose records come after the others.
  * @record: The record.
  */
 struct ftrace_part {
 	u64			cookie;
 	u64			first;
+	u16			interp_first;
 	struct ftrace_record	*record;
 };
 

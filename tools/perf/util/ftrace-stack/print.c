@@ -13,6 +13,7 @@
 #include <linux/time64.h>
 
 #include "frame.h"
+#include "interleave.h"
 #include "join.h"
 #include "util/escape.h"
 #include "util/deferred/status.h"
@@ -99,7 +100,8 @@ static void print_kernel_stack(const struct printer *printer, const struct ftrac
 }
 
 /* Prints the user frames in @part, and returns their number. */
-static size_t print_part(const struct printer *printer, const struct ftrace_part *part)
+static size_t print_part(const struct printer *printer, const struct ftrace_part *part,
+			 struct ftrace_interleaving *order)
 {
 	const struct ftrace_trace *trace = printer->trace;
 	const struct ftrace_record *record = part->record;
@@ -129,7 +131,10 @@ static size_t print_part(const struct printer *printer, const struct ftrace_part
 			frame.offset = tep_read_number(trace->tep, offsets + i * sizeof(u64),
 						       sizeof(u64));
 		}
-		ftrace_frame__fprintf(&frame, printer->files, printer->srcline, printer->fp);
+		if (ftrace_interleaving__shows(order, &frame))
+			ftrace_frame__fprintf(&frame, printer->files, printer->srcline,
+					      printer->fp);
+		ftrace_interleaving__print_callers(order, printer->srcline, printer->fp);
 	}
 	free(copy);
 	return nr;
@@ -161,15 +166,18 @@ static void print_user_stack(const struct printer *printer, u64 cookie)
 	const struct ftrace_part *part = ftrace_trace__find_part(trace, cookie);
 	const struct ftrace_part *end = trace->parts + trace->nr_parts;
 	const struct ftrace_record *last = NULL;
+	struct ftrace_interleaving order;
 	u64 next = 0;
 
+	ftrace_interleaving__init(&order, trace, cookie);
 	for (; part < end && part->cookie == cookie; part++) {
 		last = part->record;
 		if (part->first < next)
 			continue;
 		print_gap(next, part->first, printer->fp);
-		next = part->first + print_part(printer, part);
+		next = part->first + print_part(printer, part, &order);
 	}
+	free(order.chain);
 
 	if (!last) {
 		fputs("\t[no user stack: the task was still in the kernel, or it was lost]\n",
@@ -177,7 +185,7 @@ static void print_user_stack(const struct printer *printer, u64 cookie)
 		return;
 	}
 	print_gap(next, ftrace_record__number(trace->user_event, last, "depth"), printer->fp);
-	print_status(ftrace_record__number(trace->user_event, last, "status"), printer->fp);
+	print_status(order.status, printer->fp);
 }
 
 /**

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "util/interp/interp.h"
 #include "../convert/confine.h"
 #include "../convert/convert.h"
 #include "worker.h"
@@ -55,6 +56,7 @@ void sframe_part_worker__run(const struct sframe_job *job)
 	    !sframe_source__has_parts(&source))
 		_exit(0);
 
+	interp__give_layout(fd, job->claim.id, NULL);
 	if (job->whole)
 		setpriority(PRIO_PROCESS, job->whole, getpriority(PRIO_PROCESS, 0) + job->niceness);
 	sframe_confine(UNWIND_SIDE_IOC_NEXT_PART, UNWIND_SIDE_IOC_ANSWER_PART);

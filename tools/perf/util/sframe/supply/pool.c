@@ -76,6 +76,7 @@ void sframe_pool__run(struct sframe_pool *pool, struct worker *worker)
 		dup2(pool->log[1], STDERR_FILENO);
 		sframe_worker__run(&worker->job);
 	}
+	worker->job.is_repeat = true;
 	if (worker->pid < 0) {
 		worker->pid = 0;
 		sframe_complain(worker->job.claim.fd, strerror(errno));

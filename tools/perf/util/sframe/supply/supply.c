@@ -18,6 +18,7 @@
 #include <linux/zalloc.h>
 
 #include "util/debug.h"
+#include "util/interp/interp.h"
 #include "util/time-utils.h"
 #include "../convert/cache.h"
 #include "../convert/close-fds.h"
@@ -281,6 +282,7 @@ void sframe_supply__stop(struct sframe_supply *supply)
 		close(supply->files[--supply->nr_files]);
 	if (supply->moved.fd >= 0)
 		close(supply->moved.fd);
+	interp_queue__close();
 	close(supply->fd);
 	free(supply->files);
 	free(supply);

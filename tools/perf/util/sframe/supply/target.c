@@ -16,6 +16,7 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/interp/interp.h"
 #include "util/target.h"
 #include "../convert/cache.h"
 #include "supply.h"
@@ -113,6 +114,8 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 	sframe_cache__read_only = options->read_only_cache;
 	supply = sframe_supply__new(target__has_cpu(target), SFRAME_REQUEST_FLAGS);
 	if (supply) {
+		interp_queue__open(supply->fd);
+		interp_queue__attach(evlist);
 		sframe_supply__choose_wait(supply, options, subjects);
 		/*
 		 * Other events may come only in exit, where a task cannot wait.  And the workers

@@ -15,9 +15,11 @@
 #include "util/config.h"
 #include "util/debug.h"
 #include "util/escape.h"
+#include "util/interp/interp.h"
 #include "util/seen-files.h"
 #include "../convert/cache.h"
 #include "../convert/close-fds.h"
+#include "../infer/stubs.h"
 #include "../sframe.h"
 #include "moved.h"
 #include "worker-limits.h"
@@ -113,6 +115,14 @@ int sframe_answer(int supplier, const struct unwind_side_claim *claim)
 	return err;
 }
 
+static int tables_for_range(const struct sframe_job *job, const struct unwind_side_range *range,
+			    struct sframe_tables *tables)
+{
+	int err = sframe_stubs__get(job->claim.fd, range->start, range->end, tables);
+
+	return err == -ENODATA ? sframe_moved__get(job->claim.fd, range, job->log, tables) : err;
+}
+
 static int answer_for_job(const struct sframe_job *job, const char *path)
 {
 	const int fd = job->claim.fd;
@@ -121,12 +131,13 @@ static int answer_for_job(const struct sframe_job *job, const char *path)
 
 	if (!ioctl(fd, UNWIND_SIDE_IOC_RANGE, &range))
 		return give_tables(fd, &job->claim, &tables,
-				   sframe_moved__get(fd, &range, job->log, &tables));
+				   tables_for_range(job, &range, &tables));
 	/*
 	 * perf copies the notes in job->log into its recording unchecked.  So close the log before
 	 * parsing a file that may be hostile, and could take control of this process.
 	 */
 	close(job->log);
+	interp__give_layout(fd, job->claim.id, job->is_repeat ? NULL : path);
 	return answer_for_file(fd, &job->claim, path, true);
 }
 

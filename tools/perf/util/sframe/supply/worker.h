@@ -20,6 +20,7 @@
  *	parts, the part worker lowers that one's priority by @niceness.
  * @may_postpone: If the file is not cached, and a part worker could stand in for its table, the
  *	worker exits with %WORKER_POSTPONED.
+ * @is_repeat: An earlier worker has had the request, and may have printed a message.
  */
 struct sframe_job {
 	struct unwind_side_claim	claim;
@@ -30,6 +31,7 @@ struct sframe_job {
 	int				niceness;
 	pid_t				whole;
 	bool				may_postpone;
+	bool				is_repeat;
 };
 
 /* Any other exit status but 0 means that the worker has run out of memory. */

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The functions of interpreters, by the ids that the kernel has given them.
+ *
+ * A recording has each as a PERF_RECORD_CALLCHAIN_DEFERRED with a cookie that no sample has and
+ * with no frames, which any reader of such records passes over.  Since a reader may swap the bytes
+ * of each word, the rest is all words too:
+ *
+ *	u64 id;
+ *	u64 sizes;	 16 bits each, lowest first: name, file, number of rows, runtime
+ *	u64 text[];	 the name and then the file, with the first byte in the lowest bits
+ *	u64 rows[];	 the position in the low half, and the line in the high half
+ */
+#ifndef __PERF_INTERP_FUNCTIONS_H
+#define __PERF_INTERP_FUNCTIONS_H
+
+#include "runtimes.h"
+
+union perf_event;
+
+#define INTERP_FUNCTION_COOKIE	(~0ULL)
+
+void interp_function__encode(union perf_event *out, u64 id, enum interp_runtime_id runtime,
+			     const struct interp_description *function);
+bool interp_function__address(const struct unwind_interp_frame *frame,
+			      enum interp_runtime_id runtime, u64 *ip);
+
+#endif /* __PERF_INTERP_FUNCTIONS_H */

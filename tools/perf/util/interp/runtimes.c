@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The interpreters that perf knows, and helpers with which they describe their functions. */
+#include <string.h>
+
+#include "php.h"
+#include "python.h"
+#include "runtimes.h"
+
+#define ELLIPSIS	"..."
+
+const struct interp_runtime interp_runtimes[NR_INTERP_RUNTIMES] = {
+	[INTERP_UNKNOWN]	= { "interpreted", "[interpreted]", NULL },
+	[INTERP_PYTHON]		= { "py", "[python]", python__describe },
+	[INTERP_PHP]		= { "php", "[php]", php__describe },
+};
+
+/* Appends to @text.  If that overflows, @text ends in an ellipsis. */
+void interp_text__add(struct interp_text *text, const void *bytes, size_t size)
+{
+	size_t room = sizeof(text->bytes) - text->size;
+
+	memcpy(text->bytes + text->size, bytes, size < room ? size : room);
+	text->size += size < room ? size : room;
+	if (size > room)
+		memcpy(text->bytes + text->size - strlen(ELLIPSIS), ELLIPSIS, strlen(ELLIPSIS));
+}
+
+/* Appends a row, unless it changes nothing.  The last row that there is room for has no line. */
+void interp_description__add_row(struct interp_description *function, s64 start, u32 line)
+{
+	size_t nr = function->nr_rows;
+
+	if (nr == INTERP_MAX_ROWS || start != (s32)start ||
+	    (nr && function->rows[nr - 1].line == line))
+		return;
+	function->rows[function->nr_rows++] = (struct interp_row) {
+		.start = start, .line = nr == INTERP_MAX_ROWS - 1 ? INTERP_LINE_UNKNOWN : line,
+	};
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Puts an interpreter's frames in their places in a native callchain.
+ *
+ * They stand as the callers of the native frame that runs them, as the frames of CPython's own perf
+ * support do.  So the innermost frame of a stack is still the sampled instruction.
+ */
+#include <stdlib.h>
+
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "functions.h"
+#include "interp.h"
+#include "util/callchain.h"
+#include "util/deferred/status.h"
+#include "util/dso.h"
+#include "util/event.h"
+#include "util/map.h"
+#include "util/maps.h"
+#include "util/sample.h"
+#include "util/thread.h"
+
+bool interp__enabled = true;
+bool interp__hide;
+
+/* A frame that is to be shown.  @order is its index in the kernel's list. */
+struct placed {
+	u32	native;
+	u32	order;
+	u64	ip;
+};
+
+/**
+ * struct merger - the merging of one stack
+ * @stack: The interpreter's frames.
+ * @native: The native ones.
+ * @nr_native: How many of those are kept.
+ * @end: Why some of the interpreter's frames are missing, or 0.
+ * @nr: How many of @frames there are.
+ * @frames: The interpreter's frames that are kept.
+ */
+struct merger {
+	const struct unwind_interp_stack	*stack;
+	const u64				*native;
+	size_t					nr_native;
+	u8					end;
+	size_t					nr;
+	struct placed				frames[UNWIND_INTERP_MAX_FRAMES];
+};
+
+/* Whether @size bytes at @stack are a whole and valid one */
+bool interp_stack__fits(const struct unwind_interp_stack *stack, size_t size)
+{
+	return size >= sizeof(*stack) && stack->nr <= UNWIND_INTERP_MAX_FRAMES &&
+	       stack->nr <= (size - sizeof(*stack)) / sizeof(*stack->frames);
+}
+
+static bool is_interpreter(const struct merger *merger, size_t native)
+{
+	return merger->native[native] >= merger->stack->text_start &&
+	       merger->native[native] < merger->stack->text_end;
+}
+
+/*
+ * Returns the native frame after which to show the frames that the kernel could not place, or
+ * @merger->nr_native to leave them out.  @last is the last native frame that has some.
+ */
+static size_t place_of_rest(const struct merger *merger, size_t last, bool native_is_cut)
+{
+	/* A chain that leads nowhere may never have been one. */
+	if (merger->end == STACK_END_INTERPRETER)
+		return merger->nr_native;
+	if (native_is_cut)
+		return merger->nr_native - 1;
+	if (merger->end != UNWIND_USER_END_DEPTH)
+		return merger->nr_native;
+
+	/* The chain is too long to find where it ends.  It belongs here or further out. */
+	while (last < merger->nr_native && !is_interpreter(merger, last))
+		last++;
+	return last;
+}
+
+static int compare_placed(const void *left, const void *right)
+{
+	const struct placed *a = left, *b = right;
+
+	return a->native != b->native ? (int)(a->native - b->native) : (int)(a->order - b->order);
+}
+
+static void place_frames(struct merger *merger, size_t nr, bool native_is_cut)
+{
+	enum interp_runtime_id runtime = interp_runtime__of(merger->stack->tag);
+	size_t last = 0, rest = SIZE_MAX;
+	bool in_order = true, lacks = false;
+
+	for (size_t i = 0; i < nr; i++) {
+		const struct unwind_interp_frame *frame = &merger->stack->frames[i];
+		struct placed placed = { .native = UNWIND_INTERP_NATIVE(frame->where), .order = i };
+
+		lacks |= !interp_function__address(frame, runtime, &placed.ip);
+		if (placed.native >= merger->nr_native) {
+			if (rest == SIZE_MAX)
+				rest = place_of_rest(merger, last, native_is_cut);
+			placed.native = rest;
+			lacks |= rest == merger->nr_native;
+		}
+		if (!placed.ip || placed.native == merger->nr_native)
+			continue;
+		in_order &= placed.native >= last;
+		last = placed.native;
+		merger->frames[merger->nr++] = placed;
+	}
+
+	/* A thread that runs in several subinterpreters has a chain in each. */
+	if (!in_order)
+		qsort(merger->frames, merger->nr, sizeof(*merger->frames), compare_placed);
+	/* End the stack where the chain was cut, so that it has no gap. */
+	if (merger->end == UNWIND_USER_END_DEPTH && merger->nr)
+		merger->nr_native = merger->frames[merger->nr - 1].native + 1;
+	if (lacks && !merger->end)
+		merger->end = STACK_END_INTERPRETER;
+}
+
+static size_t interleave(const struct merger *merger, u64 *out)
+{
+	const struct placed *frame = merger->frames;
+	size_t nr = 0;
+
+	for (size_t i = 0; i < merger->nr_native; i++) {
+		/* The first frame of a stack is taken for an exact pc, so point into the call. */
+		if (!interp__hide || !merger->nr || !is_interpreter(merger, i)) {
+			out[nr] = merger->native[i] - (i && !nr);
+			nr++;
+		}
+		for (; frame < merger->frames + merger->nr && frame->native == i; frame++)
+			out[nr++] = frame->ip;
+	}
+	return nr;
+}
+
+/**
+ * interp_stack__merge - make one user callchain of native frames and an interpreter's
+ * @stack: The interpreter's frames, for which interp_stack__fits() is true.
+ * @depth: The most of those that are wanted.
+ * @native: The native frames.
+ * @nr_native: How many there are, at least 1.
+ * @out: Gets the callchain.  Must have room for all the frames, and must not overlap @native.
+ * @status: The status of the native stack.  It is changed if the callchain lacks something more.
+ *
+ * Return: The number of frames in @out.
+ */
+size_t interp_stack__merge(const struct unwind_interp_stack *stack, u64 depth, const u64 *native,
+			   size_t nr_native, u64 *out, u16 *status)
+{
+	bool native_is_cut = stack_end__is_cut(*status);
+	struct merger merger;
+
+	merger.stack = stack;
+	merger.native = native;
+	merger.nr_native = nr_native;
+	merger.nr = 0;
+	if (stack->nr > depth || stack_end(stack->status) == UNWIND_USER_END_DEPTH)
+		merger.end = UNWIND_USER_END_DEPTH;
+	else if (stack_end(stack->status) != UNWIND_USER_END_OUTERMOST)
+		merger.end = STACK_END_INTERPRETER;
+	else
+		merger.end = 0;
+
+	place_frames(&merger, min_t(u64, stack->nr, depth), native_is_cut);
+	if (merger.end && (!native_is_cut || merger.nr_native < nr_native))
+		stack_end__set(status, merger.end);
+	return interleave(&merger, out);
+}
+
+/*
+ * Returns the entry before the one at index @i > 0 of @chain.  In a file from "perf inject", an
+ * interpreter's frames are between markers, and the marker after them does not begin a stack.
+ */
+u64 callchain__callee(const struct ip_callchain *chain, u64 i)
+{
+	return chain->ips[i - 1] == PERF_CONTEXT_USER && i > 1 &&
+	       interp__is_address(chain->ips[i - 2]) ? chain->ips[i - 2] : chain->ips[i - 1];
+}
+
+/*
+ * Whether the native frame at @ip only repeats @callee, the frame before it.  With "-X perf",
+ * Python calls its loop through a generated stub for each function, to show that function's name.
+ */
+bool interp__is_stub(struct thread *thread, u64 ip, u64 callee)
+{
+	const char *name;
+	struct map *map;
+	bool is_stub;
+
+	if (!interp__is_address(callee) || interp__is_address(ip))
+		return false;
+	map = maps__find(thread__maps(thread), ip);
+	if (!map)
+		return false;
+	/* "perf inject --jit" gives each stub a file of its own. */
+	name = dso__short_name(map__dso(map));
+	is_stub = is_perf_pid_map_name(dso__long_name(map__dso(map))) || strstarts(name, "jitted-");
+	map__put(map);
+	return is_stub;
+}
