@@ -7,10 +7,28 @@ import re
 import zlib
 
 WORD = re.compile(r'"name": "(\w+)-(\d+)"')
+Records = list[dict[str, object]]
 
-for turn in range(25):
-    records = [{"name": f"item-{i * turn}", "sizes": list(range(i % 20))} for i in range(1500)]
+
+def make_records(turn: int) -> Records:
+    return [{"name": f"item-{i * turn}", "sizes": list(range(i % 20))} for i in range(1500)]
+
+
+def count_names(text: str) -> int:
+    return len(WORD.findall(text))
+
+
+def send_and_receive(text: str) -> object:
+    return json.loads(zlib.decompress(zlib.compress(text.encode())))
+
+
+def handle_request(turn: int) -> None:
+    records = make_records(turn)
     text = json.dumps(records)
-    assert len(WORD.findall(text)) == len(records)
-    assert json.loads(zlib.decompress(zlib.compress(text.encode()))) == records
+    assert count_names(text) == len(records)
+    assert send_and_receive(text) == records
     records.sort(key=lambda record: str(record["name"]))
+
+
+for number in range(25):
+    handle_request(number)

@@ -36,10 +36,12 @@
 #define NSEC_PER_SEC			1000000000L
 #define NSEC_PER_MSEC			1000000L
 #define U16_MAX				0xffff
+#define S32_MAX				INT32_MAX
 #define S32_MIN				INT32_MIN
 #define U64_MAX				UINT64_MAX
 #define AT_VECTOR_SIZE			4
 
+#define ALIGN(x, a)			round_up(x, a)
 #define __counted_by(member)
 #define __init
 #define __rcu
@@ -100,6 +102,9 @@
 #define __GFP_NORETRY			0
 #define __GFP_NOWARN			0
 #define kvfree				free
+#define kvrealloc(p, size, gfp)		realloc(p, size)
+#define __free(how)			__attribute__((__cleanup__(free_variable)))
+#define mul_u64_u64_shr(a, b, shift)	((u64)((unsigned __int128)(a) * (b) >> (shift)))
 #define jiffies				0UL
 #define ktime_get_real_fast_ns()	LONG_MAX
 #define mapping_writably_mapped(m)	false
@@ -168,6 +173,11 @@ struct vfsmount;
 
 struct rcu_head {
 };
+
+static inline void free_variable(void *variable)
+{
+	free(*(void **)variable);
+}
 
 struct super_block {
 	u32			s_time_gran;

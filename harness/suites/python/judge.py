@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Compare the stacks of a recording with what the interpreter has logged; see marks.py."""
+
+import argparse
+import ast
+import re
+import sys
+import unicodedata
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "lib"))
+from stacks import FRAME, LABELS, SYMFS, Frame, is_whole, output  # noqa: E402
+
+NUMBER = re.compile(r"offset: (0x\w+)")
+LOOP = re.compile(r"_PyEval_EvalFrameDefault|execute_ex|.*@0x")
+
+
+def escaped(text):
+    return "".join(char if unicodedata.category(char) not in ("Cc", "Cs") else
+                   "".join(f"\\{byte:03o}" for byte in char.encode("utf-8", "surrogateescape"))
+                   for char in text)
+
+
+def read_log(path, prefix):
+    stacks = {}
+    for line in Path(path).read_text().splitlines():
+        number, frames = line.split(" ", 1)
+        stacks[int(number)] = [(f"{prefix}::{escaped(name)}:{escaped(file)}",
+                                f"{escaped(file)}:{line}")
+                               for name, file, line in ast.literal_eval(frames)]
+    return stacks
+
+
+def read_samples(perf, data):
+    """Each sample's number, and its frames with their source lines."""
+    text = output(perf, "script", "-i", data, "--force", "--kallsyms", "/dev/null", "--no-inline",
+                  "--full-source-path", "-F", "trace,ip,sym,dso,dsoff,srcline",
+                  *(["--symfs", SYMFS] if SYMFS else []))
+    for sample in filter(str.strip, text.split("\n\n")):
+        head, *lines = sample.split("\n")
+        frames = []
+        for line in lines:
+            if found := line.startswith("\t") and FRAME.match(line):
+                frames.append([Frame(found[2], found[3], int(found[4] or found[1], 16)), ""])
+            elif frames:
+                frames[-1][1] = line.strip()
+        yield int(NUMBER.search(head)[1], 16), frames
+
+
+def misplaced(stack, dso, rotated):
+    """What is wrong with the order of the native frames and the interpreter's, if anything."""
+    hops = 0
+    for before, frame in zip(stack, stack[1:]):
+        hops += frame.function == "hop"
+        if frame.path != dso:
+            if frame.function.startswith("py::") or "/perf-" in frame.path:
+                return f"{frame.function} is a stub"
+            continue
+        if hops != ("::through_c:" in frame.function) and before.function != "[unknown]":
+            return f"hop() is called {hops} times by {frame.function}"
+        # perf repeats only the mappings of its own child in each file, not those of a grandchild.
+        unnamed = rotated and before.function == "[unknown]"
+        if before.path != dso and not unnamed and not LOOP.match(before.function):
+            return f"{frame.function} is run by {before.function}"
+        hops = 0
+    return "hop() has no caller" if hops else ""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--perf", default="perf")
+    parser.add_argument("--php", action="store_true")
+    parser.add_argument("--some", action="store_true",
+                        help="marks may be missing, and so may whole user stacks")
+    parser.add_argument("minimum", type=int, help="the fewest right stacks")
+    parser.add_argument("log")
+    parser.add_argument("data", nargs="+")
+    args = parser.parse_args()
+
+    prefix, dso = ("php", "[php]") if args.php else ("py", "[python]")
+    expected = read_log(args.log, prefix)
+    right, wrong = set(), 0
+    for data in args.data:
+        for number, frames in read_samples(args.perf, data):
+            stack = tuple(frame for frame, _ in frames)
+            got = [(frame.function, line) for frame, line in frames if frame.path == dso]
+            labels = [frame.function for frame in stack if frame.path == LABELS]
+            if args.some and labels == ["[incomplete:missing]"]:
+                continue
+            fault = misplaced(stack, dso, len(args.data) > 1)
+            fault = fault or ("" if is_whole(stack) else f"not whole: {labels}")
+            if got != expected[number]:
+                pairs = zip(got + [None], expected[number] + [None])
+                fault = "has {!a}, not {!a}".format(*next(p for p in pairs if p[0] != p[1]))
+            if not fault:
+                right.add(number)
+                continue
+            wrong += 1
+            if wrong <= 5:
+                print(f"# {data}: mark {number:#x}: {fault} {labels}")
+    print(f"# {len(right)} of {len(expected)} stacks are right, and {wrong} are not")
+    return wrong or len(right) < args.minimum or (not args.some and len(right) < len(expected))
+
+
+if __name__ == "__main__":
+    sys.exit(bool(main()))
