@@ -85,6 +85,7 @@ static void make_layout(struct unwind_interp_layout *layout)
 		*offsets[i] = next_offset();
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		*fields[i] = next_field();
+	layout->stamp.flags |= next_byte() & UNWIND_INTERP_OF_FRAME;
 	layout->nr_strings = next_byte() % (UNWIND_INTERP_MAX_STRINGS + 1);
 	for (u32 i = 0; i < layout->nr_strings; i++)
 		make_string(&layout->strings[i]);

@@ -127,10 +127,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 	input += sizeof(head);
 	size -= sizeof(head);
 
-	if (describe(&head, input, size, ++id))
+	if (describe(&head, input, size, ++id)) {
+		interp_function__abridge(event);
 		REQUIRE(!interp_function__add(event));
+	}
 	merge(&head, input, size, id);
 	read_records(input, size, ++id);
 	merge(&head, input, size, id);
+	if (!(id % 1024)) {
+		interp_functions__forget_records();
+		interp_functions__clear();
+	}
 	return 0;
 }

@@ -14,7 +14,7 @@
 
 /**
  * struct unwind_interp_field - how to get a value out of an object
- * @flags: 0 or %UNWIND_INTERP_INDIRECT.
+ * @flags: %UNWIND_INTERP_INDIRECT, and for a stamp %UNWIND_INTERP_OF_FRAME.
  * @shift: The value is the word, ANDed with @mask and then shifted right by this many bits.
  * @pointer: With %UNWIND_INTERP_INDIRECT, the word is in another object, whose address is at
  *	this offset.  If that address is 0, so is the value.
@@ -30,6 +30,7 @@ struct unwind_interp_field {
 };
 
 #define UNWIND_INTERP_INDIRECT	0x1
+#define UNWIND_INTERP_OF_FRAME	0x2
 
 /**
  * struct unwind_interp_text - an executable segment of the interpreter's file
@@ -154,7 +155,8 @@ enum unwind_interp_origin {
  * @table_start: The offset of the first address in the table of copies.
  * @nr_strings: How many of @strings there are.
  * @table_index: In a frame: the index of its copy in that table.
- * @stamp: In a function: a value that no other function at the same address has had, or 0.
+ * @stamp: In a function, or with %UNWIND_INTERP_OF_FRAME in a frame: a value that no other function
+ *	at the same address has had, or 0.
  * @detail: In a function: a value that is reported with its strings, such as its first line.
  * @strings: The function's strings.
  */

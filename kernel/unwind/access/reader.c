@@ -71,13 +71,15 @@ static int fault_in(struct unwind_reader *reader, unsigned long addr, enum unwin
 	int err, locked = 1;
 
 	err = unwind_charge_wait(reader);
-	if (!err && what == UNWIND_MEMORY_TABLE)
+	if (!err && what != UNWIND_MEMORY_STACK)
 		err = read_ahead_of_fault(reader, addr);
 	err = err ?: unwind_lock_mm(reader);
 	if (err)
 		return err;
 
 	vma = vma_lookup(mm, addr);
+	if (what == UNWIND_MEMORY_OBJECT && vma && vma_is_anonymous(vma))
+		what = UNWIND_MEMORY_STACK;
 	if (!unwind_may_fault(vma) ||
 	    (what == UNWIND_MEMORY_STACK && !unwind_stack_page_exists(vma, addr, &locked)) ||
 	    (locked && fixup_user_fault(mm, addr, 0, &unlocked)))

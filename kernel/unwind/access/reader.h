@@ -21,10 +21,13 @@ struct unwind_mapping;
  * enum unwind_memory - what a walk expects to find at an address
  * @UNWIND_MEMORY_STACK: Something that the task has stored, so the page must exist.
  * @UNWIND_MEMORY_TABLE: A registered table, whose pages may never have been touched.
+ * @UNWIND_MEMORY_OBJECT: An interpreter's object, which is like a table unless it is in anonymous
+ *	memory.
  */
 enum unwind_memory {
 	UNWIND_MEMORY_STACK,
 	UNWIND_MEMORY_TABLE,
+	UNWIND_MEMORY_OBJECT,
 };
 
 typedef int (*unwind_read_t)(struct unwind_reader *reader, void *dst, unsigned long addr,

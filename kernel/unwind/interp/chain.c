@@ -107,7 +107,7 @@ static __always_inline bool load_frame(struct chain *chain, bool direct, u64 add
 		return false;
 
 	if (!chain->full && load_position(chain, direct, addr, frame) &&
-	    interp_identify(&chain->functions, direct, frame->function, &frame->id))
+	    interp_identify(&chain->functions, direct, addr, frame->function, &frame->id))
 		return true;
 	frame->id = 0;
 	frame->position = 0;
@@ -145,7 +145,7 @@ static noinline int make_room(struct chain *chain)
 	return 0;
 }
 
-static __always_inline void add_frame(struct chain *chain, const struct frame *frame)
+static __always_inline void add_frame(struct chain *chain, u64 addr, const struct frame *frame)
 {
 	/* A wild position must not pass for a small one. */
 	s32 position = frame->position == (s32)frame->position ? frame->position : S32_MAX;
@@ -158,7 +158,7 @@ static __always_inline void add_frame(struct chain *chain, const struct frame *f
 		return;
 
 	if (frame->id && unlikely(!interp_was_sent(chain->sent, frame->id)))
-		interp_send_function(&chain->functions, chain->query->queue, frame->function,
+		interp_send_function(&chain->functions, chain->query->queue, addr, frame->function,
 				     frame->id);
 	chain->output->stack->frames[chain->nr++] = (struct unwind_interp_frame) {
 		.function = frame->id,
@@ -283,13 +283,16 @@ static int follow(struct chain *chain, u64 state)
 {
 	const enum unwind_interp_place place = chain->layout->place;
 	unsigned int n, first = chain->nr;
-	u64 addr, passed = 0;
+	u64 addr = 0, passed = 0;
 	struct frame frame;
 	int end;
 
 	chain->nr_placed = first;
 	chain->next_native = 0;
 	end = find_top(chain, state, &addr);
+	/* Placing the frames takes a pass over the native stack, and there can be many states. */
+	if (addr)
+		chain->steps_left -= min(chain->steps_left, chain->query->native->nr / 8);
 
 	for (n = 1; !end && addr; n++, addr = frame.next) {
 		/* Brent's method: a circle leads back to the 1st, 2nd, 4th and so on in the end. */
@@ -306,7 +309,7 @@ static int follow(struct chain *chain, u64 state)
 		if (!read_frame(chain, addr, &frame))
 			return UNWIND_USER_END_UNREADABLE;
 		if (frame.function)
-			add_frame(chain, &frame);
+			add_frame(chain, addr, &frame);
 
 		if (place == UNWIND_INTERP_PLACE_BY_FRAME && !frame.function)
 			place_by_address(chain, addr);
@@ -318,7 +321,7 @@ static int follow(struct chain *chain, u64 state)
 			return chain->full;
 	}
 
-	if (!end && place == UNWIND_INTERP_PLACE_BY_CODE)
+	if (!end && n > 1 && place == UNWIND_INTERP_PLACE_BY_CODE)
 		check_pairs(chain, first);
 	/* An activation is left over, so the chain has ended too soon. */
 	return end ?: chain->full ?: chain->outer ? UNWIND_USER_END_BAD_FRAME : 0;

@@ -43,10 +43,24 @@ static bool measure(struct interp_functions *functions, u64 function,
 	return interp_load_field(memory, false, &layout->detail, function, &head->detail);
 }
 
+/*
+ * A thread can wake up during a remote walk, and free the function.  The walk's stack is then
+ * dropped, but wrong strings in the queue would stay, as those of any later function with that id.
+ */
+static bool still_has_id(struct interp_functions *functions, u64 frame, u64 function, u64 id)
+{
+	u64 now;
+
+	functions->memory.line_addr = 0;
+	memset(functions->strings, 0, sizeof(functions->strings));
+	return interp_hash_function(functions, false, frame, function, &now) && now == id;
+}
+
 /**
  * interp_send_function - queue the strings of a function
  * @functions: The walk's.
  * @queue: The name queue.
+ * @frame: The address of a frame that runs the function.
  * @function: The address of the function.
  * @id: Its id.
  *
@@ -55,7 +69,7 @@ static bool measure(struct interp_functions *functions, u64 function,
  * Context: That of the walk's reader.
  */
 void interp_send_function(struct interp_functions *functions, struct unwind_name_queue *queue,
-			  u64 function, u64 id)
+			  u64 frame, u64 function, u64 id)
 {
 	struct interp_bytes strings[UNWIND_INTERP_MAX_STRINGS] = {};
 	struct unwind_interp_function *entry __free(kvfree) = NULL;
@@ -75,8 +89,9 @@ void interp_send_function(struct interp_functions *functions, struct unwind_name
 	*entry = head;
 	for (i = 0, pos = entry->bytes; i < ARRAY_SIZE(strings); pos += strings[i++].size) {
 		if (reader->ops->read(reader, pos, strings[i].addr, strings[i].size,
-				      UNWIND_MEMORY_TABLE))
+				      UNWIND_MEMORY_OBJECT))
 			return;
 	}
-	interp_queue_add(queue, entry);
+	if (!unwind_is_remote(reader) || still_has_id(functions, frame, function, id))
+		interp_queue_add(queue, entry);
 }

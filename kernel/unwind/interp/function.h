@@ -53,7 +53,7 @@ struct interp_bytes {
 void interp_functions_init(struct interp_functions *functions, struct unwind_reader *reader,
 			   const struct unwind_interp *interp);
 void interp_send_function(struct interp_functions *functions, struct unwind_name_queue *queue,
-			  u64 function, u64 id);
+			  u64 frame, u64 function, u64 id);
 
 static __always_inline bool interp_find_bytes(struct interp_memory *memory, bool direct,
 					      const struct unwind_interp_string *string, u64 object,
@@ -83,7 +83,13 @@ static __always_inline bool interp_find_bytes(struct interp_memory *memory, bool
 /* Folds the two halves of the 128-bit product.  That takes in 16 bytes for one multiplication. */
 static __always_inline u64 interp_mix(u64 a, u64 b)
 {
+#ifdef CONFIG_ARCH_SUPPORTS_INT128
+	u128 product = (u128)a * b;
+
+	return (u64)product ^ (u64)(product >> 64);
+#else
 	return a * b ^ mul_u64_u64_shr(a, b, 64);
+#endif
 }
 
 /* Hashes whole words.  What follows a string in its last word does not change while it lives. */
@@ -93,20 +99,20 @@ static __always_inline bool interp_hash_bytes(struct interp_functions *functions
 	struct interp_memory *memory = &functions->memory;
 	const u64 key = functions->interp->keys[0];
 	u64 a, b, hash = functions->interp->keys[1] ^ (bytes->size << 8 | bytes->form);
-	unsigned long at = interp_pointer(direct, bytes->addr);
+	unsigned long end, at = interp_pointer(direct, bytes->addr);
 	size_t nr = DIV_ROUND_UP(bytes->size, sizeof(u64));
 
 	if (bytes->size > functions->bytes_left)
 		return false;
 	functions->bytes_left -= bytes->size;
 
-	for (; nr >= 2; nr -= 2, at += 2 * sizeof(u64)) {
+	for (end = at + round_down(nr, 2) * sizeof(u64); at != end; at += 2 * sizeof(u64)) {
 		if (!interp_load_at(memory, direct, at, &a) ||
 		    !interp_load_at(memory, direct, at + sizeof(u64), &b))
 			return false;
 		hash = interp_mix(a ^ key, b ^ hash);
 	}
-	if (nr) {
+	if (nr % 2) {
 		if (!interp_load_at(memory, direct, at, &a))
 			return false;
 		hash = interp_mix(a ^ key, hash);
@@ -116,7 +122,7 @@ static __always_inline bool interp_hash_bytes(struct interp_functions *functions
 }
 
 static __always_inline bool interp_hash_function(struct interp_functions *functions, bool direct,
-						 u64 function, u64 *id)
+						 u64 frame, u64 function, u64 *id)
 {
 	const struct unwind_interp_layout *layout = &functions->interp->layout;
 	const struct unwind_interp_string *string = layout->strings;
@@ -126,7 +132,8 @@ static __always_inline bool interp_hash_function(struct interp_functions *functi
 	u64 stamp, detail, object, hash;
 	struct interp_bytes bytes;
 
-	if (!interp_load_field(memory, direct, &layout->stamp, function, &stamp) ||
+	object = layout->stamp.flags & UNWIND_INTERP_OF_FRAME ? frame : function;
+	if (!interp_load_field(memory, direct, &layout->stamp, object, &stamp) ||
 	    !interp_load_field(memory, direct, &layout->detail, function, &detail))
 		return false;
 	hash = interp_mix(detail ^ key, functions->interp->keys[1]);
@@ -152,15 +159,15 @@ static __always_inline bool interp_hash_function(struct interp_functions *functi
 	return true;
 }
 
-/* Sets *@id to that of the function at @function, which is never 0.  Returns whether it could. */
+/* Sets *@id to that of the @function of @frame, which is never 0.  Returns whether it could. */
 static __always_inline bool interp_identify(struct interp_functions *functions, bool direct,
-					    u64 function, u64 *id)
+					    u64 frame, u64 function, u64 *id)
 {
 	unsigned int i = hash_64(function, INTERP_SEEN_BITS);
 	struct interp_hash *seen = &functions->seen[i];
 
 	if (!(functions->seen_valid & BIT(i)) || seen->addr != function) {
-		if (!interp_hash_function(functions, direct, function, &seen->hash))
+		if (!interp_hash_function(functions, direct, frame, function, &seen->hash))
 			return false;
 		seen->addr = function;
 		functions->seen_valid |= BIT(i);

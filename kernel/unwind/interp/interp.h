@@ -63,6 +63,14 @@ static inline unsigned long *unwind_interp_sps(const struct unwind_interp_thread
 	return thread->nr_sps >= nr ? thread->sps : NULL;
 }
 
+/* Marks the stack @cookie of @to as lacking the frames that @from, or NULL, may have for it. */
+static inline void unwind_interp_not_copied(struct unwind_interp_thread *to,
+					    const struct unwind_interp_thread *from, u64 cookie)
+{
+	if (from && from->results)
+		to->failed = cookie;
+}
+
 /* thread.c */
 bool unwind_interp_reserve(struct unwind_interp_thread *thread, struct unwind_reader *reader,
 			   unsigned int nr);
@@ -89,6 +97,9 @@ static inline unsigned long *unwind_interp_sps(const struct unwind_interp_thread
 {
 	return NULL;
 }
+
+static inline void unwind_interp_not_copied(struct unwind_interp_thread *to,
+					    const struct unwind_interp_thread *from, u64 cookie) { }
 
 static inline bool unwind_interp_reserve(struct unwind_interp_thread *thread,
 					 struct unwind_reader *reader, unsigned int nr)

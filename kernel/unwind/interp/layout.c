@@ -42,8 +42,10 @@ static bool is_valid_string(const struct unwind_interp_string *string)
 
 static bool is_valid(const struct unwind_interp_layout *layout)
 {
+	struct unwind_interp_field stamp = layout->stamp;
 	unsigned int i;
 
+	stamp.flags &= ~UNWIND_INTERP_OF_FRAME;
 	if (layout->reserved || !layout->texts[0].size ||
 	    layout->nr_lists > UNWIND_INTERP_MAX_LISTS ||
 	    layout->place > UNWIND_INTERP_PLACE_BY_CODE ||
@@ -57,7 +59,7 @@ static bool is_valid(const struct unwind_interp_layout *layout)
 	}
 	return is_valid_field(&layout->kind) && is_valid_field(&layout->entry) &&
 	       is_valid_field(&layout->function) && is_valid_field(&layout->position) &&
-	       is_valid_field(&layout->table_index) && is_valid_field(&layout->stamp) &&
+	       is_valid_field(&layout->table_index) && is_valid_field(&stamp) &&
 	       is_valid_field(&layout->detail);
 }
 

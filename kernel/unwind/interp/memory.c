@@ -15,9 +15,8 @@ bool interp_load_by_reader(struct interp_memory *memory, unsigned long addr, u64
 	if (line_addr != memory->line_addr) {
 		cond_resched();
 		memory->line_addr = 0;
-		/* An object that was compiled into the interpreter may never have been touched. */
 		if (reader->ops->read(reader, memory->line, line_addr, sizeof(memory->line),
-				      UNWIND_MEMORY_TABLE))
+				      UNWIND_MEMORY_OBJECT))
 			return false;
 		memory->line_addr = line_addr;
 	}

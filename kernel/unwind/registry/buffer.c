@@ -197,6 +197,7 @@ void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *fr
 	to->size = size;
 	to->has_sps = false;
 	to->interp = interp;
+	unwind_interp_not_copied(&to->interp, from ? &from->interp : NULL, to->cookie);
 	if (from)
 		memcpy(to->ips, from->ips, flex_array_size(from, ips, from->nr));
 }

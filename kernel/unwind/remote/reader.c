@@ -33,7 +33,7 @@ static int try_read_page(struct unwind_reader *reader, void *dst, unsigned long 
 		put_page(page);
 	} else if (!unwind_may_fault(vma)) {
 		err = -EFAULT;
-	} else if (what == UNWIND_MEMORY_TABLE && unwind_maps_plain_file(vma) && !vma->anon_vma) {
+	} else if (what != UNWIND_MEMORY_STACK && unwind_maps_plain_file(vma) && !vma->anon_vma) {
 		unwind_get_table_mapping(vma, &mapping);
 	} else {
 		err = unwind_charge_wait(reader);

@@ -21,6 +21,7 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 		.mm = reader->mm,
 		.file = file,
 		.part = part,
+		.for_layout = side->for_layout,
 		.atomic = unwind_is_atomic(reader),
 		.may_wait = reader->mode == UNWIND_MODE_WAIT_TABLES || unwind_is_remote(reader),
 		.remote = unwind_is_remote(reader),
@@ -62,6 +63,20 @@ void unwind_side_done(struct unwind_side *side)
 {
 	if (side->table && !unwind_is_atomic(side->source.reader))
 		side_table_put(side->table);
+}
+
+/*
+ * A supplier gives a layout ahead of any table.  If the walk has its table from another supplier,
+ * it still waits as it would have for this one's, or the stack would lack the interpreter's frames.
+ */
+static void wait_for_layout(struct unwind_reader *reader, struct file *file, unsigned long part)
+{
+	struct unwind_side side = { .for_layout = true };
+
+	if (unwind_is_atomic(reader))
+		return;
+	find_table(&side, reader, file, part);
+	unwind_side_done(&side);
 }
 
 /*
@@ -145,6 +160,8 @@ int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *loo
 	if (!side->searched) {
 		side->searched = true;
 		find_table(side, lookup->reader, mapping->file, side_part_index(pos));
+		if (IS_ENABLED(CONFIG_UNWIND_USER_INTERP) && side->table)
+			wait_for_layout(lookup->reader, mapping->file, side_part_index(pos));
 		/* A layout may have come while the walk was waiting for the table. */
 		unwind_interp_see_mapping(lookup->reader, mapping);
 	}

@@ -66,6 +66,10 @@ static void search_set(struct side_search *search, const struct unwind_suppliers
 		if (side_is_range(file_inode(search->file)) &&
 		    !(supplier->flags & UNWIND_SIDE_RANGES))
 			continue;
+		if (search->for_layout &&
+		    (!rcu_access_pointer(supplier->name_queue) ||
+		     side_store_find(supplier->store, search->file, NULL) == SIDE_RESOLVED))
+			continue;
 		if (search->atomic && !side_may_serve_atomic(supplier, search->mm)) {
 			search->provisional |= !READ_ONCE(supplier->closed);
 			continue;

@@ -22,6 +22,7 @@
  * @may_wait: The caller could wait for an answer, so @awaited is wanted.
  * @remote: The search is for a remote walk, so a tracer would wait instead of @task.
  * @early: @file has only just been mapped.  Only suppliers with UNWIND_SIDE_EARLY count.
+ * @for_layout: Only those count that may yet give a layout for @file, as an interpreter.
  * @awaited: Result: the first supplier that is worth waiting for, with a reference.
  * @provisional: Result: a supplier that takes precedence over @table has yet to answer.
  */
@@ -36,6 +37,7 @@ struct side_search {
 	bool			may_wait;
 	bool			remote;
 	bool			early;
+	bool			for_layout;
 	struct unwind_supplier	*awaited;
 	bool			provisional;
 };

@@ -25,6 +25,7 @@ struct side_table;
  * @by_address: @table is for a range of addresses, not for a file.
  * @provisional: A supplier has yet to answer, and may give another table.
  * @waited_in_vain: A wait has brought no table, so the walk does not wait again.
+ * @for_layout: As in &struct side_search.
  */
 struct unwind_side {
 	struct side_table	*table;
@@ -37,6 +38,7 @@ struct unwind_side {
 	bool			by_address;
 	bool			provisional;
 	bool			waited_in_vain;
+	bool			for_layout;
 };
 
 static inline void unwind_side_init(struct unwind_side *side)
@@ -47,6 +49,7 @@ static inline void unwind_side_init(struct unwind_side *side)
 	side->by_address = false;
 	side->provisional = false;
 	side->waited_in_vain = false;
+	side->for_layout = false;
 }
 
 void unwind_side_done(struct unwind_side *side);

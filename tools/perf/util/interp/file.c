@@ -122,3 +122,11 @@ struct unwind_interp_field interp_field(u32 offset, u32 size)
 		.shift = shift,
 	};
 }
+
+/* Returns @field, as it is in the object that the word at the offset @pointer points to. */
+struct unwind_interp_field interp_field__through(u16 pointer, struct unwind_interp_field field)
+{
+	field.flags = UNWIND_INTERP_INDIRECT;
+	field.pointer = pointer;
+	return field;
+}

@@ -23,5 +23,6 @@ void interp_file__set_anchor(const struct interp_file *file, u64 addr,
 			     struct unwind_interp_layout *layout);
 
 struct unwind_interp_field interp_field(u32 offset, u32 size);
+struct unwind_interp_field interp_field__through(u16 pointer, struct unwind_interp_field field);
 
 #endif /* __PERF_INTERP_FILE_H */

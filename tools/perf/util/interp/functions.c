@@ -17,10 +17,12 @@ enum { WORD_ID, WORD_SIZES, WORD_TEXT };
 enum { SIZE_NAME, SIZE_FILE, SIZE_ROWS, SIZE_RUNTIME };
 
 #define SIZE_BITS	16
+#define SIZES_ALIAS	(~0ULL)
 
-/* A function.  @address is that of its symbol. */
+/* A function.  @address is that of its symbol.  An alias has only @id, and @same for the rest. */
 struct function {
 	u64			id;
+	const struct function	*same;
 	u64			address;
 	size_t			nr_rows;
 	struct interp_row	rows[];
@@ -28,6 +30,15 @@ struct function {
 
 /* Keyed by the address of a function's id, so that all 64 bits count even if a long has fewer */
 static struct hashmap functions = { .hash_fn = interp__hash_u64, .equal_fn = interp__equal_u64 };
+static size_t functions_bytes;
+
+/* A record that has been written in full: the hash of all but its id, and that id */
+struct written {
+	u64	hash;
+	u64	id;
+};
+
+static struct hashmap written = { .hash_fn = interp__hash_u64, .equal_fn = interp__equal_u64 };
 
 bool perf_event__is_interp_function(const union perf_event *event)
 {
@@ -64,6 +75,86 @@ void interp_function__encode(union perf_event *out, u64 id, enum interp_runtime_
 	};
 }
 
+/* Makes the @record from interp_function__encode() an alias, if it repeats an earlier one. */
+void interp_function__abridge(union perf_event *record)
+{
+	u64 *words = (u64 *)record->callchain_deferred.ips;
+	size_t size = (void *)record + record->header.size - (void *)&words[WORD_SIZES];
+	u64 hash = interp__secret_hash(&words[WORD_SIZES], size);
+	struct written *first;
+
+	if (hashmap__find(&written, &hash, &first)) {
+		words[WORD_SIZES] = SIZES_ALIAS;
+		words[WORD_TEXT] = first->id;
+		record->header.size = (void *)&words[WORD_TEXT + 1] - (void *)record;
+		return;
+	}
+	first = malloc(sizeof(*first));
+	if (!first)
+		return;
+	*first = (struct written) { hash, words[WORD_ID] };
+	if (hashmap__add(&written, &first->hash, first))
+		free(first);
+}
+
+static void free_all(struct hashmap *map)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry(map, entry, bucket)
+		free(entry->pvalue);
+	hashmap__clear(map);
+}
+
+/* Has interp_function__abridge() refer to no record from before this call. */
+void interp_functions__forget_records(void)
+{
+	free_all(&written);
+}
+
+/* Returns about how much memory interp_function__add() has taken. */
+size_t interp_functions__bytes(void)
+{
+	return functions_bytes;
+}
+
+/* Forgets all ids.  The addresses that have been made up stay valid. */
+void interp_functions__clear(void)
+{
+	free_all(&functions);
+	functions_bytes = 0;
+}
+
+static struct function *new_function(u64 id, size_t nr_rows)
+{
+	size_t size = sizeof(struct function) + nr_rows * sizeof(struct interp_row);
+	struct function *function = malloc(size);
+
+	if (!function)
+		return NULL;
+	*function = (struct function) { .id = id, .same = function, .nr_rows = nr_rows };
+	if (hashmap__add(&functions, &function->id, function)) {
+		free(function);
+		return NULL;
+	}
+	functions_bytes += size + sizeof(struct hashmap_entry);
+	return function;
+}
+
+static int add_alias(u64 id, u64 first_id)
+{
+	struct function *first, *alias;
+
+	if (!hashmap__find(&functions, &first_id, &first))
+		return 0;
+	alias = new_function(id, 0);
+	if (!alias)
+		return -ENOMEM;
+	alias->same = first->same;
+	return 0;
+}
+
 static u16 size_of(const u64 *words, int which)
 {
 	return words[WORD_SIZES] >> which * SIZE_BITS;
@@ -83,7 +174,7 @@ static u64 add_symbol(const u64 *words, size_t nr_text)
 }
 
 /**
- * interp_function__add - remember a function for the rest of perf's run
+ * interp_function__add - remember a function
  * @event: Its record, for which perf_event__is_interp_function() is true.
  *
  * A malformed record is passed over, so frames of that function are shown as unknown.
@@ -96,30 +187,28 @@ int interp_function__add(const union perf_event *event)
 	const u64 *row, *words = (const u64 *)event->callchain_deferred.ips;
 	struct function *function;
 	size_t nr_text, nr_rows;
+	u64 address;
 
 	if (!interp__enabled || nr_words < WORD_TEXT ||
 	    hashmap__find(&functions, &words[WORD_ID], NULL))
 		return 0;
+	if (words[WORD_SIZES] == SIZES_ALIAS && nr_words > WORD_TEXT)
+		return add_alias(words[WORD_ID], words[WORD_TEXT]);
 	nr_text = DIV_ROUND_UP(size_of(words, SIZE_NAME) + size_of(words, SIZE_FILE), sizeof(u64));
 	nr_rows = size_of(words, SIZE_ROWS);
 	if (size_of(words, SIZE_NAME) > INTERP_MAX_NAME ||
 	    size_of(words, SIZE_FILE) > INTERP_MAX_NAME || WORD_TEXT + nr_text + nr_rows > nr_words)
 		return 0;
 
-	function = malloc(sizeof(*function) + nr_rows * sizeof(*function->rows));
+	address = add_symbol(words, nr_text);
+	function = address ? new_function(words[WORD_ID], nr_rows) : NULL;
 	if (!function)
 		return -ENOMEM;
-	function->id = words[WORD_ID];
-	function->address = add_symbol(words, nr_text);
-	function->nr_rows = nr_rows;
+	function->address = address;
 	row = words + WORD_TEXT + nr_text;
 	for (size_t i = 0; i < nr_rows; i++)
 		function->rows[i] = (struct interp_row) { .start = row[i], .line = row[i] >> 32 };
-
-	if (function->address && !hashmap__add(&functions, &function->id, function))
-		return 0;
-	free(function);
-	return -ENOMEM;
+	return 0;
 }
 
 static u32 find_line(const struct function *function, s32 position)
@@ -157,6 +246,7 @@ bool interp_function__address(const struct unwind_interp_frame *frame,
 		return false;
 	}
 
+	function = function->same;
 	line = find_line(function, position);
 	if ((line & INTERP_LINE_PROLOGUE) &&
 	    UNWIND_INTERP_KIND(frame->where) != INTERP_KIND_GENERATOR) {

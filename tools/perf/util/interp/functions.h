@@ -10,6 +10,9 @@
  *	u64 sizes;	 16 bits each, lowest first: name, file, number of rows, runtime
  *	u64 text[];	 the name and then the file, with the first byte in the lowest bits
  *	u64 rows[];	 the position in the low half, and the line in the high half
+ *
+ * Each process has its own ids, so one function can have many.  For all but the first, sizes is ~0,
+ * and is followed only by that first id.
  */
 #ifndef __PERF_INTERP_FUNCTIONS_H
 #define __PERF_INTERP_FUNCTIONS_H
@@ -22,6 +25,10 @@ union perf_event;
 
 void interp_function__encode(union perf_event *out, u64 id, enum interp_runtime_id runtime,
 			     const struct interp_description *function);
+void interp_function__abridge(union perf_event *record);
+void interp_functions__forget_records(void);
+size_t interp_functions__bytes(void);
+void interp_functions__clear(void);
 bool interp_function__address(const struct unwind_interp_frame *frame,
 			      enum interp_runtime_id runtime, u64 *ip);
 

@@ -51,14 +51,6 @@ static bool is_known_build(const struct interp_file *file)
 	return found;
 }
 
-/* Returns @field, as a field of the object that the member at @pointer points to. */
-static struct unwind_interp_field through(u16 pointer, struct unwind_interp_field field)
-{
-	field.flags = UNWIND_INTERP_INDIRECT;
-	field.pointer = pointer;
-	return field;
-}
-
 static struct unwind_interp_string string_at(struct unwind_interp_field object)
 {
 	return (struct unwind_interp_string) {
@@ -82,7 +74,7 @@ const char *php__find_layout(const struct interp_file *file, struct unwind_inter
 	layout->top = CURRENT_EXECUTE_DATA;
 	layout->next = FRAME_PREVIOUS;
 	/* A frame with no function is a placeholder, and an internal function has native frames. */
-	layout->kind = through(FRAME_FUNC, interp_field(FUNCTION_TYPE, 1));
+	layout->kind = interp_field__through(FRAME_FUNC, interp_field(FUNCTION_TYPE, 1));
 	layout->nr_skipped = TYPE_INTERNAL + 1;
 
 	layout->place = UNWIND_INTERP_PLACE_BY_CODE;
@@ -92,11 +84,12 @@ const char *php__find_layout(const struct interp_file *file, struct unwind_inter
 	layout->entry.mask = (u64)CALL_TOP << layout->entry.shift;
 
 	layout->function = interp_field(FRAME_FUNC, WORD);
-	layout->position = through(FRAME_OPLINE, interp_field(OP_LINENO, sizeof(u32)));
+	layout->position =
+		interp_field__through(FRAME_OPLINE, interp_field(OP_LINENO, sizeof(u32)));
 	layout->detail = interp_field(FUNCTION_LINES, WORD);
 	layout->nr_strings = PHP_NR_STRINGS;
 	layout->strings[PHP_CLASS] =
-		string_at(through(FUNCTION_SCOPE, interp_field(CLASS_NAME, WORD)));
+		string_at(interp_field__through(FUNCTION_SCOPE, interp_field(CLASS_NAME, WORD)));
 	layout->strings[PHP_FUNCTION] = string_at(interp_field(FUNCTION_NAME, WORD));
 	layout->strings[PHP_FILENAME] = string_at(interp_field(FUNCTION_FILENAME, WORD));
 	return NULL;

@@ -51,6 +51,7 @@
  * @code_version: Likewise, or 0 if that is not known.
  * @bytecode: Likewise: co_code_adaptive.
  * @tlbc: Likewise, with @tlbc_index.
+ * @func_version: In the PyFunctionObject that a frame begins by pointing to, or 0 if not used.
  * @ascii: The size of a PyASCIIObject.
  * @compact: The size of a PyCompactUnicodeObject.
  * @kind_bit: How many bits come before the field "kind" in a str's state.
@@ -63,6 +64,7 @@ struct offsets {
 	u32	cframe_frame, cframe_previous;
 	u32	previous, executable, instruction, owner, tlbc_index;
 	u32	filename, qualname, linetable, firstlineno, code_version, bytecode, tlbc;
+	u32	func_version;
 	u32	ascii, compact, kind_bit;
 };
 
@@ -74,7 +76,7 @@ static const struct offsets built_in[] = {
 		.cframe_frame = 8, .cframe_previous = 16,
 		.previous = 48, .executable = 32, .instruction = 56, .owner = 69,
 		.filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 72,
-		.bytecode = 184, .ascii = 48, .compact = 72, .kind_bit = 2,
+		.bytecode = 184, .func_version = 128, .ascii = 48, .compact = 72, .kind_bit = 2,
 	}, {
 		.version = VERSION(12), .header = 16,
 		.interpreters = 40, .interp_next = 0, .threads = 72,
@@ -308,11 +310,22 @@ static void describe_code(const struct offsets *offsets, struct unwind_interp_la
 {
 	if (offsets->code_version)
 		layout->stamp = interp_field(offsets->code_version, sizeof(u32));
+	/*
+	 * 3.11 numbers only the functions that it calls often.  A function gets a new number
+	 * whenever it is given other code, so a number and the address of code are never reused.
+	 */
+	if (offsets->func_version) {
+		layout->stamp = interp_field(offsets->func_version, sizeof(u32));
+		layout->stamp = interp_field__through(0, layout->stamp);
+		layout->stamp.flags |= UNWIND_INTERP_OF_FRAME;
+	}
 	layout->detail = interp_field(offsets->firstlineno, sizeof(u32));
 
-	/* Each interpreter counts co_version anew, so the name is compared all the same. */
 	layout->nr_strings = PYTHON_NR_STRINGS;
 	layout->strings[PYTHON_QUALNAME] = str_at(offsets, offsets->qualname);
+	/* Each subinterpreter counts co_version anew, so with that the name is still compared. */
+	if (offsets->func_version)
+		layout->strings[PYTHON_QUALNAME].flags = UNWIND_INTERP_STAMPED;
 	layout->strings[PYTHON_FILENAME] = str_at(offsets, offsets->filename);
 	layout->strings[PYTHON_FILENAME].flags = UNWIND_INTERP_STAMPED;
 	layout->strings[PYTHON_LINETABLE] = (struct unwind_interp_string) {

@@ -25,6 +25,9 @@
 #include "util/sample.h"
 #include "util/synthetic-events.h"
 
+/* The memory for functions in a command that may run for ever */
+#define MAX_LOADED	(256 << 20)
+
 /**
  * struct queue - the open name queue
  * @fd: Its descriptor.
@@ -69,6 +72,7 @@ void interp_queue__close(void)
 	if (queue->kept)
 		fclose(queue->kept);
 	free(queue->kept_bytes);
+	interp_functions__forget_records();
 	close(queue->fd);
 	zfree(&queue);
 }
@@ -118,6 +122,7 @@ static bool make_record(const struct unwind_interp_function *entry, struct evlis
 	    !interp_runtimes[runtime].describe(entry, strings, function))
 		return false;
 	interp_function__encode(record, entry->id, runtime, function);
+	interp_function__abridge(record);
 
 	/* With the time 0, a reader takes the record ahead of the samples that it sorts. */
 	attr = evlist ? &evlist__first(evlist)->core.attr : NULL;
@@ -158,6 +163,13 @@ int interp_queue__read(struct evlist *evlist, interp_queue__write_t write, void 
 	return err;
 }
 
+/* Has each function come again, with a whole record. */
+static void forget(void)
+{
+	ioctl(queue->fd, UNWIND_INTERP_IOC_FORGET, 0);
+	interp_functions__forget_records();
+}
+
 /* Call this before the first read, if interp_queue__rotate() will be called. */
 void interp_queue__expect_rotation(void)
 {
@@ -181,7 +193,7 @@ int interp_queue__rotate(interp_queue__write_t write, void *data)
 
 	if (!queue)
 		return 0;
-	ioctl(queue->fd, UNWIND_INTERP_IOC_FORGET, 0);
+	forget();
 	if (!queue->kept || fflush(queue->kept) || ferror(queue->kept))
 		return -ENOMEM;
 	if (queue->kept_size)
@@ -198,5 +210,10 @@ static int add_function(void *data __maybe_unused, void *record, size_t size __m
 /* Reads the queue, for a command that shows stacks and writes no file.  Returns 0 or -ENOMEM. */
 int interp_queue__load(void)
 {
+	/* Most ids are those of processes that have gone.  A few stacks lose names by this. */
+	if (queue && interp_functions__bytes() > MAX_LOADED) {
+		forget();
+		interp_functions__clear();
+	}
 	return interp_queue__read(NULL, add_function, NULL);
 }

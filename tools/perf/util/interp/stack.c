@@ -19,6 +19,7 @@
 #include "util/map.h"
 #include "util/maps.h"
 #include "util/sample.h"
+#include "util/symbol.h"
 #include "util/thread.h"
 
 bool interp__enabled = true;
@@ -190,6 +191,7 @@ u64 callchain__callee(const struct ip_callchain *chain, u64 i)
  */
 bool interp__is_stub(struct thread *thread, u64 ip, u64 callee)
 {
+	const struct symbol *sym;
 	const char *name;
 	struct map *map;
 	bool is_stub;
@@ -202,6 +204,10 @@ bool interp__is_stub(struct thread *thread, u64 ip, u64 callee)
 	/* "perf inject --jit" gives each stub a file of its own. */
 	name = dso__short_name(map__dso(map));
 	is_stub = is_perf_pid_map_name(dso__long_name(map__dso(map))) || strstarts(name, "jitted-");
+	/* If the interpreter is hidden, generated code that has called it comes here as well. */
+	sym = is_stub ? map__find_symbol(map, map__map_ip(map, ip)) : NULL;
+	if (is_stub)
+		is_stub = sym ? strstarts(sym->name, "py::") : !interp__hide;
 	map__put(map);
 	return is_stub;
 }

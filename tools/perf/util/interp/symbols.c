@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include <linux/kernel.h>
 #include <linux/string.h>
@@ -24,6 +25,7 @@
 #include "util/siphash.h"
 #include "util/srcline.h"
 #include "util/symbol.h"
+#include "util/time-utils.h"
 
 #define ADDRESS_MASK	(((1ULL << 60) - 1) & ~(INTERP_SYMBOL_SIZE - 1ULL))
 /* An escape has four bytes, and a symbol's name has the file as well as the function. */
@@ -55,11 +57,25 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct hashmap by_address = { .hash_fn = interp__hash_u64, .equal_fn = interp__equal_u64 };
 static struct map *maps[NR_INTERP_RUNTIMES];
 
+/* Unpredictable, so that neither a program nor a file can make hashes collide */
+static u64 secret[2];
+
+static void __attribute__((__constructor__)) choose_secret(void)
+{
+	if (getrandom(secret, sizeof(secret), GRND_NONBLOCK) < 0)
+		secret[0] = rdclock();
+}
+
+u64 interp__secret_hash(const void *data, size_t size)
+{
+	return siphash13(data, size, secret);
+}
+
 size_t interp__hash_u64(long key, void *ctx __maybe_unused)
 {
 	u64 value = *(const u64 *)key;
 
-	return value ^ value >> 32;
+	return (value ^ value >> 32) * (secret[0] | 1) >> 32;
 }
 
 bool interp__equal_u64(long a, long b, void *ctx __maybe_unused)

@@ -13,6 +13,7 @@ u64 interp_symbol__add(enum interp_runtime_id runtime, const char *name, size_t 
 u64 interp_symbol__unknown(enum interp_runtime_id runtime);
 
 /* For a hashmap whose keys are pointers to u64 */
+u64 interp__secret_hash(const void *data, size_t size);
 size_t interp__hash_u64(long key, void *ctx);
 bool interp__equal_u64(long a, long b, void *ctx);
 

@@ -5,6 +5,7 @@
 #include <linux/unwind_interp.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "../../kselftest_harness.h"
@@ -275,6 +276,16 @@ TEST_F(interp, wild_pointers)
 	EXPECT_EQ(UNWIND_INTERP_NOWHERE, UNWIND_INTERP_NATIVE(got->frames[0].where));
 }
 
+TEST_F(interp, wild_pointer_creates_no_page)
+{
+	unsigned char resident = 1;
+
+	inner.name = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ASSERT_TRUE(run_inner() && got);
+	EXPECT_EQ(0, got->frames[0].function);
+	EXPECT_EQ(0, mincore(inner.name, 1, &resident) || resident);
+}
+
 TEST_F(interp, circles)
 {
 	struct frame unused;
@@ -386,6 +397,27 @@ TEST_F(interp, sleeping_thread_in_proc)
 	kill(child, SIGKILL);
 }
 
+TEST(waits_for_a_layout_although_another_supplier_has_the_table)
+{
+	struct unwind_side_claim request;
+	int first, second;
+	pid_t subject;
+
+	ASSERT_EQ(0, side_setup());
+	first = supplier_new(UNWIND_SIDE_ALL);
+	second = supplier_new(UNWIND_SIDE_REQUESTS);
+	ASSERT_LE(0, try_ioctl(second, UNWIND_INTERP_IOC_QUEUE, NULL));
+	subject = new_subject(0, CODE, ENTRY_PLAIN);
+	ASSERT_EQ(0, supply(first, CODE) ?: supplier_ioctl(second, UNWIND_SIDE_IOC_ATTACH, subject) ?:
+		     let_wait(second, UNWIND_SIDE_MAX_WAIT_MS, 0));
+
+	ASSERT_EQ(0, start_subject(&rec, subject, "syscalls/sys_enter_getppid"));
+	EXPECT_TRUE(falls_into_d_state(subject));
+	ASSERT_EQ(0, next_request(second, &request));
+	close(second);
+	EXPECT_EQ(WHOLE, finish_subject(&rec, subject));
+}
+
 #define REFUSED(change) ({							\
 	struct unwind_interp_layout layout = own_layout();			\
 										\
@@ -402,7 +434,7 @@ TEST(invalid_layouts)
 	EXPECT_TRUE(REFUSED(place = UNWIND_INTERP_PLACE_BY_CODE + 1));
 	EXPECT_TRUE(REFUSED(origin = UNWIND_INTERP_ORIGIN_TABLE + 1));
 	EXPECT_TRUE(REFUSED(position.shift = 64));
-	EXPECT_TRUE(REFUSED(function.flags = 2));
+	EXPECT_TRUE(REFUSED(function.flags = UNWIND_INTERP_OF_FRAME));
 	EXPECT_TRUE(REFUSED(detail.offset = 4));
 	EXPECT_TRUE(REFUSED(strings[0].nr_forms = 0));
 	EXPECT_TRUE(REFUSED(strings[0].nr_forms = UNWIND_INTERP_MAX_FORMS + 1));
