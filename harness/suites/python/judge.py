@@ -48,7 +48,7 @@ def read_samples(perf, data):
         yield int(NUMBER.search(head)[1], 16), frames
 
 
-def misplaced(stack, dso, rotated):
+def misplaced(stack, dso):
     """What is wrong with the order of the native frames and the interpreter's, if anything."""
     hops = 0
     for before, frame in zip(stack, stack[1:]):
@@ -57,11 +57,9 @@ def misplaced(stack, dso, rotated):
             if frame.function.startswith("py::") or "/perf-" in frame.path:
                 return f"{frame.function} is a stub"
             continue
-        if hops != ("::through_c:" in frame.function) and before.function != "[unknown]":
+        if hops != ("::through_c:" in frame.function):
             return f"hop() is called {hops} times by {frame.function}"
-        # perf repeats only the mappings of its own child in each file, not those of a grandchild.
-        unnamed = rotated and before.function == "[unknown]"
-        if before.path != dso and not unnamed and not LOOP.match(before.function):
+        if before.path != dso and not LOOP.match(before.function):
             return f"{frame.function} is run by {before.function}"
         hops = 0
     return "hop() has no caller" if hops else ""
@@ -88,8 +86,10 @@ def main():
             labels = [frame.function for frame in stack if frame.path == LABELS]
             if args.some and labels == ["[incomplete:missing]"]:
                 continue
-            fault = misplaced(stack, dso, len(args.data) > 1)
-            fault = fault or ("" if is_whole(stack) else f"not whole: {labels}")
+            fault = misplaced(stack, dso) or ("" if is_whole(stack) else f"not whole: {labels}")
+            # In a later file, perf repeats the mappings of its child but not of a grandchild.
+            if len(args.data) > 1 and all(frame.path in (dso, "[unknown]") for frame in stack):
+                fault = ""
             if got != expected[number]:
                 pairs = zip(got + [None], expected[number] + [None])
                 fault = "has {!a}, not {!a}".format(*next(p for p in pairs if p[0] != p[1]))

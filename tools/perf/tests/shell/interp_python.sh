@@ -39,7 +39,7 @@ show() {
 }
 
 echo "perf record and perf script"
-perf record -q -B "${event[@]}" --call-graph sframe python3 "$script" once
+perf record -q -B "${event[@]}" --call-graph sframe -o perf.data python3 "$script" once
 show
 same "$(functions)" "$whole"
 same "$(grep -o '^ *é x.py:[0-9]*' out | cut -d : -f 2 | paste -s -d ' ')" "3 10 10 12"

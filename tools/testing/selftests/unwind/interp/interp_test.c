@@ -235,8 +235,9 @@ TEST_F(interp, full_queue_loses_no_function)
 {
 	const struct unwind_interp_function *entry = (void *)entries;
 
-	inner.name = calloc(1, sizeof(*inner.name) + UNWIND_INTERP_MAX_STRING);
-	inner.name->length = ~0ULL;
+	inner.name = malloc(2 * UNWIND_INTERP_MAX_STRING);
+	memset(inner.name, 0xff, 2 * UNWIND_INTERP_MAX_STRING);
+	inner.name->form = 0;
 	for (int i = 0; i <= UNWIND_INTERP_QUEUE_SIZE / UNWIND_INTERP_MAX_STRING; i++) {
 		inner.line++;
 		ASSERT_TRUE(run_inner() && got);
