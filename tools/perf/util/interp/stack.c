@@ -130,8 +130,10 @@ static size_t interleave(const struct merger *merger, u64 *out)
 	size_t nr = 0;
 
 	for (size_t i = 0; i < merger->nr_native; i++) {
-		/* The first frame of a stack is taken for an exact pc, so point into the call. */
-		if (!interp__hide || !merger->nr || !is_interpreter(merger, i)) {
+		/* The outermost frame is never hidden, so that all stacks keep a common root. */
+		if (!interp__hide || !merger->nr || !is_interpreter(merger, i) ||
+		    i == merger->nr_native - 1) {
+			/* A stack's first frame passes for an exact pc, so point into the call. */
 			out[nr] = merger->native[i] - (i && !nr);
 			nr++;
 		}
