@@ -98,13 +98,15 @@ TEST_F(limit, no_memory_for_the_stack)
 
 	/*
 	 * A shallow sample, taken while there is memory, gives the task its first stack buffer.
-	 * That has 512 bytes and holds 60 frames, and cannot grow once memory has run out.
+	 * That has 512 bytes, of which the header takes more with more options.  It holds 50 to 60
+	 * frames, and cannot grow once memory has run out.
 	 */
 	ASSERT_EQ(0, sample_below(0));
 	ASSERT_EQ(0, sample_without_memory(30));
 	EXPECT_TRUE(is_whole(&stack, expected));
 	ASSERT_EQ(0, sample_without_memory(500));
-	EXPECT_TRUE(ends_after(&stack, expected, 60, UNWIND_USER_END_RESOURCES));
+	EXPECT_TRUE(stack.nr >= 50 && stack.nr <= 60);
+	EXPECT_TRUE(ends_after(&stack, expected, stack.nr, UNWIND_USER_END_RESOURCES));
 
 	ASSERT_EQ(0, sample_below(500));
 	EXPECT_TRUE(is_whole(&stack, expected));
