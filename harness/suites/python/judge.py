@@ -7,22 +7,23 @@ import ast
 import re
 import sys
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "lib"))
-from stacks import FRAME, LABELS, SYMFS, Frame, is_whole, output  # noqa: E402
+from stacks import FRAME, LABELS, SYMFS, Frame, Stack, is_whole, output  # noqa: E402
 
 NUMBER = re.compile(r"offset: (0x\w+)")
 LOOP = re.compile(r"_PyEval_EvalFrameDefault|execute_ex|.*@0x")
 
 
-def escaped(text):
+def escaped(text: str) -> str:
     return "".join(char if unicodedata.category(char) not in ("Cc", "Cs") else
                    "".join(f"\\{byte:03o}" for byte in char.encode("utf-8", "surrogateescape"))
                    for char in text)
 
 
-def read_log(path, prefix):
+def read_log(path: str, prefix: str) -> dict[int, list[tuple[str, str]]]:
     stacks = {}
     for line in Path(path).read_text().splitlines():
         number, frames = line.split(" ", 1)
@@ -32,23 +33,23 @@ def read_log(path, prefix):
     return stacks
 
 
-def read_samples(perf, data):
+def read_samples(perf: str, data: str) -> Iterator[tuple[int, list[tuple[Frame, str]]]]:
     """Each sample's number, and its frames with their source lines."""
     text = output(perf, "script", "-i", data, "--force", "--kallsyms", "/dev/null", "--no-inline",
                   "--full-source-path", "-F", "trace,ip,sym,dso,dsoff,srcline",
                   *(["--symfs", SYMFS] if SYMFS else []))
     for sample in filter(str.strip, text.split("\n\n")):
         head, *lines = sample.split("\n")
-        frames = []
+        frames: list[tuple[Frame, str]] = []
         for line in lines:
             if found := line.startswith("\t") and FRAME.match(line):
-                frames.append([Frame(found[2], found[3], int(found[4] or found[1], 16)), ""])
+                frames.append((Frame(found[2], found[3], int(found[4] or found[1], 16)), ""))
             elif frames:
-                frames[-1][1] = line.strip()
-        yield int(NUMBER.search(head)[1], 16), frames
+                frames[-1] = frames[-1][0], line.strip()
+        yield int(NUMBER.findall(head)[0], 16), frames
 
 
-def misplaced(stack, dso):
+def misplaced(stack: Stack, dso: str) -> str:
     """What is wrong with the order of the native frames and the interpreter's, if anything."""
     hops = 0
     for before, frame in zip(stack, stack[1:]):
@@ -65,7 +66,7 @@ def misplaced(stack, dso):
     return "hop() has no caller" if hops else ""
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--perf", default="perf")
     parser.add_argument("--php", action="store_true")
@@ -100,8 +101,8 @@ def main():
             if wrong <= 5:
                 print(f"# {data}: mark {number:#x}: {fault} {labels}")
     print(f"# {len(right)} of {len(expected)} stacks are right, and {wrong} are not")
-    return wrong or len(right) < args.minimum or (not args.some and len(right) < len(expected))
+    return wrong > 0 or len(right) < args.minimum or (not args.some and len(right) < len(expected))
 
 
 if __name__ == "__main__":
-    sys.exit(bool(main()))
+    sys.exit(main())

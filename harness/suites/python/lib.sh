@@ -33,6 +33,7 @@ convert() {
 	perf --buildid-dir "$CACHE" sframe convert -q "$@" "${libraries[@]}"
 }
 
+# shellcheck disable=SC2120 # the arguments are optional
 in_guest() {
 	"$ROOT/harness/vm" --arch "$GUEST_ARCH" --timeout 3000 -- "$HERE/${0##*/}" guest "$@"
 }

@@ -129,9 +129,10 @@ void __unwind_interp_unmap(struct mm_struct *mm, unsigned long start, unsigned l
 	for_each_interp(interp, mm) {
 		if (interp->anchor < start || interp->anchor >= end)
 			continue;
-		guard(spinlock)(&interps_lock);
+		spin_lock(&interps_lock);
 		if (!hlist_unhashed(&interp->node))
 			remove_interp(interp);
+		spin_unlock(&interps_lock);
 	}
 }
 
@@ -165,19 +166,21 @@ static bool add_interp(struct mm_struct *mm, struct unwind_interp *new)
 {
 	struct unwind_interp *interp;
 	unsigned int nr = 0;
+	bool add;
 
 	guard(rcu)();
-	guard(spinlock)(&interps_lock);
+	spin_lock(&interps_lock);
 	for_each_interp(interp, mm) {
 		if (has_queue(mm, interp->queue))
 			nr += interp->queue == new->queue;
 		else
 			remove_interp(interp);
 	}
-	if (nr == MAX_INTERPS || is_known(mm, new->queue, new->anchor))
-		return false;
-	hlist_add_head_rcu(&new->node, &mm->unwind.interps);
-	return true;
+	add = nr < MAX_INTERPS && !is_known(mm, new->queue, new->anchor);
+	if (add)
+		hlist_add_head_rcu(&new->node, &mm->unwind.interps);
+	spin_unlock(&interps_lock);
+	return add;
 }
 
 /* Returns the address of @layout's anchor, given a mapping of its file, or 0. */

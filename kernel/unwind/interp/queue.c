@@ -101,6 +101,7 @@ void interp_queue_add(struct unwind_name_queue *queue, const struct unwind_inter
 			WRITE_ONCE(set[i], set[i - 1]);
 		WRITE_ONCE(set[0], entry->id);
 	}
+	/* If the length is stale, the next entry wakes the reader. */
 	if (data_race(kfifo_len(&queue->fifo)) >= WAKE_AT && wq_has_sleeper(&queue->wait))
 		wake_up_interruptible(&queue->wait);
 }
@@ -126,10 +127,13 @@ static ssize_t queue_read(struct file *file, char __user *buf, size_t size, loff
 static __poll_t queue_poll(struct file *file, poll_table *wait)
 {
 	struct unwind_name_queue *queue = file->private_data;
+	unsigned int len;
 
 	poll_wait(file, &queue->wait, wait);
-	guard(spinlock)(&queue->write_lock);
-	return kfifo_len(&queue->fifo) >= WAKE_AT ? EPOLLIN | EPOLLRDNORM : 0;
+	spin_lock(&queue->write_lock);
+	len = kfifo_len(&queue->fifo);
+	spin_unlock(&queue->write_lock);
+	return len >= WAKE_AT ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 static long queue_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
@@ -143,9 +147,10 @@ static long queue_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return -EINVAL;
 
 	for (set = 0; set < INTERP_SENT_SETS; set++) {
-		guard(spinlock)(&queue->write_lock);
+		spin_lock(&queue->write_lock);
 		for (way = 0; way < INTERP_SENT_WAYS; way++)
 			WRITE_ONCE(queue->sent.ids[set][way], 0);
+		spin_unlock(&queue->write_lock);
 	}
 	return 0;
 }

@@ -23,8 +23,8 @@ static u64 add_interp_frames(struct evlist *evlist, struct perf_sample *sample,
 	if (!stack)
 		return nr;
 	evsel = evlist__id2evsel(evlist, sample->id);
-	depth = evsel && evsel->core.attr.sample_max_stack ? evsel->core.attr.sample_max_stack : ~0ULL;
-	nr = interp_stack__merge(stack, depth, (const u64 *)record->ips, nr, user,
+	depth = evsel ? evsel->core.attr.sample_max_stack : 0;
+	nr = interp_stack__merge(stack, depth ?: ~0ULL, (const u64 *)record->ips, nr, user,
 				 &sample->stack_status);
 
 	/* If the sampled code is hidden, its time counts as that of its caller. */

@@ -66,7 +66,7 @@ static bool may_export(const struct interp_file *file, const char *name)
 		return false;
 	shdr.sh_offset += sizeof(head) + hash / WORD_BITS % head.nr_words * sizeof(word);
 	return preadn(file->fd, &word, sizeof(word), shdr.sh_offset) == sizeof(word) &&
-	       word >> hash % WORD_BITS & word >> (hash >> head.shift) % WORD_BITS & 1;
+	       (word >> hash % WORD_BITS) & (word >> (hash >> head.shift) % WORD_BITS) & 1;
 }
 
 /* Sets @sym and returns true if the file exports @name.  This is quick for a file that does not. */

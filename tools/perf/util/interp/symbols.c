@@ -159,7 +159,8 @@ static u64 add(u64 address, enum interp_runtime_id runtime, const char *name, si
 		if (named) {
 			named->address = address;
 			named->runtime = runtime;
-			named->file = strcpy(named->name, name) + file;
+			memcpy(named->name, name, strlen(name));
+			named->file = named->name + file;
 		}
 		if (named && hashmap__add(&by_address, &named->address, named))
 			zfree(&named);
@@ -284,6 +285,7 @@ size_t interp__make_ksymbol(u64 ip, union perf_event *out)
 {
 	struct named *named = interp__is_address(ip) ? find(ip) : NULL;
 	char *text = (char *)out + offsetof(struct perf_record_ksymbol, name);
+	size_t size;
 
 	if (!named || named->written)
 		return 0;
@@ -297,10 +299,9 @@ size_t interp__make_ksymbol(u64 ip, union perf_event *out)
 		.flags = strlen(named->file) << FILE_SIZE_SHIFT,
 	};
 	text = stpcpy(text, named->name);
-	do
-		*text++ = '\0';
-	while ((text - (char *)out) % sizeof(u64));
-	return text - (char *)out;
+	size = PERF_ALIGN(text + 1 - (char *)out, sizeof(u64));
+	memset(text, 0, (char *)out + size - text);
+	return size;
 }
 
 static enum interp_runtime_id runtime_of_name(const char *name)

@@ -415,6 +415,8 @@ TEST(waits_for_a_layout_although_another_supplier_has_the_table)
 	ASSERT_EQ(0, start_subject(&rec, subject, "syscalls/sys_enter_getppid"));
 	EXPECT_TRUE(falls_into_d_state(subject));
 	ASSERT_EQ(0, next_request(second, &request));
+	/* The walk has not gone on to the caller's file. */
+	EXPECT_FALSE(has_request(second));
 	close(second);
 	EXPECT_EQ(WHOLE, finish_subject(&rec, subject));
 }
