@@ -46,7 +46,7 @@ static void check(const struct result *result)
 static struct result walk(bool may_sleep, bool trust_fp, bool remote)
 {
 	struct result result = {};
-	struct unwind_trace trace = { result.ips, room, .trust_fp = trust_fp };
+	struct unwind_trace trace = { .ips = result.ips, .room = room, .trust_fp = trust_fp };
 	struct unwind_reader reader;
 
 	if (remote)
@@ -238,7 +238,7 @@ static void walk_immediate(const struct result *cold, enum context context, bool
 static void walk_cached(const struct result *cold)
 {
 	struct result got = { .end = UNWIND_USER_END_OUTERMOST };
-	struct unwind_trace trace = { got.ips, room };
+	struct unwind_trace trace = { .ips = got.ips, .room = room };
 	bool whole;
 
 	process_enter(ATOMIC, false);

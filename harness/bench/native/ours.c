@@ -136,7 +136,7 @@ int ours_walk(void **ips)
 {
 	static const struct unwind_reader_ops ops = { read_memory, .unlock_vma = unlock_vma };
 	struct unwind_reader reader = { &ops, &task, &mm, UNWIND_MODE_WAIT_PAGES };
-	struct unwind_trace trace = { (unsigned long *)ips, MAX_FRAMES };
+	struct unwind_trace trace = { .ips = (unsigned long *)ips, .room = MAX_FRAMES };
 	struct pt_regs regs;
 
 	asm volatile("lea (%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
