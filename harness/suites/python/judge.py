@@ -72,6 +72,8 @@ def main() -> bool:
     parser.add_argument("--php", action="store_true")
     parser.add_argument("--some", action="store_true",
                         help="marks may be missing, and so may whole user stacks")
+    parser.add_argument("--may-end-in", metavar="FILE",
+                        help="the native frames may be cut in this file, if that is marked")
     parser.add_argument("minimum", type=int, help="the fewest right stacks")
     parser.add_argument("log")
     parser.add_argument("data", nargs="+")
@@ -90,6 +92,9 @@ def main() -> bool:
             fault = misplaced(stack, dso) or ("" if is_whole(stack) else f"not whole: {labels}")
             # In a later file, perf repeats the mappings of its child but not of a grandchild.
             if len(args.data) > 1 and all(frame.path in (dso, "[unknown]") for frame in stack):
+                fault = ""
+            natives = [frame.file for frame in stack if frame.path not in (dso, LABELS)]
+            if args.may_end_in and labels and natives[-1].startswith(args.may_end_in):
                 fault = ""
             if got != expected[number]:
                 pairs = zip(got + [None], expected[number] + [None])
