@@ -104,7 +104,7 @@
 #define kvfree				free
 #define kvrealloc(p, size, gfp)		realloc(p, size)
 #define __free(how)			__attribute__((__cleanup__(free_variable)))
-#define mul_u64_u64_shr(a, b, shift)	((u64)((unsigned __int128)(a) * (b) >> (shift)))
+#define mul_u64_u64_shr(a, b, shift)	((u64)((__uint128_t)(a) * (b) >> (shift)))
 #define jiffies				0UL
 #define ktime_get_real_fast_ns()	LONG_MAX
 #define mapping_writably_mapped(m)	false

@@ -19,7 +19,7 @@ static_assert(sizeof(struct unwind_interp_stack) == 40);
 
 static bool is_valid_field(const struct unwind_interp_field *field)
 {
-	return !(field->flags & ~UNWIND_INTERP_INDIRECT) && field->shift < BITS_PER_TYPE(u64) &&
+	return !(field->flags & ~UNWIND_INTERP_INDIRECT) && field->shift < 64 &&
 	       IS_ALIGNED(field->pointer | field->offset, sizeof(u64));
 }
 

@@ -78,9 +78,10 @@ void interp_queue_put(struct unwind_name_queue *queue)
 		kvfree_rcu(queue, rcu);
 }
 
-/* Whether an entry of @size bytes would fit now.  A stale answer does no harm. */
+/* Whether an entry of @size bytes would fit now */
 bool interp_queue_has_room(struct unwind_name_queue *queue, size_t size)
 {
+	/* A stale answer does no harm. */
 	return data_race(kfifo_avail(&queue->fifo)) >= size;
 }
 

@@ -409,7 +409,8 @@ TEST(waits_for_a_layout_although_another_supplier_has_the_table)
 	second = supplier_new(UNWIND_SIDE_REQUESTS);
 	ASSERT_LE(0, try_ioctl(second, UNWIND_INTERP_IOC_QUEUE, NULL));
 	subject = new_subject(0, CODE, ENTRY_PLAIN);
-	ASSERT_EQ(0, supply(first, CODE) ?: supplier_ioctl(second, UNWIND_SIDE_IOC_ATTACH, subject) ?:
+	ASSERT_EQ(0, supply(first, CODE) ?:
+		     supplier_ioctl(second, UNWIND_SIDE_IOC_ATTACH, subject) ?:
 		     let_wait(second, UNWIND_SIDE_MAX_WAIT_MS, 0));
 
 	ASSERT_EQ(0, start_subject(&rec, subject, "syscalls/sys_enter_getppid"));
