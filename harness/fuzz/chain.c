@@ -98,6 +98,9 @@ long copy_from_user_nofault(void *dst, const void *src, size_t size)
 	REQUIRE(++nr_reads < MAX_READS);
 	if (!size)
 		return 0;
+	/* A CPU would load a word from any address, but the reader takes only aligned ones. */
+	if (size == sizeof(u64) && at % size)
+		return -EFAULT;
 	if (at >= sizeof(memory) || size > sizeof(memory) - at)
 		return -EFAULT;
 	memcpy(dst, (u8 *)memory + at, size);
