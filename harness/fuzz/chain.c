@@ -186,8 +186,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	direct = follow(&query, UNWIND_MODE_WAIT_PAGES);
 	remote = follow(&query, UNWIND_MODE_REMOTE);
-	REQUIRE(direct->nr == remote->nr &&
-		!memcmp(direct, remote, struct_size(direct, frames, direct->nr)));
+	REQUIRE(!memcmp(direct, remote, sizeof(*direct)));
+	for (u64 i = 0; i < direct->nr; i++) {
+		const struct unwind_interp_frame *a = &direct->frames[i], *b = &remote->frames[i];
+
+		/* A failed direct read is made again, so the budget for bytes runs out sooner. */
+		REQUIRE(a->function && b->function ? !memcmp(a, b, sizeof(*a)) :
+						     a->where >> 32 == b->where >> 32);
+	}
 	free(direct);
 	free(remote);
 	return 0;
