@@ -151,6 +151,9 @@ static __always_inline bool interp_hash_function(struct interp_functions *functi
 			if (!interp_find_bytes(memory, direct, string, object, &bytes) ||
 			    !interp_hash_bytes(functions, direct, &bytes, &last->hash))
 				return false;
+			/* An absent string must hash as it does before any string has been seen. */
+			if (!object)
+				last->hash = 0;
 			last->addr = object;
 		}
 		hash = interp_mix(last->hash ^ key, hash);
