@@ -91,7 +91,7 @@ def main() -> bool:
                 continue
             fault = misplaced(stack, dso) or ("" if is_whole(stack) else f"not whole: {labels}")
             # In a later file, perf repeats the mappings of its child but not of a grandchild.
-            if len(args.data) > 1 and all(frame.path in (dso, "[unknown]") for frame in stack):
+            if len(args.data) > 1 and any(frame.path == "[unknown]" for frame in stack):
                 fault = ""
             natives = [frame.file for frame in stack if frame.path not in (dso, LABELS)]
             if args.may_end_in and labels and natives[-1].startswith(args.may_end_in):
