@@ -13,17 +13,14 @@
 #include "interp/interp.h"
 
 /* Add any interpreter's frames in @record to the @nr native ones in @user.  Returns the total. */
-static u64 add_interp_frames(struct evlist *evlist, struct perf_sample *sample,
+static u64 add_interp_frames(struct evlist *evlist, struct evsel *evsel, struct perf_sample *sample,
 			     const struct perf_record_callchain_deferred *record, u64 *user, u64 nr)
 {
 	const struct unwind_interp_stack *stack = evlist__interp_stack(evlist, record);
-	struct evsel *evsel;
-	u64 depth;
+	u64 depth = evsel ? evsel->core.attr.sample_max_stack : 0;
 
 	if (!stack)
 		return nr;
-	evsel = evlist__id2evsel(evlist, sample->id);
-	depth = evsel ? evsel->core.attr.sample_max_stack : 0;
 	nr = interp_stack__merge(stack, depth ?: ~0ULL, (const u64 *)record->ips, nr, user,
 				 &sample->stack_status);
 
@@ -61,7 +58,7 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 									UNWIND_USER_END_DEPTH);
 
 	if (nr_user && interp__enabled)
-		nr_user = add_interp_frames(evlist, sample, record, user, nr_user);
+		nr_user = add_interp_frames(evlist, evsel, sample, record, user, nr_user);
 
 	/* Even without a user stack, a sample taken in user mode has its first frame: its ip. */
 	if (!nr_user && sample->cpumode == PERF_RECORD_MISC_USER && sample->ip &&
