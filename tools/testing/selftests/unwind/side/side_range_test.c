@@ -124,6 +124,8 @@ TEST_F(range, walk_asks_and_waits)
 	ASSERT_EQ(0, start_subject(&rec, subject, "syscalls/sys_enter_getppid"));
 	ASSERT_EQ(0, next_range(self, 10000));
 	EXPECT_EQ(subject, self->range.tid);
+	/* The request goes out before the walk decides to wait, so waits must stay on till then. */
+	ASSERT_TRUE(falls_into_d_state(subject));
 	ASSERT_EQ(0, answer(self) ?: let_wait(self->supplier, 0, 0));
 	EXPECT_EQ(WHOLE, finish_subject(&rec, subject));
 }
