@@ -137,21 +137,19 @@ static bool maps_only(struct mm_struct *mm, struct span span, const struct file 
 /*
  * The rules of a table can be cached if the table cannot change unnoticed.  So its mapping
  * must be private and read-only.  If it is in a file, that must be the file of the text,
- * which is the only file that the rule cache watches.
+ * which is the only file that the rule cache watches.  @file is the one at the table's start.
  */
-static bool is_cacheable(struct mm_struct *mm, struct span table, struct span text)
+static bool is_cacheable(struct mm_struct *mm, struct span table, struct span text,
+			 const struct file *file)
 {
-	const struct file *file = vma_lookup(mm, table.start)->vm_file;
-
 	return maps_only(mm, table, file, VM_WRITE | VM_MAYSHARE) &&
 	       (!file || maps_only(mm, text, file, 0));
 }
 
 /* A loader registers tables that an assembler wrote, which are in the same file as their text. */
-static bool is_from_loader(struct mm_struct *mm, struct span table, struct span text)
+static bool is_from_loader(struct mm_struct *mm, struct span table, struct span text,
+			   const struct file *file)
 {
-	const struct file *file = vma_lookup(mm, table.start)->vm_file;
-
 	/*
 	 * A JIT compiler may have its text and table in one memfd, but then maps the text
 	 * shared.
@@ -168,15 +166,17 @@ static bool same_span(struct span a, struct span b)
 static int add_locked(struct mm_struct *mm, struct span table, struct span text)
 {
 	struct registration *other;
+	const struct file *file;
 	bool cacheable;
 
 	if (!is_mapped(mm, table) || !is_mapped(mm, text))
 		return -EFAULT;
 
 	other = mm->unwind.registered ? find_text(mm->unwind.registered, text) : NULL;
-	cacheable = is_cacheable(mm, table, text);
+	file = vma_lookup(mm, table.start)->vm_file;
+	cacheable = is_cacheable(mm, table, text, file);
 	if (!other)
-		return insert(mm, table, text, cacheable, !is_from_loader(mm, table, text),
+		return insert(mm, table, text, cacheable, !is_from_loader(mm, table, text, file),
 			      GFP_KERNEL_ACCOUNT);
 	if (!same_span(other->text, text) || !same_span(table_span(other), table))
 		return -EEXIST;
