@@ -97,7 +97,7 @@ struct unwind_tracer {
 int unwind_deferred_register(struct unwind_tracer *tracer);
 void unwind_deferred_unregister(struct unwind_tracer *tracer);
 int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie);
-bool unwind_deferred_may_shortcut(void);
+bool unwind_deferred_can_shortcut(void);
 unsigned int unwind_deferred_shortcut(unsigned long *ips, unsigned int room);
 void unwind_deferred_redeliver(struct unwind_tracer *tracer);
 u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *task);
@@ -122,6 +122,25 @@ void __unwind_deferred_exit_to_user(void);
 static __always_inline bool unwind_deferred_active(void)
 {
 	return unlikely(raw_atomic_long_read(&current->unwind.state) & UNWIND_STATE_ACTIVE);
+}
+
+/**
+ * unwind_deferred_may_shortcut - tell whether unwind_deferred_shortcut() is worth a try
+ *
+ * Call this once for each stack, ahead of unwind_deferred_can_shortcut().  It says no for a
+ * while after an attempt has failed, or after a kernel entry with several requests.  It is
+ * inline because a task whose stacks are never whole gets that answer nearly every time.
+ *
+ * Context: Any.  An NMI can make it miscount, to no harm.
+ * Return: Whether to try.
+ */
+static inline bool unwind_deferred_may_shortcut(void)
+{
+	u8 skips = READ_ONCE(current->unwind.shortcut_skips);
+
+	if (skips && !unwind_deferred_active())
+		WRITE_ONCE(current->unwind.shortcut_skips, skips - 1);
+	return !skips;
 }
 
 #else /* !CONFIG_UNWIND_USER */

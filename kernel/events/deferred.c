@@ -246,7 +246,7 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 	if (IS_ENABLED(CONFIG_ARM64) && perf_reg_abi(current) == PERF_SAMPLE_REGS_ABI_32 &&
 	    READ_ONCE(session->tracer.trust_fp))
 		return NULL;
-	if (IS_ENABLED(CONFIG_UNWIND_USER_CACHE)) {
+	if (IS_ENABLED(CONFIG_UNWIND_USER_CACHE) && unwind_deferred_may_shortcut()) {
 		entry = perf_deferred_in_sample(event, regs, kernel, max_stack);
 		if (entry)
 			return entry;

@@ -85,7 +85,7 @@ struct perf_callchain_entry *perf_deferred_in_sample(struct perf_event *event, s
 {
 	if (!(READ_ONCE(perf_deferred_parent(event)->deferred_format) &
 	      PERF_DEFERRED_FORMAT_IN_SAMPLE) ||
-	    !regs_are_settled(event, regs) || !unwind_deferred_may_shortcut())
+	    !regs_are_settled(event, regs) || !unwind_deferred_can_shortcut())
 		return NULL;
 	/* A callchain has no place for the frames of an interpreter. */
 	if (unwind_interp_is_in(current->mm) &&

@@ -19,31 +19,28 @@
 #define AFTER_SHARING	8
 
 /**
- * unwind_deferred_may_shortcut - tell whether unwind_deferred_shortcut() is worth a try
+ * unwind_deferred_can_shortcut - tell whether the state of current allows a shortcut
  *
- * Call this once for each stack.  It says no for a while after an attempt has failed, and
- * while the task's kernel entries have several requests each.
+ * Call this if unwind_deferred_may_shortcut() has said yes.  A second request in one kernel
+ * entry is better deferred, and so are the first requests of the next few entries.
  *
  * Context: Any in which RCU is watching.  An NMI can make it miscount, to no harm.
  * Return: Whether to try.
  */
-bool unwind_deferred_may_shortcut(void)
+bool unwind_deferred_can_shortcut(void)
 {
 	struct unwind_task *info = &current->unwind;
-	u8 skips = READ_ONCE(info->shortcut_skips);
 
 	/* During exec and in a ptrace stop, the task's registers are not those to walk from. */
 	if (!is_user_task(current) || READ_ONCE(info->regs))
 		return false;
 	if (unwind_deferred_active()) {
-		WRITE_ONCE(info->shortcut_skips, max_t(u8, skips, AFTER_SHARING));
+		WRITE_ONCE(info->shortcut_skips, AFTER_SHARING);
 		return false;
 	}
-	if (skips)
-		WRITE_ONCE(info->shortcut_skips, skips - 1);
-	return !skips;
+	return true;
 }
-EXPORT_SYMBOL_GPL(unwind_deferred_may_shortcut);
+EXPORT_SYMBOL_GPL(unwind_deferred_can_shortcut);
 
 static void back_off(struct unwind_task *info)
 {
@@ -58,7 +55,7 @@ static void back_off(struct unwind_task *info)
  * @ips: Takes the pc, then the return addresses.  May be written to even on failure.
  * @room: How many entries @ips has.  Must not be 0.
  *
- * unwind_deferred_may_shortcut() must just have said yes.  On success nothing is requested or
+ * unwind_deferred_can_shortcut() must just have said yes.  On success nothing is requested or
  * delivered.  On failure the tracer goes on to unwind_deferred_request(), whose walk also fills
  * the cache for the next time.
  *
