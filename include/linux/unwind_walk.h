@@ -75,6 +75,7 @@ static inline bool unwind_may_sleep(const struct unwind_reader *reader)
  * struct unwind_trace - where a walk puts its frames
  * @ips: Takes the pc of the first frame, then each return address.
  * @sps: Optional, with CONFIG_UNWIND_USER_INTERP.  Takes the stack pointer of each frame.
+ * @names: Optional, with CONFIG_UNWIND_USER_GENERATED.  Takes the names of generated code.
  * @room: How many entries @ips has.
  * @make_room: Called when @ips is full and there is another frame.  Either replaces
  *	@ips and raises @room, or returns the &enum unwind_user_end with which to stop.
@@ -89,6 +90,7 @@ static inline bool unwind_may_sleep(const struct unwind_reader *reader)
 struct unwind_trace {
 	unsigned long	*ips;
 	unsigned long	*sps;
+	struct unwind_names *names;
 	unsigned int	room;
 	int		(*make_room)(struct unwind_trace *trace);
 	bool		trust_fp;

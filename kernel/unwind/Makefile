@@ -12,3 +12,4 @@ obj-$(CONFIG_UNWIND_USER_REMOTE) += remote/
 obj-$(CONFIG_UNWIND_USER_SIDE_TABLES) += side/
 obj-$(CONFIG_UNWIND_USER_ATOMIC) += atomic/
 obj-$(CONFIG_UNWIND_USER_INTERP) += interp/
+obj-$(CONFIG_UNWIND_USER_GENERATED) += generated/

@@ -256,7 +256,7 @@ static int print_stack(struct task *task, struct machine *machine, struct evsel 
 	 * Each 8-byte frame comes from a line of more than 4 characters, so twice the length of
 	 * the text holds all frames.  The two extra words are for nr and the context marker.
 	 */
-	sample.callchain = malloc(2 * strlen(task->text) + 2 * sizeof(u64));
+	sample.callchain = malloc(2 * strlen(task->text) + (2 + INTERP_MAX_MERGED) * sizeof(u64));
 	if (thread && sample.callchain) {
 		parse_stack(task->text, &sample);
 		err = thread__resolve_own_sample(thread, cursor, evsel, &sample,

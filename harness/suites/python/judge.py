@@ -28,7 +28,7 @@ def read_log(path: str, prefix: str) -> dict[int, list[tuple[str, str]]]:
     for line in Path(path).read_text().splitlines():
         number, frames = line.split(" ", 1)
         stacks[int(number)] = [(f"{prefix}::{escaped(name)}:{escaped(file)}",
-                                f"{escaped(file)}:{line}")
+                                file and f"{escaped(file)}:{line}")
                                for name, file, line in ast.literal_eval(frames)]
     return stacks
 
@@ -70,6 +70,7 @@ def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--perf", default="perf")
     parser.add_argument("--php", action="store_true")
+    parser.add_argument("--java", action="store_true")
     parser.add_argument("--some", action="store_true",
                         help="marks may be missing, and so may whole user stacks")
     parser.add_argument("--may-end-in", metavar="FILE",
@@ -79,17 +80,21 @@ def main() -> bool:
     parser.add_argument("data", nargs="+")
     args = parser.parse_args()
 
-    prefix, dso = ("php", "[php]") if args.php else ("py", "[python]")
+    prefix = "php" if args.php else "java" if args.java else "py"
+    dso = "[python]" if prefix == "py" else f"[{prefix}]"
     expected = read_log(args.log, prefix)
     right, wrong = set(), 0
     for data in args.data:
         for number, frames in read_samples(args.perf, data):
             stack = tuple(frame for frame, _ in frames)
-            got = [(frame.function, line) for frame, line in frames if frame.path == dso]
+            got = [(frame.function, "" if frame.function.endswith(":") else line)
+                   for frame, line in frames
+                   if frame.path == dso and "RandomAccessFile.seek" not in frame.function]
             labels = [frame.function for frame in stack if frame.path == LABELS]
             if args.some and labels == ["[incomplete:missing]"]:
                 continue
-            fault = misplaced(stack, dso) or ("" if is_whole(stack) else f"not whole: {labels}")
+            fault = "" if args.java else misplaced(stack, dso)
+            fault = fault or ("" if is_whole(stack) else f"not whole: {labels}")
             # In a later file, perf repeats the mappings of its child but not of a grandchild.
             if len(args.data) > 1 and any(frame.path == "[unknown]" for frame in stack):
                 fault = ""

@@ -57,5 +57,5 @@ record_marks() {
 
 # agrees MINIMUM NAME [OPTION...]: see judge.py.
 agrees() {
-	"$HERE/judge.py" --perf "$BUILD/bin/perf" "${@:3}" "$1" "$2.log" "./$2.data"
+	"$HERE/../python/judge.py" --perf "$BUILD/bin/perf" "${@:3}" "$1" "$2.log" "./$2.data"
 }

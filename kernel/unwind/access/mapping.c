@@ -97,6 +97,8 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	mapping->end = vma->vm_end;
 	mapping->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	mapping->nameless = unwind_is_nameless_code(vma);
+	mapping->generated = vma_is_anonymous(vma) ||
+			     (vma->vm_file && !file_inode(vma->vm_file)->i_nlink);
 	if (unwind_maps_plain_file(vma))
 		mapping->file = unwind_get_file(reader, vma->vm_file);
 	if (!vma->vm_file)

@@ -20,6 +20,7 @@
  * @mmap_locked: @vma is locked by mmap_lock, not by its own lock.
  * @bounds_only: The VMA could not be locked, so only @start and @end are set.
  * @nameless: The code is in no file with a name: see unwind_is_nameless_code().
+ * @generated: The process may have written the code: it is anonymous, or in a file without a name.
  */
 struct unwind_mapping {
 	unsigned long	start;
@@ -32,6 +33,7 @@ struct unwind_mapping {
 	bool		mmap_locked;
 	bool		bounds_only;
 	bool		nameless;
+	bool		generated;
 };
 
 bool unwind_is_plain_file(const struct file *file);

@@ -38,6 +38,32 @@ struct unwind_native {
 	bool			is_cut;
 };
 
+/**
+ * struct unwind_names - the names that a walk has found for its frames in generated code
+ * @frames: One for each such frame, innermost first.
+ * @nr: How many of @frames there are.
+ * @room: How many there can be.
+ * @queue: The id of the name queue that they are for.
+ * @status: 0, or the &enum unwind_user_end that says why some are missing.
+ */
+struct unwind_names {
+	struct unwind_interp_frame	*frames;
+	u16				nr;
+	u16				room;
+	u32				status;
+	u64				queue;
+};
+
+/* Prepares @names for the frames from the index @first on, which may have been walked before. */
+static inline void unwind_names_resume(struct unwind_names *names, u64 queue, unsigned int first)
+{
+	if (names->queue != queue)
+		names->nr = 0;
+	names->queue = queue;
+	while (names->nr && UNWIND_INTERP_NATIVE(names->frames[names->nr - 1].where) >= first)
+		names->nr--;
+}
+
 #ifdef CONFIG_UNWIND_USER_INTERP
 
 /**
@@ -45,6 +71,7 @@ struct unwind_native {
  * @sps: For &unwind_trace.sps.
  * @nr_sps: The length of @sps.
  * @results: A list with the last frames for each name queue.
+ * @names: For &unwind_trace.names.
  * @failed: The last cookie for which there was no memory for a result.
  *
  * All zeroes is the initial state.
@@ -53,6 +80,7 @@ struct unwind_interp_thread {
 	unsigned long		*sps;
 	unsigned int		nr_sps;
 	struct interp_result	*results;
+	struct unwind_names	names;
 	u64			failed;
 };
 
@@ -71,12 +99,20 @@ static inline void unwind_interp_not_copied(struct unwind_interp_thread *to,
 		to->failed = cookie;
 }
 
+static inline struct unwind_names *unwind_interp_names(struct unwind_interp_thread *thread)
+{
+	return IS_ENABLED(CONFIG_UNWIND_USER_GENERATED) ? &thread->names : NULL;
+}
+
 /* thread.c */
 bool unwind_interp_reserve(struct unwind_interp_thread *thread, struct unwind_reader *reader,
 			   unsigned int nr);
 void unwind_interp_follow(struct unwind_interp_thread *thread, struct unwind_reader *reader,
 			  const struct unwind_native *native, u64 wanted, unsigned int depth);
 void unwind_interp_thread_exit(struct unwind_interp_thread *thread);
+bool unwind_names_make_room(struct unwind_names *names, struct unwind_reader *reader);
+void unwind_interp_add_names(struct unwind_interp_thread *thread, struct unwind_reader *reader,
+			     u64 cookie);
 
 /* layout.c */
 int unwind_interp_set_layout(struct unwind_supplier *supplier, u32 only_claim,
@@ -100,6 +136,14 @@ static inline unsigned long *unwind_interp_sps(const struct unwind_interp_thread
 
 static inline void unwind_interp_not_copied(struct unwind_interp_thread *to,
 					    const struct unwind_interp_thread *from, u64 cookie) { }
+
+static inline struct unwind_names *unwind_interp_names(struct unwind_interp_thread *thread)
+{
+	return NULL;
+}
+
+static inline void unwind_interp_add_names(struct unwind_interp_thread *thread,
+					   struct unwind_reader *reader, u64 cookie) { }
 
 static inline bool unwind_interp_reserve(struct unwind_interp_thread *thread,
 					 struct unwind_reader *reader, unsigned int nr)

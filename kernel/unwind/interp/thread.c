@@ -21,6 +21,8 @@
  * @queue: The id of the queue.
  * @cookie: The cookie that the frames are for.
  * @key: A key of the interpreter that @output.state is in.
+ * @nr_chain: How many of the frames are the interpreter's.  Those of generated code follow.
+ * @followed: The interpreter has been looked at for @cookie.
  * @output: The frames.
  */
 struct interp_result {
@@ -28,6 +30,8 @@ struct interp_result {
 	u64			queue;
 	u64			cookie;
 	u64			key;
+	unsigned int		nr_chain;
+	bool			followed;
 	struct interp_output	output;
 };
 
@@ -56,6 +60,7 @@ void unwind_interp_thread_exit(struct unwind_interp_thread *thread)
 		kfree(result);
 	}
 	kvfree(thread->sps);
+	kvfree(thread->names.frames);
 }
 
 static struct interp_result *find_result(const struct unwind_interp_thread *thread, u64 queue)
@@ -118,7 +123,7 @@ static bool is_current(const struct interp_result *result, u64 cookie, unsigned 
 {
 	const struct unwind_interp_stack *stack = result->output.stack;
 
-	return result->cookie == cookie &&
+	return result->cookie == cookie && result->followed &&
 	       (stack->status != UNWIND_USER_END_DEPTH || stack->nr >= depth);
 }
 
@@ -147,6 +152,8 @@ static void follow_for_queue(struct unwind_interp_thread *thread, struct interp_
 	result->key = interp->keys[0];
 	result->cookie = cookie;
 	interp_follow_chains(query, &result->output);
+	result->nr_chain = result->output.stack->nr;
+	result->followed = true;
 put:
 	interp_put(interp);
 }
@@ -179,6 +186,77 @@ void unwind_interp_follow(struct unwind_interp_thread *thread, struct unwind_rea
 		follow_for_queue(thread, &query);
 		interp_queue_put(query.queue);
 	}
+}
+
+/* Makes room for one more of @names.  Returns false if there is none, and notes why. */
+bool unwind_names_make_room(struct unwind_names *names, struct unwind_reader *reader)
+{
+	unsigned int room = clamp(2 * names->room, FIRST_ROOM, UNWIND_INTERP_MAX_FRAMES);
+	struct unwind_interp_frame *frames = NULL;
+
+	if (names->nr < names->room)
+		return true;
+	if (room > names->room)
+		frames = kvrealloc(names->frames, room * sizeof(*frames), interp_gfp(reader));
+	if (!frames) {
+		names->status = room > names->room ? UNWIND_USER_END_RESOURCES :
+						     UNWIND_USER_END_DEPTH;
+		return false;
+	}
+	names->frames = frames;
+	names->room = room;
+	return true;
+}
+
+/**
+ * unwind_interp_add_names - put the names of generated code where unwind_interp_frames() looks
+ * @thread: Has the names, from the native walk.
+ * @reader: That walk's.
+ * @cookie: Its cookie.
+ *
+ * Call this again after unwind_interp_follow(), which replaces the frames.
+ *
+ * Context: That of @reader.
+ */
+void unwind_interp_add_names(struct unwind_interp_thread *thread, struct unwind_reader *reader,
+			     u64 cookie)
+{
+	const struct unwind_names *names = &thread->names;
+	struct unwind_interp_stack *stack;
+	struct interp_result *result;
+	unsigned int nr;
+
+	if (!names->nr && !names->status)
+		return;
+	result = find_result(thread, names->queue) ?:
+		 take_result(thread, names->queue, cookie, interp_gfp(reader));
+	if (!result) {
+		thread->failed = cookie;
+		return;
+	}
+	stack = result->output.stack;
+	if (result->cookie != cookie || !result->followed) {
+		*stack = (struct unwind_interp_stack) { .status = UNWIND_USER_END_OUTERMOST };
+		result->cookie = cookie;
+		result->nr_chain = 0;
+		result->followed = false;
+	}
+
+	nr = min(result->nr_chain + names->nr, UNWIND_INTERP_MAX_FRAMES);
+	if (nr > result->output.room) {
+		stack = kvrealloc(stack, struct_size(stack, frames, 2 * nr), interp_gfp(reader));
+		if (!stack) {
+			result->output.stack->status = UNWIND_USER_END_RESOURCES;
+			return;
+		}
+		result->output.stack = stack;
+		result->output.room = 2 * nr;
+	}
+	memcpy(stack->frames + result->nr_chain, names->frames,
+	       (nr - result->nr_chain) * sizeof(*stack->frames));
+	stack->nr = nr;
+	if (names->status || nr < result->nr_chain + names->nr)
+		stack->status = names->status ?: UNWIND_USER_END_DEPTH;
 }
 
 /**

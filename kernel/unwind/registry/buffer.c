@@ -54,6 +54,7 @@ static void use_buffer(struct filler *filler, struct unwind_buffer *buffer)
 	filler->trace.ips = buffer->ips;
 	filler->trace.room = min_t(size_t, room_of(buffer), filler->depth);
 	filler->trace.sps = unwind_interp_sps(&buffer->interp, filler->trace.room);
+	filler->trace.names = unwind_interp_names(&buffer->interp);
 }
 
 static bool resize(struct filler *filler, size_t size)
@@ -108,6 +109,10 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 	if (last)
 		use_buffer(&filler, last);
 	if (last || resize(&filler, FIRST_SIZE)) {
+		if (filler.trace.names) {
+			filler.trace.names->nr = 0;
+			filler.trace.names->status = 0;
+		}
 		end = regs ? unwind_user_walk(reader, regs, &filler.trace) : UNWIND_USER_END_EXEC;
 		last = filler.buffer;
 		last->cookie = cookie;
@@ -115,6 +120,8 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 		last->nr_sure = filler.trace.nr_sure;
 		last->end = end;
 		last->has_sps = filler.trace.sps;
+		if (filler.trace.names && (filler.trace.names->nr || filler.trace.names->status))
+			unwind_interp_add_names(&last->interp, reader, cookie);
 		*buffer = last;
 		if (last->nr_sure < last->nr)
 			unwind_count(UNWIND_STAT_GUESSED);
@@ -151,6 +158,7 @@ void unwind_buffer_add_interp(struct unwind_buffer **buffer, u64 wanted, unsigne
 	native.nr = last->nr;
 	native.is_cut = last->end != UNWIND_USER_END_OUTERMOST;
 	unwind_interp_follow(&last->interp, reader, &native, wanted, depth);
+	unwind_interp_add_names(&last->interp, reader, native.cookie);
 }
 
 /* Points the empty @stack at the frames of @buffer, as if the walk had stopped at @depth. */

@@ -13,9 +13,11 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <linux/unwind_generated.h>
 #include <linux/unwind_side.h>
 
 #include "../access/mapping.h"
+#include "../generated/generated.h"
 #include "../interp/interp.h"
 #include "answer.h"
 #include "proxy.h"
@@ -212,6 +214,10 @@ static long supplier_ioctl(struct file *file, unsigned int cmd, unsigned long ar
 		return arg ? -EINVAL : unwind_interp_open_queue(supplier);
 	case UNWIND_INTERP_IOC_LAYOUT:
 		return unwind_interp_set_layout(supplier, 0, (void __user *)arg);
+	case UNWIND_GENERATED_IOC_ENABLE:
+		return arg ? -EINVAL : unwind_generated_enable(supplier);
+	case UNWIND_GENERATED_IOC_NEXT:
+		return arg ? -EINVAL : unwind_generated_next(supplier);
 	default:
 		return -ENOTTY;
 	}
@@ -222,6 +228,8 @@ static __poll_t supplier_poll(struct file *file, poll_table *wait)
 	struct unwind_supplier *supplier = file->private_data;
 
 	poll_wait(file, &supplier->request_wait, wait);
+	if (unwind_generated_pending(supplier))
+		return EPOLLPRI | (side_request_pending(supplier) ? EPOLLIN | EPOLLRDNORM : 0);
 	return side_request_pending(supplier) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
@@ -240,6 +248,7 @@ static void tear_down(struct work_struct *work)
 static void close_supplier(struct unwind_supplier *supplier)
 {
 	side_queue_close(supplier);
+	unwind_generated_close(supplier);
 	side_store_close(supplier->store);
 	side_supplier_changed(supplier);
 	if (supplier->flags & UNWIND_SIDE_ALL)
@@ -313,6 +322,7 @@ int unwind_supplier_create(unsigned long flags)
 	refcount_set(&supplier->users, 1);
 	mutex_init(&supplier->lock);
 	INIT_LIST_HEAD(&supplier->queue);
+	INIT_LIST_HEAD(&supplier->new_maps);
 	init_waitqueue_head(&supplier->request_wait);
 	init_waitqueue_head(&supplier->answer_wait);
 	supplier->cred = get_current_cred();

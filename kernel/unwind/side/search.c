@@ -10,13 +10,13 @@
 #include "side.h"
 #include "store.h"
 
-static bool is_worth_waiting(const struct side_search *search,
-			     const struct unwind_supplier *supplier, bool attached)
+/* Whether a walk, which may be @remote, waits for a @supplier that may be @attached to its task */
+bool side_is_worth_waiting(const struct unwind_supplier *supplier, bool attached, bool remote)
 {
 	if (!READ_ONCE(supplier->timeout) || READ_ONCE(supplier->stuck))
 		return false;
 	/* One user's supplier must not be able to delay another user's tracer. */
-	if (search->remote)
+	if (remote)
 		return uid_eq(supplier->cred->euid, current_euid());
 	return attached || READ_ONCE(supplier->all_wait);
 }
@@ -97,7 +97,7 @@ static void search_set(struct side_search *search, const struct unwind_suppliers
 		}
 
 		if (search->may_wait && !search->awaited &&
-		    is_worth_waiting(search, supplier, attached)) {
+		    side_is_worth_waiting(supplier, attached, search->remote)) {
 			refcount_inc(&supplier->users);
 			search->awaited = supplier;
 		}

@@ -42,6 +42,7 @@ struct side_search {
 	bool			provisional;
 };
 
+bool side_is_worth_waiting(const struct unwind_supplier *supplier, bool attached, bool remote);
 void side_search_all(struct side_search *search);
 
 #endif /* _KERNEL_UNWIND_SIDE_SEARCH_H */

@@ -65,6 +65,9 @@ struct side_store;
  * @waited_ns: The total length of those waits.
  * @unreadable: How many requested files the supplier was not allowed to open.
  * @name_queue: The supplier's open name queue, or NULL.  See ../interp/queue.c.
+ * @takes_code: The supplier is asked about generated code.  See ../generated/map.c.
+ * @new_maps: The code maps that it has yet to take.
+ * @nr_new_maps: How many those are.
  * @has_layouts: The supplier has given the layout of some interpreter.
  *
  * A task that a supplier serves never sleeps on @lock, so the supplier cannot block that task.
@@ -97,6 +100,9 @@ struct unwind_supplier {
 	atomic64_t		waited_ns;
 	atomic64_t		unreadable;
 	struct unwind_name_queue __rcu *name_queue;
+	bool			takes_code;
+	struct list_head	new_maps;
+	unsigned int		nr_new_maps;
 	bool			has_layouts;
 };
 

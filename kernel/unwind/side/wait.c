@@ -129,3 +129,30 @@ void side_wait(struct unwind_supplier *supplier, const struct file *file, unsign
 		atomic64_add(ktime_get_ns() - start_ns, &supplier->waited_ns);
 	}
 }
+
+/* As side_wait(), for any other answer.  @is_awaited must not sleep, and is passed @data. */
+void side_wait_while(struct unwind_supplier *supplier, struct unwind_reader *reader,
+		     bool (*is_awaited)(void *data), void *data)
+{
+	bool brief = !unwind_is_remote(reader) &&
+		     (!unwind_may_block(reader) || READ_ONCE(supplier->brief));
+	u64 start_ns = ktime_get_ns();
+	unsigned long start = jiffies;
+	DEFINE_WAIT(wait);
+
+	do {
+		prepare_to_wait(&supplier->answer_wait, &wait,
+				TASK_KILLABLE | TASK_FREEZABLE_UNSAFE);
+		if (READ_ONCE(supplier->stuck) || READ_ONCE(supplier->closed) ||
+		    !READ_ONCE(supplier->timeout) || !unwind_may_keep_waiting(reader) ||
+		    !is_awaited(data))
+			break;
+	} while (brief ? sleep_briefly(supplier, reader, start_ns + UNWIND_BRIEF_NS) :
+			 sleep_until_timeout(supplier, start));
+	finish_wait(&supplier->answer_wait, &wait);
+	if (brief && is_awaited(data) && ktime_get_ns() - start_ns >= UNWIND_BRIEF_NS)
+		WRITE_ONCE(supplier->silent, true);
+
+	atomic64_inc(&supplier->waits);
+	atomic64_add(ktime_get_ns() - start_ns, &supplier->waited_ns);
+}

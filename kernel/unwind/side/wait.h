@@ -11,5 +11,7 @@
 void side_mark_stuck(struct unwind_supplier *supplier);
 void side_wait(struct unwind_supplier *supplier, const struct file *file, unsigned long part,
 	       struct unwind_reader *reader);
+void side_wait_while(struct unwind_supplier *supplier, struct unwind_reader *reader,
+		     bool (*is_awaited)(void *data), void *data);
 
 #endif /* _KERNEL_UNWIND_SIDE_WAIT_H */

@@ -2,6 +2,7 @@
 /* One step of a walk, from a frame to its caller.  find_caller() lists the ways that are tried. */
 #include <linux/bitops.h>
 
+#include "../generated/generated.h"
 #include "cached.h"
 #include "stack_base.h"
 #include "uprobe.h"
@@ -214,6 +215,9 @@ static int find_caller(struct unwind_walk *walk)
 	/* First, ask the tables for a rule. */
 	int err = find_rule(walk);
 
+	/* For generated code, a supplier may have a rule that no table has. */
+	if (IS_ENABLED(CONFIG_UNWIND_USER_GENERATED) && err == -ENOENT && !unwind_cached(walk))
+		err = unwind_generated_find_rule(walk);
 	if (err && err != -ENOENT && walk->trace->trust_fp)
 		err = do_without_table(walk, err);
 

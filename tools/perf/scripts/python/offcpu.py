@@ -37,7 +37,7 @@ DEAD = 0x10 | 0x20
 EARLY_WAKE_NS = 100_000
 DAY_NS = 24 * 3600 * 10**9
 SUMMARY_LINES = 5
-INTERPRETERS = ("[python]", "[php]")
+INTERPRETERS = ("[python]", "[php]", "[java]")
 UNSEEN = "[waker not recorded]"
 OUTSIDER = "a task outside this PID namespace"
 

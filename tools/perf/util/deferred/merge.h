@@ -9,8 +9,8 @@ struct ip_callchain;
 struct perf_record_callchain_deferred;
 struct perf_sample;
 
-/* The most bytes in a joined callchain: each of its two halves has to fit in one event. */
-#define DEFERRED_CHAIN_SIZE	(2 * PERF_SAMPLE_MAX_SIZE)
+/* The most bytes in a joined callchain: two halves from one event each, and inlined methods. */
+#define DEFERRED_CHAIN_SIZE	(3 * PERF_SAMPLE_MAX_SIZE)
 
 bool perf_record__has_more_frames(const struct perf_record_callchain_deferred *record,
 				  const struct perf_record_callchain_deferred *other);

@@ -88,7 +88,7 @@ void ftrace_interleaving__init(struct ftrace_interleaving *order, const struct f
 	if (all.interp->nr < interp_depth)
 		all.interp->status = UNWIND_USER_END_UNREADABLE;
 	if (depth && all.nr_native == depth)
-		order->chain = calloc(depth + all.interp->nr, sizeof(*order->chain));
+		order->chain = calloc(INTERP_MAX_MERGED, sizeof(*order->chain));
 	if (order->chain)
 		order->nr = interp_stack__merge(all.interp, all.interp->nr, all.native, depth,
 						order->chain, &order->status);

@@ -9,6 +9,7 @@
 
 #include "functions.h"
 #include "interp.h"
+#include "scopes.h"
 #include "symbols.h"
 #include "util/event.h"
 #include "util/hashmap.h"
@@ -18,11 +19,13 @@ enum { SIZE_NAME, SIZE_FILE, SIZE_ROWS, SIZE_RUNTIME };
 
 #define SIZE_BITS	16
 #define SIZES_ALIAS	(~0ULL)
+#define SIZES_SCOPES	(~1ULL)
 
 /* A function.  @address is that of its symbol.  An alias has only @id, and @same for the rest. */
 struct function {
 	u64			id;
 	const struct function	*same;
+	struct interp_scopes	*scopes;
 	u64			address;
 	size_t			nr_rows;
 	struct interp_row	rows[];
@@ -75,6 +78,21 @@ void interp_function__encode(union perf_event *out, u64 id, enum interp_runtime_
 	};
 }
 
+/* The same for the @size bytes at @scopes, which describe generated code. */
+void interp_function__encode_scopes(union perf_event *out, u64 id, const void *scopes, size_t size)
+{
+	u64 *words = (u64 *)out->callchain_deferred.ips;
+	void *end = mempcpy(&words[WORD_TEXT], scopes, round_down(size, sizeof(u64)));
+
+	words[WORD_ID] = id;
+	words[WORD_SIZES] = SIZES_SCOPES;
+	out->callchain_deferred.cookie = INTERP_FUNCTION_COOKIE;
+	out->callchain_deferred.nr = 0;
+	out->header = (struct perf_event_header) {
+		PERF_RECORD_CALLCHAIN_DEFERRED, PERF_RECORD_MISC_USER, end - (void *)out,
+	};
+}
+
 /* Makes the @record from interp_function__encode() an alias, if it repeats an earlier one. */
 void interp_function__abridge(union perf_event *record)
 {
@@ -122,6 +140,11 @@ size_t interp_functions__bytes(void)
 /* Forgets all ids.  The addresses that have been made up stay valid. */
 void interp_functions__clear(void)
 {
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&functions), entry, bucket)
+		free(((struct function *)entry->pvalue)->scopes);
 	free_all(&functions);
 	functions_bytes = 0;
 }
@@ -153,6 +176,18 @@ static int add_alias(u64 id, u64 first_id)
 		return -ENOMEM;
 	alias->same = first->same;
 	return 0;
+}
+
+static int add_scopes(u64 id, const u64 *words, size_t nr_words)
+{
+	struct interp_scopes *scopes = interp_scopes__read(words, nr_words, &functions_bytes);
+	struct function *function = scopes ? new_function(id, 0) : NULL;
+
+	if (function)
+		function->scopes = scopes;
+	else
+		free(scopes);
+	return scopes && !function ? -ENOMEM : 0;
 }
 
 static u16 size_of(const u64 *words, int which)
@@ -194,6 +229,8 @@ int interp_function__add(const union perf_event *event)
 		return 0;
 	if (words[WORD_SIZES] == SIZES_ALIAS && nr_words > WORD_TEXT)
 		return add_alias(words[WORD_ID], words[WORD_TEXT]);
+	if (words[WORD_SIZES] == SIZES_SCOPES)
+		return add_scopes(words[WORD_ID], &words[WORD_TEXT], nr_words - WORD_TEXT);
 	nr_text = DIV_ROUND_UP(size_of(words, SIZE_NAME) + size_of(words, SIZE_FILE), sizeof(u64));
 	nr_rows = size_of(words, SIZE_ROWS);
 	if (size_of(words, SIZE_NAME) > INTERP_MAX_NAME ||
@@ -211,19 +248,23 @@ int interp_function__add(const union perf_event *event)
 	return 0;
 }
 
-static u32 find_line(const struct function *function, s32 position)
+/**
+ * interp_function__expand - make up the addresses for a frame in generated code
+ * @frame: The frame.
+ * @ips: Gets an address for it and for each function that it is inlined in, innermost first.
+ * @room: The most that fit.
+ *
+ * Return: How many there are, or 0 if they are not known.  -1 if @frame is an interpreter's, or its
+ * function is unknown.
+ */
+int interp_function__expand(const struct unwind_interp_frame *frame, u64 *ips, size_t room)
 {
-	size_t low = 0, high = function->nr_rows;
+	const struct function *function;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (function->rows[middle].start <= position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? function->rows[low - 1].line : INTERP_LINE_UNKNOWN;
+	if (!hashmap__find(&functions, &frame->function, &function) || !function->same->scopes)
+		return -1;
+	return interp_scopes__addresses(function->same->scopes,
+					UNWIND_INTERP_POSITION(frame->where), ips, room);
 }
 
 /**
@@ -239,6 +280,7 @@ bool interp_function__address(const struct unwind_interp_frame *frame,
 {
 	s32 position = UNWIND_INTERP_POSITION(frame->where);
 	const struct function *function;
+	const struct interp_row *row;
 	u32 line;
 
 	if (!frame->function || !hashmap__find(&functions, &frame->function, &function)) {
@@ -247,7 +289,8 @@ bool interp_function__address(const struct unwind_interp_frame *frame,
 	}
 
 	function = function->same;
-	line = find_line(function, position);
+	row = interp_rows__find(function->rows, function->nr_rows, position);
+	line = row ? row->line : INTERP_LINE_UNKNOWN;
 	if ((line & INTERP_LINE_PROLOGUE) &&
 	    UNWIND_INTERP_KIND(frame->where) != INTERP_KIND_GENERATOR) {
 		*ip = 0;

@@ -12,7 +12,8 @@
  *	u64 rows[];	 the position in the low half, and the line in the high half
  *
  * Each process has its own ids, so one function can have many.  For all but the first, sizes is ~0,
- * and is followed only by that first id.
+ * and is followed only by that first id.  For generated code, sizes is ~1, and is followed by what
+ * scopes.h describes.
  */
 #ifndef __PERF_INTERP_FUNCTIONS_H
 #define __PERF_INTERP_FUNCTIONS_H
@@ -25,6 +26,8 @@ union perf_event;
 
 void interp_function__encode(union perf_event *out, u64 id, enum interp_runtime_id runtime,
 			     const struct interp_description *function);
+void interp_function__encode_scopes(union perf_event *out, u64 id, const void *scopes, size_t size);
+int interp_function__expand(const struct unwind_interp_frame *frame, u64 *ips, size_t room);
 void interp_function__abridge(union perf_event *record);
 void interp_functions__forget_records(void);
 size_t interp_functions__bytes(void);

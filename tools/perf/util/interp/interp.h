@@ -72,6 +72,8 @@ bool perf_event__is_interp_function(const union perf_event *event);
 int interp_function__add(const union perf_event *event);
 
 /* stack.c */
+#define INTERP_MAX_MERGED	(8192 + 4000)
+
 bool interp_stack__fits(const struct unwind_interp_stack *stack, size_t size);
 size_t interp_stack__merge(const struct unwind_interp_stack *stack, u64 depth, const u64 *native,
 			   size_t nr_native, u64 *out, u16 *status);

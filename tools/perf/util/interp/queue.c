@@ -14,6 +14,7 @@
 
 #include <internal/xyarray.h>
 #include <linux/kernel.h>
+#include <linux/unwind_generated.h>
 #include <linux/zalloc.h>
 
 #include "functions.h"
@@ -118,10 +119,15 @@ static bool make_record(const struct unwind_interp_function *entry, struct evlis
 	function->name.size = 0;
 	function->file.size = 0;
 	function->nr_rows = 0;
-	if (runtime == INTERP_UNKNOWN ||
-	    !interp_runtimes[runtime].describe(entry, strings, function))
+	if (runtime == INTERP_UNKNOWN || (!interp_runtimes[runtime].describe &&
+					  entry->sizes[0] > UNWIND_GENERATED_MAX_NAME))
 		return false;
-	interp_function__encode(record, entry->id, runtime, function);
+	if (!interp_runtimes[runtime].describe)
+		interp_function__encode_scopes(record, entry->id, entry->bytes, entry->sizes[0]);
+	else if (interp_runtimes[runtime].describe(entry, strings, function))
+		interp_function__encode(record, entry->id, runtime, function);
+	else
+		return false;
 	interp_function__abridge(record);
 
 	/* With the time 0, a reader takes the record ahead of the samples that it sorts. */

@@ -12,7 +12,26 @@ const struct interp_runtime interp_runtimes[NR_INTERP_RUNTIMES] = {
 	[INTERP_UNKNOWN]	= { "interpreted", "[interpreted]", NULL },
 	[INTERP_PYTHON]		= { "py", "[python]", python__describe },
 	[INTERP_PHP]		= { "php", "[php]", php__describe },
+	[INTERP_JAVA]		= { "java", "[java]", NULL },
+	[INTERP_JVM]		= { "jvm", "[jvm]", NULL },
+	[INTERP_JIT]		= { "jit", "[jit]", NULL },
 };
+
+/* Returns the last of the sorted @rows that starts at or before @position, or NULL. */
+const struct interp_row *interp_rows__find(const struct interp_row *rows, size_t nr, s32 position)
+{
+	size_t low = 0, high = nr;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (rows[middle].start <= position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &rows[low - 1] : NULL;
+}
 
 /* Appends to @text.  If that overflows, @text ends in an ellipsis. */
 void interp_text__add(struct interp_text *text, const void *bytes, size_t size)

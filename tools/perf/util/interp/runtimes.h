@@ -14,6 +14,9 @@ enum interp_runtime_id {
 	INTERP_UNKNOWN	= 0,
 	INTERP_PYTHON	= 1,
 	INTERP_PHP	= 2,
+	INTERP_JAVA	= 3,
+	INTERP_JVM	= 4,
+	INTERP_JIT	= 5,
 	NR_INTERP_RUNTIMES
 };
 
@@ -63,7 +66,8 @@ struct interp_description {
  * @prefix: A function's symbol is called PREFIX::NAME:FILE.
  * @dso: The name of the made-up DSO that has those symbols.
  * @describe: Fills the empty @out from an entry of the kernel's name queue, whose strings are at
- *	@strings.  Returns false if those are not the strings of a function.
+ *	@strings.  Returns false if those are not the strings of a function.  NULL for
+ *	generated code, whose entries perf has written itself, as scopes.h describes.
  */
 struct interp_runtime {
 	const char	*prefix;
@@ -80,6 +84,7 @@ static inline enum interp_runtime_id interp_runtime__of(u64 tag)
 	return tag < NR_INTERP_RUNTIMES ? tag : INTERP_UNKNOWN;
 }
 
+const struct interp_row *interp_rows__find(const struct interp_row *rows, size_t nr, s32 position);
 void interp_text__add(struct interp_text *text, const void *bytes, size_t size);
 void interp_description__add_row(struct interp_description *function, s64 start, u32 line);
 

@@ -22,13 +22,16 @@
 #include "util/symbol.h"
 #include "util/thread.h"
 
+#define MAX_INLINED	256
+
 bool interp__enabled = true;
 bool interp__hide;
 
 /* A frame that is to be shown.  @order is its index in the kernel's list. */
 struct placed {
 	u32	native;
-	u32	order;
+	u16	order;
+	bool	replaces;
 	u64	ip;
 };
 
@@ -38,6 +41,7 @@ struct placed {
  * @native: The native ones.
  * @nr_native: How many of those are kept.
  * @end: Why some of the interpreter's frames are missing, or 0.
+ * @is_full: Some frame has not fitted in @frames.
  * @nr: How many of @frames there are.
  * @frames: The interpreter's frames that are kept.
  */
@@ -46,6 +50,7 @@ struct merger {
 	const u64				*native;
 	size_t					nr_native;
 	u8					end;
+	bool					is_full;
 	size_t					nr;
 	struct placed				frames[UNWIND_INTERP_MAX_FRAMES];
 };
@@ -90,6 +95,33 @@ static int compare_placed(const void *left, const void *right)
 	return a->native != b->native ? (int)(a->native - b->native) : (int)(a->order - b->order);
 }
 
+/*
+ * If @frame is in generated code, adds the functions that are shown in its place, and returns true.
+ * So it does if there is no room for another frame.  The other two are as in place_frames().
+ */
+static bool add_generated(struct merger *merger, const struct unwind_interp_frame *frame,
+			  bool *in_order, size_t *last)
+{
+	size_t native = UNWIND_INTERP_NATIVE(frame->where);
+	u64 ips[MAX_INLINED];
+	int nr = interp_function__expand(frame, ips, ARRAY_SIZE(ips));
+
+	if (merger->is_full || merger->nr + max(nr, 1) > ARRAY_SIZE(merger->frames)) {
+		merger->is_full = true;
+		merger->end = UNWIND_USER_END_DEPTH;
+		return true;
+	}
+	if (nr < 0 || native >= merger->nr_native)
+		return nr >= 0;
+	if (!nr && !merger->end)
+		merger->end = STACK_END_INTERPRETER;
+	*in_order &= native >= *last;
+	*last = native;
+	for (int i = 0; i < nr; i++, merger->nr++)
+		merger->frames[merger->nr] = (struct placed) { native, merger->nr, true, ips[i] };
+	return true;
+}
+
 static void place_frames(struct merger *merger, size_t nr, bool native_is_cut)
 {
 	enum interp_runtime_id runtime = interp_runtime__of(merger->stack->tag);
@@ -98,8 +130,11 @@ static void place_frames(struct merger *merger, size_t nr, bool native_is_cut)
 
 	for (size_t i = 0; i < nr; i++) {
 		const struct unwind_interp_frame *frame = &merger->stack->frames[i];
-		struct placed placed = { .native = UNWIND_INTERP_NATIVE(frame->where), .order = i };
+		struct placed placed = { .native = UNWIND_INTERP_NATIVE(frame->where) };
 
+		if (add_generated(merger, frame, &in_order, &last))
+			continue;
+		placed.order = merger->nr;
 		lacks |= !interp_function__address(frame, runtime, &placed.ip);
 		if (placed.native >= merger->nr_native) {
 			if (rest == SIZE_MAX)
@@ -131,8 +166,12 @@ static size_t interleave(const struct merger *merger, u64 *out)
 
 	for (size_t i = 0; i < merger->nr_native; i++) {
 		/* The outermost frame is never hidden, so that all stacks keep a common root. */
-		if (!interp__hide || !merger->nr || !is_interpreter(merger, i) ||
-		    i == merger->nr_native - 1) {
+		bool hidden = interp__hide && merger->nr && is_interpreter(merger, i) &&
+			      i < merger->nr_native - 1;
+
+		if (frame < merger->frames + merger->nr && frame->native == i)
+			hidden |= frame->replaces;
+		if (!hidden) {
 			/* A stack's first frame passes for an exact pc, so point into the call. */
 			out[nr] = merger->native[i] - (i && !nr);
 			nr++;
@@ -149,7 +188,7 @@ static size_t interleave(const struct merger *merger, u64 *out)
  * @depth: The most of those that are wanted.
  * @native: The native frames.
  * @nr_native: How many there are, at least 1.
- * @out: Gets the callchain.  Must have room for all the frames, and must not overlap @native.
+ * @out: Gets the callchain.  Must have room for %INTERP_MAX_MERGED, and must not overlap @native.
  * @status: The status of the native stack.  It is changed if the callchain lacks something more.
  *
  * Return: The number of frames in @out.
@@ -163,6 +202,7 @@ size_t interp_stack__merge(const struct unwind_interp_stack *stack, u64 depth, c
 	merger.stack = stack;
 	merger.native = native;
 	merger.nr_native = nr_native;
+	merger.is_full = false;
 	merger.nr = 0;
 	if (stack->nr > depth || stack_end(stack->status) == UNWIND_USER_END_DEPTH)
 		merger.end = UNWIND_USER_END_DEPTH;

@@ -187,7 +187,9 @@ u64 interp_symbol__add(enum interp_runtime_id runtime, const char *name, size_t 
 
 	end = escape(symbol + sprintf(symbol, "%s::", interp_runtimes[runtime].prefix), name,
 		     name_size);
-	*end++ = ':';
+	/* These two have no source files. */
+	if (runtime != INTERP_JVM && runtime != INTERP_JIT)
+		*end++ = ':';
 	escape(end, file, file_size);
 	return add_by_hash(runtime, symbol, end - symbol);
 }

@@ -8,7 +8,7 @@
 #   NAME_test.needs    The other Kconfig symbols that it needs, on one line.  On a
 #                      kernel without one of them the program skips.
 #   NAME_test.helpers  The objects that it is linked with besides common.o.
-#   NAME_test.arch     The one architecture that it is for, if there is one.
+#   NAME_test.arch     The architectures that it is for, unless it is for all.
 #
 # needs.txt, beside the programs, has a line for each with its name and all its symbols.
 # With that and a kernel's .config, a test runner can tell which programs apply.
@@ -38,7 +38,7 @@ TEST_ARCH := $(patsubst x86,x86_64,$(patsubst aarch64,arm64,$(patsubst s390,s390
 ifneq ($(wildcard $(TEST_ARCH)/defs.h),)
 include $(DESCRIPTIONS)
 PROGRAMS := $(foreach name,$(basename $(notdir $(DESCRIPTIONS))), \
-		$(if $(filter-out $(TEST_ARCH),$($(name).arch)),,$(name)))
+		$(if $(filter $(TEST_ARCH),$(or $($(name).arch),$(TEST_ARCH))),$(name)))
 TEST_GEN_PROGS := $(PROGRAMS)
 endif
 

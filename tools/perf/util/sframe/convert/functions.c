@@ -87,6 +87,66 @@ static u8 address_encoding(const struct sframe_arch *arch, const Dwarf_CIE *cie)
 	return DW_EH_PE_absptr;
 }
 
+/* Sets @reader->encoding for the FDEs of the CIE at @offset. */
+static void use_cie(struct sframe_fde_reader *reader, Dwarf_Off offset)
+{
+	Dwarf_CFI_Entry cie;
+	Dwarf_Off unused;
+
+	if (reader->has_cie && reader->cie == offset)
+		return;
+	reader->has_cie = true;
+	reader->cie = offset;
+	reader->encoding = DW_EH_PE_omit;
+	if (offset < reader->data->d_size &&
+	    !dwarf_next_cfi(reader->ident, reader->data, reader->is_eh_frame, offset, &unused,
+			    &cie) && dwarf_cfi_cie_p(&cie))
+		reader->encoding = address_encoding(reader->arch, &cie.cie);
+	reader->nr_bad_cies += reader->encoding == DW_EH_PE_omit;
+}
+
+/* As sframe_fde_reader__next(), for the FDEs that start at the offset @last or before it. */
+static bool read_fde(struct sframe_fde_reader *reader, Dwarf_Off last, struct sframe_fde *fde)
+{
+	while (reader->next <= last && reader->nr_bad_cies < MAX_BAD_CIES) {
+		Dwarf_CFI_Entry entry;
+		const u8 *pos, *end;
+		int status;
+		u64 size;
+
+		/* After an entry that is malformed, libdw may still know where the next is. */
+		fde->offset = reader->next;
+		status = dwarf_next_cfi(reader->ident, reader->data, reader->is_eh_frame,
+					fde->offset, &reader->next, &entry);
+		if (status > 0 || reader->next <= fde->offset)
+			break;
+		if (status || dwarf_cfi_cie_p(&entry))
+			continue;
+
+		use_cie(reader, entry.fde.CIE_pointer);
+		pos = entry.fde.start;
+		end = entry.fde.end;
+		if (!sframe_read_pointer(reader->arch, &pos, end, reader->encoding,
+					 reader->addr + (pos - (u8 *)reader->data->d_buf),
+					 &fde->addr) ||
+		    !sframe_read_pointer(reader->arch, &pos, end,
+					 reader->encoding & ENCODING_FORMAT, 0, &size) ||
+		    size > UINT32_MAX)
+			continue;
+		fde->size = size;
+		fde->end = reader->next;
+		fde->is_too_long = end - pos > MAX_FUNCTION_CFI;
+		return true;
+	}
+	return false;
+}
+
+/* Sets @fde to the next FDE that is well formed.  Returns false if there is none. */
+bool sframe_fde_reader__next(struct sframe_fde_reader *reader, struct sframe_fde *fde)
+{
+	return read_fde(reader, reader->data->d_size, fde);
+}
+
 /* Appends @function to @list, unless it does not lie wholly within one executable segment. */
 static void add(struct sframe_bytes *list, const struct sframe_source *source,
 		struct sframe_function function)
@@ -117,49 +177,22 @@ static void add_entries(struct sframe_bytes *list, const struct sframe_source *s
 			enum sframe_origin origin, Dwarf_Off first, Dwarf_Off last)
 {
 	const struct cfi_section *section = &source->sections[origin];
-	Dwarf_Off next, unused, cie_offset = -1;
-	bool eh = origin == ORIGIN_EH_FRAME;
-	u8 encoding = DW_EH_PE_omit;
-	Dwarf_CFI_Entry entry, cie;
-	int nr_bad = 0;
+	struct sframe_fde_reader reader = {
+		.arch = source->arch,
+		.ident = source->ident,
+		.data = section->data,
+		.addr = section->addr,
+		.is_eh_frame = origin == ORIGIN_EH_FRAME,
+		.next = first,
+	};
+	struct sframe_fde fde;
 
-	/* After an entry that is malformed, libdw may still know where the next is. */
-	for (Dwarf_Off offset = first; section->cfi && offset <= last; offset = next) {
-		const u8 *pos, *end;
-		u64 addr, size;
-		int status;
-
-		next = offset;
-		status = dwarf_next_cfi(source->ident, section->data, eh, offset, &next, &entry);
-		if (status > 0 || next <= offset)
-			break;
-		if (status || dwarf_cfi_cie_p(&entry))
-			continue;
-
-		if (entry.fde.CIE_pointer != cie_offset) {
-			cie_offset = entry.fde.CIE_pointer;
-			status = cie_offset >= section->data->d_size ||
-				 dwarf_next_cfi(source->ident, section->data, eh, cie_offset,
-						&unused, &cie) || !dwarf_cfi_cie_p(&cie);
-			encoding = status ? DW_EH_PE_omit :
-				   address_encoding(source->arch, &cie.cie);
-			if (encoding == DW_EH_PE_omit && ++nr_bad == MAX_BAD_CIES)
-				break;
-		}
-
-		pos = entry.fde.start;
-		end = entry.fde.end;
-		addr = section->addr + (pos - (u8 *)section->data->d_buf);
-		if (!sframe_read_pointer(source->arch, &pos, end, encoding, addr, &addr) ||
-		    !sframe_read_pointer(source->arch, &pos, end, encoding & ENCODING_FORMAT, 0,
-					 &size) || size > UINT32_MAX)
-			continue;
-
+	while (section->cfi && read_fde(&reader, last, &fde)) {
 		add(list, source, (struct sframe_function) {
-			.addr = addr,
-			.size = size,
-			.origin = end - pos > MAX_FUNCTION_CFI ? GAP_TOO_LONG : origin,
-			.fde = offset,
+			.addr = fde.addr,
+			.size = fde.size,
+			.origin = fde.is_too_long ? GAP_TOO_LONG : origin,
+			.fde = fde.offset,
 		});
 	}
 }

@@ -34,6 +34,48 @@ struct sframe_program {
 	u64		cie;
 };
 
+/**
+ * struct sframe_fde - where an FDE is, and which code it is for
+ * @offset: Its offset in its section.
+ * @end: The offset after it.
+ * @addr: The address of its code.
+ * @size: The size of that code.
+ * @is_too_long: It has more instructions than libdw can run in good time.
+ */
+struct sframe_fde {
+	u64	offset, end;
+	u64	addr;
+	u32	size;
+	bool	is_too_long;
+};
+
+/**
+ * struct sframe_fde_reader - a pass over the FDEs of a section; the last four start as zeroes
+ * @arch: The file's architecture.
+ * @ident: The e_ident of the file's header.
+ * @data: The section.
+ * @addr: Its address.
+ * @is_eh_frame: It is .eh_frame, and not .debug_frame.
+ * @next: The offset of the next entry.
+ * @has_cie: The next two are set.
+ * @cie: The offset of the last FDE's CIE.
+ * @encoding: How that CIE's FDEs encode addresses.
+ * @nr_bad_cies: How many CIEs have been malformed.
+ */
+struct sframe_fde_reader {
+	const struct sframe_arch	*arch;
+	const unsigned char		*ident;
+	Elf_Data			*data;
+	u64				addr;
+	bool				is_eh_frame;
+	Dwarf_Off			next;
+	bool				has_cie;
+	Dwarf_Off			cie;
+	u8				encoding;
+	int				nr_bad_cies;
+};
+
+bool sframe_fde_reader__next(struct sframe_fde_reader *reader, struct sframe_fde *fde);
 bool sframe_read_pointer(const struct sframe_arch *arch, const u8 **pos, const u8 *end,
 			 u8 encoding, u64 addr, u64 *value);
 bool sframe_function__program(const struct sframe_function *function,

@@ -26,6 +26,7 @@
 #include <linux/time64.h>
 
 #include "util/time-utils.h"
+#include "../generated/maps.h"
 #include "pool.h"
 #include "server.h"
 #include "worker-limits.h"
@@ -200,7 +201,7 @@ static void pass_on_log(struct server *server)
 		writen(STDERR_FILENO, text, size);
 }
 
-enum { POLL_CONTROL, POLL_CHILDREN, POLL_LOG, POLL_SUPPLIER, POLL_PROXIES };
+enum { POLL_CONTROL, POLL_CHILDREN, POLL_LOG, POLL_SUPPLIER, POLL_MAPS, POLL_PROXIES };
 
 /* Polls @fds, which has the server's own descriptors, and notes which files have become wanted. */
 static void poll_all(struct server *server, struct pollfd *fds, int timeout)
@@ -240,6 +241,7 @@ void sframe_server__run(const struct sframe_server_args *args)
 		[POLL_CHILDREN] = { .fd = take_over_signals(), .events = POLLIN },
 		[POLL_LOG] = { .events = POLLIN },
 		[POLL_SUPPLIER] = { .events = POLLIN },
+		[POLL_MAPS] = { .fd = gen_maps__open(args->supplier), .events = POLLIN },
 	};
 
 	prctl(PR_SET_NAME, "perf-sframe");
@@ -269,6 +271,7 @@ void sframe_server__run(const struct sframe_server_args *args)
 		timeout = backlog || server.pool.nr_workers ? HEARTBEAT_MS : -1;
 		if (start_part_workers(&server))
 			timeout = PART_DELAY_MS / 2;
+		timeout = gen_maps__timeout(timeout);
 		fds[POLL_SUPPLIER].fd = backlog ? -1 : args->supplier;
 		poll_all(&server, fds, timeout);
 
@@ -282,6 +285,7 @@ void sframe_server__run(const struct sframe_server_args *args)
 		if (read(fds[POLL_CHILDREN].fd, &info, sizeof(info)) > 0)
 			sframe_pool__reap(&server.pool);
 		sframe_pool__watch(&server.pool);
+		gen_maps__serve(fds[POLL_MAPS].revents, server.pool.log[1]);
 		/*
 		 * Any ioctl tells the kernel that the supplier is alive, so that tasks keep
 		 * waiting.

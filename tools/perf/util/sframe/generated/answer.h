@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Putting together a block for the kernel. */
+#ifndef __PERF_GENERATED_ANSWER_H
+#define __PERF_GENERATED_ANSWER_H
+
+#include "flow.h"
+
+/**
+ * struct gen_answer - a block that is being made
+ * @block: Its fields, other than those about the arrays.
+ * @rows: The &struct unwind_generated_row entries.
+ * @guards: The &struct unwind_generated_guard entries.
+ * @name: The name, as util/interp/scopes.h describes it.
+ */
+struct gen_answer {
+	struct unwind_generated_block	block;
+	struct sframe_bytes		rows;
+	struct sframe_bytes		guards;
+	struct sframe_bytes		name;
+};
+
+void gen_answer__init(struct gen_answer *answer, u64 start, u64 end);
+void gen_answer__exit(struct gen_answer *answer);
+void gen_answer__add_row(struct gen_answer *answer, u64 addr, const struct gen_rule *rule,
+			 enum unwind_generated_naming naming);
+void gen_answer__add_flow(struct gen_answer *answer, const struct gen_flow *flow, u64 start,
+			  u64 end, enum unwind_generated_naming (*naming)(const struct gen_insn *i));
+void gen_answer__guard(struct gen_answer *answer, u64 addr, size_t size);
+void gen_answer__guard_code(struct gen_answer *answer, const struct gen_code *code, u64 start,
+			    u64 end);
+u64 gen_answer__guarded(struct gen_answer *answer, u64 addr, size_t size);
+const struct unwind_generated_block *gen_answer__finish(struct gen_answer *answer);
+
+#endif /* __PERF_GENERATED_ANSWER_H */

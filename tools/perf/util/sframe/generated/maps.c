@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The code maps that the server holds.  The kernel keeps a map's blocks while its descriptor is
+ * open, so the server keeps that until the process has gone.  Workers come and go meanwhile.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <linux/kernel.h>
+#include <linux/time64.h>
+
+#include "maps.h"
+#include "util/sframe/convert/close-fds.h"
+#include "util/time-utils.h"
+#include "worker.h"
+
+#define MAX_MAPS	4096
+#define MAX_WORKERS	64
+#define SWEEP_MS	1000
+/* After so many workers have ended without an answer, the process gets no more rules. */
+#define MAX_FAILURES	3
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define HAS_DECODER	true
+#else
+#define HAS_DECODER	false
+#endif
+
+/**
+ * struct code_map - one process
+ * @fd: The descriptor of its code map, or 0 if the entry is not used.  The server's first
+ *	descriptor of its own has taken that number.
+ * @worker: The end of a pipe whose other end its worker has, or 0.  A worker that ends in the
+ *	usual way writes a byte there first.
+ * @pid: That worker.
+ * @failures: How many workers have not ended so.
+ */
+static struct code_map {
+	int	fd;
+	int	worker;
+	pid_t	pid;
+	int	failures;
+} maps[MAX_MAPS];
+static int supplier_fd, epoll_fd = -1, nr_maps, nr_workers;
+static u64 swept_at;
+
+static int watch(int fd, u32 events, struct code_map *map)
+{
+	struct epoll_event event = { .events = events, .data.ptr = map };
+
+	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+static void unwatch(int fd)
+{
+	epoll_ctl(epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+}
+
+/* Returns a descriptor that is readable when gen_maps__serve() has work, or -1 if it never will. */
+int gen_maps__open(int supplier)
+{
+	struct rlimit files;
+
+	if (!HAS_DECODER || getrlimit(RLIMIT_NOFILE, &files))
+		return -1;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	supplier_fd = supplier;
+	epoll_fd = epoll_create1(0);
+	if (!watch(supplier, EPOLLPRI, NULL) && !ioctl(supplier, UNWIND_GENERATED_IOC_ENABLE, 0))
+		return epoll_fd;
+	close(epoll_fd);
+	epoll_fd = -1;
+	return -1;
+}
+
+/* Returns @timeout, for poll(), or less if processes are to be checked on. */
+int gen_maps__timeout(int timeout)
+{
+	return nr_maps && timeout < 0 ? SWEEP_MS : timeout;
+}
+
+/* Tells the kernel that no address has rules, so that it asks no more. */
+static void give_up(int fd)
+{
+	struct gen_answer answer;
+
+	gen_answer__init(&answer, 0, UINT64_MAX);
+	ioctl(fd, UNWIND_GENERATED_IOC_ANSWER, &answer.block);
+}
+
+/* Ends the worker of @map, unless it has ended itself.  Its request stays for the next one. */
+static void end_worker(struct code_map *map)
+{
+	struct pollfd pollfd = { .fd = map->worker, .events = POLLIN };
+	char byte;
+
+	/* While the pipe is open, the worker has not been reaped, so the pid is still its own. */
+	if (!poll(&pollfd, 1, 0))
+		kill(map->pid, SIGKILL);
+	else
+		map->failures += read(map->worker, &byte, 1) != 1;
+	unwatch(map->worker);
+	close(map->worker);
+	map->worker = 0;
+	nr_workers--;
+	watch(map->fd, EPOLLIN, map);
+}
+
+static void start_worker(struct code_map *map, int log)
+{
+	static unsigned int turn;
+	int ends[2];
+
+	for (; nr_workers == MAX_WORKERS; turn = (turn + 1) % MAX_MAPS) {
+		if (maps[turn].worker)
+			end_worker(&maps[turn]);
+	}
+	if (map->failures == MAX_FAILURES || pipe(ends))
+		return give_up(map->fd);
+	map->pid = fork();
+	if (!map->pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		dup2(log, STDERR_FILENO);
+		sframe_close_all_but(map->fd, ends[1], ends[1], STDERR_FILENO);
+		_exit(!gen_worker__run(map->fd) || write(ends[1], "", 1) != 1);
+	}
+	close(ends[1]);
+	unwatch(map->fd);
+	map->worker = ends[0];
+	nr_workers++;
+	watch(map->worker, EPOLLIN, map);
+}
+
+static void remove_map(struct code_map *map)
+{
+	if (map->worker)
+		end_worker(map);
+	unwatch(map->fd);
+	close(map->fd);
+	*map = (struct code_map) {};
+	nr_maps--;
+}
+
+/* The kernel does not wake a poller when a process exits. */
+static void sweep(void)
+{
+	for (struct code_map *map = maps; map < maps + MAX_MAPS; map++) {
+		struct pollfd pollfd = { .fd = map->fd };
+
+		if (map->fd && poll(&pollfd, 1, 0) > 0)
+			remove_map(map);
+	}
+	swept_at = rdclock();
+}
+
+static void take_map(void)
+{
+	int fd = ioctl(supplier_fd, UNWIND_GENERATED_IOC_NEXT, 0);
+	struct code_map *map = maps;
+
+	if (fd >= 0 && nr_maps == MAX_MAPS)
+		sweep();
+	/* Closing the descriptor ends the task's wait. */
+	if (fd < 0 || nr_maps == MAX_MAPS) {
+		close(fd);
+		return;
+	}
+	while (map->fd)
+		map++;
+	map->fd = fd;
+	nr_maps++;
+	watch(fd, EPOLLIN, map);
+}
+
+/*
+ * Does what is due.  @ready says that the descriptor from gen_maps__open() is readable.
+ * A new worker gets @log as its standard error.
+ */
+void gen_maps__serve(bool ready, int log)
+{
+	struct epoll_event event;
+
+	if (ready && epoll_wait(epoll_fd, &event, 1, 0) == 1) {
+		struct code_map *map = event.data.ptr;
+
+		if (!map)
+			take_map();
+		else if (map->worker)
+			end_worker(map);
+		else if (event.events & EPOLLHUP)
+			remove_map(map);
+		else
+			start_worker(map, log);
+	}
+	if (nr_maps && rdclock() - swept_at >= SWEEP_MS * NSEC_PER_MSEC)
+		sweep();
+}

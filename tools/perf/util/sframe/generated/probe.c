@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The rule for one instruction in code of which nothing is known, not even where functions begin.
+ *
+ * A function that returns shows where its return address is.  So follow the code to a return, and
+ * keep each register as an expression of the registers and the memory at the start.  In code that
+ * works, each path to a return gives the same answer.
+ */
+#include <stdlib.h>
+
+#include <linux/kernel.h>
+
+#include "probe.h"
+
+#define MAX_STORES	8
+#define MAX_PATHS	256
+
+/* @expr plus @addend.  It is unknown if it has no register. */
+struct term {
+	struct unwind_generated_expr	expr;
+	s32				addend;
+};
+
+/**
+ * struct path - where a path has come to
+ * @at: The offset of its next instruction.
+ * @nr_calls: How many calls it has passed.
+ * @has_new_fp: It has set the frame pointer since the last of those.
+ * @regs: The registers.
+ * @nr_stores: How many stores the path has made to the stack.  Only the last few are kept.
+ * @stores: Their addresses and contents.
+ * @written: The lowest and the highest offset of a store that was not kept, for sp and for fp.
+ */
+struct path {
+	u32		at;
+	u32		nr_calls;
+	bool		has_new_fp;
+	struct term	regs[NR_GEN_REGS];
+	u32		nr_stores;
+	struct {
+		struct term	addr, content;
+	} stores[MAX_STORES];
+	s32		written[2][2];
+};
+
+static const struct term unknown = { .expr.reg = GEN_NO_REG };
+
+static struct term plus(struct term term, s32 offset)
+{
+	s32 *sum = term.expr.deref ? &term.addend : &term.expr.offset;
+
+	return __builtin_add_overflow(*sum, offset, sum) ? unknown : term;
+}
+
+static bool is_on_stack(struct term addr)
+{
+	return !addr.expr.deref && (addr.expr.reg == GEN_SP || addr.expr.reg == GEN_FP);
+}
+
+static struct term load(const struct path *path, struct term addr)
+{
+	const s32 *written = path->written[addr.expr.reg == GEN_FP];
+
+	if (!is_on_stack(addr))
+		return unknown;
+	for (u32 age = 1; age <= min_t(u32, path->nr_stores, MAX_STORES); age++) {
+		u32 i = (path->nr_stores - age) % MAX_STORES;
+
+		if (path->stores[i].addr.expr.reg == addr.expr.reg &&
+		    path->stores[i].addr.expr.offset == addr.expr.offset)
+			return path->stores[i].content;
+	}
+	if (addr.expr.offset >= written[0] && addr.expr.offset <= written[1])
+		return unknown;
+	addr.expr.deref = true;
+	return addr;
+}
+
+/* Keeps the stores of what can be a return address or a frame pointer for longest. */
+static void store(struct path *path, struct term addr, struct term content)
+{
+	s32 *written = path->written[addr.expr.reg == GEN_FP];
+	bool matters = content.expr.reg != GEN_NO_REG &&
+		       (content.expr.deref || content.expr.reg == GEN_FP ||
+			content.expr.reg == GEN_LINK || addr.expr.offset < 0);
+
+	if (!is_on_stack(addr))
+		return;
+	written[0] = min(written[0], addr.expr.offset);
+	written[1] = max(written[1], addr.expr.offset);
+	for (u32 i = 0; i < MAX_STORES; i++) {
+		if (path->stores[i].addr.expr.reg == addr.expr.reg &&
+		    path->stores[i].addr.expr.offset == addr.expr.offset)
+			path->stores[i].addr = unknown;
+	}
+	/* The first of them are a prologue's, and must not give way to spills. */
+	if (matters && path->nr_stores < MAX_STORES) {
+		path->stores[path->nr_stores].addr = addr;
+		path->stores[path->nr_stores++].content = content;
+	}
+}
+
+static void apply(struct path *path, const struct gen_op *op)
+{
+	for (const struct gen_move *move = op->moves; move < op->moves + op->nr_moves; move++) {
+		struct term addr = plus(path->regs[move->base], move->offset);
+
+		if (move->kind == GEN_STORE)
+			store(path, addr,
+			      move->reg == GEN_NO_REG ? unknown : path->regs[move->reg]);
+		else
+			path->regs[move->reg] = move->kind == GEN_LOAD ? load(path, addr) : addr;
+		path->has_new_fp |= move->kind == GEN_SET && move->reg == GEN_FP;
+	}
+	for (u32 left = op->clobbered; left; left &= left - 1)
+		path->regs[__builtin_ctz(left)] = unknown;
+	path->nr_calls += op->control == GEN_CALL;
+	path->has_new_fp &= op->control != GEN_CALL;
+}
+
+/* Whether @op takes down a frame that was there before the last call, which so has returned */
+static bool leaves_old_frame(const struct path *path, const struct gen_op *op)
+{
+	return !path->has_new_fp && op->nr_moves && op->moves[0].kind == GEN_SET &&
+	       op->moves[0].reg == GEN_SP && op->moves[0].base == GEN_FP;
+}
+
+static struct unwind_generated_expr expr_of(struct term term)
+{
+	return term.addend || term.expr.reg == GEN_NO_REG ? unknown.expr : term.expr;
+}
+
+/* Returns the rule that follows from a @path that is about to return. */
+static struct gen_rule conclude(const struct path *path)
+{
+	struct term sp = path->regs[GEN_SP];
+	struct gen_rule rule = {
+		.cfa = expr_of(plus(sp, gen_rule__at_entry.cfa.offset)),
+		.ra = expr_of(GEN_LINK == GEN_NO_REG ? load(path, sp) :
+						       path->regs[GEN_LINK % NR_GEN_REGS]),
+		.fp = expr_of(path->regs[GEN_FP]),
+	};
+
+	if (rule.cfa.reg == GEN_NO_REG || rule.ra.reg == GEN_NO_REG ||
+	    (!rule.ra.deref && (rule.ra.offset || rule.ra.reg == GEN_SP)) ||
+	    (rule.cfa.reg == GEN_SP && !rule.cfa.deref && rule.cfa.offset < 0))
+		return gen_rule__none;
+	return rule;
+}
+
+/* Whether the ABI allows a call where @path is, given the @rule for its start */
+static bool is_aligned(const struct gen_rule *rule, struct term sp)
+{
+	return rule->cfa.reg != GEN_SP || rule->cfa.deref || sp.expr.reg != GEN_SP ||
+	       sp.expr.deref || !(((s64)rule->cfa.offset - sp.expr.offset) % GEN_ALIGNMENT);
+}
+
+/**
+ * struct probe - the search for a return
+ * @code: The code.
+ * @seen: A byte for each of the code's, set if some path has had the instruction there.
+ * @nr: How many of @paths there are.
+ * @paths: Those that have yet to be followed.
+ * @calls: For each of those, the stack pointer at the last call that it has passed.
+ */
+struct probe {
+	const struct gen_code	*code;
+	u8			*seen;
+	u32			nr;
+	struct path		paths[MAX_PATHS];
+	struct term		calls[MAX_PATHS];
+};
+
+static void postpone(struct probe *probe, const struct path *path, s64 at, struct term call)
+{
+	if (at < 0 || at >= probe->code->size || probe->seen[at] || probe->nr == MAX_PATHS)
+		return;
+	probe->calls[probe->nr] = call;
+	probe->paths[probe->nr] = *path;
+	probe->paths[probe->nr++].at = at;
+}
+
+/*
+ * Follows the path that has passed the fewest calls, up to its next one.  A call that never returns
+ * can be followed by another function, but then the stack has not been aligned for it.
+ */
+static struct gen_rule follow_best(struct probe *probe)
+{
+	u32 best = probe->nr - 1;
+	struct gen_rule rule;
+	struct term call;
+	struct path path;
+	struct gen_op op;
+	s64 at;
+
+	for (u32 i = 0; i < probe->nr; i++) {
+		if (probe->paths[i].nr_calls < probe->paths[best].nr_calls)
+			best = i;
+	}
+	path = probe->paths[best];
+	call = probe->calls[best];
+	probe->paths[best] = probe->paths[--probe->nr];
+	probe->calls[best] = probe->calls[probe->nr];
+
+	for (at = path.at; at >= 0 && at < probe->code->size && !probe->seen[at];
+	     at += op.control == GEN_JUMP ? op.target : op.size) {
+		probe->seen[at] = true;
+		gen_op__decode(&op, probe->code, at);
+		if (op.control == GEN_RETURN) {
+			probe->seen[at] = false;
+			rule = conclude(&path);
+			return is_aligned(&rule, call) ? rule : gen_rule__none;
+		}
+		if (leaves_old_frame(&path, &op))
+			call = unknown;
+		apply(&path, &op);
+		if (op.control == GEN_BRANCH)
+			postpone(probe, &path, at + op.target, call);
+		if (op.control == GEN_CALL)
+			postpone(probe, &path, at + op.size, path.regs[GEN_SP]);
+		if (op.control == GEN_CALL || op.control > GEN_RETURN)
+			break;
+	}
+	return gen_rule__none;
+}
+
+/**
+ * gen_probe - find the rule for an instruction
+ * @code: The code around it.
+ * @at: Its offset.
+ * @after_call: The frame is not running, but will return there from a call.
+ *
+ * Return: The rule, or gen_rule__none if no path proves one.
+ */
+struct gen_rule gen_probe(const struct gen_code *code, u32 at, bool after_call)
+{
+	struct path start = { .written = { { INT32_MAX, INT32_MIN }, { INT32_MAX, INT32_MIN } } };
+	struct gen_rule rule = gen_rule__none;
+	static struct probe probe;
+
+	for (int reg = 0; reg < NR_GEN_REGS; reg++)
+		start.regs[reg].expr.reg = after_call && GEN_SCRATCH >> reg & 1 ? GEN_NO_REG : reg;
+	probe.code = code;
+	probe.seen = calloc(code->size, 1);
+	probe.nr = 0;
+	if (probe.seen)
+		postpone(&probe, &start, at, after_call ? start.regs[GEN_SP] : unknown);
+	while (probe.nr && !gen_rule__is_known(&rule))
+		rule = follow_best(&probe);
+	free(probe.seen);
+	return rule;
+}
