@@ -31,7 +31,7 @@ static union perf_event *const event = (void *)record;
 /* Takes @bytes for a function's strings, and makes its record.  Returns whether that is one. */
 static bool describe(const struct head *head, const u8 *bytes, size_t size, u64 id)
 {
-	enum interp_runtime_id runtime = 1 + head->runtime % (NR_INTERP_RUNTIMES - 1);
+	enum interp_runtime_id runtime = head->runtime % 2 ? INTERP_PHP : INTERP_PYTHON;
 	struct unwind_interp_function entry = { .detail = head->detail };
 	u8 *strings[UNWIND_INTERP_MAX_STRINGS];
 	static struct interp_description function;
@@ -74,7 +74,7 @@ static void merge(const struct head *head, const u8 *bytes, size_t size, u64 id)
 	static const u64 native[NATIVE_FRAMES] = { 100, 200, 300, 400 };
 	size_t nr = min_t(size_t, size / 4, 64), total;
 	struct unwind_interp_stack *stack = malloc(sizeof(*stack) + nr * sizeof(*stack->frames));
-	u64 *out = malloc((nr + NATIVE_FRAMES) * sizeof(*out)), last = 0;
+	u64 *out = malloc(INTERP_MAX_MERGED * sizeof(*out)), last = 0;
 	u16 status = head->status;
 
 	*stack = (struct unwind_interp_stack) { head->runtime, 150, 350, head->status >> 12, nr };
@@ -134,7 +134,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 	merge(&head, input, size, id);
 	read_records(input, size, ++id);
 	merge(&head, input, size, id);
-	if (!(id % 1024)) {
+	interp_function__encode_scopes(event, ++id, input, size);
+	REQUIRE(!interp_function__add(event));
+	merge(&head, input, size, id);
+	if (!(id % 1023)) {
 		interp_functions__forget_records();
 		interp_functions__clear();
 	}

@@ -1,0 +1,79 @@
+/*
+ * Usage: Server REQUESTS [virtual]
+ *
+ * A threaded HTTP server, with its clients.  Its handlers hash, allocate, and contend for a lock.
+ */
+import com.sun.net.httpserver.*;
+import java.io.*;
+import java.net.*;
+import java.security.MessageDigest;
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.stream.*;
+
+public class Server {
+	static final Map<String, String> store = new HashMap<>();
+
+	static String render(String key) throws Exception {
+		String page = IntStream.range(0, 300).mapToObj(i -> key + i).sorted()
+				       .collect(Collectors.joining(","));
+
+		return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256")
+							     .digest(page.getBytes()));
+	}
+
+	static String lookUp(String key) throws Exception {
+		synchronized (store) { // the line that waits
+			store.put(key, render(key));
+			Thread.sleep(1);
+			return store.get(key);
+		}
+	}
+
+	static void handle(HttpExchange exchange) throws IOException {
+		try (exchange) {
+			String path = exchange.getRequestURI().getPath();
+			byte[] body = (render(path) + lookUp(path)).getBytes();
+
+			exchange.sendResponseHeaders(200, body.length);
+			exchange.getResponseBody().write(body);
+		} catch (Exception e) {
+			throw new IOException(e);
+		}
+	}
+
+	static void fetch(int port, int request) {
+		try (InputStream in = URI.create("http://127.0.0.1:" + port + "/" + request % 50)
+					 .toURL().openStream()) {
+			if (in.readAllBytes().length != 128)
+				System.exit(1);
+		} catch (IOException e) {
+			System.exit(1);
+		}
+		if (request % 64 == 0)
+			System.gc();
+	}
+
+	static ExecutorService pool(boolean virtual) throws Exception {
+		if (!virtual)
+			return Executors.newFixedThreadPool(4);
+		return (ExecutorService)Executors.class.getMethod("newVirtualThreadPerTaskExecutor")
+						       .invoke(null);
+	}
+
+	public static void main(String[] args) throws Exception {
+		System.setProperty("sun.net.httpserver.nodelay", "true");
+		InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+		HttpServer server = HttpServer.create(any, 64);
+		ExecutorService clients = pool(false);
+
+		server.createContext("/", Server::handle);
+		server.setExecutor(pool(args.length > 1));
+		server.start();
+		IntStream.range(0, Integer.parseInt(args[0])).forEach(request ->
+			clients.execute(() -> fetch(server.getAddress().getPort(), request)));
+		clients.shutdown();
+		clients.awaitTermination(1, TimeUnit.HOURS);
+		System.exit(0);
+	}
+}
