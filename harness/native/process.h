@@ -153,6 +153,7 @@ int fixup_user_fault(struct mm_struct *mm, unsigned long addr, unsigned int flag
 #define IOCB_NOWAIT			0x1
 #define IS_DAX(inode)			false
 #define shmem_file(file)		false
+#define is_file_hugepages(file)		false
 #define file_inode(file)		((file)->f_mapping->host)
 #define i_size_read(inode)		((inode)->i_size)
 #define init_sync_kiocb(iocb, file)	(*(iocb) = (struct kiocb) {})

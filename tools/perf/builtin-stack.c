@@ -118,6 +118,21 @@ static int task__read(struct task *task, pid_t tid)
 	return err;
 }
 
+/* Rules for generated code are made only when a walk asks, so its first stack can be cut short. */
+static int task__read_whole(struct task *task, pid_t tid, const struct sframe_supply *supply)
+{
+	for (int tries_left = 20; ; tries_left--) {
+		u64 nr_waits = sframe_supply__nr_waits(supply);
+		int err = task__read(task, tid);
+
+		if (err || !tries_left || sframe_supply__nr_waits(supply) == nr_waits ||
+		    (strstr(task->text, "end outermost\n") && !strstr(task->text, "function 0x0 ")))
+			return err;
+		free(task->text);
+		usleep(10000);
+	}
+}
+
 static int task__cmp_stack(const struct task *a, const struct task *b)
 {
 	return a->pid - b->pid ?: grouped ? strcmp(a->text, b->text) : a->tid - b->tid;
@@ -357,7 +372,7 @@ static int show_threads(struct perf_thread_map *threads, struct sframe_supply *s
 
 	for (int i = 0; i < perf_thread_map__nr(threads); i++) {
 		pid_t tid = perf_thread_map__pid(threads, i);
-		int err = task__read(&tasks[nr], tid);
+		int err = task__read_whole(&tasks[nr], tid, supply);
 
 		nr += !err;
 		err = err ?: interp_queue__load();
@@ -396,6 +411,7 @@ static int show_target(struct target *target, const struct sframe_options *side_
 
 	supply = sframe_supply__start(side_tables, evlist, target);
 	sframe_supply__ready_for(supply, evlist, target);
+	sframe_supply__wait_briefly(supply);
 	err = show_threads(evlist__core(evlist)->threads, supply);
 	sframe_supply__stop(supply);
 	evlist__put(evlist);

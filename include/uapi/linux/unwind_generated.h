@@ -109,6 +109,7 @@ struct unwind_generated_guard {
  * @position_reg: A register in which the interpreter keeps a newer position than @position, or
  *	%UNWIND_GENERATED_NO_REG.  It counts at an exact pc, if it is within the function's @span.
  * @span: For a function: the number of its positions.
+ * @flags: 0 or %UNWIND_GENERATED_INFERRED.
  */
 struct unwind_generated_block {
 	__aligned_u64			start;
@@ -125,7 +126,11 @@ struct unwind_generated_block {
 	struct unwind_generated_expr	position;
 	__u32				position_reg;
 	__u32				span;
+	__aligned_u64			flags;
 };
+
+/* The rules are inferred.  A step by one is a guess if it leads into a file, but not to a call. */
+#define UNWIND_GENERATED_INFERRED	0x1
 
 #define UNWIND_GENERATED_MAX_ROWS	65536
 #define UNWIND_GENERATED_MAX_GUARDS	16384

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a pc to the executable mapping that it is in. */
 #include <linux/fs.h>
+#include <linux/hugetlb.h>
 #include <linux/mm.h>
+#include <linux/shmem_fs.h>
 #include <linux/unwind_arch.h>
 
 #include "mapping.h"
@@ -66,6 +68,15 @@ void unwind_unlock_vma(struct unwind_reader *reader, struct unwind_mapping *mapp
 	mapping->vma = NULL;
 }
 
+/* A deleted file on a disk is far more often a library that has been upgraded. */
+static bool may_be_generated(struct vm_area_struct *vma)
+{
+	struct file *file = vma->vm_file;
+
+	return vma_is_anonymous(vma) ||
+	       (file && !file_inode(file)->i_nlink && (shmem_file(file) || is_file_hugepages(file)));
+}
+
 /**
  * unwind_get_mapping - find the executable mapping that contains an address
  * @reader: The walk's.
@@ -97,8 +108,7 @@ int unwind_get_mapping(struct unwind_reader *reader, unsigned long addr,
 	mapping->end = vma->vm_end;
 	mapping->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	mapping->nameless = unwind_is_nameless_code(vma);
-	mapping->generated = vma_is_anonymous(vma) ||
-			     (vma->vm_file && !file_inode(vma->vm_file)->i_nlink);
+	mapping->generated = may_be_generated(vma);
 	if (unwind_maps_plain_file(vma))
 		mapping->file = unwind_get_file(reader, vma->vm_file);
 	if (!vma->vm_file)

@@ -20,7 +20,7 @@
  * @mmap_locked: @vma is locked by mmap_lock, not by its own lock.
  * @bounds_only: The VMA could not be locked, so only @start and @end are set.
  * @nameless: The code is in no file with a name: see unwind_is_nameless_code().
- * @generated: The process may have written the code: it is anonymous, or in a file without a name.
+ * @generated: The process may have written the code: it is anonymous, or in a memfd or the like.
  */
 struct unwind_mapping {
 	unsigned long	start;

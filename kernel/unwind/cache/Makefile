@@ -3,6 +3,7 @@
 obj-y += cache.o
 obj-y += entry.o
 obj-y += fastpath.o
+obj-y += free.o
 obj-y += idle.o
 obj-y += region.o
 obj-y += resize.o

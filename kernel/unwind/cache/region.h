@@ -90,7 +90,7 @@ static inline const struct unwind_region *unwind_regions_end(const struct unwind
 void unwind_cache_note_page(struct unwind_rule_cache *cache, unsigned long addr,
 			    const struct unwind_region *region);
 
-/* resize.c */
+/* free.c */
 void unwind_cache_free(struct unwind_rule_cache *cache);
 void unwind_cache_free_rcu(struct unwind_rule_cache *cache);
 

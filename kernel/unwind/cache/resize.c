@@ -37,33 +37,6 @@ static struct unwind_rule_cache *alloc_cache(unsigned int max_regions, size_t si
 	return cache;
 }
 
-/* Frees a cache that no walk can be using.  @cache may be NULL.  Does not sleep. */
-void unwind_cache_free(struct unwind_rule_cache *cache)
-{
-	struct unwind_region *region;
-
-	if (!cache)
-		return;
-	unwind_for_each_region(region, cache) {
-		/* If the process is no longer traced, no other is likely to want its rules. */
-		if (unwind_region_is_live(region))
-			unwind_set_put(region->set, cache->used);
-	}
-	unwind_hash_free(cache->pages);
-	kvfree(cache);
-}
-
-static void free_after_grace_period(struct rcu_head *rcu)
-{
-	unwind_cache_free(container_of(rcu, struct unwind_rule_cache, rcu));
-}
-
-/* Frees a cache that its process no longer points to, once the walks in it have finished. */
-void unwind_cache_free_rcu(struct unwind_rule_cache *cache)
-{
-	call_rcu(&cache->rcu, free_after_grace_period);
-}
-
 /* Dropping the regions would not free their sets, since other processes may have those too. */
 static void shrink_sets(const struct unwind_rule_cache *cache, u64 generation)
 {

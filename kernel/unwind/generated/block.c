@@ -5,6 +5,7 @@
  * Nothing tells the kernel when generated code dies.  So a block stays until another overlaps it,
  * or until a sweep finds that walks no longer use it.  Its guards keep it from being misapplied.
  */
+#include <linux/jiffies.h>
 #include <linux/random.h>
 #include <linux/sched.h>
 #include <linux/sizes.h>
@@ -17,7 +18,7 @@
 #define FIRST_SWEEP	SZ_16M
 #define MAX_BYTES	SZ_256M
 
-static_assert(sizeof(struct unwind_generated_block) == 88);
+static_assert(sizeof(struct unwind_generated_block) == 96);
 static_assert(UNWIND_GENERATED_NO_REG == UNWIND_NO_REG);
 
 void code_blocks_init(struct code_blocks *blocks)
@@ -107,7 +108,8 @@ static bool has_valid_header(const struct unwind_generated_block *abi)
 	       abi->name_size <= UNWIND_GENERATED_MAX_NAME &&
 	       (abi->nr_guards || (!abi->nr_rows && !abi->name_size)) &&
 	       is_valid_expr(&abi->function) && is_valid_expr(&abi->position) &&
-	       abi->position_reg <= UNWIND_GENERATED_NO_REG;
+	       abi->position_reg <= UNWIND_GENERATED_NO_REG &&
+	       !(abi->flags & ~UNWIND_GENERATED_INFERRED);
 }
 
 static bool has_valid_arrays(const struct code_block *block)
@@ -140,6 +142,7 @@ static struct code_block *copy_block(const struct unwind_generated_block *abi)
 		return ERR_PTR(-ENOMEM);
 	block->abi = *abi;
 	block->size = size;
+	block->made_at = jiffies;
 	block->used = true;
 	refcount_set(&block->users, 1);
 	block->rows = (void *)block->data;

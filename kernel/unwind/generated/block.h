@@ -17,8 +17,8 @@
  * @rows: The rows.
  * @guards: The guards.
  * @name: The entry for the name queue, or NULL.
+ * @made_at: When the block was added, in jiffies.
  * @used: A walk has used the block since the last sweep.
- * @has_held: Some walk has found that all the guards hold.
  * @removed: The block is no longer in its set.  Written under the set's @slots_lock.
  * @users: Counts the set, and the walks that may sleep while they use the block.
  * @size: The size of the allocation.
@@ -30,8 +30,8 @@ struct code_block {
 	struct unwind_generated_row	*rows;
 	struct unwind_generated_guard	*guards;
 	struct unwind_interp_function	*name;
+	unsigned long			made_at;
 	bool				used;
-	bool				has_held;
 	bool				removed;
 	refcount_t			users;
 	size_t				size;

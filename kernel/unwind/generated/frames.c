@@ -6,6 +6,7 @@
  * frames come in long runs.  So add_known_frames() passes over as many as it can, under RCU and
  * with direct loads, and leaves the first that needs anything more to the walk's usual step.
  */
+#include <linux/jiffies.h>
 #include <linux/nospec.h>
 #include <linux/sizes.h>
 
@@ -172,6 +173,7 @@ static void add_known_frames(struct run *run)
 	for (; trace->nr < trace->room && work_left - reader->work_left < SZ_128K; block = next) {
 		row = code_block_row(block, unwind_code_addr(frame));
 		if (!row || row->naming == UNWIND_GENERATED_ASK ||
+		    block->abi.flags & UNWIND_GENERATED_INFERRED ||
 		    !interp_open_window(&run->memory))
 			return;
 		done = evaluate(run, true, &row->cfa, &cfa) && evaluate(run, true, &row->ra, &pc) &&
@@ -182,7 +184,8 @@ static void add_known_frames(struct run *run)
 
 		pc = arch_unwind_user_address(pc);
 		next = code_blocks_find(&run->map->blocks, pc - 1);
-		if (!check_directly(run, next) || !next->abi.nr_rows || pc >= TASK_SIZE_MAX ||
+		if ((next != block && !check_directly(run, next)) || !next->abi.nr_rows ||
+		    pc >= TASK_SIZE_MAX ||
 		    (run->queue && !find_known_name(run, block, row, &name, &position)))
 			return;
 		if (name)
@@ -220,13 +223,14 @@ static struct code_block *get_valid_block(struct run *run, unsigned long addr, b
 	run->memory.line_addr = 0;
 	err = check_directly(run, block) ? 0 :
 	      charge_guards(run, block) ?: check_guards(run, false, block);
-	if (!err) {
-		if (!READ_ONCE(block->has_held))
-			WRITE_ONCE(block->has_held, true);
+	if (!err)
 		return block;
-	}
-	/* The supplier may be able to read what a protection key hides from a walk. */
-	*ask = err == -ESTALE || (err == -EFAULT && READ_ONCE(block->has_held));
+	/*
+	 * A guard that cannot be read is usually in memory that has been freed.  But it may be
+	 * behind a protection key, and then the supplier would only give the same answer again.
+	 */
+	*ask = err == -ESTALE ||
+	       (err == -EFAULT && time_is_before_jiffies(block->made_at + HZ / 10));
 	code_block_put(block);
 	return NULL;
 }
@@ -283,9 +287,10 @@ static void name_frame(struct run *run, const struct code_block *block,
 	struct code_block *function = NULL;
 	u64 addr, word, position;
 
+	if (!block->name && (!row || row->naming != UNWIND_GENERATED_BY_FUNCTION))
+		return;
 	if (!row || row->naming == UNWIND_GENERATED_BY_PC) {
-		if (block->name)
-			send_and_add_name(run, block, unwind_code_addr(frame) - block->abi.origin);
+		send_and_add_name(run, block, unwind_code_addr(frame) - block->abi.origin);
 	} else if (!evaluate_slowly(run, &block->abi.position, &position)) {
 		send_and_add_name(run, NULL, 0);
 	} else if (row->naming == UNWIND_GENERATED_BY_SAVED_PC) {
@@ -337,6 +342,8 @@ static int find_rule(struct run *run, bool cacheable)
 			.saved_reg[0] = UNWIND_FP,
 			.nr_saved = 1,
 		};
+		if (block->abi.flags & UNWIND_GENERATED_INFERRED)
+			walk->lookup.flags |= UNWIND_LOOKUP_DOUBTFUL;
 		err = 0;
 	}
 	code_block_put(block);
@@ -375,6 +382,9 @@ int unwind_generated_find_rule(struct unwind_walk *walk)
 	int err;
 
 	if (!walk->mapping.generated || walk->frame.word_size != sizeof(u64))
+		return -ENOENT;
+	/* A program that runs from a memfd has a table, whose gaps are not generated code. */
+	if (walk->mapping.file && walk->tables.side.table)
 		return -ENOENT;
 	/* An atomic walk cannot tell whether a supplier would have a rule. */
 	if (unwind_is_atomic(walk->reader)) {

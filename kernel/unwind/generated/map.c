@@ -8,10 +8,12 @@
 #include <linux/compat.h>
 #include <linux/file.h>
 #include <linux/hashtable.h>
+#include <linux/highmem.h>
 #include <linux/poll.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "../access/reader.h"
 #include "../interp/memory.h"
 #include "../side/scope.h"
 #include "../side/search.h"
@@ -115,28 +117,29 @@ static struct unwind_supplier *first_in(const struct unwind_suppliers *set, stru
  * @wanted: Set to whether some supplier takes generated code, even if it has no map yet.
  * @may_wait: Set to whether that supplier lets the walk wait.
  *
- * Machine-wide suppliers come first, as for the tables of files.  Among those, and then among the
- * others, one that has a name queue is preferred.
+ * A supplier that has a name queue is preferred, and otherwise a machine-wide one.  The process can
+ * mislead a tracer about its generated code whoever supplies the rules, since it writes that code.
  *
  * Return: The map, with a reference, or NULL.
  */
 struct code_map *code_map_get(struct unwind_reader *reader, bool *wanted, bool *may_wait)
 {
-	const struct unwind_suppliers *set;
+	const struct unwind_suppliers *machine, *own;
 	struct unwind_supplier *supplier;
 	struct mm_struct *mm = reader->mm;
 	struct code_map *map;
 	bool attached;
 
 	scoped_guard(rcu) {
-		set = rcu_dereference(unwind_machine_suppliers);
-		supplier = first_in(set, mm, true) ?: first_in(set, mm, false);
-		attached = !supplier;
-		set = rcu_dereference(mm->unwind.suppliers);
-		supplier = supplier ?: first_in(set, mm, true) ?: first_in(set, mm, false);
+		machine = rcu_dereference(unwind_machine_suppliers);
+		own = rcu_dereference(mm->unwind.suppliers);
+		supplier = first_in(machine, mm, true) ?: first_in(own, mm, true) ?:
+			   first_in(machine, mm, false) ?: first_in(own, mm, false);
 		*wanted = supplier;
 		if (!supplier)
 			return NULL;
+		attached = first_in(own, mm, true) == supplier ||
+			   first_in(own, mm, false) == supplier;
 		refcount_inc(&supplier->users);
 	}
 	*may_wait = side_is_worth_waiting(supplier, attached, unwind_is_remote(reader));
@@ -150,27 +153,50 @@ static bool is_gone(const struct code_map *map)
 	return !atomic_read(&map->mm->mm_users) || READ_ONCE(map->supplier->closed);
 }
 
+/*
+ * Copies @len bytes from within one page.  access_remote_vm() would not do: for a wild address it
+ * grows a stack or reads a device, and it keeps mmap_lock while it waits for a file.
+ */
+static bool copy_from_process(struct mm_struct *mm, unsigned long addr, void *buf, size_t len)
+{
+	struct page *page;
+	int locked = 1;
+	bool got;
+
+	if (mmap_read_lock_killable(mm))
+		return false;
+	/* With FOLL_DUMP, no page is created where the process has none. */
+	got = unwind_may_fault(vma_lookup(mm, addr)) &&
+	      get_user_pages_remote(mm, addr & PAGE_MASK, 1, FOLL_DUMP, &page, &locked) == 1;
+	if (locked)
+		mmap_read_unlock(mm);
+	if (got) {
+		memcpy_from_page(buf, page, offset_in_page(addr), len);
+		put_page(page);
+	}
+	return got;
+}
+
 static ssize_t map_read(struct file *file, char __user *buf, size_t size, loff_t *pos)
 {
-	void *page __free(kfree) = kmalloc(PAGE_SIZE, GFP_KERNEL);
+	size_t len = min_t(size_t, size, PAGE_SIZE - offset_in_page(*pos));
+	void *copy __free(kfree) = kmalloc(len, GFP_KERNEL);
 	struct code_map *map = file->private_data;
-	int len = min_t(size_t, size, PAGE_SIZE);
-	bool allowed;
+	bool allowed, copied;
 
-	if (!page)
+	if (!copy)
 		return -ENOMEM;
 	if (!mmget_not_zero(map->mm))
 		return -ESRCH;
-	/* FOLL_DUMP creates no page for a wild address. */
+	copied = side_serves(map->supplier, map->mm) && copy_from_process(map->mm, *pos, copy, len);
+	/* Check again, since the process may have shut its debuggers out during the copy. */
 	allowed = side_serves(map->supplier, map->mm);
-	len = allowed ? access_remote_vm(map->mm, *pos, page, len, FOLL_DUMP) : 0;
-	allowed = allowed && side_serves(map->supplier, map->mm);
 	mmput(map->mm);
 	if (!allowed)
 		return -EPERM;
-	if (len <= 0)
-		return size ? -EIO : 0;
-	if (copy_to_user(buf, page, len))
+	if (!copied)
+		return -EIO;
+	if (copy_to_user(buf, copy, len))
 		return -EFAULT;
 	*pos += len;
 	return len;

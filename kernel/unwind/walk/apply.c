@@ -137,7 +137,8 @@ static bool advances(struct unwind_walk *walk, unsigned long cfa)
 		return true;
 	if (unwind_is_on_lower_stack(walk, cfa))
 		return true;
-	if (cfa < sp)
+	/* HotSpot's interpreter on arm64 runs a callee in the unused part of the caller's frame. */
+	if (cfa < sp || (walk->mapping.generated && rule->cfa.deref && !walk->frame.exact))
 		return may_descend(walk, cfa);
 	/* A leaf may use no stack at all, if its return address is not in its frame. */
 	return walk->frame.exact && (UNWIND_USER_HAS_LINK || rule->ra.base != UNWIND_BASE_CFA);

@@ -264,7 +264,7 @@ class Analysis:
         return self.began if recent else self.last_time
 
     def summarize(self) -> None:
-        for line, nanoseconds in self.summary.most_common(SUMMARY_LINES):
+        for line, nanoseconds in self.summary.most_common(self.options.lines):
             print(f"{nanoseconds / 1e9:10.3f} s  {printable(line)}")
 
     def print_omissions(self) -> None:
@@ -308,6 +308,7 @@ def parse_options() -> argparse.Namespace:
     add("-o", "--output", default="offcpu.svg", help="the flame graph (default: %(default)s)")
     add("--timeline", default="offcpu.json", help="for Perfetto (default: %(default)s)")
     add("--folded", metavar="FILE", help="also write a line for each stack, in microseconds")
+    add("--lines", type=int, default=SUMMARY_LINES, help="the length of the summary")
     add("-p", "--pid", type=int, action="append", help="show only this process's waits")
     add("--kernel-threads", action="store_true", help="show the kernel's own threads too")
     return parser.parse_args()

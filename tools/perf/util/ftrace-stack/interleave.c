@@ -108,7 +108,7 @@ bool ftrace_interleaving__shows(struct ftrace_interleaving *order, const struct 
 		return false;
 	order->next++;
 	/* As in interp__is_stub(), generated code that has called the interpreter is left out. */
-	return frame->file || interp__hide || !at || !interp__is_address(order->chain[at - 1]);
+	return frame->file || interp__hide || !at || !interp__is_python(order->chain[at - 1]);
 }
 
 /* Prints the interpreter's frames that come after the last native one. */

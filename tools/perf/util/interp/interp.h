@@ -72,6 +72,7 @@ bool perf_event__is_interp_function(const union perf_event *event);
 int interp_function__add(const union perf_event *event);
 
 /* stack.c */
+/* As many native frames as an event can hold, and UNWIND_INTERP_MAX_FRAMES */
 #define INTERP_MAX_MERGED	(8192 + 4000)
 
 bool interp_stack__fits(const struct unwind_interp_stack *stack, size_t size);
@@ -81,6 +82,7 @@ u64 callchain__callee(const struct ip_callchain *chain, u64 i);
 bool interp__is_stub(struct thread *thread, u64 ip, u64 callee);
 
 /* symbols.c */
+bool interp__is_python(u64 ip);
 struct map *interp__map(u64 ip);
 bool dso__is_interp(const struct dso *dso);
 char *interp__source(u64 addr, unsigned int *line);

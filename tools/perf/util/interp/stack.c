@@ -3,7 +3,8 @@
  * Puts an interpreter's frames in their places in a native callchain.
  *
  * They stand as the callers of the native frame that runs them, as the frames of CPython's own perf
- * support do.  So the innermost frame of a stack is still the sampled instruction.
+ * support do.  So the innermost frame of a stack is still the sampled instruction.  Only the
+ * functions of generated code take the place of their native frame.
  */
 #include <stdlib.h>
 
@@ -27,7 +28,10 @@
 bool interp__enabled = true;
 bool interp__hide;
 
-/* A frame that is to be shown.  @order is its index in the kernel's list. */
+/*
+ * A frame that is to be shown.  @order is its index in the kernel's list.  With @replaces, the
+ * native frame with the index @native is not shown.
+ */
 struct placed {
 	u32	native;
 	u16	order;
@@ -96,8 +100,9 @@ static int compare_placed(const void *left, const void *right)
 }
 
 /*
- * If @frame is in generated code, adds the functions that are shown in its place, and returns true.
- * So it does if there is no room for another frame.  The other two are as in place_frames().
+ * If @frame is in generated code, adds the functions that are shown in its place.  Returns whether
+ * @frame has been dealt with, which includes dropping it for lack of room.  *@last is the index of
+ * the native frame of the frame before.  *@in_order is cleared if that of @frame is lower.
  */
 static bool add_generated(struct merger *merger, const struct unwind_interp_frame *frame,
 			  bool *in_order, size_t *last)
@@ -238,7 +243,7 @@ bool interp__is_stub(struct thread *thread, u64 ip, u64 callee)
 	struct map *map;
 	bool is_stub;
 
-	if (!interp__is_address(callee) || interp__is_address(ip))
+	if (interp__is_address(ip) || !interp__is_python(callee))
 		return false;
 	map = maps__find(thread__maps(thread), ip);
 	if (!map)

@@ -216,6 +216,13 @@ static struct map *new_map(const char *name)
 	return map;
 }
 
+bool interp__is_python(u64 ip)
+{
+	const struct named *named = interp__is_address(ip) ? find(ip) : NULL;
+
+	return named && named->runtime == INTERP_PYTHON;
+}
+
 /**
  * interp__map - find the map for a made-up address
  * @ip: Any address.

@@ -71,6 +71,8 @@ void sframe_supply__expect(struct sframe_supply *supply, const char *command);
 void sframe_supply__ready(struct sframe_supply *supply);
 void sframe_supply__ready_for(struct sframe_supply *supply, struct evlist *evlist,
 			      struct target *target);
+void sframe_supply__wait_briefly(struct sframe_supply *supply);
+u64 sframe_supply__nr_waits(const struct sframe_supply *supply);
 bool sframe_supply__tasks_wait(const struct sframe_supply *supply);
 struct sframe_supply *sframe_supply__load(const struct sframe_options *options, pid_t command,
 					  const char **paths, int nr_paths);
@@ -104,6 +106,15 @@ static inline struct sframe_supply *sframe_supply__start(const struct sframe_opt
 	if (options->enabled)
 		fputs("WARNING: No side tables: this perf was built without libdw.\n", stderr);
 	return NULL;
+}
+
+static inline void sframe_supply__wait_briefly(struct sframe_supply *supply __maybe_unused)
+{
+}
+
+static inline u64 sframe_supply__nr_waits(const struct sframe_supply *supply __maybe_unused)
+{
+	return 0;
 }
 
 static inline bool sframe_supply__tasks_wait(const struct sframe_supply *supply __maybe_unused)

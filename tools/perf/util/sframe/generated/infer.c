@@ -22,7 +22,7 @@
  */
 static struct seed {
 	u64	pc;
-	bool	after_call, found;
+	bool	after_call, is_jvm, found;
 	u64	start, end;
 	u64	hash;
 } seeds[NR_SEEDS];
@@ -33,9 +33,9 @@ static u64 address_of(const struct seed *seed)
 	return seed->pc - seed->after_call;
 }
 
-static bool explore_at(struct gen_flow *flow, u32 at, bool after_call)
+static bool explore_at(struct gen_flow *flow, u32 at, unsigned int flags)
 {
-	struct gen_rule rule = gen_probe(flow->code, at, after_call);
+	struct gen_rule rule = gen_probe(flow->code, at, flags);
 
 	return gen_rule__is_known(&rule) && gen_flow__explore(flow, at, &rule);
 }
@@ -55,20 +55,21 @@ static bool is_prologue(const struct gen_code *code, u32 at)
 }
 
 /*
- * If the way from the seed proves nothing, that from a prologue may, and may lead to the seed.  So
- * it is in a routine that saves and restores all registers, or on a path that ends in an error.
+ * The way from the seed may prove nothing: it can end in an error, or reload the frame pointer.
+ * Then start from the nearest prologue instead, and see whether that leads to the seed.
  */
 static bool explore(struct gen_flow *flow, const struct seed *seed)
 {
+	unsigned int flags = seed->is_jvm ? GEN_CALLS_RETURN : 0;
 	u64 at = seed->pc - flow->code->start;
 
 	if (at >= flow->code->size)
 		return false;
-	if (explore_at(flow, at, seed->after_call))
+	if (explore_at(flow, at, flags | (seed->after_call ? GEN_AFTER_CALL : 0)))
 		return true;
 	for (u32 back = 1; back <= min_t(u64, at, PROLOGUE_REACH); back++) {
 		if (is_prologue(flow->code, at - back))
-			return explore_at(flow, at - back, false) && gen_flow__at(flow, at);
+			return explore_at(flow, at - back, flags) && gen_flow__at(flow, at);
 	}
 	return false;
 }
@@ -165,19 +166,33 @@ static void add_rows(struct gen_answer *answer, const struct gen_flow *flow)
 	}
 }
 
+/* Guards the instructions that have been reached, and @asked.  Between them can be counters. */
+static void add_guards(struct gen_answer *answer, const struct gen_flow *flow, u64 asked)
+{
+	for (u64 addr = answer->block.start; addr < answer->block.end; addr++) {
+		const struct gen_insn *insn = gen_flow__at(flow, addr - flow->code->start);
+
+		if (insn || addr == asked)
+			gen_answer__guard_code(answer, flow->code, addr,
+					       min_t(u64, addr + (insn ? insn->op.size : 1),
+						     answer->block.end));
+	}
+}
+
 /**
  * gen_infer - answer a request from the instructions alone
  * @request: The request.  Only the code from its start to its end is looked at.
- * @guard_code: Whether the code needs guards.  If not, the caller adds others.
+ * @is_jvm: The code is a stub of the JVM, for which the caller adds the guards.
  * @answer: Covers only the requested address so far, and has no rows.
  *
  * Return: Whether that address has got a rule.
  */
-bool gen_infer(const struct unwind_generated_request *request, bool guard_code,
+bool gen_infer(const struct unwind_generated_request *request, bool is_jvm,
 	       struct gen_answer *answer)
 {
 	struct seed new = {
 		.after_call = request->kind == UNWIND_GENERATED_CALL,
+		.is_jvm = is_jvm,
 		.start = request->addr,
 		.end = request->addr + 1,
 	};
@@ -196,9 +211,11 @@ bool gen_infer(const struct unwind_generated_request *request, bool guard_code,
 		answer->block.start = new.start;
 		answer->block.end = new.end;
 		add_rows(answer, &flow);
-		if (guard_code)
-			gen_answer__guard_code(answer, &code, new.start, new.end);
-	} else if (guard_code) {
+		if (!is_jvm) {
+			answer->block.flags = UNWIND_GENERATED_INFERRED;
+			add_guards(answer, &flow, request->addr);
+		}
+	} else if (!is_jvm) {
 		gen_answer__guard(answer, request->addr, 1);
 	}
 	gen_flow__exit(&flow);

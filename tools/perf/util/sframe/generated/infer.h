@@ -4,7 +4,7 @@
 
 #include "answer.h"
 
-bool gen_infer(const struct unwind_generated_request *request, bool guard_code,
+bool gen_infer(const struct unwind_generated_request *request, bool is_jvm,
 	       struct gen_answer *answer);
 
 #endif /* __PERF_GENERATED_INFER_H */

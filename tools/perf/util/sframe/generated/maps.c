@@ -3,6 +3,7 @@
  * The code maps that the server holds.  The kernel keeps a map's blocks while its descriptor is
  * open, so the server keeps that until the process has gone.  Workers come and go meanwhile.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,6 +17,7 @@
 #include <linux/time64.h>
 
 #include "maps.h"
+#include "util/debug.h"
 #include "util/sframe/convert/close-fds.h"
 #include "util/time-utils.h"
 #include "worker.h"
@@ -23,7 +25,9 @@
 #define MAX_MAPS	4096
 #define MAX_WORKERS	64
 #define SWEEP_MS	1000
-/* After so many workers have ended without an answer, the process gets no more rules. */
+/* A worker that has had one request for so many sweeps is blocked, as by a hung file system. */
+#define MAX_STALLS	5
+/* After so many workers in a row have failed, the process gets no more rules. */
 #define MAX_FAILURES	3
 
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -34,18 +38,22 @@
 
 /**
  * struct code_map - one process
- * @fd: The descriptor of its code map, or 0 if the entry is not used.  The server's first
- *	descriptor of its own has taken that number.
+ * @fd: The descriptor of its code map, or 0 if the entry is not used.  No map or pipe can
+ *	have the descriptor 0, since the server has opened others before any of those.
  * @worker: The end of a pipe whose other end its worker has, or 0.  A worker that ends in the
  *	usual way writes a byte there first.
  * @pid: That worker.
- * @failures: How many workers have not ended so.
+ * @failures: How many workers in a row have ended in another way.
+ * @oldest: The address of the oldest request at the last sweep.
+ * @stalls: For how many sweeps that has been the same.
  */
 static struct code_map {
 	int	fd;
 	int	worker;
 	pid_t	pid;
 	int	failures;
+	u64	oldest;
+	int	stalls;
 } maps[MAX_MAPS];
 static int supplier_fd, epoll_fd = -1, nr_maps, nr_workers;
 static u64 swept_at;
@@ -86,13 +94,21 @@ int gen_maps__timeout(int timeout)
 	return nr_maps && timeout < 0 ? SWEEP_MS : timeout;
 }
 
-/* Tells the kernel that no address has rules, so that it asks no more. */
-static void give_up(int fd)
+/* Answers that there are no rules for the oldest request, so that no other worker fails on it. */
+static void note_failure(struct code_map *map)
 {
+	struct unwind_generated_request request;
 	struct gen_answer answer;
 
-	gen_answer__init(&answer, 0, UINT64_MAX);
-	ioctl(fd, UNWIND_GENERATED_IOC_ANSWER, &answer.block);
+	if (ioctl(map->fd, UNWIND_GENERATED_IOC_REQUEST, &request))
+		return;
+	gen_answer__init(&answer, request.addr, request.addr + 1);
+	if (++map->failures == MAX_FAILURES) {
+		pr_warning("WARNING: The generated code of process %d cannot be read.\n",
+			   request.pid);
+		gen_answer__init(&answer, 0, UINT64_MAX);
+	}
+	ioctl(map->fd, UNWIND_GENERATED_IOC_ANSWER, &answer.block);
 }
 
 /* Ends the worker of @map, unless it has ended itself.  Its request stays for the next one. */
@@ -104,8 +120,10 @@ static void end_worker(struct code_map *map)
 	/* While the pipe is open, the worker has not been reaped, so the pid is still its own. */
 	if (!poll(&pollfd, 1, 0))
 		kill(map->pid, SIGKILL);
+	else if (read(map->worker, &byte, 1) == 1)
+		map->failures = 0;
 	else
-		map->failures += read(map->worker, &byte, 1) != 1;
+		note_failure(map);
 	unwatch(map->worker);
 	close(map->worker);
 	map->worker = 0;
@@ -122,8 +140,9 @@ static void start_worker(struct code_map *map, int log)
 		if (maps[turn].worker)
 			end_worker(&maps[turn]);
 	}
-	if (map->failures == MAX_FAILURES || pipe(ends))
-		return give_up(map->fd);
+	if (pipe(ends))
+		return note_failure(map);
+	map->stalls = 0;
 	map->pid = fork();
 	if (!map->pid) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -148,14 +167,28 @@ static void remove_map(struct code_map *map)
 	nr_maps--;
 }
 
-/* The kernel does not wake a poller when a process exits. */
+static void check_on(struct code_map *map)
+{
+	struct unwind_generated_request request = {};
+
+	/* The kernel does not wake a poller when a process exits. */
+	if (ioctl(map->fd, UNWIND_GENERATED_IOC_REQUEST, &request) && errno == ESRCH)
+		return remove_map(map);
+
+	map->stalls = map->worker && request.addr && request.addr == map->oldest ?
+		      map->stalls + 1 : 0;
+	map->oldest = request.addr;
+	if (map->stalls == MAX_STALLS) {
+		end_worker(map);
+		note_failure(map);
+	}
+}
+
 static void sweep(void)
 {
 	for (struct code_map *map = maps; map < maps + MAX_MAPS; map++) {
-		struct pollfd pollfd = { .fd = map->fd };
-
-		if (map->fd && poll(&pollfd, 1, 0) > 0)
-			remove_map(map);
+		if (map->fd)
+			check_on(map);
 	}
 	swept_at = rdclock();
 }
@@ -165,8 +198,6 @@ static void take_map(void)
 	int fd = ioctl(supplier_fd, UNWIND_GENERATED_IOC_NEXT, 0);
 	struct code_map *map = maps;
 
-	if (fd >= 0 && nr_maps == MAX_MAPS)
-		sweep();
 	/* Closing the descriptor ends the task's wait. */
 	if (fd < 0 || nr_maps == MAX_MAPS) {
 		close(fd);

@@ -25,7 +25,8 @@ struct term {
  * struct path - where a path has come to
  * @at: The offset of its next instruction.
  * @nr_calls: How many calls it has passed.
- * @has_new_fp: It has set the frame pointer since the last of those.
+ * @misaligned: For sp and for fp, a bit for each offset of the CFA from that register, modulo
+ *	%GEN_ALIGNMENT, with which the stack would not have been aligned at one of those calls.
  * @regs: The registers.
  * @nr_stores: How many stores the path has made to the stack.  Only the last few are kept.
  * @stores: Their addresses and contents.
@@ -34,7 +35,7 @@ struct term {
 struct path {
 	u32		at;
 	u32		nr_calls;
-	bool		has_new_fp;
+	u16		misaligned[2];
 	struct term	regs[NR_GEN_REGS];
 	u32		nr_stores;
 	struct {
@@ -110,19 +111,19 @@ static void apply(struct path *path, const struct gen_op *op)
 			      move->reg == GEN_NO_REG ? unknown : path->regs[move->reg]);
 		else
 			path->regs[move->reg] = move->kind == GEN_LOAD ? load(path, addr) : addr;
-		path->has_new_fp |= move->kind == GEN_SET && move->reg == GEN_FP;
 	}
 	for (u32 left = op->clobbered; left; left &= left - 1)
 		path->regs[__builtin_ctz(left)] = unknown;
-	path->nr_calls += op->control == GEN_CALL;
-	path->has_new_fp &= op->control != GEN_CALL;
 }
 
-/* Whether @op takes down a frame that was there before the last call, which so has returned */
-static bool leaves_old_frame(const struct path *path, const struct gen_op *op)
+static void pass_call(struct path *path)
 {
-	return !path->has_new_fp && op->nr_moves && op->moves[0].kind == GEN_SET &&
-	       op->moves[0].reg == GEN_SP && op->moves[0].base == GEN_FP;
+	struct term sp = path->regs[GEN_SP];
+	u16 aligned = 1 << (u32)sp.expr.offset % GEN_ALIGNMENT;
+
+	path->nr_calls++;
+	if (is_on_stack(sp))
+		path->misaligned[sp.expr.reg == GEN_FP] |= ~aligned;
 }
 
 static struct unwind_generated_expr expr_of(struct term term)
@@ -148,34 +149,34 @@ static struct gen_rule conclude(const struct path *path)
 	return rule;
 }
 
-/* Whether the ABI allows a call where @path is, given the @rule for its start */
-static bool is_aligned(const struct gen_rule *rule, struct term sp)
+/* Whether the ABI allows the calls on @path, given the @rule for its start */
+static bool is_aligned(const struct path *path, const struct gen_rule *rule)
 {
-	return rule->cfa.reg != GEN_SP || rule->cfa.deref || sp.expr.reg != GEN_SP ||
-	       sp.expr.deref || !(((s64)rule->cfa.offset - sp.expr.offset) % GEN_ALIGNMENT);
+	return !is_on_stack((struct term) { .expr = rule->cfa }) ||
+	       !(path->misaligned[rule->cfa.reg == GEN_FP] >>
+		 (u32)rule->cfa.offset % GEN_ALIGNMENT & 1);
 }
 
 /**
  * struct probe - the search for a return
  * @code: The code.
+ * @flags: As for gen_probe().
  * @seen: A byte for each of the code's, set if some path has had the instruction there.
  * @nr: How many of @paths there are.
  * @paths: Those that have yet to be followed.
- * @calls: For each of those, the stack pointer at the last call that it has passed.
  */
 struct probe {
 	const struct gen_code	*code;
+	unsigned int		flags;
 	u8			*seen;
 	u32			nr;
 	struct path		paths[MAX_PATHS];
-	struct term		calls[MAX_PATHS];
 };
 
-static void postpone(struct probe *probe, const struct path *path, s64 at, struct term call)
+static void postpone(struct probe *probe, const struct path *path, s64 at)
 {
 	if (at < 0 || at >= probe->code->size || probe->seen[at] || probe->nr == MAX_PATHS)
 		return;
-	probe->calls[probe->nr] = call;
 	probe->paths[probe->nr] = *path;
 	probe->paths[probe->nr++].at = at;
 }
@@ -188,7 +189,6 @@ static struct gen_rule follow_best(struct probe *probe)
 {
 	u32 best = probe->nr - 1;
 	struct gen_rule rule;
-	struct term call;
 	struct path path;
 	struct gen_op op;
 	s64 at;
@@ -198,9 +198,7 @@ static struct gen_rule follow_best(struct probe *probe)
 			best = i;
 	}
 	path = probe->paths[best];
-	call = probe->calls[best];
 	probe->paths[best] = probe->paths[--probe->nr];
-	probe->calls[best] = probe->calls[probe->nr];
 
 	for (at = path.at; at >= 0 && at < probe->code->size && !probe->seen[at];
 	     at += op.control == GEN_JUMP ? op.target : op.size) {
@@ -209,15 +207,16 @@ static struct gen_rule follow_best(struct probe *probe)
 		if (op.control == GEN_RETURN) {
 			probe->seen[at] = false;
 			rule = conclude(&path);
-			return is_aligned(&rule, call) ? rule : gen_rule__none;
+			return probe->flags & GEN_CALLS_RETURN || is_aligned(&path, &rule) ?
+			       rule : gen_rule__none;
 		}
-		if (leaves_old_frame(&path, &op))
-			call = unknown;
 		apply(&path, &op);
 		if (op.control == GEN_BRANCH)
-			postpone(probe, &path, at + op.target, call);
-		if (op.control == GEN_CALL)
-			postpone(probe, &path, at + op.size, path.regs[GEN_SP]);
+			postpone(probe, &path, at + op.target);
+		if (op.control == GEN_CALL) {
+			pass_call(&path);
+			postpone(probe, &path, at + op.size);
+		}
 		if (op.control == GEN_CALL || op.control > GEN_RETURN)
 			break;
 	}
@@ -228,23 +227,27 @@ static struct gen_rule follow_best(struct probe *probe)
  * gen_probe - find the rule for an instruction
  * @code: The code around it.
  * @at: Its offset.
- * @after_call: The frame is not running, but will return there from a call.
+ * @flags: %GEN_AFTER_CALL and %GEN_CALLS_RETURN.
  *
  * Return: The rule, or gen_rule__none if no path proves one.
  */
-struct gen_rule gen_probe(const struct gen_code *code, u32 at, bool after_call)
+struct gen_rule gen_probe(const struct gen_code *code, u32 at, unsigned int flags)
 {
+	bool after_call = flags & GEN_AFTER_CALL;
 	struct path start = { .written = { { INT32_MAX, INT32_MIN }, { INT32_MAX, INT32_MIN } } };
 	struct gen_rule rule = gen_rule__none;
 	static struct probe probe;
 
 	for (int reg = 0; reg < NR_GEN_REGS; reg++)
 		start.regs[reg].expr.reg = after_call && GEN_SCRATCH >> reg & 1 ? GEN_NO_REG : reg;
+	if (after_call)
+		pass_call(&start);
 	probe.code = code;
+	probe.flags = flags;
 	probe.seen = calloc(code->size, 1);
 	probe.nr = 0;
 	if (probe.seen)
-		postpone(&probe, &start, at, after_call ? start.regs[GEN_SP] : unknown);
+		postpone(&probe, &start, at);
 	while (probe.nr && !gen_rule__is_known(&rule))
 		rule = follow_best(&probe);
 	free(probe.seen);

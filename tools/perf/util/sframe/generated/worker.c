@@ -28,6 +28,7 @@
 #define FAILURES_PER_SUCCESS	16
 
 static enum { RUNTIME_OTHER, RUNTIME_HOTSPOT, RUNTIME_FRAME_POINTERS } runtime;
+static bool has_jitdump;
 
 static void identify_runtime(int maps_fd)
 {
@@ -75,6 +76,9 @@ static bool serve(int map, const struct unwind_generated_request *request, int m
 	bool done;
 
 	gen_worker__answer(request, maps_fd, &answer);
+	/* A name would replace the address, which perf inject --jit and perf annotate need. */
+	if (has_jitdump && request->kind != UNWIND_GENERATED_FUNCTION)
+		answer.name.size = 0;
 	block = gen_answer__finish(&answer);
 	done = block && block->start <= request->addr && request->addr < block->end &&
 	       !ioctl(map, UNWIND_GENERATED_IOC_ANSWER, block);
@@ -108,7 +112,7 @@ bool gen_worker__run(int map)
 	scnprintf(path, sizeof(path), "/proc/%d/maps", request.pid);
 	maps_fd = open(path, O_RDONLY);
 	gen_memory__open(map);
-	gen_jitdump__open(request.pid);
+	has_jitdump = gen_jitdump__open(request.pid);
 	setrlimit(RLIMIT_CPU, &cpu);
 	sframe_limits__set(false, 0);
 	sframe_confine(UNWIND_GENERATED_IOC_REQUEST, UNWIND_GENERATED_IOC_ANSWER);

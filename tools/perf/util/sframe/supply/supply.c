@@ -230,6 +230,23 @@ bool sframe_supply__tasks_wait(const struct sframe_supply *supply)
 	return supply && !(supply->wait.flags & UNWIND_SIDE_BRIEF);
 }
 
+/* Lets tasks wait briefly from now on, whatever the options have said.  @supply may be NULL. */
+void sframe_supply__wait_briefly(struct sframe_supply *supply)
+{
+	struct unwind_side_wait wait = { .patience_ms = TIMEOUT_MS, .flags = UNWIND_SIDE_BRIEF };
+
+	if (supply)
+		ioctl(supply->fd, UNWIND_SIDE_IOC_WAIT, &wait);
+}
+
+/* Returns how often a walk has waited for @supply, which may be NULL. */
+u64 sframe_supply__nr_waits(const struct sframe_supply *supply)
+{
+	struct unwind_side_status status;
+
+	return supply && !ioctl(supply->fd, UNWIND_SIDE_IOC_STATUS, &status) ? status.waits : 0;
+}
+
 /* Returns the log of text that was copied out of its file, or NULL if @supply is NULL. */
 struct sframe_moved_log *sframe_supply__moved(struct sframe_supply *supply)
 {

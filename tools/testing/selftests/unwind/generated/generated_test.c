@@ -12,8 +12,10 @@
 
 #ifdef __aarch64__
 #define SP	31
+#define FP	29
 #else
 #define SP	7
+#define FP	6
 #endif
 
 static struct recorder rec;
@@ -67,8 +69,12 @@ FIXTURE(code) {
 
 FIXTURE_SETUP(code)
 {
-	ASSERT_EQ(0, jit_init(&jit));
-	ASSERT_EQ(0, recorder_open_trigger(&rec, 0));
+	struct perf_event_attr attr;
+
+	ASSERT_EQ(0, jit_init(&jit) ?: attr_init_trigger(&attr));
+	/* Further out, in the C library, a walk may guess for reasons of its own. */
+	attr.sample_max_stack = 2;
+	ASSERT_EQ(0, recorder_open(&rec, &attr, 0, -1));
 	/* So the rule cache has learnt that the code has no rule. */
 	ASSERT_EQ(1, sample());
 	self->supplier = supplier_new(0);
@@ -131,6 +137,28 @@ TEST_F(code, new_block_replaces_what_it_overlaps)
 	block.start = block.end - 1;
 	ASSERT_EQ(0, ANSWER());
 	EXPECT_EQ(1, sample());
+}
+
+/* A wrong rule can find a pointer to code that no call leads to. */
+TEST_F(code, inferred_rule_must_lead_to_a_call)
+{
+	void **word = mmap((void *)(1 << 28), 1, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	block.flags = UNWIND_GENERATED_INFERRED;
+	ASSERT_EQ(0, ANSWER());
+	EXPECT_TRUE(goes_through());
+
+	/* The code has cleared its frame pointer, so the offset is an address. */
+	ASSERT_NE(MAP_FAILED, word);
+	*word = (char *)describe + 1;
+	rows[0].ra = (struct unwind_generated_expr) { (long)word, FP, 1 };
+	ASSERT_EQ(0, ANSWER());
+	EXPECT_TRUE(sample() == 1 || stack_guessed(&stack));
+
+	block.flags = 0;
+	ASSERT_EQ(0, ANSWER());
+	EXPECT_TRUE(sample() == 2 && !stack_guessed(&stack));
 }
 
 TEST_F(code, row_that_asks)
@@ -202,6 +230,7 @@ TEST_F(code, invalid_blocks)
 	EXPECT_TRUE(REFUSED(block.nr_rows = UNWIND_GENERATED_MAX_ROWS + 1));
 	EXPECT_TRUE(REFUSED(block.name_size = UNWIND_GENERATED_MAX_NAME + 1));
 	EXPECT_TRUE(REFUSED(block.position_reg = UNWIND_GENERATED_NO_REG + 1));
+	EXPECT_TRUE(REFUSED(block.flags = 2));
 	EXPECT_TRUE(REFUSED(block.nr_rows = 2));
 	EXPECT_TRUE(REFUSED(rows[0].start = 1));
 	EXPECT_TRUE(REFUSED(rows[0].ra.reg = UNWIND_GENERATED_NO_REG + 1));

@@ -18,6 +18,7 @@
 
 #define MAX_HEAPS	16
 #define MAX_HOPS	65536
+#define PROLOGUE_SIZE	16
 #define FREE_SEGMENT	0xff
 #define MAX_FRAME_WORDS	(1 << 20)
 
@@ -158,7 +159,7 @@ static void answer_for_stub(const struct vm_blob *blob, const struct gen_code *c
 	} else if (blob->frame_size) {
 		answer_from_entry(code, &gen_rule__at_entry, false, answer);
 	} else {
-		gen_infer(&request, false, answer);
+		gen_infer(&request, true, answer);
 	}
 }
 
@@ -184,6 +185,12 @@ bool hotspot__answer(const struct unwind_generated_request *request, struct gen_
 	}
 
 	vm_guarded(answer, blob.addr, CodeBlob, _name);
+	/* Stubs for foreign functions come and go, and all have one name. */
+	if (blob.frame_size) {
+		vm_guarded(answer, blob.addr, CodeBlob, _size);
+		vm_guarded(answer, blob.addr, CodeBlob, _frame_size);
+		gen_answer__guard(answer, blob.code, PROLOGUE_SIZE);
+	}
 	if (is(&blob, "Interpreter"))
 		vm_interpreter__answer(request->addr, answer);
 	else if (gen_code__read(&code, blob.code, blob.end))

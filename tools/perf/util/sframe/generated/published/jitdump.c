@@ -56,8 +56,8 @@ static bool read_at(u64 offset, void *buf, size_t size)
 	return pread(dump_fd, buf, size, offset) == (ssize_t)size;
 }
 
-/* Opens the jitdump file that the process has mapped, if any.  Call this before the sandbox. */
-void gen_jitdump__open(int pid)
+/* Returns whether the process has a jitdump file mapped.  Call this outside the sandbox. */
+bool gen_jitdump__open(int pid)
 {
 	char *line = NULL, path[PATH_MAX + 32];
 	size_t size = 0;
@@ -81,6 +81,7 @@ void gen_jitdump__open(int pid)
 	free(line);
 	if (maps)
 		fclose(maps);
+	return dump_fd >= 0;
 }
 
 /* A record of CFI is for the next code that is loaded. */

@@ -56,7 +56,7 @@ static const char *add_rules(struct unwind_generated_request request, struct gen
 		request.start = max_t(u64, request.start, function->code.start);
 		request.end = min_t(u64, request.end, function->code.end);
 	}
-	return gen_infer(&request, true, answer) ? "inference" : NULL;
+	return gen_infer(&request, false, answer) ? "inference" : NULL;
 }
 
 /**

@@ -5,7 +5,7 @@
 
 #include "../answer.h"
 
-void gen_jitdump__open(int pid);
+bool gen_jitdump__open(int pid);
 void gen_published__locate(void);
 bool gen_published__answer(const struct unwind_generated_request *request,
 			   struct gen_answer *answer);
