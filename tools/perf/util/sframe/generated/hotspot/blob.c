@@ -105,12 +105,14 @@ static void answer_for_handler(const struct vm_blob *blob, const struct gen_code
 			       const struct unwind_generated_request *request,
 			       struct gen_answer *answer)
 {
-	const struct gen_rule rule = vm_blob__rule(blob);
+	struct gen_rule rule = vm_blob__rule(blob);
 
-	if (request->kind == UNWIND_GENERATED_CALL && blob->frame_size &&
-	    (is(blob, "Safepoint") || is(blob, "Exception") ||
-	     !is_last_call(code, request->addr + 1)))
-		gen_answer__add_row(answer, request->addr, &rule, UNWIND_GENERATED_BY_PC);
+	/* A rule without a return address keeps the walk from guessing by the frame pointer. */
+	if (request->kind != UNWIND_GENERATED_CALL || !blob->frame_size ||
+	    (!is(blob, "Safepoint") && !is(blob, "Exception") &&
+	     is_last_call(code, request->addr + 1)))
+		rule.ra = gen_rule__none.ra;
+	gen_answer__add_row(answer, request->addr, &rule, UNWIND_GENERATED_BY_PC);
 }
 
 /* For a blob in which each routine is entered with @rule.  @many says that there are several. */
