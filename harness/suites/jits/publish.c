@@ -75,21 +75,20 @@ static void compile(uint8_t *code, int size, struct eh_frame *cfi)
 	};
 #ifdef __aarch64__
 	/* stp x29, x30, [sp, #-size]!; mov x29, #0; blr x0; brk */
-	memcpy(code, (uint32_t[]) { 0xa9807bfd | (-size / 8 & 0x7f) << 15, 0xd280001d, 0xd63f0000,
-				    0xd4200000 }, 16);
+	memcpy(code, (uint32_t[]) { 0xa9807bfd, 0xd280001d, 0xd63f0000, 0xd4200000 }, 16);
+	*(uint32_t *)code |= (-size / 8 & 0x7f) << 15;
 	memcpy(cfi->cie, (uint8_t[]) { 1, 'z', 'R', 0, 4, 0x78, 30, 1, 0, 0x0c, 31, 0 }, 12);
-	memcpy(cfi->fde, (uint8_t[]) { 0, 0x41, 0x0e, size, 0x9d, size / 8, 0x9e, size / 8 - 1 }, 8);
+	memcpy(cfi->fde, (uint8_t[]) { 0, 0x41, 14, size, 0x9d, size / 8, 0x9e, size / 8 - 1 }, 8);
 #else
 	/* sub $size - 8, %rsp; call *%rdi; ud2 */
 	memcpy(code, (uint8_t[]) { 0x48, 0x83, 0xec, size - 8, 0xff, 0xd7, 0x0f, 0x0b }, 8);
-	memcpy(cfi->cie, (uint8_t[]) { 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0, 0x0c, 7, 8, 0x90, 1 }, 14);
+	memcpy(cfi->cie, (uint8_t[]) { 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0, 12, 7, 8, 0x90, 1 }, 14);
 	memcpy(cfi->fde, (uint8_t[]) { 0, 0x44, 0x0e, size }, 4);
 #endif
 	__builtin___clear_cache((char *)code, (char *)code + SLOT);
 }
 
-#define PART(member) \
-	.sh_offset = offsetof(struct object, member), .sh_size = sizeof(object->member)
+#define PART(member, size)	.sh_offset = offsetof(struct object, member), .sh_size = size
 
 static void describe(struct object *object, uint8_t *code, int number)
 {
@@ -107,13 +106,14 @@ static void describe(struct object *object, uint8_t *code, int number)
 	object->text = (Elf64_Shdr) {
 		1, SHT_NOBITS, SHF_ALLOC | SHF_EXECINSTR, (uintptr_t)code, .sh_size = SLOT,
 	};
-	object->frames = (Elf64_Shdr) { 7, SHT_PROGBITS, SHF_ALLOC, PART(eh_frame) };
+	object->frames = (Elf64_Shdr) {
+		7, SHT_PROGBITS, SHF_ALLOC, PART(eh_frame, sizeof(struct eh_frame)),
+	};
 	object->symbols = (Elf64_Shdr) {
-		0, SHT_SYMTAB, PART(no_symbol), .sh_link = 4, .sh_info = 1,
+		0, SHT_SYMTAB, PART(no_symbol, 2 * sizeof(Elf64_Sym)), .sh_link = 4, .sh_info = 1,
 		.sh_entsize = sizeof(Elf64_Sym),
 	};
-	object->symbols.sh_size *= 2;
-	object->strings = (Elf64_Shdr) { 0, SHT_STRTAB, PART(names) };
+	object->strings = (Elf64_Shdr) { 0, SHT_STRTAB, PART(names, sizeof(object->names)) };
 	object->symbol = (Elf64_Sym) { 17, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, 1, 0, SLOT };
 	memcpy(object->names, "\0.text\0.eh_frame", 17);
 	sprintf(object->names + 17, "turn_%d", number);
@@ -242,7 +242,7 @@ int main(int argc, char **argv)
 	if (!strcmp(way, "jitdump"))
 		open_dump();
 	for (; turn < NR_TURNS; turn++) {
-		/* Each size serves for two turns, whose functions differ in nothing but the name. */
+		/* Each size serves for two turns, whose functions differ only in name. */
 		struct entry *entry = publish(reused, 32 + turn / 2 % 5 * 16, turn);
 
 		for (; nr_others <= NR_OTHERS && nr_others < 40 * turn; nr_others++) {

@@ -7,6 +7,7 @@ static const char * const patterns[] = {
 	"(\\w+)(\\w)\\s\\d", "(*UTF)(*UCP)\\b\\p{L}+\\R\\X", "(?i)(a|b|c)*?(d(?1))+z$",
 	"(?m)^g.*\\d",
 };
+
 static unsigned char text[4000];
 
 static __attribute__((__noipa__)) int match(const char *pattern)

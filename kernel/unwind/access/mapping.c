@@ -73,8 +73,9 @@ static bool may_be_generated(struct vm_area_struct *vma)
 {
 	struct file *file = vma->vm_file;
 
-	return vma_is_anonymous(vma) ||
-	       (file && !file_inode(file)->i_nlink && (shmem_file(file) || is_file_hugepages(file)));
+	if (vma_is_anonymous(vma))
+		return true;
+	return file && !file_inode(file)->i_nlink && (shmem_file(file) || is_file_hugepages(file));
 }
 
 /**

@@ -179,8 +179,8 @@ static bool copy_from_process(struct mm_struct *mm, unsigned long addr, void *bu
 
 static ssize_t map_read(struct file *file, char __user *buf, size_t size, loff_t *pos)
 {
+	void *copy __free(kfree) = kmalloc(PAGE_SIZE, GFP_KERNEL);
 	size_t len = min_t(size_t, size, PAGE_SIZE - offset_in_page(*pos));
-	void *copy __free(kfree) = kmalloc(len, GFP_KERNEL);
 	struct code_map *map = file->private_data;
 	bool allowed, copied;
 

@@ -40,7 +40,7 @@ static const struct runtime {
 	const char	*file;
 	const char	*advice;
 } runtimes[] = {
-	{ "libjvm.so", "For a JVM, perf needs side tables, x86-64 or arm64, and HotSpot 17 or later." },
+	{ "libjvm.so", "A JVM needs side tables, x86-64 or arm64, and HotSpot 17 or later." },
 	{ "libnode.so", "V8 keeps frame pointers. For names, give node --perf-basic-prof." },
 	{ "node", "V8 keeps frame pointers. For names, give node --perf-basic-prof." },
 	{ "libcoreclr.so", ".NET keeps frame pointers. For names, set DOTNET_PerfMapEnabled=1." },

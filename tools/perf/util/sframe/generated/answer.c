@@ -54,7 +54,7 @@ void gen_answer__add_row(struct gen_answer *answer, u64 addr, const struct gen_r
 
 /* Adds the rows from @start to @end.  Without @naming, the frames are named by their pcs. */
 void gen_answer__add_flow(struct gen_answer *answer, const struct gen_flow *flow, u64 start,
-			  u64 end, enum unwind_generated_naming (*naming)(const struct gen_insn *i))
+			  u64 end, gen_naming_fn naming)
 {
 	for (u64 addr = start; addr < end;) {
 		const struct gen_insn *insn = gen_flow__at(flow, addr - flow->code->start);

@@ -19,12 +19,14 @@ struct gen_answer {
 	struct sframe_bytes		name;
 };
 
+typedef enum unwind_generated_naming (*gen_naming_fn)(const struct gen_insn *insn);
+
 void gen_answer__init(struct gen_answer *answer, u64 start, u64 end);
 void gen_answer__exit(struct gen_answer *answer);
 void gen_answer__add_row(struct gen_answer *answer, u64 addr, const struct gen_rule *rule,
 			 enum unwind_generated_naming naming);
 void gen_answer__add_flow(struct gen_answer *answer, const struct gen_flow *flow, u64 start,
-			  u64 end, enum unwind_generated_naming (*naming)(const struct gen_insn *i));
+			  u64 end, gen_naming_fn naming);
 void gen_answer__guard(struct gen_answer *answer, u64 addr, size_t size);
 void gen_answer__guard_code(struct gen_answer *answer, const struct gen_code *code, u64 start,
 			    u64 end);

@@ -41,7 +41,7 @@ int gen_names__add_function(const char *name, const char *file)
 
 	if (!has_room(size))
 		return INTERP_NO_SCOPE;
-	strcpy(stpcpy((char *)names.text + at, name) + 1, file);
+	stpcpy(stpcpy((char *)names.text + at, name) + 1, file);
 	names.text_size += size;
 	return at;
 }

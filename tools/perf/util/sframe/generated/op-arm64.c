@@ -128,7 +128,7 @@ static void decode_data(struct gen_op *op, u32 insn)
 	if ((insn & 0xbf800000) == 0x91000000) {
 		s32 value = bits(insn, 10, 12) << 12 * bits(insn, 22, 1);
 
-		gen_op__move(op, GEN_SET, reg, bits(insn, 5, 5), bits(insn, 30, 1) ? -value : value);
+		gen_op__move(op, GEN_SET, reg, bits(insn, 5, 5), insn & 1 << 30 ? -value : value);
 	} else if ((insn & 0xffe0ffe0) == 0xaa0003e0 && reg != ZERO_OR_SP &&
 		   bits(insn, 16, 5) != ZERO_OR_SP) {
 		gen_op__move(op, GEN_SET, reg, bits(insn, 16, 5), 0);

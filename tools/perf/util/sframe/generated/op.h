@@ -20,12 +20,14 @@
 #define GEN_MACHINE	EM_AARCH64
 #define GEN_SP		31
 #define GEN_FP		29
+#define GEN_HAS_LINK	true
 #define GEN_LINK	30
 #define GEN_SCRATCH	(0x7ffffU | 1U << GEN_LINK)
 #else
 #define GEN_MACHINE	EM_X86_64
 #define GEN_SP		7
 #define GEN_FP		6
+#define GEN_HAS_LINK	false
 #define GEN_LINK	GEN_NO_REG
 #define GEN_SCRATCH	0xf37U
 #endif

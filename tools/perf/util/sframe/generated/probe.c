@@ -46,11 +46,11 @@ struct path {
 
 static const struct term unknown = { .expr.reg = GEN_NO_REG };
 
-static struct term plus(struct term term, s32 offset)
+static struct term plus(struct term value, s32 offset)
 {
-	s32 *sum = term.expr.deref ? &term.addend : &term.expr.offset;
+	s32 *sum = value.expr.deref ? &value.addend : &value.expr.offset;
 
-	return __builtin_add_overflow(*sum, offset, sum) ? unknown : term;
+	return __builtin_add_overflow(*sum, offset, sum) ? unknown : value;
 }
 
 static bool is_on_stack(struct term addr)
@@ -126,9 +126,9 @@ static void pass_call(struct path *path)
 		path->misaligned[sp.expr.reg == GEN_FP] |= ~aligned;
 }
 
-static struct unwind_generated_expr expr_of(struct term term)
+static struct unwind_generated_expr expr_of(struct term value)
 {
-	return term.addend || term.expr.reg == GEN_NO_REG ? unknown.expr : term.expr;
+	return value.addend || value.expr.reg == GEN_NO_REG ? unknown.expr : value.expr;
 }
 
 /* Returns the rule that follows from a @path that is about to return. */
@@ -137,8 +137,7 @@ static struct gen_rule conclude(const struct path *path)
 	struct term sp = path->regs[GEN_SP];
 	struct gen_rule rule = {
 		.cfa = expr_of(plus(sp, gen_rule__at_entry.cfa.offset)),
-		.ra = expr_of(GEN_LINK == GEN_NO_REG ? load(path, sp) :
-						       path->regs[GEN_LINK % NR_GEN_REGS]),
+		.ra = expr_of(GEN_HAS_LINK ? path->regs[GEN_LINK % NR_GEN_REGS] : load(path, sp)),
 		.fp = expr_of(path->regs[GEN_FP]),
 	};
 

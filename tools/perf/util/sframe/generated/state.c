@@ -9,16 +9,13 @@
 
 #include "state.h"
 
-#define for_each_slot(slot, state) \
-	for (slot = (state)->slots; slot < (state)->slots + NR_GEN_SLOTS; slot++)
-
 const struct gen_rule gen_rule__none = {
 	.cfa.reg = GEN_NO_REG, .ra.reg = GEN_NO_REG, .fp.reg = GEN_NO_REG,
 };
 
 const struct gen_rule gen_rule__at_entry = {
-	.cfa = { GEN_LINK == GEN_NO_REG ? GEN_WORD : 0, GEN_SP, false },
-	.ra = { 0, GEN_LINK == GEN_NO_REG ? GEN_SP : GEN_LINK, GEN_LINK == GEN_NO_REG },
+	.cfa = { GEN_HAS_LINK ? 0 : GEN_WORD, GEN_SP, false },
+	.ra = { 0, GEN_HAS_LINK ? GEN_LINK : GEN_SP, !GEN_HAS_LINK },
 	.fp = { 0, GEN_FP, false },
 };
 
@@ -35,7 +32,7 @@ static struct gen_value load(const struct gen_state *state, struct gen_value add
 {
 	const struct gen_slot *slot;
 
-	for_each_slot(slot, state) {
+	for (slot = state->slots; slot < state->slots + NR_GEN_SLOTS; slot++) {
 		if (addr.base && gen_value__equal(slot->addr, addr))
 			return slot->content;
 	}
@@ -50,7 +47,7 @@ static void store(struct gen_state *state, struct gen_value addr, struct gen_val
 
 	if (!addr.base)
 		return;
-	for_each_slot(slot, state) {
+	for (slot = state->slots; slot < state->slots + NR_GEN_SLOTS; slot++) {
 		s64 distance = (s64)slot->addr.offset - addr.offset;
 
 		if (slot->addr.base == addr.base && distance > -GEN_WORD && distance < GEN_WORD)
@@ -104,7 +101,7 @@ static bool find_in_slot(const struct gen_state *state, u32 base, int reg,
 {
 	const struct gen_slot *slot;
 
-	for_each_slot(slot, state) {
+	for (slot = state->slots; slot < state->slots + NR_GEN_SLOTS; slot++) {
 		if (slot->content.base == base && !slot->content.offset &&
 		    slot->addr.base == state->regs[reg].base) {
 			*expr = (struct unwind_generated_expr) {
@@ -165,7 +162,7 @@ void gen_state__apply(struct gen_state *state, const struct gen_op *op, u32 at)
 		sp->base = GEN_MOVED_SP + 2 * at;
 
 	/* A signal handler may overwrite what is below the stack pointer. */
-	for_each_slot(slot, state) {
+	for (slot = state->slots; slot < state->slots + NR_GEN_SLOTS; slot++) {
 		if (slot->addr.base == sp->base && slot->addr.offset < sp->offset)
 			*slot = (struct gen_slot) {};
 	}
@@ -186,7 +183,7 @@ bool gen_state__join(struct gen_state *into, const struct gen_state *other, u32 
 		into->regs[reg] = lost;
 		changed = true;
 	}
-	for_each_slot(slot, into) {
+	for (slot = into->slots; slot < into->slots + NR_GEN_SLOTS; slot++) {
 		if (slot->addr.base && !gen_value__equal(slot->content, load(other, slot->addr))) {
 			*slot = (struct gen_slot) {};
 			changed = true;

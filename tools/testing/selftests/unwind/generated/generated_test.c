@@ -173,7 +173,7 @@ TEST_F(code, row_that_asks)
 }
 
 /* Adds @mib MiB of blocks that no walk will use, at addresses that no block has had. */
-static int add_dead_blocks(FIXTURE_DATA(code) *self, int mib)
+static int add_dead_blocks(int map, int mib)
 {
 	static char name[32 << 10];
 	static __u64 next;
@@ -184,7 +184,7 @@ static int add_dead_blocks(FIXTURE_DATA(code) *self, int mib)
 	for (int i = 0; !err && i < mib * 32; i++) {
 		block.start = ++next;
 		block.end = next + 1;
-		err = ANSWER();
+		err = try_ioctl(map, UNWIND_GENERATED_IOC_ANSWER, &block);
 	}
 	return err;
 }
@@ -193,10 +193,10 @@ TEST_F(code, only_blocks_in_use_are_kept)
 {
 	ASSERT_EQ(0, ANSWER());
 	for (int i = 0; i < 8; i++) {
-		ASSERT_EQ(0, add_dead_blocks(self, 8));
+		ASSERT_EQ(0, add_dead_blocks(self->map, 8));
 		ASSERT_TRUE(goes_through());
 	}
-	ASSERT_EQ(0, add_dead_blocks(self, 48));
+	ASSERT_EQ(0, add_dead_blocks(self->map, 48));
 	EXPECT_EQ(1, sample());
 }
 

@@ -128,13 +128,13 @@ static void read_file(const struct file *file, u64 addr, struct gen_cfi *cfi,
 			has_symbols = true;
 			find_symbol(file, &shdr, addr, function, answer);
 		}
-		if (has_cfi ||
-		    strcmp(gen_memory__string(names + shdr.sh_name, name, sizeof(name)), ".eh_frame"))
+		gen_memory__string(names + shdr.sh_name, name, sizeof(name));
+		if (has_cfi || strcmp(name, ".eh_frame"))
 			continue;
 		has_cfi = true;
 		/* LLVM relocates only the copy of a section that it has loaded. */
-		gen_cfi__read(cfi, shdr.sh_addr ?: own, has_relocations(file, i) ? shdr.sh_addr : own,
-			      shdr.sh_size);
+		gen_cfi__read(cfi, shdr.sh_addr ?: own,
+			      has_relocations(file, i) ? shdr.sh_addr : own, shdr.sh_size);
 	}
 }
 

@@ -153,8 +153,9 @@ bool gen_jitdump__find(u64 addr, struct gen_cfi *cfi)
 		function = (struct function *)functions.data + i;
 		if (!gen_range__has(function->code, addr))
 			continue;
-		/* The CFI is written as if it followed the code, at the next multiple of 8 bytes. */
-		addr = function->code.start + round_up(function->code.end - function->code.start, 8);
+		/* The CFI is written as if it followed the code, padded to 8 bytes. */
+		addr = function->code.start;
+		addr += round_up(function->code.end - addr, 8);
 		return is_still_there(function) && gen_cfi__alloc(cfi, addr, function->cfi_size) &&
 		       read_at(function->cfi, cfi->bytes, cfi->size);
 	}

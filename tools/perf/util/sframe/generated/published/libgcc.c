@@ -107,7 +107,8 @@ static bool search_tree(u64 at, u64 addr, struct gen_cfi *cfi, struct gen_answer
 		if (!at || at % sizeof(u64) || depth == MAX_TREE_DEPTH ||
 		    !gen_memory__read(at, &node, sizeof(node)))
 			return false;
-		if (node.type != NODE_INNER || !node.count || node.count > ARRAY_SIZE(node.children))
+		if (node.type != NODE_INNER || !node.count ||
+		    node.count > ARRAY_SIZE(node.children))
 			break;
 		for (i = 0; i < node.count - 1 && node.children[i].last < addr; i++)
 			;
