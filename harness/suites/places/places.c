@@ -134,12 +134,14 @@ static through_t map_member(const char *archive, off_t offset)
 	return (void *)header + header->e_entry;
 }
 
-/* It keeps a frame pointer, and has no table. */
-static through_t generate(void)
+/* It keeps a frame pointer, and has no table.  Unless it @returns, its code proves no rule. */
+static through_t generate(int returns)
 {
-	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
-	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; pop %rcx; jmp *%rcx */
+	char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\x59\xff\xe1";
 
+	if (returns)
+		code[7] = '\xc3';
 	return memcpy(mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, ANONYMOUS, -1, 0), code,
 		      sizeof(code));
 }
@@ -169,8 +171,8 @@ int main(int argc, char **argv)
 	high_stack = high + STACK_SIZE;
 	if (!strcmp(how, "archive"))
 		through = map_member(argv[2], atol(argv[3]));
-	else if (!strcmp(how, "generated"))
-		through = generate();
+	else if (!strcmp(how, "generated") || !strcmp(how, "inferred"))
+		through = generate(!strcmp(how, "inferred"));
 	else if (!strcmp(how, "stacks"))
 		through = down_and_up;
 	else if (!strcmp(how, "fiber"))
