@@ -9,7 +9,9 @@
 
 # profile COMMAND...: a line of function names for each sample in work().
 profile() {
-	perf record -q -o "$tmp/perf.data" --call-graph sframe -e cpu-clock:u -c 500000 -- "$@"
+	# As a supplier, perf would infer the rules that the sample is there to register.
+	perf record -q -o "$tmp/perf.data" --call-graph sframe --no-side-tables -e cpu-clock:u \
+		-c 500000 -- "$@"
 	perf script -i "$tmp/perf.data" --no-inline -F ip,sym |
 		awk -v RS= '{ for (i = 2; i <= NF; i += 2) printf "%s ", $i; print "" }' |
 		sed -n 's/@[^ ]*//g; /^work /p' >"$tmp/out"
