@@ -439,10 +439,12 @@ int cmd_stack(int argc, const char **argv)
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
 		OPT_END()
 	};
-	const char * const usage[] = { "perf stack [<options>] {-p <pid> | -t <tid>}", NULL };
+	const char * const usage[] = { "perf stack [<options>] {[-p] <pid> | -t <tid>}", NULL };
 	int err;
 
 	argc = parse_options(argc, argv, options, usage, 0);
+	if (argc == 1 && !target.pid)
+		target.pid = argv[--argc];
 	if (argc || !target.pid == !target.tid)
 		usage_with_options(usage, options);
 

@@ -11,21 +11,19 @@ or, to keep the recording:
 
 import argparse
 import os
-import re
 import stat
 import sys
 import time
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Optional
+from typing import Optional
 
 sys.path.append(os.environ["PERF_EXEC_PATH"] + "/scripts/python/Perf-Trace-Util/lib/Perf/Trace")
 
-from FlameSvg import Frame, Stack, printable, write_flame_graph
+from Callchain import Fields, Path, read_own_path, read_stack
+from FlameGraph import Frame, Stack, flame_graph, printable
 from Timeline import Timeline
-from perf_trace_context import common_flags  # type: ignore[import]
-
-Fields = dict[str, Any]
+from WaitSummary import Party, WaitSummary, count
 
 # The bits of common_flags that mark a hard interrupt, a soft interrupt and an NMI.
 IN_INTERRUPT = 0x08 | 0x10 | 0x40
@@ -37,31 +35,35 @@ DEAD = 0x10 | 0x20
 EARLY_WAKE_NS = 100_000
 DAY_NS = 24 * 3600 * 10**9
 SUMMARY_LINES = 5
-INTERPRETERS = ("[python]", "[php]", "[java]")
-UNSEEN = "[waker not recorded]"
+# The commands of futex() that wait for a lock: WAIT, LOCK_PI, WAIT_BITSET and LOCK_PI2
+FUTEX_COMMAND, FUTEX_WAITS = 0x7f, (0, 6, 9, 13)
+# These wait on a futex too, but for an event, not for a lock.
+NOT_LOCKS = ("pthread_cond_", "pthread_barrier_", "pthread_clockjoin", "pthread_join")
+UNSEEN = "waker not recorded"
 OUTSIDER = "a task outside this PID namespace"
 
 
 @dataclass
 class Wake:
-    """A wake-up, with the ids, name and stack of the waker, and its line if it is interpreted."""
+    """A wake-up, with the ids, name and stack of the waker."""
 
     time: int
     pid: int
     tid: int      # 0 if the waker is an interrupt, is exiting, or is in another PID namespace
     name: str
     stack: Stack
-    line: str = ""
+    path: Path = ()
 
 
 @dataclass
 class Wait:
-    """A thread's time off the CPU, not yet ended. place names the functions that it waits in."""
+    """A thread's time off the CPU, not yet ended. lock is empty unless it waits for one."""
 
     start: int
     stack: Stack
     preempted: bool
-    place: str
+    path: Path
+    lock: str
 
 
 @dataclass
@@ -70,48 +72,15 @@ class Thread:
     tid: int
     comm: str = ""
     is_user: bool = False
+    futex: int = 0  # the address that its present system call waits on
     wait: Optional[Wait] = None
     wake: Optional[Wake] = None
-
-
-def read_stack(sample: Fields, inlined: bool = True) -> Stack:
-    """Return the frames, outermost first, without those of the tracepoint's own code."""
-    frames: list[Frame] = []
-    for node in sample.get("callchain", ()):
-        if node.get("sym_inlined") and not inlined:
-            continue
-        dso = node.get("dso", "")
-        name = node["sym"]["name"] if "sym" in node else f"[{os.path.basename(dso) or 'unknown'}]"
-        if frames or not name.startswith(("perf_trace_", "__traceiter_", "__schedule")):
-            frames.append(Frame(name, "kernel" if node.get("kernel") else "user"))
-    return tuple(reversed(frames))
-
-
-def read_lines(sample: Fields) -> list[str]:
-    """Return the frames of an interpreter as "FUNCTION (FILE:LINE)", outermost first."""
-    lines = []
-    for node in reversed(sample.get("callchain", ())):
-        if node.get("dso") in INTERPRETERS and "sym" in node:
-            # The symbol is LANGUAGE::FUNCTION:FILE, and PHP has "::" within a function's name.
-            function = re.split("(?<!:):(?!:)", node["sym"]["name"].partition("::")[2])[0]
-            lines.append(f"{function} ({node.get('sym_srcline', '?')})")
-    return lines
-
-
-def read_place(sample: Fields) -> str:
-    """Name the three innermost user functions, for the summary.
-
-    Inlined functions are left out, since they would crowd out their callers. If there are an
-    interpreter's frames, those say more than the native ones.
-    """
-    user = [frame.name for frame in read_stack(sample, inlined=False) if frame.kind == "user"]
-    return " > ".join((read_lines(sample) or user)[-3:])
 
 
 def interrupt_part(stack: Stack) -> Stack:
     """Keep only the interrupt's frames: the interrupted code did not cause the wake-up."""
     for i in reversed(range(len(stack))):
-        if stack[i].kind == "user":
+        if stack[i].kind != "kernel":
             return stack[i + 1:]
         if stack[i].name.startswith(("asm_sysvec_", "asm_common_interrupt", "handle_softirqs")):
             return stack[i:]
@@ -120,14 +89,15 @@ def interrupt_part(stack: Stack) -> Stack:
 
 def cause(wait: Wait, wake: Optional[Wake], ended: bool) -> str:
     if wait.preempted:
-        return "[preempted]"
+        return "preempted"
     if wake:
-        return f"[woken by {wake.name}{wake.line and ' at '}{wake.line}]"
-    return UNSEEN if ended else "[still waiting]"
+        return f"woken by {wake.name}"
+    return UNSEEN if ended else "still waiting"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def is_exit(wake: Optional[Wake]) -> bool:
+    """Whether the kernel woke the thread because the waker exits, as it does for pthread_join()."""
+    return wake is not None and any(frame == Frame("do_exit", "kernel") for frame in wake.stack)
 
 
 class Analysis:
@@ -142,7 +112,8 @@ class Analysis:
         self.began_earlier = 0
         self.end_lost = 0
         self.waited: Counter[Stack] = Counter()
-        self.summary: Counter[str] = Counter()
+        self.summary = WaitSummary()
+        self.lock_names: dict[tuple[int, str, int], str] = {}
         self.timeline = Timeline(options.timeline)
         self.last_time = 0
         self.whole_cpus = False
@@ -159,7 +130,7 @@ class Analysis:
         """
         if thread and thread.wait:
             self.end_lost += 1
-            thread.wait = None
+            thread.wait, thread.futex = None, 0
 
     def thread(self, sample: Fields, stack: Stack) -> Optional[Thread]:
         """Return the thread that was sampled, or None if the options leave that thread out."""
@@ -171,8 +142,9 @@ class Analysis:
         if not thread or thread.pid != pid:
             thread = self.threads[tid] = Thread(pid, tid)
         thread.comm = sample["comm"]
-        thread.is_user |= bool(stack) and stack[0].kind == "user"
-        if not thread.is_user and not self.options.kernel_threads:
+        thread.is_user |= bool(stack) and stack[0].kind != "kernel"
+        if (not thread.is_user and not self.options.kernel_threads or
+                self.options.comm and thread.comm not in self.options.comm):
             return None
         self.timeline.name(pid, tid, thread.comm)
         return thread
@@ -186,7 +158,26 @@ class Analysis:
             self.timeline.run(thread.pid, thread.tid, start, start + sample["sample"]["period"],
                               stack)
 
-    def switch_out(self, fields: Fields, sample: Fields) -> None:
+    def futex_call(self, sample: Fields, address: int) -> None:
+        """Note the futex that a thread's system call waits on, or 0 for none."""
+        pid, tid = sample["sample"]["pid"], sample["sample"]["tid"]
+        if self.is_wanted(pid, tid):
+            thread = self.threads.setdefault(tid, Thread(pid, tid))
+            self.drop_wait(thread)
+            thread.futex = address
+
+    def lock_name(self, thread: Thread, stack: Stack, context: object) -> str:
+        if not thread.futex or any(name in frame.name for frame in stack for name in NOT_LOCKS):
+            return ""
+        # The thread's name tells the programs apart that a process has run.
+        key = thread.pid, thread.comm, thread.futex
+        if key not in self.lock_names:
+            name, offset = perf_variable(context, thread.futex) or ("a lock", 0)
+            name += f"+{offset:#x}" if offset else ""
+            self.lock_names[key] = f"{name} at {thread.futex:#x} in process {thread.pid}"
+        return self.lock_names[key]
+
+    def switch_out(self, fields: Fields, sample: Fields, context: object) -> None:
         now = sample["sample"]["time"]
         if fields["prev_state"] & DEAD:
             # The sample of a thread's last switch may have no tid, so find the thread by the
@@ -200,7 +191,9 @@ class Analysis:
         if thread:
             self.drop_wait(thread)
             self.by_global_id[fields["prev_pid"]] = thread
-            thread.wait = Wait(now, stack, not fields["prev_state"] & ASLEEP, read_place(sample))
+            preempted = not fields["prev_state"] & ASLEEP
+            thread.wait = Wait(now, stack, preempted, read_own_path(sample),
+                               "" if preempted else self.lock_name(thread, stack, context))
             if thread.wake and now - thread.wake.time > EARLY_WAKE_NS:
                 thread.wake = None
 
@@ -219,10 +212,11 @@ class Analysis:
         if in_interrupt or not fields["common_pid"]:
             wake = Wake(waker["time"], 0, 0, "an interrupt", interrupt_part(stack))
         elif waker["tid"] <= 0:
-            wake = Wake(waker["time"], 0, 0, "an exiting task" if waker["tid"] else OUTSIDER, stack)
+            wake = Wake(waker["time"], 0, 0, "an exiting task" if waker["tid"] else OUTSIDER, stack,
+                        read_own_path(sample))
         else:
             wake = Wake(waker["time"], waker["pid"], waker["tid"], sample["comm"], stack,
-                        " > ".join(read_lines(sample)[-3:]))
+                        read_own_path(sample))
 
         # One wake-up can be sampled twice: by the waker's perf event, and by the sleeper's,
         # which gets no user stack. Keep the sample with the longer stack.
@@ -239,12 +233,15 @@ class Analysis:
         if wait.preempted:
             wake = None
 
-        why = Frame(cause(wait, wake, ended), "wait")
+        reason = cause(wait, wake, ended)
+        why = Frame(f"[{reason}]", "wait")
         # In the flame graph, the waker's stack sits upside down on the sleeper's, so that the
         # function that woke the thread is next to the function that slept.
         waker = tuple(Frame(frame.name, "waker") for frame in reversed(wake.stack)) if wake else ()
         self.waited[(Frame(thread.comm, "thread"), *wait.stack, why, *waker)] += now - wait.start
-        self.summary[f"{thread.comm}: {wait.place} {why.name}"] += now - wait.start
+        self.summary.add(now - wait.start, Party(thread.comm, thread.tid, wait.path), reason,
+                         Party(wake.name, wake.tid, wake.path) if wake else None,
+                         "" if wait.lock and is_exit(wake) else wait.lock)
 
         details = {"waker stack": ";".join(frame.name for frame in wake.stack),
                    "then waited for a CPU (us)": (now - wake.time) / 1000} if wake else {}
@@ -263,10 +260,6 @@ class Analysis:
         recent = self.live and not self.whole_cpus and 0 < self.began - self.last_time < DAY_NS
         return self.began if recent else self.last_time
 
-    def summarize(self) -> None:
-        for line, nanoseconds in self.summary.most_common(self.options.lines):
-            print(f"{nanoseconds / 1e9:10.3f} s  {printable(line)}")
-
     def print_omissions(self) -> None:
         if self.end_lost:
             print(f"Left out: {count(self.end_lost, 'wait')} whose end was lost. "
@@ -283,7 +276,9 @@ class Analysis:
             self.end_wait(thread, end, ended=False)
         self.timeline.close()
 
-        write_flame_graph(self.options.output, "Time off the CPU", self.waited)
+        with open(self.options.output, "w", encoding="utf-8") as out:
+            out.write(flame_graph("Time off the CPU", self.waited, "nanoseconds",
+                                  html=self.options.output.endswith(".html")))
         if self.options.folded:
             with open(self.options.folded, "w", encoding="utf-8") as out:
                 for stack, nanoseconds in sorted(self.waited.items()):
@@ -292,24 +287,30 @@ class Analysis:
 
         if not self.waited:
             print("No waits were recorded. Record with 'perf script record offcpu'.")
-        self.summarize()
+        self.summary.print(self.options.lines)
         self.print_omissions()
-        if not self.whole_cpus and any(Frame(UNSEEN, "wait") in stack for stack in self.waited):
+        unseen = Frame(f"[{UNSEEN}]", "wait")
+        if not self.whole_cpus and any(unseen in stack for stack in self.waited):
             print("Without -a, timers, devices and other programs are not seen as wakers.")
         print(f"Wrote the flame graph {self.options.output} "
               f"and the timeline {self.options.timeline}")
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="perf script report offcpu",
-                                     description="Show why threads waited, and who woke them.")
+    parser = argparse.ArgumentParser(
+        prog="perf script report offcpu",
+        description="Show why threads waited, and who woke them.",
+        epilog="'perf script record offcpu' makes the recording, and 'perf script offcpu' also "
+               "reports on it. Both take a command and the options of 'perf record', such as -a.")
     add = parser.add_argument
     add("-i", "--input", help="the recording (default: perf.data)")
     add("-o", "--output", default="offcpu.svg", help="the flame graph (default: %(default)s)")
     add("--timeline", default="offcpu.json", help="for Perfetto (default: %(default)s)")
     add("--folded", metavar="FILE", help="also write a line for each stack, in microseconds")
-    add("--lines", type=int, default=SUMMARY_LINES, help="the length of the summary")
+    add("--lines", type=int, default=SUMMARY_LINES,
+        help="the entries in each list of the summary")
     add("-p", "--pid", type=int, action="append", help="show only this process's waits")
+    add("--comm", metavar="NAME", action="append", help="show only the threads with this name")
     add("--kernel-threads", action="store_true", help="show the kernel's own threads too")
     return parser.parse_args()
 
@@ -318,6 +319,9 @@ try:
     analysis = Analysis(parse_options())
 except OSError as error:
     sys.exit(f"offcpu: {error}")
+
+# Only perf has this module, and --help has to work without perf.
+from perf_trace_context import common_flags, perf_variable  # type: ignore[import]
 
 
 # perf script calls the functions below, by these names.
@@ -331,9 +335,14 @@ def process_event(sample: Fields) -> None:
 def trace_unhandled(event: str, context: object, fields: Fields, sample: Fields) -> None:
     analysis.last_time = sample["sample"]["time"]
     if event == "sched__sched_switch":
-        analysis.switch_out(fields, sample)
+        analysis.switch_out(fields, sample, context)
     elif event == "sched__sched_waking":
         analysis.waking(fields, sample, bool(common_flags(context) & IN_INTERRUPT))
+    elif event == "syscalls__sys_enter_futex":
+        waits = fields["op"] & FUTEX_COMMAND in FUTEX_WAITS
+        analysis.futex_call(sample, fields["uaddr"] if waits else 0)
+    elif event == "syscalls__sys_exit_futex":
+        analysis.futex_call(sample, 0)
 
 
 def context_switch(now: int, _cpu: int, _pid: int, tid: int, other_pid: int, _other_tid: int,
@@ -351,7 +360,8 @@ def thread_named(now: int, pid: int, tid: int, name: str, *_rest: object) -> Non
     # In "perf record -p PID -- sleep 5", perf also reports its own child, as "perf-exec". That
     # child only sets the length of the recording and is not traced, so skip it.
     elif analysis.is_wanted(pid, tid) and tid not in analysis.threads and name != "perf-exec":
-        analysis.silent.add(tid)
+        if not analysis.options.comm or name in analysis.options.comm:
+            analysis.silent.add(tid)
 
 
 def callchain_deferred(now: int, *_rest: int) -> None:

@@ -11,7 +11,8 @@ export PERF_EXEC_PATH
 
 echo "One command says who waited for whom"
 perf script offcpu "$program" queue >out 2>err </dev/null
-grep -qF 'inner > consume > read [woken by <b>&producer..\xc3]' out
+grep -qF 'outer > inner > consume [woken by <b>&producer..\xc3 at produce]' out
+grep -qE '^ +[0-9]+ waits?, the longest [0-9,.]+ ms, in thread [0-9]+$' out
 
 python3 - <<-'EOF'
 import collections, json, re, xml.etree.ElementTree as tree
@@ -42,11 +43,21 @@ assert any("produce;spin" in stack for stack in seen), seen
 assert any(event.get("flow_out") for event in events)
 EOF
 
+echo "A lock has its name, its waits and the stack that released it"
+perf script record offcpu -q -B -o perf.data -- "$program" lock 2>err
+perf script report offcpu >out 2>err
+sed -n '/^Locks:/,/^$/p' out | grep -A 4 -E ' s  locks\+0x[0-9a-f]+ at 0x' >lock
+# The lock is held for 0.5, 1 and 1.5 seconds.  The waiter may come late on a busy machine.
+awk 'NR == 1 { total = $1 } NR == 2 { waits = $1; sub(",", "", $5); longest = $5 / 1000 }
+     END { exit !(waits >= 2 && waits <= 3 && longest > 0.75 && total > longest + 0.25) }' lock
+grep -q '100% waited in take_turns > take_turn$' lock
+grep -q '100% released by a program in main > outer > inner > hold_lock$' lock
+
 echo "A module's frames are the kernel's, and the waits that are left out are counted"
 python3 - "$PERF_EXEC_PATH/scripts/python/offcpu.py" >out <<-'EOF'
 import runpy, sys, types
 
-sys.modules["perf_trace_context"] = types.SimpleNamespace(common_flags=lambda context: 0)
+sys.modules["perf_trace_context"] = types.SimpleNamespace(common_flags=None, perf_variable=None)
 script, sys.argv = sys.argv[1], ["offcpu"]
 offcpu = runpy.run_path(script)
 

@@ -30,7 +30,7 @@ eventually all_asleep $pid
 before=$(cat /proc/$pid/task/*/status | grep ctxt_switches)
 deadlock=$'1 left_side take_both\n1 right_side take_both\n3 sleep_for_ever'
 
-perf stack -p $pid >out 2>err
+perf stack $pid >out 2>err
 same "$(groups)" "$deadlock"
 same "$(grep -c 'sys_futex+.*\[kernel\]' out) $(grep -c incomplete out || true)" "2 0"
 same "$(cat /proc/$pid/task/*/status | grep ctxt_switches)" "$before"

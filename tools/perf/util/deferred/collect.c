@@ -17,6 +17,7 @@
 
 #include "accessors.h"
 #include "deferred/collect.h"
+#include "deferred/tally.h"
 #include "evlist.h"
 #include "evsel.h"
 #include "mmap.h"
@@ -124,6 +125,7 @@ static int mmap__peek_stacks(struct mmap *map, int (*write)(void *data, void *bu
 		if (!header->size)
 			break;
 		if (header->type == PERF_RECORD_CALLCHAIN_DEFERRED) {
+			stack_tally__add(map, pos);
 			err = write(data, header, first);
 			if (!err && first < header->size)
 				err = write(data, ring, header->size - first);

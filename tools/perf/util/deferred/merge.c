@@ -78,7 +78,7 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
  * Return the index of the marker of the user frames, if the event asked for a deferred stack
  * and yet the sample has such frames.  Otherwise return -1.
  */
-static int find_user_marker(struct evlist *evlist, const struct perf_sample *sample)
+int evlist__find_user_marker(struct evlist *evlist, const struct perf_sample *sample)
 {
 	const struct ip_callchain *chain = sample->callchain;
 	struct evsel *evsel = evlist__id2evsel(evlist, sample->id);
@@ -147,7 +147,7 @@ void perf_sample__merge_stack(struct perf_sample *sample, struct evlist *evlist,
 		return;
 	}
 
-	marker = find_user_marker(evlist, sample);
+	marker = evlist__find_user_marker(evlist, sample);
 	if (marker < 0)
 		return;
 	/* The kernel could not defer the walk for this sample, and followed frame pointers. */

@@ -14,6 +14,7 @@ struct perf_sample;
 
 bool perf_record__has_more_frames(const struct perf_record_callchain_deferred *record,
 				  const struct perf_record_callchain_deferred *other);
+int evlist__find_user_marker(struct evlist *evlist, const struct perf_sample *sample);
 bool perf_sample__has_own_stack(const struct perf_sample *sample);
 void perf_sample__merge_stack(struct perf_sample *sample, struct evlist *evlist,
 			      const struct perf_record_callchain_deferred *record,

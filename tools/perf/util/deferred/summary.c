@@ -232,12 +232,17 @@ static const char *advice(const struct summary *summary, const struct cause *cau
 	       "See what 'perf sframe check' says of it." : NULL;
 }
 
-/* Print a percentage with one decimal.  It is rounded down, so that 100.0% means all. */
-static void print_share(u64 part, u64 whole)
+/* Print the summary's first line.  The share is rounded down, so that 100.0% means all. */
+void print_complete_share(u64 whole, u64 guessed, u64 stacks)
 {
-	u64 tenths = 1000 * part / whole;
+	u64 tenths = 1000 * whole / stacks;
 
-	fprintf(stderr, "%" PRIu64 ".%" PRIu64 "%%", tenths / 10, tenths % 10);
+	fprintf(stderr, "[ perf record: %" PRIu64 ".%" PRIu64 "%% of user stacks complete",
+		tenths / 10, tenths % 10);
+	fprintf(stderr, " (%" PRIu64 " of %" PRIu64, whole, stacks);
+	if (guessed)
+		fprintf(stderr, "; %" PRIu64 " more are guessed", guessed);
+	fputs(") ]\n", stderr);
 }
 
 static void print_cause(const struct summary *summary, const struct cause *cause)
@@ -273,14 +278,7 @@ static void print_summary(struct summary *summary)
 {
 	u64 rest = summary->stacks - summary->whole;
 
-	fputs("[ perf record: ", stderr);
-	print_share(summary->whole, summary->stacks);
-	fprintf(stderr, " of user stacks complete (%" PRIu64 " of %" PRIu64, summary->whole,
-		summary->stacks);
-	if (summary->guessed)
-		fprintf(stderr, "; %" PRIu64 " more are guessed", summary->guessed);
-	fputs(") ]\n", stderr);
-
+	print_complete_share(summary->whole, summary->guessed, summary->stacks);
 	for (int i = 0; rest && i < MAX_LINES; i++) {
 		struct cause *cause = largest_cause(summary);
 
@@ -347,4 +345,11 @@ void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tab
 	}
 	hashmap__clear(&summary.causes);
 	perf_session__delete(session);
+}
+
+/* Tools that parse perf.data themselves, such as Hotspot, drop deferred stacks without a word. */
+void print_other_tools_hint(void)
+{
+	fputs("[ perf record: other tools lose these user stacks unless you run\n"
+	      "  'perf inject --merge-callchains' or 'perf data convert --to-pprof' ]\n", stderr);
 }

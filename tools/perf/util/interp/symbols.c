@@ -26,6 +26,7 @@
 #include "util/srcline.h"
 #include "util/symbol.h"
 #include "util/time-utils.h"
+#include "util/utf8.h"
 
 #define ADDRESS_MASK	(((1ULL << 60) - 1) & ~(INTERP_SYMBOL_SIZE - 1ULL))
 /* An escape has four bytes, and a symbol's name has the file as well as the function. */
@@ -81,43 +82,6 @@ size_t interp__hash_u64(long key, void *ctx __maybe_unused)
 bool interp__equal_u64(long a, long b, void *ctx __maybe_unused)
 {
 	return *(const u64 *)a == *(const u64 *)b;
-}
-
-/* Whether a character neither controls a terminal, nor breaks a line, nor reorders one */
-static bool is_harmless(u32 c)
-{
-	return c >= ' ' && (c < 0x7f || c > 0x9f) && (c < 0x2028 || c > 0x202e) &&
-	       (c < 0x2066 || c > 0x2069) && (c < 0xd800 || c > 0xdfff) && c <= 0x10ffff;
-}
-
-/* Returns the length of the harmless UTF-8 character that @text begins with, or 0. */
-static size_t harmless_length(const u8 *text, size_t size)
-{
-	static const u32 lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t len = *text < 0x80 ? 1 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-	u32 c = len == 1 ? *text : *text & (0x7f >> len);
-
-	if (len > size || (*text & 0xc0) == 0x80 || *text >= 0xf8)
-		return 0;
-	for (size_t i = 1; i < len; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		c = c << 6 | (text[i] & 0x3f);
-	}
-	return c >= lowest[len] && is_harmless(c) ? len : 0;
-}
-
-/* Copies @text to @out, with an octal escape for any other byte.  Returns the end of the string. */
-static char *escape(char *out, const char *text, size_t size)
-{
-	for (const u8 *pos = (const u8 *)text, *end = pos + size; pos < end;) {
-		size_t len = harmless_length(pos, end - pos);
-
-		out = len ? mempcpy(out, pos, len) : out + sprintf(out, "\\%03o", *pos);
-		pos += len ?: 1;
-	}
-	*out = '\0';
-	return out;
 }
 
 static struct named *find_locked(u64 ip)
@@ -185,12 +149,12 @@ u64 interp_symbol__add(enum interp_runtime_id runtime, const char *name, size_t 
 {
 	char symbol[MAX_SYMBOL], *end;
 
-	end = escape(symbol + sprintf(symbol, "%s::", interp_runtimes[runtime].prefix), name,
-		     name_size);
+	end = utf8__escape(symbol + sprintf(symbol, "%s::", interp_runtimes[runtime].prefix), name,
+			   name_size);
 	/* These two have no source files. */
 	if (runtime != INTERP_JVM && runtime != INTERP_JIT)
 		*end++ = ':';
-	escape(end, file, file_size);
+	utf8__escape(end, file, file_size);
 	return add_by_hash(runtime, symbol, end - symbol);
 }
 
@@ -338,7 +302,7 @@ int interp__read_ksymbol(const union perf_event *event)
 	if (name + name_size >= end || file_size > name_size || name_size >= MAX_SYMBOL)
 		return -EINVAL;
 	for (size_t i = 0, len; i < name_size; i += len) {
-		len = harmless_length((const u8 *)name + i, name_size - i);
+		len = utf8__harmless_length((const u8 *)name + i, name_size - i);
 		if (!len)
 			return -EINVAL;
 	}

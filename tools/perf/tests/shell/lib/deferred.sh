@@ -18,6 +18,8 @@ cd "$dir" || exit
 touch out err
 # If stdin were a pipe, perf would read its data from there rather than from perf.data.
 exec </dev/null
+# Python would leave its caches in the source tree, which "make install" then fails on.
+export PYTHONDONTWRITEBYTECODE=1
 
 cc -g -O2 -fomit-frame-pointer -pthread -Wl,--build-id -o "$program" \
 	"$lib/${workload:-waiting_workload.c}" -ldl || exit 2

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #define __frame		__attribute__((__noipa__))
+#define ROUNDS		3
 
 static pthread_mutex_t locks[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 static pthread_barrier_t barrier;
@@ -127,6 +128,33 @@ static __frame void consume(void)
 	}
 }
 
+static __frame void take_turn(void)
+{
+	pthread_barrier_wait(&barrier);
+	pthread_mutex_lock(&locks[1]);
+	pthread_mutex_unlock(&locks[1]);
+	pthread_barrier_wait(&barrier);
+	no_tail_call();
+}
+
+static __frame void *take_turns(void *arg)
+{
+	for (int i = 0; i < ROUNDS; i++)
+		take_turn();
+	return sleep_for_ever(arg);
+}
+
+/* The other thread waits for the lock once in each round, and for longer than in the last. */
+static __frame void hold_lock(int round)
+{
+	pthread_mutex_lock(&locks[1]);
+	pthread_barrier_wait(&barrier);
+	usleep(500000 * round);
+	pthread_mutex_unlock(&locks[1]);
+	pthread_barrier_wait(&barrier);
+	no_tail_call();
+}
+
 static __frame void inner(const char *scene, int number)
 {
 	if (!strcmp(scene, "lives")) {
@@ -166,6 +194,11 @@ static __frame void inner(const char *scene, int number)
 	} else if (!strcmp(scene, "queue") && !pipe(pipe_fds)) {
 		start(produce);
 		consume();
+	} else if (!strcmp(scene, "lock")) {
+		pthread_barrier_init(&barrier, NULL, 2);
+		start(take_turns);
+		for (int round = 1; round <= ROUNDS; round++)
+			hold_lock(round);
 	} else {
 		abort();
 	}

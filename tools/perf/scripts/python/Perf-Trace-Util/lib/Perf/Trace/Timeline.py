@@ -9,7 +9,7 @@ import json
 from dataclasses import dataclass
 from typing import Mapping
 
-from FlameSvg import Frame, Stack
+from FlameGraph import Frame, Stack
 
 Point = tuple[int, int, int]  # pid, tid and time
 
