@@ -50,7 +50,7 @@ help:  ## list the targets
 	echo '  T=<pattern>              with test, bench, fuzz or series-build: only those whose names match'
 	echo '  FULL=1                   with test-all or test-extra: skip no check'
 	echo '  TEST_RECORD=<directory>  in the environment: note passes there, not in build/passed'
-	echo '  MINUTES=<n>, SEED=<n>    with stress or kcsan; the first also with fuzz'
+	echo '  MINUTES=<n>, SEED=<n>    with stress or kcsan; the first also with fuzz or test-deb'
 	echo '  CONFIG=<file>            with deb: your own kernel configuration'
 	echo '  BUILD=<directory>        in the environment: build there, not in build/'
 
@@ -92,8 +92,8 @@ coverage: $(TEST_NEEDS) deps-btf  ## count the lines of our kernel code that the
 deb: tree deps-deb deps-btf  ## build Debian packages of the kernel and perf in build/deb
 	harness/build/deb '$(CONFIG)'
 
-test-deb: deb deps-vm deps-image  ## install the packages in a Debian 12 disk image, and profile a service
-	harness/suites/deb/check
+test-deb: deb deps-vm deps-image deps-pprof  ## install the packages in a Debian 12 disk image, and profile a service
+	harness/suites/deb/check $(or $(MINUTES),30)
 
 test-readme:  ## run the README's commands in a clone, in a minimal Debian 12
 	harness/suites/readme/check

@@ -152,7 +152,8 @@ class Drawing:
         yield (f'<svg xmlns="http://www.w3.org/2000/svg" id="graph" width="{WIDTH}" '
                f'height="{height}" font-family="monospace" font-size="12">')
         yield (f"<style>{self.style_sheet()}svg svg>rect{{stroke:white;stroke-width:0.6}}"
-               "#boxes{cursor:pointer}#boxes .found>rect{fill:#f5e}.outer{opacity:0.5}</style>")
+               "#boxes{cursor:pointer}#boxes text{pointer-events:none}"
+               "#boxes .found>rect{fill:#f5e}.outer{opacity:0.5}</style>")
         yield '<rect width="100%" height="100%" fill="white"/><g id="boxes">'
         yield from (self.draw_box(box, height) for box in shown)
         yield f'</g><g id="footer" transform="translate(0 {height - FOOTER})">'
