@@ -18,7 +18,7 @@ from selenium.webdriver.chrome.service import Service  # type: ignore[import]
 from selenium.webdriver.common.keys import Keys  # type: ignore[import]
 
 sys.path.append(str(Path(__file__).parent))
-from pprof import Stacks, reported, same_stacks  # noqa: E402
+from pprof import Stacks, output, reported, same_stacks  # noqa: E402
 
 OFFLINE = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking",
            "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -27,7 +27,8 @@ BOXES = """return [...document.querySelectorAll("#boxes > svg")].map(box => ({
     element: box.querySelector("rect"), title: box.querySelector("title").textContent,
     width: parseFloat(box.getAttribute("width")), style: box.getAttribute("class"),
     colour: getComputedStyle(box.querySelector("rect")).fill }))"""
-# Chromium's own viewer of the Trace Event Format
+# Chromium's viewer of the Trace Event Format.  Debian's Chromium lacks it, but Go has a copy.
+VIEWER = Path(output("go", "env", "GOROOT").strip()) / "src/cmd/trace/static"
 TIMELINE = """const model = new tr.Model();
     new tr.importer.Import(model).importTraces([arguments[0]]);
     return { warnings: model.importWarnings.map(warning => warning.message),
@@ -108,7 +109,9 @@ def check_comparison(browser: Any) -> None:
 
 
 def check_timeline(browser: Any) -> None:
-    browser.get("chrome://tracing")
+    Path("viewer.html").write_text(f'<script src="{VIEWER}/webcomponents.min.js"></script>' +
+                                   (VIEWER / "trace_viewer_full.html").read_text())
+    browser.get(Path("viewer.html").resolve().as_uri())
     model = browser.execute_script(TIMELINE, Path("offcpu.json").read_text())
     waited = sum(ms for title, parent, ms in model["slices"]
                  if (title, parent) == ("take_turn", "take_turns"))

@@ -32,7 +32,7 @@ make_database() {
 
 	"$ROOT/harness/deps" postgres
 	dir=$(as_nobody mktemp -d)
-	(cd / && as_nobody $POSTGRES/initdb -U postgres --no-sync --no-locale "$dir" >/dev/null)
+	(cd / && as_nobody $POSTGRES/initdb -U postgres -A trust --no-sync --no-locale "$dir" >/dev/null)
 	tar -cf database.tar -C "$dir" .
 	rm -r "$dir"
 }
