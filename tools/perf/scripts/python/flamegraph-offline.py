@@ -11,16 +11,17 @@ import argparse
 import os
 import re
 import signal
+import stat
 import subprocess
 import sys
 from collections import Counter
-from typing import Mapping
+from typing import Callable, Mapping, Optional
 
 SCRIPTS = os.path.dirname(os.path.abspath(__file__))
 sys.path.append(SCRIPTS + "/Perf-Trace-Util/lib/Perf/Trace")
 
 from FlameGraph import Frame, Stack, amount, flame_graph, printable
-from Pprof import Profile, read_profile
+from Pprof import Profile, Sample, read_profile
 
 GZIP_MAGIC = b"\x1f\x8b"
 CHANGES_SHOWN = 10
@@ -45,7 +46,7 @@ def load(path: str, options: argparse.Namespace) -> Profile:
                *(f"{name}={value}" for name in PATHS if (value := vars(options)[name[2:]]))]
     result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if result.returncode:
-        sys.exit(1)
+        raise ValueError("the recording cannot be read")
     return read_profile(result.stdout)
 
 
@@ -56,14 +57,27 @@ def without_directory(frame: Frame) -> Frame:
     return Frame(re.sub(r"(?<!:):[^:]*/", ":", frame.name, count=1), frame.kind)
 
 
-def add_up(profile: Profile, value_type: str, by_process: bool) -> Counter[Stack]:
+def process_root(sample: Sample) -> Stack:
+    return (Frame(sample.labels.get("process", "?"), "thread"),)
+
+
+def thread_root(sample: Sample) -> Stack:
+    return tuple(Frame(f"{sample.labels.get(name, '?')} {sample.labels.get(number, 0)}", "thread")
+                 for name, number in (("process", "pid"), ("thread", "tid")))
+
+
+def no_root(_: Sample) -> Stack:
+    """For a comparison, since two versions of a program may have different names."""
+    return ()
+
+
+def add_up(profile: Profile, value_type: str, root: Callable[[Sample], Stack]) -> Counter[Stack]:
     if value_type not in profile.units:
         raise ValueError(f"there is no type '{value_type}', only {', '.join(profile.units)}")
     index = list(profile.units).index(value_type)
     totals: Counter[Stack] = Counter()
     for sample in profile.samples:
-        root = (Frame(sample.labels.get("process", "?"), "thread"),) if by_process else ()
-        totals[root + tuple(map(without_directory, sample.stack))] += sample.values[index]
+        totals[root(sample) + tuple(map(without_directory, sample.stack))] += sample.values[index]
     return +totals
 
 
@@ -92,31 +106,50 @@ def print_changes(new: Mapping[Stack, int], old: Mapping[Stack, int], unit: str)
         row(changes[key], before[key], printable(" < ".join(f.name for f in reversed(key))))
 
 
+def write_graph(path: str, title: str, values: Mapping[Stack, int], unit: str,
+                before: Optional[Mapping[Stack, int]] = None) -> None:
+    text = flame_graph(title, values, unit, not path.endswith(".svg"), before)
+    if path == "-":
+        sys.stdout.buffer.write(text.encode())
+        return
+    with open(path, "w", encoding="utf-8") as out:
+        out.write(text)
+    if before is not None:
+        print_changes(values, before, unit)
+    print(f"Wrote the flame graph {path}")
+
+
+def check_paths(options: argparse.Namespace) -> None:
+    """A piped recording is not kept, so find a mistyped name before its command has run."""
+    if options.compare and not os.access(options.compare, os.R_OK):
+        raise ValueError(f"cannot read {options.compare}")
+    output = options.output
+    if output != "-" and not os.access(
+            output if os.path.exists(output) else os.path.dirname(output) or ".", os.W_OK):
+        raise ValueError(f"cannot write {output}")
+
+
 def draw(options: argparse.Namespace) -> None:
+    check_paths(options)
     profile = load(options.input, options)
     value_type = options.type or profile.default_type
-    # Two versions of a program may have different names, so a comparison ignores those.
-    values, before = add_up(profile, value_type, by_process=not options.compare), None
+    root = no_root if options.compare else thread_root if options.threads else process_root
+    values, before = add_up(profile, value_type, root), None
     if not values:
         raise ValueError(f"{options.input} has no samples")
     unit, title = profile.units[value_type], f"{value_type} in {options.input}"
     if options.compare:
-        before = add_up(load(options.compare, options), value_type, by_process=False)
+        try:
+            before = add_up(load(options.compare, options), value_type, root)
+        except (OSError, ValueError) as error:
+            write_graph(options.output, title, values, unit)
+            raise ValueError(f"not compared with {options.compare}: {error}") from error
         title += f", against {options.compare}"
         if options.normalize:
             scale = sum(values.values()) / (sum(before.values()) or 1)
             before = Counter({stack: round(value * scale) for stack, value in before.items()})
             title += " scaled to the same total"
-
-    text = flame_graph(title, values, unit, not options.output.endswith(".svg"), before)
-    if options.output == "-":
-        sys.stdout.buffer.write(text.encode())
-        return
-    with open(options.output, "w", encoding="utf-8") as out:
-        out.write(text)
-    if before is not None:
-        print_changes(values, before, unit)
-    print(f"Wrote the flame graph {options.output}")
+    write_graph(options.output, title, values, unit, before)
 
 
 def main() -> None:
@@ -126,12 +159,13 @@ def main() -> None:
         epilog="With --format json, --template, --colorscheme or --allow-download, the output is "
                "for d3-flame-graph; add --help for its options.")
     add = parser.add_argument
-    add("-i", "--input", default="perf.data",
-        help="a recording, or a file from 'perf data convert --to-pprof' (default: %(default)s)")
+    add("-i", "--input", default="-" if stat.S_ISFIFO(os.fstat(0).st_mode) else "perf.data",
+        help="a recording, or a file from 'perf data convert --to-pprof' (default: perf.data)")
     add("-o", "--output", default="flamegraph.html",
         help="HTML, or SVG if the name ends in .svg (default: %(default)s)")
     add("--compare", metavar="OLDER", help="show what has changed since that recording")
     add("--normalize", action="store_true", help="compare shares of the total, not amounts")
+    add("--threads", action="store_true", help="draw each process and each thread apart")
     add("--type", help="what to draw: cpu, off_cpu, samples or an event's name")
     add("-f", "--format", choices=["html"], help=argparse.SUPPRESS)
     for name, text in SWITCHES.items():

@@ -38,7 +38,9 @@ SUMMARY_LINES = 5
 # The commands of futex() that wait for a lock: WAIT, LOCK_PI, WAIT_BITSET and LOCK_PI2
 FUTEX_COMMAND, FUTEX_WAITS = 0x7f, (0, 6, 9, 13)
 # These wait on a futex too, but for an event, not for a lock.
-NOT_LOCKS = ("pthread_cond_", "pthread_barrier_", "pthread_clockjoin", "pthread_join")
+NOT_LOCKS = ("pthread_cond_", "pthread_barrier_", "pthread_clockjoin", "pthread_join",
+             "py::Condition.wait:", "py::Thread.join:", "Condvar::wait", "std::thread::park",
+             "runtime.notesleep", "runtime.notetsleep")
 UNSEEN = "waker not recorded"
 OUTSIDER = "a task outside this PID namespace"
 

@@ -57,7 +57,8 @@ echo "A module's frames are the kernel's, and the waits that are left out are co
 python3 - "$PERF_EXEC_PATH/scripts/python/offcpu.py" >out <<-'EOF'
 import runpy, sys, types
 
-sys.modules["perf_trace_context"] = types.SimpleNamespace(common_flags=None, perf_variable=None)
+sys.modules["perf_trace_context"] = types.SimpleNamespace(common_flags=None,
+                                                          perf_variable=lambda *_: None)
 script, sys.argv = sys.argv[1], ["offcpu"]
 offcpu = runpy.run_path(script)
 
@@ -75,11 +76,18 @@ switch_in(10)
 switch_out(20)
 switch_out(30)
 switch_in(40)
+offcpu["trace_unhandled"]("syscalls__sys_enter_futex", None, {"op": 0, "uaddr": 4096},
+                          {"sample": {"pid": 7, "tid": 7, "time": 50}})
+switch_out(60)
+switch_in(70)
 offcpu["trace_end"]()
 EOF
 grep -qF ' db: commit [waker' out
 grep -q '^Left out: 1 wait whose end was lost' out
 grep -q '^Left out: 1 wait that began before' out
+
+echo "A futex that no thread releases is not a lock"
+same "$(grep -c '^Locks:' out)" 0
 
 echo "With -a, a timer and another program are seen as wakers"
 perf script record offcpu -a -q -B -o perf.data -- sh -c 'sleep 1 | cat' 2>err

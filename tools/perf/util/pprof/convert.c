@@ -151,8 +151,8 @@ static void set_labels(struct converter *c, struct evsel *evsel, struct perf_sam
 	labels[PPROF_LABEL_CGROUP] = cgroup ? pprof__string(&c->pprof, cgroup->name) : 0;
 	labels[PPROF_LABEL_STACK_END] = sample->stack_status ? pprof__string(&c->pprof, word) : 0;
 	/* A task that has exited has the ID -1. */
-	labels[PPROF_LABEL_PID] = max((s32)sample->pid, 0);
-	labels[PPROF_LABEL_TID] = max((s32)sample->tid, 0);
+	labels[PPROF_LABEL_PID] = max_t(s32, sample->pid, 0);
+	labels[PPROF_LABEL_TID] = max_t(s32, sample->tid, 0);
 	thread__put(leader);
 }
 
@@ -314,7 +314,7 @@ static void summarize(struct converter *c, char *buf, size_t size)
 		scnprintf(buf + len, size - len, ", %" PRIu64 " records lost", stats->total_lost);
 }
 
-static int convert(struct converter *c, const char *output)
+static int read_and_save(struct converter *c, const char *output)
 {
 	struct perf_env *env = c->session->machines.host.env;
 	char summary[160], sbuf[STRERR_BUFSIZE];
@@ -375,7 +375,7 @@ int perf_data__convert_to_pprof(const char *input, const char *output, bool forc
 
 	pprof__init(&c.pprof);
 	pprof_table__init(&c.waits.threads);
-	err = convert(&c, output);
+	err = read_and_save(&c, output);
 	pprof_table__clear(&c.waits.threads);
 	pprof__exit(&c.pprof);
 	free(c.key);

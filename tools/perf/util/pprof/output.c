@@ -36,7 +36,8 @@ static int write_and_rename(struct pprof *pprof, const char *path)
 	char *temporary;
 	int fd, err;
 
-	if (asprintf(&temporary, "%.*s.pprof-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path) < 0)
+	if (asprintf(&temporary, "%.*s.pprof-XXXXXX", slash ? (int)(slash + 1 - path) : 0,
+		     path) < 0)
 		return -ENOMEM;
 	fd = mkostemp(temporary, O_CLOEXEC);
 	err = fd < 0 ? -errno : pprof__write(pprof, fd);

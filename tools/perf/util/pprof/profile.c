@@ -3,7 +3,7 @@
 
 #include "profile.h"
 
-static void for_each_table(struct pprof *pprof, void (*func)(struct pprof_table *table))
+static void apply_to_tables(struct pprof *pprof, void (*func)(struct pprof_table *table))
 {
 	func(&pprof->strings);
 	func(&pprof->types);
@@ -17,12 +17,12 @@ static void for_each_table(struct pprof *pprof, void (*func)(struct pprof_table 
 void pprof__init(struct pprof *pprof)
 {
 	*pprof = (struct pprof) {};
-	for_each_table(pprof, pprof_table__init);
+	apply_to_tables(pprof, pprof_table__init);
 }
 
 void pprof__exit(struct pprof *pprof)
 {
-	for_each_table(pprof, pprof_table__clear);
+	apply_to_tables(pprof, pprof_table__clear);
 }
 
 /*

@@ -100,7 +100,8 @@ def read_profile(compressed: bytes) -> Profile:
         samples = [Sample(tuple(frame for key in reversed(list(numbers(sample, 1)))
                                 for frame in locations[key]),
                           list(numbers(sample, 2)),
-                          {strings[number(label, 1)]: strings[number(label, 2)]
+                          {strings[number(label, 1)]:
+                           strings[number(label, 2)] or str(number(label, 3))
                            for label in map(read_message, sample[3])})
                    for sample in map(read_message, profile[2])]
         if any(len(sample.values) != len(units) for sample in samples):

@@ -120,6 +120,8 @@ class WaitSummary:
         print()
 
     def print(self, entries: int) -> None:
+        # A futex that no thread has released is most often where an idle thread sleeps.
+        self.locks = {name: lock for name, lock in self.locks.items() if lock.waker_threads}
         for title, table in (("Waits for other threads:", self.for_threads),
                              ("Other waits:", self.others), ("Locks:", self.locks)):
             if table:
