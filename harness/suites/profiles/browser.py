@@ -57,7 +57,7 @@ class Page:
     def boxes(self, prefix: str = "") -> list[dict[str, Any]]:
         """Those whose titles begin so, the widest first."""
         return sorted((box for box in self.browser.execute_script(BOXES)
-                       if box["title"].startswith(prefix)), key=lambda box: -box["width"])
+                       if box["title"].startswith(prefix)), key=lambda box: -float(box["width"]))
 
     def search(self, text: str) -> str:
         field = self.browser.execute_script("return document.getElementById('search')")
