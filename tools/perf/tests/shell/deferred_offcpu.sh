@@ -87,7 +87,7 @@ grep -q '^Left out: 1 wait whose end was lost' out
 grep -q '^Left out: 1 wait that began before' out
 
 echo "A futex that no thread releases is not a lock"
-same "$(grep -c '^Locks:' out)" 0
+same "$(sed -n '/^Locks:/p' out)" ""
 
 echo "With -a, a timer and another program are seen as wakers"
 perf script record offcpu -a -q -B -o perf.data -- sh -c 'sleep 1 | cat' 2>err
