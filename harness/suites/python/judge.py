@@ -104,6 +104,9 @@ def main() -> bool:
             if got != expected[number]:
                 pairs = zip(got + [None], expected[number] + [None])
                 fault = "has {!a}, not {!a}".format(*next(p for p in pairs if p[0] != p[1]))
+            # If a child's PERF_RECORD_FORK is lost, perf knows none of its mappings.
+            elif args.some and fault and set(natives) == {"[unknown]"}:
+                continue
             if not fault:
                 right.add(number)
                 continue
