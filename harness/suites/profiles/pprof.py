@@ -17,7 +17,7 @@ def output(*command: str) -> str:
 
 
 def reported(data: str, *options: str) -> dict[str, tuple[int, Stacks]]:
-    """The number of samples and the stacks of each event."""
+    """The number of samples and the stacks of each event.  An empty callchain is the stack ()."""
     text = output("perf", "report", "--force", "--stdio", "-i", data, "--kallsyms", "kallsyms",
                   "--no-children", "-n", "-s", "comm", "-g", "folded,0,caller,function,period",
                   *options)
@@ -28,7 +28,8 @@ def reported(data: str, *options: str) -> dict[str, tuple[int, Stacks]]:
         for period, path in re.findall(r"(?m)^(\d+) (.*)$", part):
             stacks[tuple(re.sub(r"^0x[0-9a-f]+$|^0$", "[unknown]", frame).replace(" (inlined)", "")
                          for frame in path.split(";"))] += int(period)
-        events[name] = sum(map(int, re.findall(r"(?m)^ *[\d.]+% +(\d+) ", part))), stacks
+        stacks[()] = int(re.findall(r"# Event count \(approx.\): (\d+)", part)[0]) - stacks.total()
+        events[name] = sum(map(int, re.findall(r"(?m)^ *[\d.]+% +(\d+) ", part))), +stacks
     return events
 
 
@@ -44,6 +45,10 @@ def exported(profile: str, event: str, value: str) -> Stacks:
 
 
 def same_stacks(theirs: Stacks, ours: Stacks) -> bool:
+    # For an empty callchain, an export has the sampled instruction, and perf report has no stack.
+    lone = Counter({stack: value for stack, value in (theirs - ours).items() if len(stack) == 1})
+    if lone.total() == ours[()]:
+        theirs = theirs - lone + Counter({(): ours[()]})
     for name, more in ("only in perf report", ours - theirs), ("only in the viewer", theirs - ours):
         for stack, value in more.most_common(3):
             print(f"# {name}: {value} {';'.join(stack)}")
