@@ -48,6 +48,7 @@
 #define __read_mostly
 #define offsetofend(type, member)	(offsetof(type, member) + sizeof(((type *)0)->member))
 #define __uninitialized
+#define __flatten	__attribute__((flatten))
 #define DECLARE_PER_CPU(type, name)	extern type name
 #define array_index_nospec(index, size)	((index) < (size) ? (index) : 0)
 #define data_race(expression)		(expression)

@@ -243,8 +243,8 @@ struct perf_callchain_entry *perf_deferred_callchain(struct perf_event *event,
 	    bpf_reads_stack(event))
 		return NULL;
 	/* The walk cannot follow the frame pointers of AArch32, and perf's own walker can. */
-	if (IS_ENABLED(CONFIG_ARM64) && perf_reg_abi(current) == PERF_SAMPLE_REGS_ABI_32 &&
-	    READ_ONCE(session->tracer.trust_fp))
+	if (IS_ENABLED(CONFIG_ARM64) && READ_ONCE(session->tracer.trust_fp) &&
+	    perf_reg_abi(current) == PERF_SAMPLE_REGS_ABI_32)
 		return NULL;
 	if (IS_ENABLED(CONFIG_UNWIND_USER_CACHE) && unwind_deferred_may_shortcut()) {
 		entry = perf_deferred_in_sample(event, regs, kernel, max_stack);

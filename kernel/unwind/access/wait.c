@@ -37,7 +37,7 @@ static bool current_may_wait(void)
 }
 
 /* Lowers the mode that a caller's context allows to one that the state of current allows. */
-enum unwind_mode unwind_safe_mode(enum unwind_mode wanted)
+__flatten enum unwind_mode unwind_safe_mode(enum unwind_mode wanted)
 {
 	if (wanted != UNWIND_MODE_WAIT_PAGES && wanted != UNWIND_MODE_WAIT_TABLES)
 		return wanted;

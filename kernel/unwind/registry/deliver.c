@@ -133,7 +133,7 @@ void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *r
 }
 
 /* Answers all pending requests of current, also those that come in meanwhile. */
-void unwind_serve(const struct pt_regs *regs, enum unwind_mode mode)
+__flatten void unwind_serve(const struct pt_regs *regs, enum unwind_mode mode)
 {
 	struct unwind_task *info = &current->unwind;
 	struct unwind_timer timer __uninitialized;

@@ -151,7 +151,7 @@ static bool has_user_stack(struct task_struct *task)
  * * -EBUSY  - %UNWIND_DEFERRED_SLOTS other tracers have asked for this cookie.
  * * -EAGAIN - current might get to user space before the walk.
  */
-int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
+__flatten int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 {
 	int err;
 

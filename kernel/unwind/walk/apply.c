@@ -167,7 +167,7 @@ static unsigned long kept_regs(const struct unwind_walk *walk, unsigned long cfa
  * Return: 0, -ENOENT if the rule leads to no plausible frame, or the error of a read.  The
  * frame is changed only on success.
  */
-int unwind_apply_rule(struct unwind_walk *walk)
+__flatten int unwind_apply_rule(struct unwind_walk *walk)
 {
 	unsigned long cfa = 0, pc, saved[UNWIND_RULE_MAX_SAVED], lost = 0;
 	const struct unwind_rule *rule = &walk->lookup.rule;

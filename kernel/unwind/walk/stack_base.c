@@ -57,7 +57,7 @@ static unsigned long program_entry(const struct mm_struct *mm, unsigned int word
 }
 
 /* Whether entry code that began with the stack pointer @start can have made @frame */
-static bool is_near(const struct unwind_frame *frame, unsigned long start)
+static __always_inline bool is_near(const struct unwind_frame *frame, unsigned long start)
 {
 	/*
 	 * If sp is only a lower bound, its distance from @start is not known.  Look instead for

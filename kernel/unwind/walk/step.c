@@ -266,7 +266,7 @@ static enum unwind_user_end end_for_error(const struct unwind_walk *walk, int er
  * Context: That of the walk's reader.
  * Return: 0, or the &enum unwind_user_end that says why there is no caller to be had.
  */
-int unwind_step(struct unwind_walk *walk)
+__flatten int unwind_step(struct unwind_walk *walk)
 {
 	int ret;
 
