@@ -214,13 +214,21 @@ static noinline int read_outside_window(struct unwind_file *file, void *dst, u64
 int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 {
 	u64 offset = pos - file->window_pos;
+	const void *src;
 
 	if (unwind_charge_work(file->reader, len))
 		return -E2BIG;
 	/* The last reads of a binary search are in one page, and so within @file->window. */
 	if (offset >= file->window_size || len > file->window_size - offset)
 		return read_outside_window(file, dst, pos, len);
-	memcpy(dst, file->window + array_index_nospec(offset, file->window_size), len);
+	src = file->window + array_index_nospec(offset, file->window_size);
+	/* Such a search reads one word at a time, and a constant size needs no call. */
+	if (len == sizeof(u32))
+		memcpy(dst, src, sizeof(u32));
+	else if (len == sizeof(u64))
+		memcpy(dst, src, sizeof(u64));
+	else
+		memcpy(dst, src, len);
 	return 0;
 }
 

@@ -65,16 +65,27 @@ void unwind_side_done(struct unwind_side *side)
 		side_table_put(side->table);
 }
 
+static unsigned int count_suppliers(const struct mm_struct *mm)
+{
+	const struct unwind_suppliers *machine, *attached;
+
+	guard(rcu)();
+	machine = rcu_dereference(unwind_machine_suppliers);
+	attached = rcu_dereference(mm->unwind.suppliers);
+	return (machine ? machine->nr : 0) + (attached ? attached->nr : 0);
+}
+
 /*
  * A supplier gives a layout ahead of any table.  If the walk has its table from another supplier,
  * it still waits as it would have for this one's, or the stack would lack the interpreter's frames.
  */
 static void wait_for_layout(struct unwind_reader *reader, struct file *file, unsigned long part)
 {
-	struct unwind_side side = { .for_layout = true };
+	struct unwind_side side __uninitialized;
 
-	if (unwind_is_atomic(reader))
+	if (unwind_is_atomic(reader) || count_suppliers(reader->mm) < 2)
 		return;
+	side = (struct unwind_side) { .for_layout = true };
 	find_table(&side, reader, file, part);
 	unwind_side_done(&side);
 }
