@@ -129,26 +129,28 @@ bool unwind_user_may_extend(const unsigned long *ips, unsigned int nr)
 unsigned int unwind_user_extend(unsigned long *ips, unsigned int nr, unsigned int room,
 				const unsigned long *chain, unsigned int nr_chain)
 {
-	/* Both lists begin at the pc, though under a uprobe they can differ on its address. */
-	unsigned int shared = 1 + count_shared(ips + 1, nr - 1, chain + 1, max(nr_chain, 1U) - 1);
+	unsigned int shared, more, nr_code = nr_chain;
 	unsigned long start, end;
-	unsigned int more;
 
 	/* Where code keeps no frame pointers, the chain ends in arbitrary words. */
 	guard(rcu)();
-	while (nr_chain > shared &&
-	       !unwind_peek_code(current->mm, chain[nr_chain - 1] - 1, &start, &end))
-		nr_chain--;
-	if (nr_chain <= shared)
+	while (nr_code > 1 && !unwind_peek_code(current->mm, chain[nr_code - 1] - 1, &start, &end))
+		nr_code--;
+	if (nr_code <= 1)
+		return nr;
+
+	/* Both lists begin at the pc, though under a uprobe they can differ on its address. */
+	shared = 1 + count_shared(ips + 1, nr - 1, chain + 1, nr_chain - 1);
+	if (nr_code <= shared)
 		return nr;
 	/*
 	 * On an architecture where most code keeps no frame pointers, ignore a chain that shares
 	 * only the pc with the walk and is no longer.  It is likely made of old stack contents.
 	 */
-	if (!UNWIND_USER_HAS_RECORD && shared == 1 && nr_chain <= nr)
+	if (!UNWIND_USER_HAS_RECORD && shared == 1 && nr_code <= nr)
 		return nr;
 
-	more = min(nr_chain - shared, room - nr);
+	more = min(nr_code - shared, room - nr);
 	memcpy(ips + nr, chain + shared, more * sizeof(*ips));
 	return nr + more;
 }
