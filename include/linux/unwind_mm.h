@@ -78,6 +78,19 @@ static inline void unwind_mm_mmap(struct file *file, unsigned long prot, unsigne
 		unwind_side_mmap_code(file);
 }
 
+/* Whether any option keeps something for @mm.  This takes one branch, not one for each option. */
+static inline bool unwind_mm_in_use(const struct mm_struct *mm)
+{
+	const unsigned long *word = (const unsigned long *)&mm->unwind;
+	const unsigned long *end = word + sizeof(mm->unwind) / sizeof(*word);
+	unsigned long any = 0;
+
+	/* What a walk installs meanwhile cannot be about VMAs that the caller has locked. */
+	while (word < end)
+		any |= data_race(*word++);
+	return any;
+}
+
 /**
  * unwind_mm_unmap - forget the code and the tables in memory that has gone
  * @mm: The address space.
@@ -89,6 +102,8 @@ static inline void unwind_mm_mmap(struct file *file, unsigned long prot, unsigne
  */
 static inline void unwind_mm_unmap(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
+	if (likely(!unwind_mm_in_use(mm)))
+		return;
 	unwind_registered_unmap(mm, start, end);
 	unwind_side_forget_ranges(mm, start, end);
 	unwind_cache_invalidate(mm, start, end);
