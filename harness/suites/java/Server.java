@@ -1,7 +1,8 @@
 /*
- * Usage: Server REQUESTS [virtual]
+ * Usage: Server REQUESTS|- [virtual]
  *
  * A threaded HTTP server, with its clients.  Its handlers hash, allocate, and contend for a lock.
+ * With "-", it reads numbers of requests from its input, and prints each once it has served them.
  */
 import com.sun.net.httpserver.*;
 import java.io.*;
@@ -61,6 +62,11 @@ public class Server {
 						       .invoke(null);
 	}
 
+	static void serve(ExecutorService clients, int port, int requests) throws Exception {
+		clients.invokeAll(IntStream.range(0, requests)
+			.mapToObj(request -> Executors.callable(() -> fetch(port, request))).toList());
+	}
+
 	public static void main(String[] args) throws Exception {
 		System.setProperty("sun.net.httpserver.nodelay", "true");
 		InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
@@ -70,10 +76,15 @@ public class Server {
 		server.createContext("/", Server::handle);
 		server.setExecutor(pool(args.length > 1));
 		server.start();
-		IntStream.range(0, Integer.parseInt(args[0])).forEach(request ->
-			clients.execute(() -> fetch(server.getAddress().getPort(), request)));
-		clients.shutdown();
-		clients.awaitTermination(1, TimeUnit.HOURS);
+		Reader input = args[0].equals("-") ? new InputStreamReader(System.in) :
+						     new StringReader(args[0]);
+		BufferedReader rounds = new BufferedReader(input);
+
+		for (String requests; (requests = rounds.readLine()) != null;) {
+			serve(clients, server.getAddress().getPort(), Integer.parseInt(requests));
+			if (args[0].equals("-"))
+				System.out.println(requests);
+		}
 		System.exit(0);
 	}
 }
