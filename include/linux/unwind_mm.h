@@ -78,16 +78,26 @@ static inline void unwind_mm_mmap(struct file *file, unsigned long prot, unsigne
 		unwind_side_mmap_code(file);
 }
 
-/* Whether any option keeps something for @mm.  This takes one branch, not one for each option. */
-static inline bool unwind_mm_in_use(const struct mm_struct *mm)
+/*
+ * Whether any option keeps something by address for @mm, so that munmap() needs one branch and not
+ * one for each option.  Each pointer is only tested, so a walk may be setting it meanwhile.
+ */
+static inline bool unwind_mm_has_ranges(const struct mm_struct *mm)
 {
-	const unsigned long *word = (const unsigned long *)&mm->unwind;
-	const unsigned long *end = word + sizeof(mm->unwind) / sizeof(*word);
 	unsigned long any = 0;
 
-	/* What a walk installs meanwhile cannot be about VMAs that the caller has locked. */
-	while (word < end)
-		any |= data_race(*word++);
+#ifdef CONFIG_UNWIND_USER_PRCTL
+	any |= (unsigned long)mm->unwind.registered;
+#endif
+#ifdef CONFIG_UNWIND_USER_CACHE
+	any |= data_race((__force unsigned long)mm->unwind.cache);
+#endif
+#ifdef CONFIG_UNWIND_USER_SIDE_TABLES
+	any |= (unsigned long)mm->unwind.side_ranges;
+#endif
+#ifdef CONFIG_UNWIND_USER_INTERP
+	any |= data_race((unsigned long)mm->unwind.interps.first);
+#endif
 	return any;
 }
 
@@ -102,7 +112,7 @@ static inline bool unwind_mm_in_use(const struct mm_struct *mm)
  */
 static inline void unwind_mm_unmap(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
-	if (likely(!unwind_mm_in_use(mm)))
+	if (likely(!unwind_mm_has_ranges(mm)))
 		return;
 	unwind_registered_unmap(mm, start, end);
 	unwind_side_forget_ranges(mm, start, end);
