@@ -52,18 +52,23 @@ def same_stacks(theirs: Stacks, ours: Stacks) -> bool:
     for name, more in ("only in perf report", ours - theirs), ("only in the viewer", theirs - ours):
         for stack, value in more.most_common(3):
             print(f"# {name}: {value} {';'.join(stack)}")
-    return bool(ours) and theirs == ours
+    return any(ours) and theirs == ours
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", help="NAME.data and NAME.pb.gz")
-    name = parser.parse_args().name
+    parser.add_argument("--mostly-empty", action="store_true",
+                        help="most callchains are empty; otherwise at most 5%% may be")
+    args = parser.parse_args()
+    name = args.name
     events, good = reported(f"{name}.data"), True
     for event, (samples, stacks) in events.items():
         value = "cpu" if "-clock" in event else event
         counted = sum(exported(f"{name}.pb.gz", event, "0").values())
         print(f"# {event}: {counted} of {samples} samples, {len(stacks)} distinct stacks")
+        empty = stacks[()] / stacks.total()
+        good &= empty > 0.5 if args.mostly_empty else empty <= 0.05
         good &= counted == samples and same_stacks(exported(f"{name}.pb.gz", event, value), stacks)
     return int(not (events and good))
 

@@ -49,6 +49,15 @@ def read_samples(perf: str, data: str) -> Iterator[tuple[int, list[tuple[Frame, 
         yield int(NUMBER.findall(head)[0], 16), frames
 
 
+def known_processes(perf: str, data: str) -> set[int]:
+    """Those whose mappings perf can know.  A child whose fork record was lost is not among them."""
+    text = output(perf, "script", "-i", data, "--force", "--kallsyms", "/dev/null", "-F", "pid",
+                  "--show-task-events")
+    return {int(pid) for pid in
+            re.findall(r"PERF_RECORD_FORK\((\d+):\1\)", text) +
+            re.findall(r"PERF_RECORD_COMM.*:(\d+)/\1$", text, re.MULTILINE)}
+
+
 def misplaced(stack: Stack, dso: str) -> str:
     """What is wrong with the order of the native frames and the interpreter's, if anything."""
     hops = 0
@@ -83,8 +92,9 @@ def main() -> bool:
     prefix = "php" if args.php else "java" if args.java else "py"
     dso = "[python]" if prefix == "py" else f"[{prefix}]"
     expected = read_log(args.log, prefix)
-    right, wrong = set(), 0
+    right, wrong, unmapped = set(), 0, 0
     for data in args.data:
+        announced = known_processes(args.perf, data) if args.some else set()
         for number, frames in read_samples(args.perf, data):
             stack = tuple(frame for frame, _ in frames)
             got = [(frame.function, "" if frame.function.endswith(":") else line)
@@ -104,8 +114,8 @@ def main() -> bool:
             if got != expected[number]:
                 pairs = zip(got + [None], expected[number] + [None])
                 fault = "has {!a}, not {!a}".format(*next(p for p in pairs if p[0] != p[1]))
-            # If a child's PERF_RECORD_FORK is lost, perf knows none of its mappings.
-            elif args.some and fault and set(natives) == {"[unknown]"}:
+            elif args.some and not labels and number >> 32 not in announced:
+                unmapped += 1
                 continue
             if not fault:
                 right.add(number)
@@ -114,6 +124,8 @@ def main() -> bool:
             if wrong <= 5:
                 print(f"# {data}: mark {number:#x}: {fault} {labels}")
     print(f"# {len(right)} of {len(expected)} stacks are right, and {wrong} are not")
+    if unmapped:
+        print(f"# {unmapped} more have the interpreter's frames right, in an unknown process")
     return wrong > 0 or len(right) < args.minimum or (not args.some and len(right) < len(expected))
 
 
