@@ -7,7 +7,7 @@
 #include "answer.h"
 #include "memory.h"
 
-/* Makes @answer say that nothing is known from @start to @end. */
+/* Initializes @answer as a block from @start to @end that has no rules, guards or name. */
 void gen_answer__init(struct gen_answer *answer, u64 start, u64 end)
 {
 	*answer = (struct gen_answer) {
@@ -29,7 +29,9 @@ void gen_answer__exit(struct gen_answer *answer)
 	free(answer->name.data);
 }
 
-/* Gives the code from @addr on this rule.  The first row must be for the start of the block. */
+/*
+ * Adds a row that applies @rule from @addr on.  The first row must be for the start of the block.
+ */
 void gen_answer__add_row(struct gen_answer *answer, u64 addr, const struct gen_rule *rule,
 			 enum unwind_generated_naming naming)
 {
@@ -40,7 +42,7 @@ void gen_answer__add_row(struct gen_answer *answer, u64 addr, const struct gen_r
 
 	if (addr < answer->block.start || addr >= answer->block.end)
 		return;
-	/* A row takes the place of those that are not before it. */
+	/* Drop the existing rows that start at or after @addr, since the new row replaces them. */
 	while (nr && rows[nr - 1].start >= addr - answer->block.start)
 		nr--;
 	answer->rows.size = nr * sizeof(row);
@@ -52,7 +54,10 @@ void gen_answer__add_row(struct gen_answer *answer, u64 addr, const struct gen_r
 	sframe_bytes__put(&answer->rows, &row, sizeof(row));
 }
 
-/* Adds the rows from @start to @end.  Without @naming, the frames are named by their pcs. */
+/*
+ * Adds a row for each instruction from @start to @end, with the rule that @flow has found for it.
+ * @naming chooses how a frame at an instruction is named.  If it is NULL, frames are named by pc.
+ */
 void gen_answer__add_flow(struct gen_answer *answer, const struct gen_flow *flow, u64 start,
 			  u64 end, gen_naming_fn naming)
 {
@@ -77,14 +82,21 @@ static void add_guard(struct gen_answer *answer, u64 addr, u64 value)
 		sframe_bytes__put(&answer->guards, &guard, sizeof(guard));
 }
 
-/* Makes the block depend on these bytes, and on the rest of the last one's word. */
+/*
+ * Adds guards, so that the block becomes invalid if any of the @size bytes at @addr changes.  A
+ * guard extends to the end of an aligned word, so up to 7 more bytes are guarded too.
+ */
 void gen_answer__guard(struct gen_answer *answer, u64 addr, size_t size)
 {
 	for (u64 word = round_down(addr, sizeof(u64)); word < addr + size; word += sizeof(u64))
 		add_guard(answer, max(word, addr), gen_memory__word(word));
 }
 
-/* The same, for the very bytes that have been analysed.  @code must have all of their words. */
+/*
+ * Like gen_answer__guard(), but takes the expected values from @code, the copy that was analysed,
+ * since the process may have changed its memory since then.  @code must contain every aligned word
+ * that overlaps the range from @start to @end.
+ */
 void gen_answer__guard_code(struct gen_answer *answer, const struct gen_code *code, u64 start,
 			    u64 end)
 {
@@ -94,7 +106,9 @@ void gen_answer__guard_code(struct gen_answer *answer, const struct gen_code *co
 	}
 }
 
-/* As gen_memory__number(), and makes the block depend on that number. */
+/*
+ * Reads the number of @size bytes at @addr, and guards it so that a change invalidates the block.
+ */
 u64 gen_answer__guarded(struct gen_answer *answer, u64 addr, size_t size)
 {
 	gen_answer__guard(answer, addr, size);

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Putting together a block for the kernel. */
+/*
+ * Building the answer to a request from the kernel.  The answer is a block: the unwind rules and
+ * the name for a range of generated code, with guards.  A guard is a word of the process's memory
+ * that must keep its value for the block to stay valid.
+ */
 #ifndef __PERF_GENERATED_ANSWER_H
 #define __PERF_GENERATED_ANSWER_H
 
@@ -7,7 +11,7 @@
 
 /**
  * struct gen_answer - a block that is being made
- * @block: Its fields, other than those about the arrays.
+ * @block: The block.  gen_answer__finish() fills in the fields that refer to the three arrays.
  * @rows: The &struct unwind_generated_row entries.
  * @guards: The &struct unwind_generated_guard entries.
  * @name: The name, as util/interp/scopes.h describes it.

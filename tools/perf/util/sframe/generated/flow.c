@@ -2,8 +2,9 @@
 /*
  * A forward dataflow analysis that follows branches, so it never decodes data that no path reaches.
  *
- * Each call of gen_flow__explore() is an attempt.  It changes nothing that an earlier one has
- * found, and is taken back as a whole if it contradicts that, or itself.
+ * Each call of gen_flow__explore() is an attempt.  An attempt never changes the states that earlier
+ * attempts have found.  It is rolled back as a whole if it finds a contradiction, such as a return
+ * with the wrong stack depth, or a depth that differs from what an earlier attempt found.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,7 @@
  * @flow: The analysis.
  * @first: The instructions from this index on belong to the attempt.
  * @lowest: No instruction before this offset is dirty.
- * @nr_dirty: How many instructions are.
+ * @nr_dirty: The number of dirty instructions.
  */
 struct attempt {
 	struct gen_flow	*flow;
@@ -83,8 +84,9 @@ static bool depths_differ(const struct gen_state *a, const struct gen_state *b)
 }
 
 /*
- * Passes @state on from the offset @from to @to.  @after_call says that this is the return from a
- * call, which may never happen.  Returns false at a contradiction.
+ * Propagates @state from the instruction at the offset @from to its successor at @to.  @after_call
+ * means that @from is a call.  The callee may never return, so a different stack depth at @to is
+ * then not an error.  Returns false on a contradiction, or if no more instructions can be stored.
  */
 static bool pass_on(struct attempt *attempt, u32 from, s64 to, const struct gen_state *state,
 		    bool after_call)
@@ -121,7 +123,10 @@ static bool pass_on(struct attempt *attempt, u32 from, s64 to, const struct gen_
 	return true;
 }
 
-/* Whether a return in @state may lead to the frame's caller */
+/*
+ * Whether a return instruction is plausible in @state: the stack depth must be either unknown, or
+ * the same as on entry to the function.
+ */
 static bool may_return(const struct gen_state *state)
 {
 	const struct gen_value *sp = &state->regs[GEN_SP];
@@ -137,7 +142,10 @@ static bool visit(struct attempt *attempt, u32 at)
 
 	if (op.control == GEN_RETURN)
 		return may_return(&state);
-	/* What follows a call that never returns can be anything. */
+	/*
+	 * Invalid bytes may follow a call that never returns, so they are an error only at the
+	 * seed.
+	 */
 	if (op.control == GEN_INVALID)
 		return insn->from != GEN_SEED;
 	gen_state__apply(&state, &op, at);
@@ -149,12 +157,13 @@ static bool visit(struct attempt *attempt, u32 at)
 }
 
 /**
- * gen_flow__explore - find the states of the instructions that one leads to
+ * gen_flow__explore - compute the state of each instruction that is reachable from a seed
  * @flow: The analysis.
- * @at: The offset of that instruction.
- * @rule: Its rule.
+ * @at: The offset of the seed instruction.
+ * @rule: The unwind rule at the seed.
  *
- * Return: false if that is contradictory, or memory has run out.  @flow is then unchanged.
+ * Return: false if @rule leads to a contradiction, or if memory or the budget of steps has run out.
+ * The instructions that this call has added to @flow are then removed again.
  */
 bool gen_flow__explore(struct gen_flow *flow, u32 at, const struct gen_rule *rule)
 {
@@ -168,7 +177,10 @@ bool gen_flow__explore(struct gen_flow *flow, u32 at, const struct gen_rule *rul
 	gen_state__from_rule(&state, rule);
 	good = add_insn(&attempt, at, GEN_SEED, &state);
 
-	/* Going by address lets a loop settle before what follows it gets a state. */
+	/*
+	 * Visit the lowest dirty address first, so that the states in a loop converge before the
+	 * code after the loop is analysed.
+	 */
 	while (good && attempt.nr_dirty) {
 		u8 *next = memchr(flow->dirty + attempt.lowest, true,
 				  flow->code->size - attempt.lowest);
@@ -203,7 +215,10 @@ void gen_flow__fill(struct gen_flow *flow, u32 at, u32 end, const struct gen_rul
 	}
 }
 
-/* Returns the rule for @insn.  That for a call also holds while the callee runs. */
+/*
+ * Returns the unwind rule at @insn.  A call's rule is also used while the callee runs, so it must
+ * not rely on registers that the callee may clobber.
+ */
 struct gen_rule gen_insn__rule(const struct gen_insn *insn)
 {
 	struct gen_state state;

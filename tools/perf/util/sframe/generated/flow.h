@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The states of all the instructions that can be reached from some whose rules are known. */
+/*
+ * Dataflow analysis of generated code.  It starts from seeds, which are instructions whose unwind
+ * rules are known, and computes the state (see state.h) at each instruction that they can reach.
+ */
 #ifndef __PERF_GENERATED_FLOW_H
 #define __PERF_GENERATED_FLOW_H
 
@@ -10,7 +13,8 @@
  * struct gen_insn - an instruction that has been reached
  * @op: What it does.
  * @at: Its offset in the code.
- * @from: The offset of the only instruction that leads here, or %GEN_MANY or %GEN_SEED.
+ * @from: The offset of its only predecessor, %GEN_MANY if it has several, or %GEN_SEED if an
+ *	exploration started here.
  * @state: The state before it runs.
  */
 struct gen_insn {
@@ -27,7 +31,8 @@ struct gen_insn {
  * struct gen_flow - the analysis of some code
  * @code: The code.
  * @index: For each byte, 0 or one more than the index of the instruction that begins there.
- * @dirty: A byte for each of those, set if the instruction's state has yet to be passed on.
+ * @dirty: For each byte of the code, whether an instruction begins there whose state has yet to be
+ *	propagated to its successors.
  * @insns: The &struct gen_insn entries.
  * @steps_left: How many more visits to instructions may be made.
  */

@@ -2,8 +2,9 @@
 /*
  * Rules for the code of a runtime that perf knows nothing about.
  *
- * probe.c proves the rule for the requested address, and flow.c passes it on to all that this leads
- * to.  The block's guards are those instructions themselves.
+ * probe.c derives the unwind rule at the requested address, and flow.c propagates that rule to
+ * every instruction that is reachable from there.  The block's guards are the bytes of those
+ * instructions, so the block becomes invalid when the code is overwritten.
  */
 #include <linux/kernel.h>
 
@@ -17,8 +18,9 @@
 #define PROLOGUE_REACH	4096
 
 /*
- * An address that has been asked about, and the block that it has led to.  A later block replaces
- * that one if they overlap, so it must have the rules that follow from this address too.
+ * An address that the kernel has asked about, and the range of the block that was made for it.  The
+ * kernel drops that block when it gets an overlapping one.  So recent seeds are remembered, to let
+ * a later block include the rules that follow from them.
  */
 static struct seed {
 	u64	pc;
@@ -55,8 +57,9 @@ static bool is_prologue(const struct gen_code *code, u32 at)
 }
 
 /*
- * The way from the seed may prove nothing: it can end in an error, or reload the frame pointer.
- * Then start from the nearest prologue instead, and see whether that leads to the seed.
+ * Finds the rule at @seed, and propagates it.  Probing from the seed can fail, because the code
+ * there may end in an error path or reload the frame pointer.  In that case, start from the nearest
+ * preceding prologue instead, and check that the seed is reachable from it.
  */
 static bool explore(struct gen_flow *flow, const struct seed *seed)
 {
@@ -92,14 +95,20 @@ static u64 hash_of(const struct gen_code *code, const struct seed *seed)
 	return siphash13(code->bytes + (seed->start - code->start), seed->end - seed->start, key);
 }
 
-/* Whether the code that @old has led to is still there, and so an instruction begins at its pc */
+/*
+ * Whether the code in the block of the earlier seed @old is unchanged.  Only then is its pc still
+ * known to be the start of an instruction.
+ */
 static bool is_alive(const struct gen_code *code, const struct seed *old)
 {
 	return old->start >= code->start && old->end <= code->start + code->size &&
 	       old->hash == hash_of(code, old);
 }
 
-/* Explores from the earlier seeds whose blocks overlap that of @new, and widens that. */
+/*
+ * Explores from each earlier seed whose block overlaps the block of @new, and widens the range of
+ * @new to cover those blocks.
+ */
 static void add_neighbours(struct gen_flow *flow, struct seed *new)
 {
 	for (unsigned int i = 0; i < min_t(unsigned int, nr_seeds, NR_SEEDS); i++) {
@@ -116,7 +125,7 @@ static void add_neighbours(struct gen_flow *flow, struct seed *new)
 	find_bounds(flow, new);
 }
 
-/* Returns the living seed whose address is the lowest from @addr up to @end, or NULL. */
+/* Returns the seed with the lowest address in [@addr, @end) whose code is unchanged, or NULL. */
 static const struct seed *next_seed(const struct gen_code *code, u64 addr, u64 end)
 {
 	const struct seed *next = NULL;
@@ -132,8 +141,10 @@ static const struct seed *next_seed(const struct gen_code *code, u64 addr, u64 e
 }
 
 /*
- * Code that has not been reached is left to a later request, unless it has had one.  A call that
- * has been asked about gets the rule of the instruction that it returns to.
+ * Adds the rows of the block.  Code that the analysis has not reached is marked
+ * %UNWIND_GENERATED_ASK, so that the kernel asks when a walk gets there.  A seed's address is never
+ * marked so, or the kernel would ask about it again.  If a seed is in a call that has not been
+ * reached, it gets the rule of the instruction that the call returns to.
  */
 static void add_rows(struct gen_answer *answer, const struct gen_flow *flow)
 {
@@ -166,7 +177,10 @@ static void add_rows(struct gen_answer *answer, const struct gen_flow *flow)
 	}
 }
 
-/* Guards the instructions that have been reached, and @asked.  Between them can be counters. */
+/*
+ * Guards the instructions that the analysis has reached, and the requested address @asked.  The
+ * bytes between them are not guarded, since they can be data that changes, such as counters.
+ */
 static void add_guards(struct gen_answer *answer, const struct gen_flow *flow, u64 asked)
 {
 	for (u64 addr = answer->block.start; addr < answer->block.end; addr++) {

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The code maps that the server holds.  The kernel keeps a map's blocks while its descriptor is
- * open, so the server keeps that until the process has gone.  Workers come and go meanwhile.
+ * The code maps that the server holds.  A code map is the kernel's set of blocks for one process.
+ * The kernel keeps the blocks only while the map's descriptor is open, so the server holds that
+ * descriptor until the process exits.  Workers are forked when there are requests, and exit when
+ * idle.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +27,10 @@
 #define MAX_MAPS	4096
 #define MAX_WORKERS	64
 #define SWEEP_MS	1000
-/* A worker that has had one request for so many sweeps is blocked, as by a hung file system. */
+/*
+ * A worker that stays on the same request for this many sweeps is taken to be blocked, for example
+ * by a hung file system, and is killed.
+ */
 #define MAX_STALLS	5
 /* After so many workers in a row have failed, the process gets no more rules. */
 #define MAX_FAILURES	3
@@ -40,12 +45,12 @@
  * struct code_map - one process
  * @fd: The descriptor of its code map, or 0 if the entry is not used.  No map or pipe can
  *	have the descriptor 0, since the server has opened others before any of those.
- * @worker: The end of a pipe whose other end its worker has, or 0.  A worker that ends in the
- *	usual way writes a byte there first.
- * @pid: That worker.
- * @failures: How many workers in a row have ended in another way.
+ * @worker: The read end of a pipe from the map's worker, or 0 if there is no worker.  A worker
+ *	writes a byte to the pipe before it exits normally.
+ * @pid: The process ID of the worker.
+ * @failures: How many workers in a row have failed.
  * @oldest: The address of the oldest request at the last sweep.
- * @stalls: For how many sweeps that has been the same.
+ * @stalls: For how many sweeps in a row @oldest has not changed.
  */
 static struct code_map {
 	int	fd;
@@ -88,13 +93,20 @@ int gen_maps__open(int supplier)
 	return -1;
 }
 
-/* Returns @timeout, for poll(), or less if processes are to be checked on. */
+/*
+ * Returns the timeout for the server's poll().  That is @timeout, unless it is infinite while there
+ * are code maps, which need a periodic sweep.
+ */
 int gen_maps__timeout(int timeout)
 {
 	return nr_maps && timeout < 0 ? SWEEP_MS : timeout;
 }
 
-/* Answers that there are no rules for the oldest request, so that no other worker fails on it. */
+/*
+ * Counts a failed worker, and answers the oldest request with an empty block, so that the next
+ * worker does not fail on the same request.  After %MAX_FAILURES in a row, the empty block covers
+ * the whole address space, which ends the process's requests.
+ */
 static void note_failure(struct code_map *map)
 {
 	struct unwind_generated_request request;
@@ -111,7 +123,10 @@ static void note_failure(struct code_map *map)
 	ioctl(map->fd, UNWIND_GENERATED_IOC_ANSWER, &answer.block);
 }
 
-/* Ends the worker of @map, unless it has ended itself.  Its request stays for the next one. */
+/*
+ * Kills the worker of @map if it is still running, and cleans up after it.  An unanswered request
+ * of a killed worker stays queued for the next worker.
+ */
 static void end_worker(struct code_map *map)
 {
 	struct pollfd pollfd = { .fd = map->worker, .events = POLLIN };
@@ -211,8 +226,8 @@ static void take_map(void)
 }
 
 /*
- * Does what is due.  @ready says that the descriptor from gen_maps__open() is readable.
- * A new worker gets @log as its standard error.
+ * Handles one event of the code maps, and sweeps them if it is time to.  @ready says that the
+ * descriptor from gen_maps__open() is readable.  A new worker gets @log as its standard error.
  */
 void gen_maps__serve(bool ready, int log)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Rules and names for code that a process generates.  This header is all that the server of side
- * tables sees of them.  Each file calls only those that are listed after it:
+ * Rules and names for code that a process generates.  This header is their whole interface to the
+ * side table server.  Each file calls only those that are listed after it:
  *
  *   maps.c     takes the kernel's code maps, and starts a worker for each that has requests
  *   worker.c   answers the requests of one process

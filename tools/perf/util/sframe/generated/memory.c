@@ -14,7 +14,10 @@
 /* How far before and after an address its function is looked for */
 #define REACH		(32 << 10)
 
-/* A request takes many small reads of a few objects.  @valid is the epoch of a line's read. */
+/*
+ * A cache of the process's memory, since answering a request takes many small reads of a few
+ * objects.  A line is valid only if its @valid equals the current epoch.
+ */
 static struct line {
 	u64	addr;
 	u64	valid;
@@ -29,7 +32,7 @@ void gen_memory__open(int fd)
 	memory_fd = fd;
 }
 
-/* Has the next reads see the memory as it is then. */
+/* Invalidates the cache, so that later reads see the current contents of the process's memory. */
 void gen_memory__forget(void)
 {
 	epoch++;

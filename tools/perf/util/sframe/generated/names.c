@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One name is written at a time.  If it gets too large, the functions here return %INTERP_NO_SCOPE,
- * and the code that needs what has not fitted is shown as unknown.
+ * Builds the name of a block, which lists its functions, inlining and lines.  The state is global,
+ * so only one name can be built at a time.  Once the name is full, the functions here return
+ * %INTERP_NO_SCOPE, and code whose function or scope did not fit is shown as unknown.
  */
 #include <endian.h>
 #include <string.h>
@@ -34,7 +35,10 @@ static bool has_room(size_t bytes)
 	       MAX_WORDS - SPARE_WORDS;
 }
 
-/* Returns the number for a function.  Both strings must be shorter than %INTERP_MAX_NAME. */
+/*
+ * Adds a function, and returns the number by which scopes refer to it.  Both strings must be
+ * shorter than %INTERP_MAX_NAME.
+ */
 int gen_names__add_function(const char *name, const char *file)
 {
 	size_t at = names.text_size, size = strlen(name) + strlen(file) + 2;
@@ -46,7 +50,10 @@ int gen_names__add_function(const char *name, const char *file)
 	return at;
 }
 
-/* Returns the number for a line in @function, as inlined in @parent or with INTERP_NO_SCOPE. */
+/*
+ * Finds or adds the scope for @line of @function, and returns its number.  @parent is the scope
+ * into which the function is inlined, or %INTERP_NO_SCOPE if it is not inlined.
+ */
 int gen_names__add_scope(int parent, int function, u32 line)
 {
 	u64 scope = interp_scope(parent, function, line);
@@ -63,7 +70,7 @@ int gen_names__add_scope(int parent, int function, u32 line)
 	return names.nr_scopes - 1;
 }
 
-/* Puts the code from the position @start on in @scope.  Positions must not go down. */
+/* Assigns @scope to the code from the position @start on.  Add rows in ascending order. */
 void gen_names__add_row(u32 start, int scope)
 {
 	if (names.full || (names.nr_rows && names.rows[names.nr_rows - 1] >> 32 == (u64)scope))

@@ -56,7 +56,10 @@ static void decode_control(struct gen_op *op, u32 insn)
 		op->clobbered |= GEN_SCRATCH;
 }
 
-/* One register's share of a load or a store.  @whole is true for 64 bits of a general register. */
+/*
+ * Adds to @op the load or store of one register, @reg.  @whole says that all 64 bits of a general
+ * register are transferred.
+ */
 static void transfer(struct gen_op *op, u32 insn, bool load, bool whole, u32 reg, s32 offset)
 {
 	u32 base = bits(insn, 5, 5);
@@ -101,7 +104,7 @@ static void decode_memory(struct gen_op *op, u32 insn)
 		if (bits(insn, 10, 1))
 			gen_op__move(op, GEN_SET, base, base, offset);
 	} else if (vector) {
-		/* ld1 and st1 can move their base on. */
+		/* ld1 and st1 with post-indexing modify their base register. */
 		if ((insn & 0xbe800000) == 0x0c800000)
 			op->clobbered |= 1U << base;
 	} else if ((insn & 0x3b200c00) != 0x38200800 || load) {

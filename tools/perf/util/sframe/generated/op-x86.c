@@ -42,7 +42,7 @@ static void add_moves(struct gen_op *op, const struct sframe_insn *insn)
 	case INSN_STORE:
 		return gen_op__move(op, GEN_STORE, reg, base, insn->value);
 	case INSN_CALL:
-		/* A call of the next instruction only pushes that one's address. */
+		/* A call whose target is the next instruction only pushes that address. */
 		if (!insn->value)
 			push(op, GEN_NO_REG);
 		return;
@@ -82,7 +82,10 @@ void gen_op__decode(struct gen_op *op, const struct gen_code *code, u32 at)
 		.control = control_of(&insn),
 		.target = (s64)insn.size + insn.value,
 	};
-	/* "ret N" takes its arguments off the stack, so the caller's sp after it is another. */
+	/*
+	 * "ret N" also pops the arguments, so the sp after it is not the caller's sp at the call.
+	 * Do not derive a rule from such a return.
+	 */
 	if (op->control == GEN_RETURN && insn.size > 2)
 		op->control = GEN_LEAVE;
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An instruction, reduced to what matters for finding a frame's caller.  Registers are DWARF's. */
+/*
+ * An instruction, reduced to what matters for finding a frame's caller.  Registers are identified
+ * by their DWARF numbers.
+ */
 #ifndef __PERF_GENERATED_OP_H
 #define __PERF_GENERATED_OP_H
 

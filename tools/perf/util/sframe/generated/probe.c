@@ -2,9 +2,9 @@
 /*
  * The rule for one instruction in code of which nothing is known, not even where functions begin.
  *
- * A function that returns shows where its return address is.  So follow the code to a return, and
- * keep each register as an expression of the registers and the memory at the start.  In code that
- * works, each path to a return gives the same answer.
+ * A return instruction reveals where the return address is.  So execute the code symbolically up to
+ * a return, tracking each register as an expression of the registers and the memory at the starting
+ * instruction.  In correct code, every path to a return gives the same rule.
  */
 #include <stdlib.h>
 
@@ -15,22 +15,23 @@
 #define MAX_STORES	8
 #define MAX_PATHS	256
 
-/* @expr plus @addend.  It is unknown if it has no register. */
+/* A symbolic value: @expr plus @addend.  The value is unknown if @expr.reg is %GEN_NO_REG. */
 struct term {
 	struct unwind_generated_expr	expr;
 	s32				addend;
 };
 
 /**
- * struct path - where a path has come to
+ * struct path - the symbolic state at the end of one path through the code
  * @at: The offset of its next instruction.
  * @nr_calls: How many calls it has passed.
  * @misaligned: For sp and for fp, a bit for each offset of the CFA from that register, modulo
  *	%GEN_ALIGNMENT, with which the stack would not have been aligned at one of those calls.
  * @regs: The registers.
- * @nr_stores: How many stores the path has made to the stack.  Only the last few are kept.
+ * @nr_stores: How many of @stores are used.  Only the first %MAX_STORES relevant stores are kept.
  * @stores: Their addresses and contents.
- * @written: The lowest and the highest offset of a store that was not kept, for sp and for fp.
+ * @written: For sp and for fp, the lowest and the highest offset that the path has stored to.  A
+ *	load from that range is unknown unless it is found in @stores.
  */
 struct path {
 	u32		at;
@@ -77,7 +78,10 @@ static struct term load(const struct path *path, struct term addr)
 	return addr;
 }
 
-/* Keeps the stores of what can be a return address or a frame pointer for longest. */
+/*
+ * Records a store to the stack.  @path has room for only a few, so the content is kept only if it
+ * could be a return address or a frame pointer.
+ */
 static void store(struct path *path, struct term addr, struct term content)
 {
 	s32 *written = path->written[addr.expr.reg == GEN_FP];
@@ -94,7 +98,10 @@ static void store(struct path *path, struct term addr, struct term content)
 		    path->stores[i].addr.expr.offset == addr.expr.offset)
 			path->stores[i].addr = unknown;
 	}
-	/* The first of them are a prologue's, and must not give way to spills. */
+	/*
+	 * When the array is full, keep the earliest stores: those come from the prologue, and later
+	 * ones are mostly register spills.
+	 */
 	if (matters && path->nr_stores < MAX_STORES) {
 		path->stores[path->nr_stores].addr = addr;
 		path->stores[path->nr_stores++].content = content;
@@ -148,7 +155,10 @@ static struct gen_rule conclude(const struct path *path)
 	return rule;
 }
 
-/* Whether the ABI allows the calls on @path, given the @rule for its start */
+/*
+ * Whether the stack is aligned as the ABI requires at each call on @path, if @rule holds at the
+ * start of the path.
+ */
 static bool is_aligned(const struct path *path, const struct gen_rule *rule)
 {
 	return !is_on_stack((struct term) { .expr = rule->cfa }) ||
@@ -160,9 +170,9 @@ static bool is_aligned(const struct path *path, const struct gen_rule *rule)
  * struct probe - the search for a return
  * @code: The code.
  * @flags: As for gen_probe().
- * @seen: A byte for each of the code's, set if some path has had the instruction there.
+ * @seen: For each byte of the code, whether some path has visited an instruction that begins there.
  * @nr: How many of @paths there are.
- * @paths: Those that have yet to be followed.
+ * @paths: The paths that have yet to be followed.
  */
 struct probe {
 	const struct gen_code	*code;
@@ -181,8 +191,11 @@ static void postpone(struct probe *probe, const struct path *path, s64 at)
 }
 
 /*
- * Follows the path that has passed the fewest calls, up to its next one.  A call that never returns
- * can be followed by another function, but then the stack has not been aligned for it.
+ * Takes the pending path that has passed the fewest calls, and follows it up to its next call or
+ * return.  Returns the rule if the path reaches a return, or else gen_rule__none.
+ *
+ * Calls are avoided because a path can run past a call that never returns, into the next function.
+ * is_aligned() detects that case: the resulting rule implies a misaligned stack at the call.
  */
 static struct gen_rule follow_best(struct probe *probe)
 {

@@ -2,8 +2,9 @@
 /*
  * Following the CFA, the return address and the caller's frame pointer through instructions.
  *
- * Unlike a compiler, a runtime keeps a return address in any register, and may have the CFA only
- * in a word of the frame.  A store through a pointer that is not followed is taken to miss them.
+ * Unlike compiled C, a runtime's code may keep the return address in any register, and may have the
+ * CFA only in a stack slot.  A store through an untracked pointer is assumed not to overwrite any
+ * of the three values.
  */
 #include <string.h>
 
@@ -39,7 +40,11 @@ static struct gen_value load(const struct gen_state *state, struct gen_value add
 	return unknown;
 }
 
-/* Slots are few.  So a value with an offset gets one only if it is the frame pointer's, @is_fp. */
+/*
+ * Records a store of @content at @addr.  There are few slots, so only the CFA, the return address
+ * and the caller's frame pointer are tracked.  Such a value with an offset added is tracked only if
+ * it is stored from the frame pointer register, which @is_fp indicates.
+ */
 static void store(struct gen_state *state, struct gen_value addr, struct gen_value content,
 		  bool is_fp)
 {
@@ -113,7 +118,10 @@ static bool find_in_slot(const struct gen_state *state, u32 base, int reg,
 	return false;
 }
 
-/* Prefers what is true for longest, so that a function has few different rules. */
+/*
+ * Returns an expression for the value @base.  Of several locations, it prefers the one that is
+ * likely to stay valid for longest, so that a function needs few different rules.
+ */
 static struct unwind_generated_expr find(const struct gen_state *state, u32 base)
 {
 	bool has_depth = state->regs[GEN_SP].base == GEN_CFA;
@@ -168,7 +176,10 @@ void gen_state__apply(struct gen_state *state, const struct gen_op *op, u32 at)
 	}
 }
 
-/* Keeps in @into, the state at the offset @at, what @other agrees on.  Returns if it changed. */
+/*
+ * Merges @other into @into, the state at the offset @at where two paths meet.  Only the values on
+ * which both agree are kept.  Returns whether @into has changed.
+ */
 bool gen_state__join(struct gen_state *into, const struct gen_state *other, u32 at)
 {
 	struct gen_slot *slot;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where the three values that lead to a frame's caller are, just before an instruction runs. */
+/*
+ * The state of the analysis just before an instruction runs: which registers and stack slots hold
+ * the CFA, the return address and the caller's frame pointer.
+ */
 #ifndef __PERF_GENERATED_STATE_H
 #define __PERF_GENERATED_STATE_H
 

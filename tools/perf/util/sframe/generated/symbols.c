@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The symbols that a process's files export, from its memory.  That takes no access to the files,
- * which can be in a container or deleted.
+ * Looks up the symbols that a process's loaded files export, by reading their dynamic symbol tables
+ * from the process's memory.  This needs no access to the files, which can be in a container or
+ * deleted.
  */
 #include <elf.h>
 #include <inttypes.h>

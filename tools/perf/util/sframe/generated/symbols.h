@@ -9,7 +9,7 @@
 /**
  * struct gen_search - a search for all the definitions of a symbol; all zeroes at first
  * @next: The index of the next file to look in.
- * @data: The address of the writable segment of the file with the last definition.
+ * @data: The address of the writable segment of the file in which the symbol was last found.
  * @data_size: The size of that segment.
  */
 struct gen_search {

@@ -20,10 +20,17 @@
 #include "worker.h"
 
 #define IDLE_SECONDS	10
-/* A worker is killed after so much CPU time.  After half of it, it makes way for a new one. */
+/*
+ * A worker is killed after this much CPU time.  To avoid that, it exits between requests once it
+ * has used half, and the server starts a new one.
+ */
 #define CPU_SECONDS	4
 #define V8_SYMBOL	"_ZN2v82V810GetVersionEv"
-/* A runtime whose code seldom returns in the usual way would be asked about at every sample. */
+/*
+ * Inference fails for code that seldom returns in the usual way, and the kernel would then ask at
+ * every sample.  So failures are counted, and each success cancels FAILURES_PER_SUCCESS of them.
+ * At MAX_FAILURES the worker gives up, and answers with an empty block for the whole mapping.
+ */
 #define MAX_FAILURES	1024
 #define FAILURES_PER_SUCCESS	16
 
@@ -34,7 +41,10 @@ static void identify_runtime(int maps_fd)
 {
 	gen_symbols__scan(maps_fd);
 	gen_published__locate();
-	/* V8 keeps frame pointers, which cost much less than checking its code in each walk. */
+	/*
+	 * V8 gets no rules.  It keeps frame pointers, and following them costs much less than
+	 * checking the guards on its code in each walk.
+	 */
 	if (gen_symbols__find(HOTSPOT_SYMBOL))
 		runtime = hotspot__open() ? RUNTIME_HOTSPOT : RUNTIME_FRAME_POINTERS;
 	else if (gen_symbols__find(V8_SYMBOL))
@@ -50,7 +60,10 @@ void gen_worker__answer(const struct unwind_generated_request *request, int maps
 
 	gen_memory__forget();
 	gen_answer__init(answer, request->addr, request->addr + 1);
-	/* A runtime can be loaded at any time, but then has its code in a new mapping. */
+	/*
+	 * A runtime can be loaded at any time.  Its code is then in a new mapping, so look for a
+	 * runtime again whenever the request is for a different mapping.
+	 */
 	if (runtime == RUNTIME_OTHER && request->start != last_mapping)
 		identify_runtime(maps_fd);
 	last_mapping = request->start;
@@ -63,12 +76,18 @@ void gen_worker__answer(const struct unwind_generated_request *request, int maps
 	} else if (gen_published__answer(request, answer)) {
 		failures = max(failures - FAILURES_PER_SUCCESS, 0L);
 	} else {
-		/* The whole mapping must not be given up if the JVM's code is in it. */
+		/*
+		 * Count no failures in a JVM, since giving up on the whole mapping could also
+		 * discard the rules for the JVM's own code.
+		 */
 		failures += runtime == RUNTIME_OTHER;
 	}
 }
 
-/* Returns whether the kernel has taken some answer. */
+/*
+ * Answers @request, with an empty block if the real answer cannot be made or is rejected.  Returns
+ * whether the kernel has accepted either, or the process has exited.
+ */
 static bool serve(int map, const struct unwind_generated_request *request, int maps_fd)
 {
 	const struct unwind_generated_block *block;
@@ -95,8 +114,9 @@ static bool serve(int map, const struct unwind_generated_request *request, int m
 }
 
 /*
- * Answers for the code map @map until it has been idle for a while, or returns false.  The
- * process's memory may be hostile, so all of it is read under a seccomp filter.
+ * Answers the requests of the code map @map until it has been idle for a while, or the worker has
+ * used half of its CPU time.  Returns false if a request could not be answered.  The process's
+ * memory may be hostile, so all of it is read under a seccomp filter.
  */
 bool gen_worker__run(int map)
 {

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What is at an address in HotSpot's code cache.
+ * Finds what is at an address in HotSpot's code cache, and makes the rules for the JVM's stubs.
  *
- * The cache has a few heaps, each cut into segments.  A byte for each segment says how many to go
- * back towards the start of its block.  A block has a header, and then a CodeBlob.
+ * The code cache consists of a few heaps, each divided into segments.  A heap block is a run of
+ * segments that holds a header and then a CodeBlob.  The heap's segment map has one byte for each
+ * segment, which says how many segments to go back towards the start of the heap block.
  */
 #include <string.h>
 
@@ -50,7 +51,10 @@ static u64 find_block(u64 heap, u64 addr)
 	return 0;
 }
 
-/* Makes @answer depend on the blob's being there.  Returns whether some blob has code at @addr. */
+/*
+ * Fills in @blob for the CodeBlob that has code at @addr, and returns whether there is one.  If so,
+ * @answer gets a guard that fails when the blob is freed.
+ */
 static bool find_blob(u64 addr, struct vm_blob *blob, struct gen_answer *answer)
 {
 	u64 block = 0, heaps = vm_read(0, CodeCache, _heaps);
@@ -73,7 +77,10 @@ static bool find_blob(u64 addr, struct vm_blob *blob, struct gen_answer *answer)
 	if (addr < blob->code || addr >= blob->end)
 		return false;
 
-	/* A block that has been freed keeps all else, even while its end is being used again. */
+	/*
+	 * Guard the _used flag, because the other fields of a freed heap block keep their values,
+	 * even while the end of that block is being reused.
+	 */
 	vm_guarded(answer, block, HeapBlock, _used);
 	return true;
 }
@@ -97,9 +104,10 @@ static bool is_last_call(const struct gen_code *code, u64 addr)
 }
 
 /*
- * A handler of safepoints, exceptions or deoptimisation is not entered by a call, and makes up its
- * return address.  So its frame is known only while it calls the JVM.  The last call in a
- * deoptimisation is to fill in the new frames, which until then have no methods.
+ * Adds the rule for a safepoint, exception or deoptimisation handler.  Such a handler is not
+ * entered by a call, and pushes a return address of its own making, so its frame is known only
+ * while it calls into the JVM.  The last call of a deoptimisation handler gets no rule either: that
+ * call fills in the new interpreter frames, which have no methods until it is done.
  */
 static void answer_for_handler(const struct vm_blob *blob, const struct gen_code *code,
 			       const struct unwind_generated_request *request,
@@ -115,7 +123,10 @@ static void answer_for_handler(const struct vm_blob *blob, const struct gen_code
 	gen_answer__add_row(answer, request->addr, &rule, UNWIND_GENERATED_BY_PC);
 }
 
-/* For a blob in which each routine is entered with @rule.  @many says that there are several. */
+/*
+ * Adds the rules for a blob whose routines each have @rule at their first instruction.  With @many
+ * the blob has several routines.  Otherwise its only entry point is its start.
+ */
 static void answer_from_entry(const struct gen_code *code, const struct gen_rule *rule, bool many,
 			      struct gen_answer *answer)
 {
@@ -142,14 +153,18 @@ static void answer_for_stub(const struct vm_blob *blob, const struct gen_code *c
 		answer_for_handler(blob, code, &request, answer);
 	} else if (strstr(blob->name, "continuation")) {
 		/*
-		 * A virtual thread's frames return here if their callers are still in the heap.
-		 * That address follows no call, so the rule for the byte before it would be wrong.
+		 * A virtual thread's frame returns to this blob if its callers are still saved in
+		 * the heap.  No call precedes that return address, so the usual lookup of the byte
+		 * before it would find a wrong rule.  Give the blob no rules at all.
 		 */
 		answer->block.start = blob->code;
 		answer->block.end = blob->end;
 		gen_answer__add_row(answer, blob->code, &gen_rule__none, UNWIND_GENERATED_BY_PC);
 	} else if (is(blob, "vtable chunks") || is(blob, "InlineCacheBuffer")) {
-		/* These have data among their routines, none of which touches the stack. */
+		/*
+		 * These blobs mix data with code, so they cannot be analysed.  But their code never
+		 * touches the stack, so the rule for a function's entry holds throughout.
+		 */
 		answer->block.start = blob->code;
 		answer->block.end = blob->end;
 		gen_answer__add_row(answer, blob->code, &gen_rule__at_entry,
@@ -165,7 +180,7 @@ static void answer_for_stub(const struct vm_blob *blob, const struct gen_code *c
 	}
 }
 
-/* Answers @request, unless that is about code which is not the JVM's.  Returns whether it has. */
+/* Fills in @answer for @request.  Returns false if the address is not in the JVM's code. */
 bool hotspot__answer(const struct unwind_generated_request *request, struct gen_answer *answer)
 {
 	struct gen_code code = {};
@@ -187,7 +202,10 @@ bool hotspot__answer(const struct unwind_generated_request *request, struct gen_
 	}
 
 	vm_guarded(answer, blob.addr, CodeBlob, _name);
-	/* Stubs for foreign functions come and go, and all have one name. */
+	/*
+	 * The stubs for foreign functions are freed and reallocated, and all have the same name.
+	 * So the name alone does not identify a stub: guard its sizes and its prologue too.
+	 */
 	if (blob.frame_size) {
 		vm_guarded(answer, blob.addr, CodeBlob, _size);
 		vm_guarded(answer, blob.addr, CodeBlob, _frame_size);

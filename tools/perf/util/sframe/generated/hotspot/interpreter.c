@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The rules for HotSpot's interpreter, which is generated code too.  It consists of codelets, such
- * as one for each bytecode.  All but those that enter a method begin with a whole frame.
+ * The rules for HotSpot's interpreter, which is generated code too.  It consists of short routines
+ * called codelets, such as one for each bytecode.  A codelet begins with a complete interpreter
+ * frame on the stack, unless it is a method entry, which builds that frame.
  */
 #include <string.h>
 
@@ -11,10 +12,13 @@
 #include "vm.h"
 
 #define MAX_CODELETS	4096
-/* In the description of a codelet that is entered with no frame */
+/* This text is in the description of each codelet that is entered before a frame is built. */
 #define METHOD_ENTRY	"method entry"
 
-/* The words of a frame, from its frame pointer, and the register for the bytecode pointer */
+/*
+ * The offsets of an interpreter frame's slots from its frame pointer, and the registers that hold
+ * the bytecode pointer (BCP) and the caller's stack pointer.
+ */
 #define CALLERS_SP	(-1 * GEN_WORD)
 #define METHOD		(-3 * GEN_WORD)
 #ifdef __aarch64__
@@ -33,7 +37,10 @@ static const struct gen_rule frame_rule = {
 	.fp = { 0, GEN_FP, true },
 };
 
-/* Returns the rule at the entry of an interpreted method, which is told the caller's sp. */
+/*
+ * Returns the rule at the entry of an interpreted method, where the caller's stack pointer is
+ * passed in SENDER_SP_REG.
+ */
 struct gen_rule vm_interpreter__entry_rule(void)
 {
 	struct gen_rule rule = gen_rule__at_entry;
@@ -42,7 +49,10 @@ struct gen_rule vm_interpreter__entry_rule(void)
 	return rule;
 }
 
-/* A frame has its method and its position once it has been built, and until it is taken down. */
+/*
+ * Chooses how to name a frame at @insn.  The frame's slots for the method and the bytecode pointer
+ * are valid only while the frame is completely built.  At other times the frame is named by its pc.
+ */
 static enum unwind_generated_naming naming_of(const struct gen_insn *insn)
 {
 	const struct gen_value *sp = &insn->state.regs[GEN_SP], *fp = &insn->state.regs[GEN_FP];
@@ -93,7 +103,10 @@ void vm_interpreter__answer(u64 addr, struct gen_answer *answer)
 	answer->block.function = (struct unwind_generated_expr) { METHOD, GEN_FP, true };
 	answer->block.position = (struct unwind_generated_expr) { BCP, GEN_FP, true };
 	answer->block.position_reg = BCP_REG;
-	/* The first instruction can be returned to.  A walk then looks up the byte before it. */
+	/*
+	 * A return address can point to the codelet's first instruction.  A walk then looks up the
+	 * byte before it, so give the header and its padding the rule for a complete frame.
+	 */
 	gen_answer__add_row(answer, codelet, &frame_rule, UNWIND_GENERATED_BY_FUNCTION);
 	gen_answer__add_row(answer, start, &gen_rule__none, UNWIND_GENERATED_BY_PC);
 	if (gen_code__read(&code, start, end) && gen_flow__init(&flow, &code)) {

@@ -16,7 +16,10 @@
 #define MAX_LINES	65536
 #define MAX_SYMBOL	(INTERP_MAX_NAME / 2 - 1)
 
-/* The next entry of a table of lines is at @addr.  The last was for @bci and @line. */
+/*
+ * A cursor in a method's line number table.  @addr is the address of the next entry.  @bci and
+ * @line are the bytecode index and line of the previous one.  @left limits the entries to be read.
+ */
 struct line_reader {
 	u64	addr;
 	s32	bci, line;
@@ -53,7 +56,10 @@ static char *read_symbol(u64 symbol, char *out, struct gen_answer *answer)
 
 	if (!gen_memory__read(symbol + vm_offset(Symbol, _body), out, len))
 		len = 0;
-	/* The count of references, which comes before the length, changes all the time. */
+	/*
+	 * Guard only the length and the text.  The reference count before them changes all the
+	 * time.
+	 */
 	if (answer && len)
 		gen_answer__guard(answer, symbol + vm_offset(Symbol, _length), sizeof(u16) + len);
 	out[len] = '\0';
@@ -69,8 +75,10 @@ static u64 pool_entry(u64 pool, u64 index, struct gen_answer *answer)
 }
 
 /*
- * Adds @method to the name that is being written, and returns its number there.  With an @answer,
- * that is made to depend on the names, since the method's class may be unloaded while it is in use.
+ * Adds the name and the source file of @method to the block name that is being built (see names.h).
+ * Returns the function's number in that name, or %INTERP_NO_SCOPE on failure.  If @answer is not
+ * NULL, it gets guards on the class and method names, because the class may be unloaded while the
+ * kernel still has the block.
  */
 int vm_method__add_function(u64 method, struct gen_answer *answer)
 {
@@ -80,7 +88,10 @@ int vm_method__add_function(u64 method, struct gen_answer *answer)
 	u64 source = vm_read(pool, ConstantPool, _source_file_name_index);
 	char name[INTERP_MAX_NAME], file[INTERP_MAX_NAME] = "", *end;
 
-	/* A walk can take another word for a method, but that does not lead back to its pool. */
+	/*
+	 * A walk can mistake some other word for a Method pointer.  For a real Method, the class
+	 * that holds its constant pool points back to that pool.
+	 */
 	if (!pool || vm_read(class, InstanceKlass, _constants) != pool) {
 		/* A method that is still running keeps its old pool when its class is redefined. */
 		if (!class || vm_read(vm_read(class, InstanceKlass, _constants), ConstantPool,
@@ -153,7 +164,10 @@ u32 vm_method__line(u64 method, s32 bci)
 	return best_line;
 }
 
-/* Answers for a @method that the interpreter runs.  Its positions are bytecode indexes. */
+/*
+ * Fills in @answer with the name and the line numbers of @method, for frames in which the
+ * interpreter runs it.  A position in this block is a bytecode index.
+ */
 void vm_method__answer(u64 method, struct gen_answer *answer)
 {
 	u64 constant = vm_read(method, Method, _constMethod), first_entry;
@@ -174,7 +188,11 @@ void vm_method__answer(u64 method, struct gen_answer *answer)
 	answer->block.origin = bytecode_of(constant);
 	answer->block.span = size;
 
-	/* Of several entries for one index, the first counts there, and the last after it. */
+	/*
+	 * The table can have several entries for one bytecode index.  The first gives the line at
+	 * that index, and goes in lines[0].  The last gives the line of the bytecodes after it, and
+	 * goes in lines[1].
+	 */
 	memset(lines[0], 0, size * sizeof(u32));
 	for (first_entry = reader.addr; next_line(&reader);) {
 		if ((u32)reader.bci >= size)

@@ -14,7 +14,10 @@
 /* In nmethod::_entry_bci: the code is not for on-stack replacement. */
 #define ORDINARY_ENTRY	(-1)
 
-/* Returns an address that the nmethod has either as such or, from 23 on, as an offset. */
+/*
+ * Reads an address from the nmethod @nm.  Older JDKs store it in the field @address.  From JDK 23
+ * on, the field @offset has its distance from @base.
+ */
 #define address_of(nm, address, base, offset) \
 	(vm_read(nm, nmethod, address) ?: (base) + vm_read(nm, nmethod, offset))
 
@@ -31,7 +34,8 @@ static void explore(const struct vm_blob *blob, struct gen_flow *flow)
 
 	/*
 	 * The JVM overwrites the first instruction of a method that may no longer be entered, so
-	 * begin with the body.  But only the entry shows that a wrapper has a frame pointer.
+	 * explore the body first.  The wrapper of a native method is an exception: only its
+	 * prologue shows that it sets up a frame pointer, so start at its entry.
 	 */
 	if (has_body && !strstarts(blob->name, "native"))
 		gen_flow__explore(flow, complete, &body);
@@ -40,12 +44,16 @@ static void explore(const struct vm_blob *blob, struct gen_flow *flow)
 		    (i < 2 || (s32)vm_read(nm, nmethod, _entry_bci) != ORDINARY_ENTRY))
 			gen_flow__explore(flow, entries[i] - blob->code, &gen_rule__at_entry);
 	}
-	/* Only a table of jumps, or an exception, leads to the rest. */
+	/* The remaining code is reached only through a jump table or by an exception. */
 	if (has_body)
 		gen_flow__fill(flow, complete, flow->code->size, &body);
 }
 
-/* A frame that has been deoptimised returns to @handler, and has its own return address saved. */
+/*
+ * Adds the rows for a deoptimisation handler.  The JVM deoptimises a frame by replacing the return
+ * address into it with @handler.  It saves the original pc in the frame, and that pc names the
+ * frame.
+ */
 static void add_deopt_handler(const struct vm_blob *blob, u64 handler, struct gen_answer *answer)
 {
 	const struct gen_rule body = vm_blob__rule(blob);

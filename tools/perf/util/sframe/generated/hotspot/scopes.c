@@ -2,9 +2,10 @@
 /*
  * The methods and lines of compiled code.
  *
- * An nmethod has a PcDesc for the return address of each call, and for each other safepoint.  That
- * leads to a chain of scopes, from the innermost inlined method outwards.  Any other instruction
- * gets the scopes of the next PcDesc, which is the best that the JVM itself can do.
+ * An nmethod (a compiled method) has a PcDesc for the return address of each call, and for each
+ * other safepoint.  A PcDesc points to a chain of scopes, from the innermost inlined method
+ * outwards.  Any other instruction gets the scopes of the next PcDesc, which is the best that the
+ * JVM itself can do.
  */
 #include <string.h>
 
@@ -22,9 +23,11 @@
 /**
  * struct scopes - the reading of one nmethod's scopes
  * @data: The address of the compressed scopes.
- * @metadata: That of the array in which they have their methods, counting from 1.
- * @functions: For each of those, one more than its number in the name, or 0.
- * @recent: The results for some offsets in @data.  Most callers are those of the PcDesc before.
+ * @metadata: The address of the array of methods.  Scopes index it, counting from 1.
+ * @functions: For each entry of @metadata, its function number in the block name plus 1, or 0 if it
+ *	has not been added yet.
+ * @recent: A cache of the scopes that have been added, by offset in @data.  It pays because a
+ *	PcDesc mostly has the same callers as the one before.
  */
 struct scopes {
 	u64	data;
@@ -65,7 +68,10 @@ static int add_scope(struct scopes *scopes, u32 offset, int depth)
 	return scopes->recent[slot].scope;
 }
 
-/* Sets the addresses in @scopes.  Returns that of the first PcDesc, and their end in *@end. */
+/*
+ * Sets @scopes->data and @scopes->metadata for the nmethod @nm.  Returns the address of its array
+ * of PcDescs, and sets *@end to the end of that array.
+ */
 static u64 locate(u64 nm, struct scopes *scopes, u64 *end)
 {
 	u64 base = vm_has(nmethod, _immutable_data) ? vm_read(nm, nmethod, _immutable_data) : nm;

@@ -42,13 +42,16 @@ static u8 size_of(const char *type)
 	return strstr(type, "bool") ? sizeof(bool) : sizeof(u32);
 }
 
-/* Cuts "HeapBlock::Header", "GrowableArray<int>" and "_flags._flags" down to their first word. */
+/*
+ * Stores @field in vm_fields[] if perf needs it.  Names such as "HeapBlock::Header",
+ * "GrowableArray<int>" and "_flags._flags" are first truncated in place to their first word.
+ */
 static void note(char *type, char *name, struct vm_field field)
 {
 	type[strcspn(type, ":<")] = '\0';
 	name[strcspn(name, ".")] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		/* Until 22, some fields of an nmethod are in a base class. */
+		/* Up to JDK 22, some fields of nmethod are in its base class CompiledMethod. */
 		if (!vm_fields[i].size && !strcmp(wanted[i].name, name) &&
 		    !strcmp(wanted[i].type, strcmp(type, "CompiledMethod") ? type : "nmethod"))
 			vm_fields[i] = field;
@@ -95,7 +98,7 @@ static void read_types(void)
 	}
 }
 
-/* Returns whether this is a release that perf understands. */
+/* Fills in vm_fields[] and vm_version.  Returns whether perf supports this JDK release. */
 bool vm__read_tables(void)
 {
 	read_structs();
@@ -113,7 +116,10 @@ bool vm__read_tables(void)
 	       (vm_has(nmethod, _scopes_data_begin) || vm_has(nmethod, _scopes_data_offset));
 }
 
-/* Returns a field of @object, or 0.  With an @answer, that is made to depend on the field. */
+/*
+ * Returns the field @id of @object, or 0 if it is absent or unreadable.  If @answer is not NULL, it
+ * gets a guard on the field.
+ */
 u64 vm_field__read(enum vm_field_id id, u64 object, struct gen_answer *answer)
 {
 	const struct vm_field *field = &vm_fields[id];

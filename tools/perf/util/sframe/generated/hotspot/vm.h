@@ -8,7 +8,10 @@
 
 #include "../answer.h"
 
-/* A field's type and its name, and whether every release that perf knows has it */
+/*
+ * The fields that perf reads.  Each entry has the C++ class, the field's name, and whether every
+ * supported JDK release has the field.  The name "sizeof" stands for the size of the class.
+ */
 #define VM_FIELDS(FIELD)							\
 	FIELD(Abstract_VM_Version, _vm_major_version, true)			\
 	FIELD(AbstractInterpreter, _code, true)					\
@@ -77,7 +80,10 @@
 #define VM_ENUM(type, name, always)	VM_##type##_##name,
 enum vm_field_id { VM_FIELDS(VM_ENUM) NR_VM_FIELDS };
 
-/* @offset is the address of a static field, or the size of a type.  @size is 0 if it is absent. */
+/*
+ * Where a field is in this JVM.  @offset is its offset in the class, but the address for a static
+ * field, and the size of the class for "sizeof".  @size is 0 if the JVM lacks the field.
+ */
 struct vm_field {
 	u64	offset;
 	u8	size;
@@ -96,12 +102,12 @@ u64 vm_field__read(enum vm_field_id id, u64 object, struct gen_answer *answer);
 u32 vm__read_compressed(u64 *addr);
 
 /**
- * struct vm_blob - something in the code cache
+ * struct vm_blob - a CodeBlob: a compiled method, a stub or the interpreter in the code cache
  * @addr: Its address.
- * @code: That of its first instruction.
- * @end: The address after its last.
+ * @code: The address of its first instruction.
+ * @end: The address after its last instruction.
  * @frame_size: The bytes of its frame, with the return address, or 0 if that is not fixed.
- * @name: What kind of thing it is.
+ * @name: The JVM's name for the blob, such as "nmethod" or "Interpreter".
  */
 struct vm_blob {
 	u64	addr;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rules from an .eh_frame section that is in no ELF file.  libdw gets a file made up for it. */
+/*
+ * Rules from an .eh_frame section that is not in any ELF file.  libdw reads CFI only from ELF
+ * files, so the section is wrapped in a minimal ELF image.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +13,10 @@
 #include "util/sframe/convert/cfi.h"
 #include "util/sframe/convert/functions.h"
 
-/* Each walk checks the code of its frames' blocks, so a long function has several. */
+/*
+ * The most code in one block.  A walk compares all the code of each frame's block with its guards,
+ * so a long function is split into several blocks to keep that check cheap.
+ */
 #define BLOCK_SIZE	1024
 #define PROLOGUE_SIZE	32
 #define MAX_GUARDED_CFI	512
@@ -76,7 +82,10 @@ static size_t measure(u64 source, size_t limit)
 {
 	size_t size = 0, length;
 
-	/* A section begins with a CIE, whose id is 0.  That tells it from most other memory. */
+	/*
+	 * A section begins with a CIE, whose id is 0.  This check rejects most memory that is not
+	 * CFI.
+	 */
 	if (gen_memory__number(source + sizeof(u32), sizeof(u32)))
 		return 0;
 	while ((length = gen_memory__number(source + size, sizeof(u32))) &&
@@ -122,7 +131,10 @@ struct gen_range gen_cfi__range(const struct gen_cfi *cfi)
 	return range;
 }
 
-/* A block has no expression that is based on the CFA, and none with an addend. */
+/*
+ * Converts @expr to the form that a block uses, which can have neither the CFA as its base nor an
+ * addend.  So @cfa is substituted for the CFA.  The result is unknown if @expr cannot be converted.
+ */
 static struct unwind_generated_expr convert_expr(struct unwind_expr expr, struct unwind_expr cfa)
 {
 	if (expr.base == UNWIND_BASE_CFA && !cfa.deref &&
@@ -166,7 +178,10 @@ static struct gen_rule find_rule(Dwarf_CFI *cfi, const struct sframe_arch *arch,
 	return rule;
 }
 
-/* The guards are of the copy that the rules are from, in case the process has changed since. */
+/*
+ * Guards the bytes of @fde in the process's memory.  The expected values come from the copy in
+ * @cfi, from which the rules were made, since the process may have changed the original since then.
+ */
 static void guard_fde(const struct gen_cfi *cfi, const struct sframe_fde *fde,
 		      struct gen_answer *answer)
 {
@@ -179,7 +194,10 @@ static void guard_fde(const struct gen_cfi *cfi, const struct sframe_fde *fde,
 				       round_down(end, sizeof(u64)));
 }
 
-/* Makes @answer a block around @addr.  Returns false, and leaves it, unless @addr has a rule. */
+/*
+ * Fills in @answer with the rules that @cfi has for the code around @addr.  Returns false, with
+ * @answer unchanged, if there is no rule for @addr.
+ */
 bool gen_cfi__answer(const struct gen_cfi *cfi, u64 addr, struct gen_answer *answer)
 {
 	Elf_Data data;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * GDB's JIT interface.  The variable __jit_debug_descriptor has a list of ELF files in memory, with
- * the symbols and the CFI of generated code.  Their section headers say where that has been put.
+ * GDB's JIT interface.  The variable __jit_debug_descriptor heads a list of in-memory ELF files
+ * with the symbols and the CFI of generated code.  Their section headers give the addresses of that
+ * code.
  */
 #include <elf.h>
 #include <string.h>
@@ -31,7 +32,7 @@ struct file {
 
 static u64 descriptors[MAX_DESCRIPTORS];
 
-/* Each copy of LLVM that a process has loaded for itself has a descriptor. */
+/* Finds the process's JIT descriptors.  There can be several, one for each copy of LLVM. */
 void gen_gdb__locate(void)
 {
 	struct gen_search search = {};
@@ -40,7 +41,7 @@ void gen_gdb__locate(void)
 		descriptors[i] = gen_symbols__next(&search, "__jit_debug_descriptor");
 }
 
-/* A section that cannot be read is all zeroes. */
+/* Returns the header of section @index, or all zeroes if it cannot be read. */
 static Elf64_Shdr section(const struct file *file, unsigned int index)
 {
 	Elf64_Shdr shdr;
@@ -138,7 +139,10 @@ static void read_file(const struct file *file, u64 addr, struct gen_cfi *cfi,
 	}
 }
 
-/* Sets @cfi and @function to whatever the file that has the code at @addr has for that. */
+/*
+ * Finds the registered ELF file that has code at @addr.  Sets @cfi to its .eh_frame and @function
+ * to the symbol at @addr, if it has them.
+ */
 void gen_gdb__find(u64 addr, struct gen_cfi *cfi, struct gen_function *function,
 		   struct gen_answer *answer)
 {
@@ -162,8 +166,10 @@ void gen_gdb__find(u64 addr, struct gen_cfi *cfi, struct gen_function *function,
 			}
 
 			/*
-			 * Unlinking this entry changes the link to it.  If the entry with that link
-			 * goes first, this one's pointer back changes.
+			 * Detect the removal of this entry from the list.  Normally that changes
+			 * the pointer at @link.  But if the previous entry is removed first, @link
+			 * is stale, so also guard this entry's prev pointer, which changes in that
+			 * case.
 			 */
 			gen_answer__guard(answer, link, sizeof(u64));
 			gen_answer__guard(answer, at + offsetof(struct entry, prev),

@@ -2,8 +2,9 @@
 /*
  * The CFI in a jitdump file; see Documentation/jitdump-specification.txt.
  *
- * The file never says that code has gone, but it has a copy of the code.  So a record counts while
- * the process has the same bytes.  That does not prove a name, which is left to perf inject --jit.
+ * A jitdump file does not record when code is freed, but it has a copy of the code.  So a record is
+ * used only if the process still has the same bytes at that address.  Equal bytes imply equal
+ * unwind rules but not the same function name, so names are left to perf inject --jit.
  */
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -22,7 +23,10 @@
 #include "util/jitdump.h"
 
 #define MAX_FUNCTIONS	(1 << 20)
-/* So that a request is answered in time, even if the file is huge.  The next request reads on. */
+/*
+ * The most records that are read for one request, so that it is answered in time even if the file
+ * is huge.  The next request continues from there.
+ */
 #define MAX_RECORDS_AT_ONCE	(1 << 16)
 
 /* Code that has CFI.  @copy and @cfi are offsets in the file. */
@@ -37,7 +41,10 @@ static int dump_fd = -1;
 static u64 next_record;
 static struct sframe_bytes functions;
 
-/* Opens @path if it is a regular file with this inode.  Opening anything else can have effects. */
+/*
+ * Opens @path if it is a regular file with the number @inode.  It is checked through O_PATH first,
+ * because opening a device or a FIFO can have side effects.
+ */
 static int open_mapped(const char *path, u64 inode)
 {
 	int fd = -1, handle = open(path, O_PATH | O_NOFOLLOW);
@@ -72,7 +79,10 @@ bool gen_jitdump__open(int pid)
 		if (fnmatch("*/jit-[0-9]*.dump", line, 0) ||
 		    sscanf(line, "%*s %*s %*s %*s %" SCNu64 " %n", &inode, &name) != 1)
 			continue;
-		/* The path is from the root of a container, but from ours for a mere chroot. */
+		/*
+		 * For a process in a container, the path is relative to the process's root.  For
+		 * one that is only in a chroot, it is relative to perf's root.  Try both.
+		 */
 		scnprintf(path, sizeof(path), "/proc/%d/root%s", pid, line + name);
 		dump_fd = open_mapped(path, inode);
 		if (dump_fd < 0)
@@ -84,7 +94,10 @@ bool gen_jitdump__open(int pid)
 	return dump_fd >= 0;
 }
 
-/* A record of CFI is for the next code that is loaded. */
+/*
+ * Processes one jitdump record, which is at @offset in the file.  The CFI in a
+ * JIT_CODE_UNWINDING_INFO record belongs to the next JIT_CODE_LOAD record.
+ */
 static void add_record(const union jr_entry *record, u64 offset)
 {
 	static struct function pending;
@@ -141,7 +154,9 @@ static bool is_still_there(const struct function *function)
 	return same;
 }
 
-/* Returns whether @cfi has been set to that of the code at @addr. */
+/*
+ * Sets @cfi to the CFI that the jitdump file has for the code at @addr.  Returns true on success.
+ */
 bool gen_jitdump__find(u64 addr, struct gen_cfi *cfi)
 {
 	const struct function *function;

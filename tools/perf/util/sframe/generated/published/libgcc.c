@@ -2,9 +2,10 @@
 /*
  * The sections that libgcc's __register_frame() has been given.
  *
- * Up to GCC 12 they are in two lists, and from 13 on in a B-tree.  The variables that lead there
- * have no symbols.  But libgcc_s has little data, so try each word of it.  A word that leads to
- * well-formed CFI for the very address that is wanted is no accident.
+ * libgcc keeps them in two lists up to GCC 12, and in a B-tree from GCC 13 on.  The variables that
+ * point to the lists or the tree have no symbols.  But the data segment of libgcc_s is small, so
+ * each word in it is tried as such a pointer.  A false match is implausible, since the word must
+ * lead to well-formed CFI for exactly the requested address.
  */
 #include <linux/kernel.h>
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The answer for a runtime that perf does not know: what it has published, or else an inference. */
+/*
+ * Answers requests for a runtime that perf has no special support for.  The rules come from the CFI
+ * that the runtime has published, or else are inferred from the instructions.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -13,7 +16,9 @@
 #include "util/dso.h"
 #include "util/symbol.h"
 
-/* Looks for the lists anew, among the files that gen_symbols__scan() has found. */
+/*
+ * Locates GDB's JIT descriptors and libgcc's data in the files that gen_symbols__scan() has found.
+ */
 void gen_published__locate(void)
 {
 	gen_gdb__locate();
@@ -40,7 +45,10 @@ static void add_name(struct gen_function *function, struct gen_answer *answer)
 	gen_names__finish(answer, INTERP_JIT);
 }
 
-/* Returns where the rules in @answer are from, or NULL if the request's address has none. */
+/*
+ * Adds rules to @answer from the first source that has one for the requested address.  Returns the
+ * name of that source for a debug message, or NULL if there is none.
+ */
 static const char *add_rules(struct unwind_generated_request request, struct gen_cfi *cfi,
 			     const struct gen_function *function, struct gen_answer *answer)
 {

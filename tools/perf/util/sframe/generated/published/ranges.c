@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which addresses each published object was last seen to cover, so that a search of a long list
- * need not parse every object.  An entry that is out of date can hide an object, but the rules and
- * names always come from the object itself.
+ * A cache of the address range that each published object covered when it was last parsed, so that
+ * a search of a long list need not parse every object.  A stale entry can make a search miss an
+ * object.  It cannot cause wrong rules or names, which are always read from the object itself.
  */
 #include <linux/hash.h>
 

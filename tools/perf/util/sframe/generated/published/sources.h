@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The three ways in which a JIT compiler publishes call frame information (CFI), and what they
- * share.  A search that succeeds gives its @answer guards that fail once the code is withdrawn.
+ * The three ways in which a JIT compiler publishes call frame information (CFI), and their common
+ * helpers.  A successful search that takes an @answer adds guards to it, which invalidate the block
+ * when the compiler unregisters the code.
  */
 #ifndef __PERF_GENERATED_PUBLISHED_SOURCES_H
 #define __PERF_GENERATED_PUBLISHED_SOURCES_H
