@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Looking into an ELF file that may be an interpreter, and writing down its layout. */
+/* Helpers for inspecting an ELF file that may be an interpreter, and for filling in its layout. */
 #include <string.h>
 #include <unistd.h>
 
@@ -51,7 +51,10 @@ static bool search_table(const struct interp_file *file, u32 type, const char *n
 	return false;
 }
 
-/* Asks the Bloom filter of .gnu.hash, which takes two small reads however large the file is. */
+/*
+ * Returns false if the file certainly does not export @name.  This checks the Bloom filter of
+ * .gnu.hash, which takes two small reads however large the file is.
+ */
 static bool may_export(const struct interp_file *file, const char *name)
 {
 	struct { u32 nr_buckets, first_symbol, nr_words, shift; } head;
@@ -75,7 +78,10 @@ bool interp_file__exports(const struct interp_file *file, const char *name, GElf
 	return may_export(file, name) && search_table(file, SHT_DYNSYM, name, sym);
 }
 
-/* The same for a symbol that need not be exported.  This may read the whole symbol table. */
+/*
+ * Like interp_file__exports(), but also finds a symbol that is not exported.  This may read the
+ * whole symbol table.
+ */
 bool interp_file__defines(const struct interp_file *file, const char *name, GElf_Sym *sym)
 {
 	return interp_file__exports(file, name, sym) || search_table(file, SHT_SYMTAB, name, sym);
@@ -95,7 +101,10 @@ bool interp_file__read(const struct interp_file *file, u64 addr, void *buf, size
 	return false;
 }
 
-/* Sets @layout->texts, for an anchor that is linked at @addr. */
+/*
+ * Fills in @layout->texts with the file's executable segments, and the distance from each to the
+ * anchor: the variable, at the link-time address @addr, from which a walk finds the frames.
+ */
 void interp_file__set_anchor(const struct interp_file *file, u64 addr,
 			     struct unwind_interp_layout *layout)
 {
@@ -123,7 +132,10 @@ struct unwind_interp_field interp_field(u32 offset, u32 size)
 	};
 }
 
-/* Returns @field, as it is in the object that the word at the offset @pointer points to. */
+/*
+ * Returns an indirect version of @field.  The kernel first loads the pointer at the offset
+ * @pointer, and then reads @field from the object that it points to.
+ */
 struct unwind_interp_field interp_field__through(u16 pointer, struct unwind_interp_field field)
 {
 	field.flags = UNWIND_INTERP_INDIRECT;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Looking into an ELF file that may be an interpreter, and writing down its layout. */
+/* Helpers for inspecting an ELF file that may be an interpreter, and for filling in its layout. */
 #ifndef __PERF_INTERP_FILE_H
 #define __PERF_INTERP_FILE_H
 

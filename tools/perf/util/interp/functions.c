@@ -21,7 +21,10 @@ enum { SIZE_NAME, SIZE_FILE, SIZE_ROWS, SIZE_RUNTIME };
 #define SIZES_ALIAS	(~0ULL)
 #define SIZES_SCOPES	(~1ULL)
 
-/* A function.  @address is that of its symbol.  An alias has only @id, and @same for the rest. */
+/*
+ * A function.  @address is the address of its symbol.  An alias has only its own @id, and @same
+ * points to the function that has the other fields.  Otherwise @same points to the function itself.
+ */
 struct function {
 	u64			id;
 	const struct function	*same;
@@ -31,11 +34,14 @@ struct function {
 	struct interp_row	rows[];
 };
 
-/* Keyed by the address of a function's id, so that all 64 bits count even if a long has fewer */
+/*
+ * The functions by id.  A key is a pointer to the id, because hashmap keys are longs, which can be
+ * too small for a 64-bit id.
+ */
 static struct hashmap functions = { .hash_fn = interp__hash_u64, .equal_fn = interp__equal_u64 };
 static size_t functions_bytes;
 
-/* A record that has been written in full: the hash of all but its id, and that id */
+/* A function record that has been written in full.  @hash covers its payload except for @id. */
 struct written {
 	u64	hash;
 	u64	id;
@@ -78,7 +84,10 @@ void interp_function__encode(union perf_event *out, u64 id, enum interp_runtime_
 	};
 }
 
-/* The same for the @size bytes at @scopes, which describe generated code. */
+/*
+ * Like interp_function__encode(), but for generated code, which the @size bytes at @scopes
+ * describe.
+ */
 void interp_function__encode_scopes(union perf_event *out, u64 id, const void *scopes, size_t size)
 {
 	u64 *words = (u64 *)out->callchain_deferred.ips;
@@ -93,7 +102,10 @@ void interp_function__encode_scopes(union perf_event *out, u64 id, const void *s
 	};
 }
 
-/* Makes the @record from interp_function__encode() an alias, if it repeats an earlier one. */
+/*
+ * Shortens @record, from interp_function__encode(), to an alias record if the same function has
+ * already been written under another id.
+ */
 void interp_function__abridge(union perf_event *record)
 {
 	u64 *words = (u64 *)record->callchain_deferred.ips;
@@ -125,7 +137,10 @@ static void free_all(struct hashmap *map)
 	hashmap__clear(map);
 }
 
-/* Has interp_function__abridge() refer to no record from before this call. */
+/*
+ * Forgets which records have been written, so that interp_function__abridge() makes no alias of a
+ * record from before this call.
+ */
 void interp_functions__forget_records(void)
 {
 	free_all(&written);

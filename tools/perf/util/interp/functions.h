@@ -2,18 +2,18 @@
 /*
  * The functions of interpreters, by the ids that the kernel has given them.
  *
- * A recording has each as a PERF_RECORD_CALLCHAIN_DEFERRED with a cookie that no sample has and
- * with no frames, which any reader of such records passes over.  Since a reader may swap the bytes
- * of each word, the rest is all words too:
+ * In perf.data, each function is stored as a PERF_RECORD_CALLCHAIN_DEFERRED that has no frames, and
+ * a cookie that no sample has.  So a reader that does not know about these records ignores them.  A
+ * reader may byte-swap each 64-bit word of the record, so the payload consists only of such words:
  *
  *	u64 id;
  *	u64 sizes;	 16 bits each, lowest first: name, file, number of rows, runtime
  *	u64 text[];	 the name and then the file, with the first byte in the lowest bits
  *	u64 rows[];	 the position in the low half, and the line in the high half
  *
- * Each process has its own ids, so one function can have many.  For all but the first, sizes is ~0,
- * and is followed only by that first id.  For generated code, sizes is ~1, and is followed by what
- * scopes.h describes.
+ * Each process has its own ids, so one function can have many.  Only the first id gets a full
+ * record.  The others get an alias record, in which sizes is ~0 and is followed only by the first
+ * id.  For generated code, sizes is ~1, and is followed by what scopes.h describes.
  */
 #ifndef __PERF_INTERP_FUNCTIONS_H
 #define __PERF_INTERP_FUNCTIONS_H

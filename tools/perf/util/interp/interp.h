@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The frames of interpreters, such as Python's.  This header is all that the rest of perf sees of
- * them.  In the order in which the files do their work:
+ * The frames of interpreters, such as Python's.  This header is their whole interface to the rest
+ * of perf.  The files, in the order in which they do their work:
  *
  *   layout.c     tells the kernel where an interpreter keeps its frames
  *   queue.c      reads the strings of functions from the kernel, and makes a record of each
@@ -11,8 +11,8 @@
  *
  * What is particular to a language is in LANGUAGE-layout.c and LANGUAGE-function.c.
  *
- * A frame's address is made up, and encodes its function and its line.  So it can go wherever perf
- * passes callchains around.
+ * Each interpreter frame gets a made-up address that encodes its function and its line.  So such a
+ * frame can go wherever perf passes callchains around.
  */
 #ifndef __PERF_INTERP_H
 #define __PERF_INTERP_H
@@ -44,7 +44,10 @@ extern bool interp__hide;
 	OPT_BOOLEAN(0, "hide-interpreter", &interp__hide,		\
 		    "leave the interpreter's own code out of stacks that have such functions")
 
-/* No architecture has code at addresses that begin with 0xe.  PowerPC and MIPS do with 0xc. */
+/*
+ * Made-up addresses have 0xe in their top four bits, where no architecture has code. 0xc would not
+ * do, because PowerPC and MIPS use it.
+ */
 #define INTERP_ADDRESS_BASE	(0xeULL << 60)
 
 static inline bool interp__is_address(u64 ip)
@@ -72,7 +75,10 @@ bool perf_event__is_interp_function(const union perf_event *event);
 int interp_function__add(const union perf_event *event);
 
 /* stack.c */
-/* As many native frames as an event can hold, and UNWIND_INTERP_MAX_FRAMES */
+/*
+ * The most frames in a merged callchain: as many native frames as an event can hold, plus
+ * UNWIND_INTERP_MAX_FRAMES.
+ */
 #define INTERP_MAX_MERGED	(8192 + 4000)
 
 bool interp_stack__fits(const struct unwind_interp_stack *stack, size_t size);

@@ -13,8 +13,9 @@
 #include "util/util.h"
 
 /*
- * Each leaves @layout alone if the file is not its kind of interpreter.  Otherwise it sets the tag,
- * and returns NULL with the whole layout, or the reason why there is none.
+ * One finder for each language.  If the file is not an interpreter for that language, find()
+ * returns NULL and leaves @layout alone.  Otherwise it sets @layout->tag, and either fills in the
+ * rest of @layout and returns NULL, or returns a message that says why it cannot.
  */
 static const struct finder {
 	const char	*language;
@@ -36,8 +37,9 @@ static bool is_native(Elf *elf)
 /**
  * interp__give_layout - if a claimed file is an interpreter, describe it to the kernel
  * @fd: The proxy file.
- * @claim: The id of the claim, which must not have had any table yet.  So no stack in the file is
- *	whole before the layout is there.
+ * @claim: The id of the claim on the file.  No table may have been supplied for the claim yet.
+ *	This order ensures that the kernel has the layout before it can walk a whole stack through
+ *	the file.
  * @path: The file's name for a message, or NULL to say nothing.
  *
  * Several processes may call this for one claim.  It does nothing without a name queue.

@@ -18,7 +18,10 @@ bool php__describe(const struct unwind_interp_function *entry, const u8 * const 
 	if (!entry->sizes[PHP_FUNCTION]) {
 		interp_text__add(&out->name, top_level, strlen(top_level));
 	} else if (entry->sizes[PHP_CLASS]) {
-		/* The name of an anonymous class goes on after a NUL, with where it is defined. */
+		/*
+		 * An anonymous class's name has a NUL and then the place of its definition.  Drop
+		 * both.
+		 */
 		interp_text__add(&out->name, strings[PHP_CLASS],
 				 strnlen((const char *)strings[PHP_CLASS],
 					 entry->sizes[PHP_CLASS]));
@@ -27,8 +30,9 @@ bool php__describe(const struct unwind_interp_function *entry, const u8 * const 
 	interp_text__add(&out->name, strings[PHP_FUNCTION], entry->sizes[PHP_FUNCTION]);
 
 	/*
-	 * PHP keeps its instruction pointer in a register, and stores it only before a call or a
-	 * step that may fail.  Until then a new frame has that of the function that was there.
+	 * PHP keeps its instruction pointer in a register, and stores it in the frame only before a
+	 * call or an operation that may fail.  Until then, a new frame has a stale pointer from the
+	 * previous user of that memory.  So accept only lines within the function.
 	 */
 	memcpy(&lines, &entry->detail, sizeof(lines));
 	interp_description__add_row(out, lines.start, INTERP_LINE_IS_POSITION);

@@ -6,7 +6,10 @@
 #include "file.h"
 #include "php.h"
 
-/* PHP compares this with each extension's, since it changes whenever a struct does. */
+/*
+ * The build ID of the supported PHP.  It changes whenever one of PHP's structs does, which is why
+ * PHP itself compares it with the build ID of each extension.
+ */
 #define BUILD_ID	"API20220829,NTS"
 #define MAX_RODATA	(256 << 20)
 
@@ -73,7 +76,10 @@ const char *php__find_layout(const struct interp_file *file, struct unwind_inter
 	interp_file__set_anchor(file, globals.st_value, layout);
 	layout->top = CURRENT_EXECUTE_DATA;
 	layout->next = FRAME_PREVIOUS;
-	/* A frame with no function is a placeholder, and an internal function has native frames. */
+	/*
+	 * Skip two kinds of frame: one with no function, which is a placeholder, and one of an
+	 * internal (C) function, which the native stack already shows.
+	 */
 	layout->kind = interp_field__through(FRAME_FUNC, interp_field(FUNCTION_TYPE, 1));
 	layout->nr_skipped = TYPE_INTERNAL + 1;
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* PHP: what its layout asks the kernel for, and so what its functions arrive as. */
+/*
+ * PHP support.  The layout asks the kernel for the strings below, and each function in the name
+ * queue arrives with those strings.
+ */
 #ifndef __PERF_INTERP_PHP_H
 #define __PERF_INTERP_PHP_H
 
@@ -7,7 +10,10 @@
 
 struct interp_file;
 
-/* The strings of a zend_op_array.  Its detail is the word with line_start and line_end. */
+/*
+ * The strings that are read from a zend_op_array.  The layout's detail field is the word that holds
+ * line_start and line_end.
+ */
 enum { PHP_CLASS, PHP_FUNCTION, PHP_FILENAME, PHP_NR_STRINGS };
 
 const char *php__find_layout(const struct interp_file *file, struct unwind_interp_layout *layout);

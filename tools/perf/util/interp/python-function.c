@@ -10,9 +10,9 @@
 #define MAX_CHARACTER	0x10ffff
 
 /*
- * co_linetable has an entry for each run of one to eight code units.  Its first byte has the top
- * bit set, then four bits for its kind, then the length of the run less one.  No other byte has the
- * top bit set.  The kinds below these stay on the same line.
+ * co_linetable has an entry for each run of one to eight code units.  An entry's first byte has the
+ * top bit set, then four bits for its kind, then the length of the run minus one.  No other byte
+ * has the top bit set.  An entry whose kind is less than KIND_NEXT_LINES does not change the line.
  */
 #define ENTRY_START	0x80
 enum { KIND_NEXT_LINES = 10, KIND_NO_COLUMNS = 13, KIND_LONG, KIND_NO_LINE };
@@ -99,9 +99,10 @@ static bool read_entry(const u8 **pos, const u8 *end, struct entry *entry)
 }
 
 /*
- * Returns the position of the first instruction that the program has written.  The ones before it
- * set up cells or a generator, and CPython leaves a frame that is there out of its own stacks.
- * They are the ones without columns, or if the table has no columns at all, those without lines.
+ * Returns the position of the first instruction that comes from the function's source code.  The
+ * instructions before it are a prologue that sets up cells or a generator, and CPython's own
+ * tracebacks omit a frame that is still in the prologue.  Prologue entries are recognized by having
+ * no columns or, if the table has no columns at all, by having no line.
  */
 static s64 find_body(const u8 *pos, const u8 *end)
 {

@@ -15,7 +15,10 @@
 #include "util/util.h"
 
 #define VERSION(minor)		(0x300 + (minor))
-/* The last release of which it is known where co_version is.  The table does not have that. */
+/*
+ * The last release for which perf knows where co_version is.  CPython's table of offsets does not
+ * list that member.
+ */
 #define LAST_WITH_STAMP		VERSION(15)
 
 #define WORD			sizeof(u64)
@@ -145,7 +148,10 @@ static bool is_code(const u64 *group)
 	       group[CODE_BYTECODE] > group[CODE_LINETABLE] && group[CODE_BYTECODE] < group[SIZE];
 }
 
-/* The groups for bytes and for str, in which the length follows the header, and then the hash */
+/*
+ * Whether @group begins the groups for bytes and for str.  In both kinds of object, the header is
+ * followed by the length and then the hash.
+ */
 static bool is_strings(const u64 *group)
 {
 	u64 header = group[BYTES_LENGTH];
@@ -165,7 +171,11 @@ static const u64 *find_group(const u64 *table, const u64 *from, bool (*test)(con
 	return NULL;
 }
 
-/* thread_id and native_thread_id are the last two adjacent members that the group lists in turn. */
+/*
+ * Returns the offset of native_thread_id from the thread state's group, which ends at @end, or 0.
+ * thread_id and native_thread_id are recognized as the last two consecutive entries of the group
+ * that are adjacent words in the struct.
+ */
 static u32 find_thread_id(const u64 *thread, const u64 *end)
 {
 	for (int i = end - thread - 1; i > THREAD_FRAME + 1; i--) {
@@ -257,7 +267,10 @@ static u64 str_state(const struct offsets *offsets, u32 kind, bool ascii)
 	       bit_field(ascii, offsets->kind_bit + 4, 1);
 }
 
-/* A str that is not compact, as that of a subclass, has none of these forms. */
+/*
+ * Describes the str that a code object points to at the offset @member.  Only compact strings are
+ * supported, so the kernel reads no text from others, such as an instance of a subclass of str.
+ */
 static struct unwind_interp_string str_at(const struct offsets *offsets, u32 member)
 {
 	return (struct unwind_interp_string) {
@@ -311,8 +324,9 @@ static void describe_code(const struct offsets *offsets, struct unwind_interp_la
 	if (offsets->code_version)
 		layout->stamp = interp_field(offsets->code_version, sizeof(u32));
 	/*
-	 * 3.11 numbers only the functions that it calls often.  A function gets a new number
-	 * whenever it is given other code, so a number and the address of code are never reused.
+	 * 3.11 has no co_version, so use the function object's func_version as the stamp.  Only
+	 * functions that are called often have one.  A function gets a new version whenever its
+	 * code is replaced, so the same pair of version and code address never recurs.
 	 */
 	if (offsets->func_version) {
 		layout->stamp = interp_field(offsets->func_version, sizeof(u32));
@@ -323,7 +337,10 @@ static void describe_code(const struct offsets *offsets, struct unwind_interp_la
 
 	layout->nr_strings = PYTHON_NR_STRINGS;
 	layout->strings[PYTHON_QUALNAME] = str_at(offsets, offsets->qualname);
-	/* Each subinterpreter counts co_version anew, so with that the name is still compared. */
+	/*
+	 * co_version is unique only within one subinterpreter.  So if that is the stamp, the kernel
+	 * must still compare the name to distinguish two functions.
+	 */
 	if (offsets->func_version)
 		layout->strings[PYTHON_QUALNAME].flags = UNWIND_INTERP_STAMPED;
 	layout->strings[PYTHON_FILENAME] = str_at(offsets, offsets->filename);

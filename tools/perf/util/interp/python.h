@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* CPython: what its layout asks the kernel for, and so what its functions arrive as. */
+/*
+ * CPython support.  The layout asks the kernel for the strings below, and each function in the name
+ * queue arrives with those strings.
+ */
 #ifndef __PERF_INTERP_PYTHON_H
 #define __PERF_INTERP_PYTHON_H
 
@@ -7,7 +10,7 @@
 
 struct interp_file;
 
-/* The strings of a code object.  Its detail is co_firstlineno. */
+/* The strings that are read from a code object.  The layout's detail field is co_firstlineno. */
 enum { PYTHON_QUALNAME, PYTHON_FILENAME, PYTHON_LINETABLE, PYTHON_NR_STRINGS };
 /* The forms of a str object */
 enum { PYTHON_ASCII, PYTHON_LATIN1, PYTHON_UCS2, PYTHON_UCS4, PYTHON_NR_FORMS };

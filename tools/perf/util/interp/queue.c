@@ -2,8 +2,9 @@
 /*
  * Reads the strings of functions from the kernel's name queue, and makes a record of each.
  *
- * The kernel queues a function before it writes a stack that has it.  So whoever reads the queue
- * after the ring buffers has every name that those stacks need.  A process has at most one queue.
+ * The kernel queues a function before it writes a stack that refers to it.  So reading the queue
+ * after the ring buffers yields every name that the stacks in those buffers need.  A process has at
+ * most one queue.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -26,7 +27,7 @@
 #include "util/sample.h"
 #include "util/synthetic-events.h"
 
-/* The memory for functions in a command that may run for ever */
+/* The limit on memory for functions, in a command such as perf top that may run indefinitely */
 #define MAX_LOADED	(256 << 20)
 
 /**
@@ -130,7 +131,10 @@ static bool make_record(const struct unwind_interp_function *entry, struct evlis
 		return false;
 	interp_function__abridge(record);
 
-	/* With the time 0, a reader takes the record ahead of the samples that it sorts. */
+	/*
+	 * Give the record the time 0, so that a reader processes it at once, ahead of the samples
+	 * that it sorts by time.
+	 */
 	attr = evlist ? &evlist__first(evlist)->core.attr : NULL;
 	if (attr && attr->sample_id_all) {
 		const struct perf_sample id = {};
@@ -169,14 +173,20 @@ int interp_queue__read(struct evlist *evlist, interp_queue__write_t write, void 
 	return err;
 }
 
-/* Has each function come again, with a whole record. */
+/*
+ * Makes the kernel queue each function again when a walk next meets it, and makes perf write a full
+ * record for it rather than an alias.
+ */
 static void forget(void)
 {
 	ioctl(queue->fd, UNWIND_INTERP_IOC_FORGET, 0);
 	interp_functions__forget_records();
 }
 
-/* Call this before the first read, if interp_queue__rotate() will be called. */
+/*
+ * Starts keeping a copy of each record, which interp_queue__rotate() needs.  Call this before the
+ * first read if the output file will be rotated.
+ */
 void interp_queue__expect_rotation(void)
 {
 	if (queue)
@@ -188,8 +198,9 @@ void interp_queue__expect_rotation(void)
  * @write: Writes to the new file.
  * @data: Passed to @write.
  *
- * The kernel queues each function anew when it next meets it.  But the ring buffers may still hold
- * stacks from before this call, so the new file also gets the functions of the last one.
+ * After this call, the kernel queues each function again when a walk next meets it.  But the ring
+ * buffers may still hold stacks from before the call, so the new file also gets a copy of the
+ * function records of the previous file.
  *
  * Return: 0, or the error of @write.
  */
@@ -216,7 +227,10 @@ static int add_function(void *data __maybe_unused, void *record, size_t size __m
 /* Reads the queue, for a command that shows stacks and writes no file.  Returns 0 or -ENOMEM. */
 int interp_queue__load(void)
 {
-	/* Most ids are those of processes that have gone.  A few stacks lose names by this. */
+	/*
+	 * Start afresh when over the limit, since most ids belong to processes that have exited.
+	 * The few stacks that are still pending lose their function names.
+	 */
 	if (queue && interp_functions__bytes() > MAX_LOADED) {
 		forget();
 		interp_functions__clear();

@@ -44,7 +44,10 @@ void interp_text__add(struct interp_text *text, const void *bytes, size_t size)
 		memcpy(text->bytes + text->size - strlen(ELLIPSIS), ELLIPSIS, strlen(ELLIPSIS));
 }
 
-/* Appends a row, unless it changes nothing.  The last row that there is room for has no line. */
+/*
+ * Appends a row, unless it has the same line as the previous row.  The last row that fits gets an
+ * unknown line, since it also covers all the code whose rows are dropped.
+ */
 void interp_description__add_row(struct interp_description *function, s64 start, u32 line)
 {
 	size_t nr = function->nr_rows;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The interpreters that perf knows, and the form that it gives to the functions of any of them. */
+/* The interpreters that perf knows, and its language-independent description of a function. */
 #ifndef __PERF_INTERP_RUNTIMES_H
 #define __PERF_INTERP_RUNTIMES_H
 
@@ -22,15 +22,19 @@ enum interp_runtime_id {
 
 /* A function's own name, and that of its file, are each cut to about so many bytes. */
 #define INTERP_MAX_NAME		4096
-/* The code after so many changes of line has no line.  Any function then fits in one record. */
+/*
+ * The most rows in a function's line table, chosen so that any function fits in one record.  Code
+ * beyond the last row has an unknown line.
+ */
 #define INTERP_MAX_ROWS		7000
 
 /* Values of &interp_row.line that are not lines */
 #define INTERP_LINE_UNKNOWN	0
 #define INTERP_LINE_IS_POSITION	0x7fffffff
 /*
- * A flag in &interp_row.line: the code sets up the frame.  The interpreter itself does not count a
- * frame that is there, unless its kind is %INTERP_KIND_GENERATOR.
+ * A flag in &interp_row.line: the code is a prologue that sets up the frame.  A frame that is still
+ * in its prologue is not shown, as in the interpreter's own tracebacks, unless its kind is
+ * %INTERP_KIND_GENERATOR.
  */
 #define INTERP_LINE_PROLOGUE	0x80000000
 #define INTERP_KIND_GENERATOR	1
@@ -78,7 +82,10 @@ struct interp_runtime {
 
 extern const struct interp_runtime interp_runtimes[NR_INTERP_RUNTIMES];
 
-/* Returns the index in interp_runtimes[] for a tag, which may be from a later perf. */
+/*
+ * Returns the index in interp_runtimes[] for @tag.  A recording from a newer perf can have a tag
+ * that this one does not know, which gives %INTERP_UNKNOWN.
+ */
 static inline enum interp_runtime_id interp_runtime__of(u64 tag)
 {
 	return tag < NR_INTERP_RUNTIMES ? tag : INTERP_UNKNOWN;

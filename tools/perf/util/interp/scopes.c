@@ -11,7 +11,10 @@
 
 #define MAX_TEXT	(1 << 16)
 
-/* @address is made up for the function and the line.  It is 0 if the scope is malformed. */
+/*
+ * A line of a function, inlined in the scope with the index @parent.  @address is the made-up
+ * address for that function and line, or 0 if the scope is malformed.
+ */
 struct scope {
 	u64	address;
 	u16	parent;
@@ -33,7 +36,10 @@ static u64 add_function(enum interp_runtime_id runtime, const char *text, size_t
 				  strnlen(file, INTERP_MAX_NAME));
 }
 
-/* Returns what @words describe, for free(), and adds its size to *@bytes.  NULL if malformed. */
+/*
+ * Parses the description in @words.  Returns the result, which the caller must free(), and adds its
+ * size to *@bytes.  Returns NULL if the description is malformed or memory has run out.
+ */
 struct interp_scopes *interp_scopes__read(const u64 *words, size_t nr_words, size_t *bytes)
 {
 	u64 sizes = nr_words ? words[0] : 0;
@@ -76,7 +82,10 @@ struct interp_scopes *interp_scopes__read(const u64 *words, size_t nr_words, siz
 	return scopes;
 }
 
-/* Puts the frames for @position in @ips, innermost first.  Returns how many, or 0 if not all. */
+/*
+ * Stores the addresses of the frames for @position in @ips, innermost first.  Returns their number,
+ * or 0 if a scope is unknown or malformed, or if they do not all fit in @room entries.
+ */
 size_t interp_scopes__addresses(const struct interp_scopes *scopes, s32 position, u64 *ips,
 				size_t room)
 {

@@ -14,7 +14,7 @@
 
 #include "runtimes.h"
 
-/* A scope with this caller is the outermost, and code in this scope is unknown. */
+/* As a scope's caller, this marks the outermost scope.  In a row, it marks unknown code. */
 #define INTERP_NO_SCOPE		0xffff
 
 static inline u64 interp_scopes__sizes(u64 text, u64 scopes, u64 rows, u64 runtime)

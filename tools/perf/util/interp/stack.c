@@ -2,9 +2,9 @@
 /*
  * Puts an interpreter's frames in their places in a native callchain.
  *
- * They stand as the callers of the native frame that runs them, as the frames of CPython's own perf
- * support do.  So the innermost frame of a stack is still the sampled instruction.  Only the
- * functions of generated code take the place of their native frame.
+ * Interpreter frames are inserted as the callers of the native frame that runs them, which is also
+ * where CPython's own perf support puts them.  So the innermost frame of a stack is still the
+ * sampled instruction.  Only the functions of generated code replace their native frame.
  */
 #include <stdlib.h>
 
@@ -59,7 +59,7 @@ struct merger {
 	struct placed				frames[UNWIND_INTERP_MAX_FRAMES];
 };
 
-/* Whether @size bytes at @stack are a whole and valid one */
+/* Whether the @size bytes at @stack hold the header and all the frames that it announces */
 bool interp_stack__fits(const struct unwind_interp_stack *stack, size_t size)
 {
 	return size >= sizeof(*stack) && stack->nr <= UNWIND_INTERP_MAX_FRAMES &&
@@ -73,12 +73,15 @@ static bool is_interpreter(const struct merger *merger, size_t native)
 }
 
 /*
- * Returns the native frame after which to show the frames that the kernel could not place, or
- * @merger->nr_native to leave them out.  @last is the last native frame that has some.
+ * Chooses a place for the interpreter frames that the kernel could not match to a native frame.
+ * Returns the index of the native frame after which to show them, or @merger->nr_native to leave
+ * them out.  @last is the index of the last native frame that has been given interpreter frames.
  */
 static size_t place_of_rest(const struct merger *merger, size_t last, bool native_is_cut)
 {
-	/* A chain that leads nowhere may never have been one. */
+	/*
+	 * The interpreter's chain of frames is broken, so these entries may not be frames at all.
+	 */
 	if (merger->end == STACK_END_INTERPRETER)
 		return merger->nr_native;
 	if (native_is_cut)
@@ -86,7 +89,10 @@ static size_t place_of_rest(const struct merger *merger, size_t last, bool nativ
 	if (merger->end != UNWIND_USER_END_DEPTH)
 		return merger->nr_native;
 
-	/* The chain is too long to find where it ends.  It belongs here or further out. */
+	/*
+	 * The chain was cut at the depth limit, before the entry that identifies its native frame.
+	 * That frame is the next one in the interpreter's code, or one further out.
+	 */
 	while (last < merger->nr_native && !is_interpreter(merger, last))
 		last++;
 	return last;
@@ -102,7 +108,8 @@ static int compare_placed(const void *left, const void *right)
 /*
  * If @frame is in generated code, adds the functions that are shown in its place.  Returns whether
  * @frame has been dealt with, which includes dropping it for lack of room.  *@last is the index of
- * the native frame of the frame before.  *@in_order is cleared if that of @frame is lower.
+ * the native frame to which the previous frame belongs, and is updated.  *@in_order is cleared if
+ * @frame belongs to a native frame with a lower index.
  */
 static bool add_generated(struct merger *merger, const struct unwind_interp_frame *frame,
 			  bool *in_order, size_t *last)
@@ -177,7 +184,11 @@ static size_t interleave(const struct merger *merger, u64 *out)
 		if (frame < merger->frames + merger->nr && frame->native == i)
 			hidden |= frame->replaces;
 		if (!hidden) {
-			/* A stack's first frame passes for an exact pc, so point into the call. */
+			/*
+			 * Consumers treat a stack's first frame as an exact pc.  If hiding frames
+			 * has put a return address first, subtract 1 so that it points into the
+			 * call.
+			 */
 			out[nr] = merger->native[i] - (i && !nr);
 			nr++;
 		}
@@ -223,8 +234,9 @@ size_t interp_stack__merge(const struct unwind_interp_stack *stack, u64 depth, c
 }
 
 /*
- * Returns the entry before the one at index @i > 0 of @chain.  In a file from "perf inject", an
- * interpreter's frames are between markers, and the marker after them does not begin a stack.
+ * Returns the callee of the entry at index @i > 0 of @chain, which is normally the entry before it.
+ * In a file from "perf inject", interpreter frames are enclosed in context markers.  The
+ * PERF_CONTEXT_USER that follows them does not begin a new stack, so it is skipped.
  */
 u64 callchain__callee(const struct ip_callchain *chain, u64 i)
 {
@@ -233,8 +245,9 @@ u64 callchain__callee(const struct ip_callchain *chain, u64 i)
 }
 
 /*
- * Whether the native frame at @ip only repeats @callee, the frame before it.  With "-X perf",
- * Python calls its loop through a generated stub for each function, to show that function's name.
+ * Whether the native frame at @ip is a Python trampoline that duplicates @callee, the frame before
+ * it.  With "-X perf", Python calls its evaluation loop through a generated stub for each function,
+ * so that native stacks show the function's name.
  */
 bool interp__is_stub(struct thread *thread, u64 ip, u64 callee)
 {
@@ -251,7 +264,10 @@ bool interp__is_stub(struct thread *thread, u64 ip, u64 callee)
 	/* "perf inject --jit" gives each stub a file of its own. */
 	name = dso__short_name(map__dso(map));
 	is_stub = is_perf_pid_map_name(dso__long_name(map__dso(map))) || strstarts(name, "jitted-");
-	/* If the interpreter is hidden, generated code that has called it comes here as well. */
+	/*
+	 * With --hide-interpreter, other generated code that calls the interpreter also directly
+	 * follows a Python frame.  So check the symbol's name.
+	 */
 	sym = is_stub ? map__find_symbol(map, map__map_ip(map, ip)) : NULL;
 	if (is_stub)
 		is_stub = sym ? strstarts(sym->name, "py::") : !interp__hide;

@@ -29,10 +29,15 @@
 #include "util/utf8.h"
 
 #define ADDRESS_MASK	(((1ULL << 60) - 1) & ~(INTERP_SYMBOL_SIZE - 1ULL))
-/* An escape has four bytes, and a symbol's name has the file as well as the function. */
+/*
+ * Escaping turns a byte into at most four, and a symbol's name has both the function and the file.
+ */
 #define MAX_ESCAPED	(4 * INTERP_MAX_NAME)
 #define MAX_SYMBOL	(2 * MAX_ESCAPED + 32)
-/* Above their one defined bit, the flags of a PERF_RECORD_KSYMBOL have the file's length. */
+/*
+ * The flags of a PERF_RECORD_KSYMBOL have one defined bit.  perf stores the length of the source
+ * file's name in the bits above it.
+ */
 #define FILE_SIZE_SHIFT	1
 
 /**
@@ -104,8 +109,9 @@ static struct named *find(u64 ip)
 }
 
 /*
- * Gives @name, whose file begins at index @file, the first address from @address on that is free or
- * has that name.  Returns that address, or 0 if memory ran out.
+ * Assigns an address to the symbol @name, in which the source file's name begins at the index
+ * @file.  Probes from @address upwards for a slot that is free or already has this name.  Returns
+ * the slot's address, or 0 if memory ran out.
  */
 static u64 add(u64 address, enum interp_runtime_id runtime, const char *name, size_t file)
 {
@@ -225,7 +231,10 @@ bool dso__is_interp(const struct dso *dso)
 	return false;
 }
 
-/* Returns the file of @addr, an offset in such a DSO, and sets *@line.  NULL if there is none. */
+/*
+ * Returns a copy of the source file's name for @addr, an offset in an interpreter's made-up DSO, or
+ * NULL if there is none.  Sets *@line to the line number.
+ */
 char *interp__source(u64 addr, unsigned int *line)
 {
 	const struct named *named = find(INTERP_ADDRESS_BASE | addr);
@@ -252,7 +261,8 @@ char *interp__srcline(u64 addr)
  * @ip: The address.
  * @out: Gets a PERF_RECORD_KSYMBOL, with no sample_id.  Must have room for any event.
  *
- * Return: The size of the record, or 0 if the function has had its record.
+ * Return: The size of the record, or 0 if @ip is unknown or a record has already been made for its
+ * function.
  */
 size_t interp__make_ksymbol(u64 ip, union perf_event *out)
 {
@@ -307,7 +317,10 @@ int interp__read_ksymbol(const union perf_event *event)
 			return -EINVAL;
 	}
 
-	/* Moving on to another address would leave this one with the wrong name. */
+	/*
+	 * The file's samples use exactly this address.  If it is taken by another name, fail rather
+	 * than let add() choose a different address.
+	 */
 	if (find(address))
 		return strcmp(find(address)->name, name) ? -EINVAL : 0;
 	return add(address, runtime_of_name(name), name, name_size - file_size) ? 0 : -ENOMEM;

@@ -5,7 +5,10 @@
 
 #include "runtimes.h"
 
-/* A frame's address is that of its function's symbol plus its line, or 0 for a line past this. */
+/*
+ * The size of each function's symbol.  A frame's address is the start of the symbol plus the line
+ * number.  A line number that does not fit is replaced by 0.
+ */
 #define INTERP_SYMBOL_SIZE	(1U << 20)
 
 u64 interp_symbol__add(enum interp_runtime_id runtime, const char *name, size_t name_size,

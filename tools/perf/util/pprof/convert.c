@@ -85,7 +85,10 @@ static bool is_switch(struct evsel *evsel)
 	return evsel__name_is(evsel, "sched:sched_switch");
 }
 
-/* Profile stores know CPU time by the name "cpu".  A second clock must not be added to it. */
+/*
+ * Returns the pprof type for the values of @evsel.  Profile databases recognize CPU time by the
+ * name "cpu".  Only the first clock event gets that name, so that CPU time is not counted twice.
+ */
 static u32 value_type(struct pprof *pprof, struct evsel *evsel)
 {
 	struct evsel *clock;
@@ -215,7 +218,7 @@ static DEFINE_SAMPLE_HANDLER(process_sample)
 	struct addr_location al;
 	int err;
 
-	/* A pipe has told all its events only by now. */
+	/* In pipe mode, the list of events is not complete until the first sample arrives. */
 	if (!c->samples++) {
 		add_types(c);
 		perf_session__setup_callchains(c->session);
@@ -288,7 +291,10 @@ static void init_tool(struct perf_tool *tool)
 	tool->ordering_requires_timestamps = true;
 }
 
-/* Only a recording made with -k ties its clock to the date.  Any other ended when its file did. */
+/*
+ * Sets the profile's start time and duration.  Only a recording made with -k relates its clock to
+ * the time of day.  Any other is assumed to have ended at its file's mtime, or now for a pipe.
+ */
 static void set_times(struct converter *c, const struct perf_env *env)
 {
 	struct stat st;

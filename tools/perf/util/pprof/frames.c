@@ -52,7 +52,9 @@ static u32 add_mapping(struct pprof *pprof, struct dso *dso, u64 offset)
 	if (dso__has_build_id(dso))
 		build_id__snprintf(dso__bid(dso), build_id, sizeof(build_id));
 	mapping.build_id = pprof__string(pprof, build_id);
-	/* The kernel's long name is wherever its symbols have been found. */
+	/*
+	 * The long name of a kernel DSO is just the path where its symbols were found, so avoid it.
+	 */
 	mapping.file = pprof__string(pprof, mapping.is_kernel ? dso__short_name(dso) :
 								dso__long_name(dso));
 	entry = pprof__add(pprof, &pprof->mappings, &mapping, sizeof(mapping));
@@ -60,7 +62,10 @@ static u32 add_mapping(struct pprof *pprof, struct dso *dso, u64 offset)
 	return entry->id;
 }
 
-/* Returns the index of the file in @srcline, which is "FILE:LINE" if it is known. */
+/*
+ * Splits @srcline, which is "FILE:LINE".  Sets *@line, and returns the index of FILE in the
+ * profile's strings.  Returns 0 if the source line is unknown.
+ */
 static u32 split_srcline(struct pprof *pprof, const char *srcline, u32 *line)
 {
 	const char *colon = srcline ? strrchr(srcline, ':') : NULL;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Save a profile so that no crash and no full disk leaves half a file under its name. */
+/*
+ * Saves a profile, so that neither a crash nor a full disk leaves a partial file at the output
+ * path.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

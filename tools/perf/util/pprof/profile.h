@@ -14,13 +14,16 @@
 
 struct callchain_cursor;
 
-/* What a value of the samples measures, apart from the first value, which counts them */
+/*
+ * A sample type: the name and unit of one of the values that each sample has.  The first value, the
+ * number of samples, has no entry of this kind.
+ */
 struct pprof_type {
 	u32	name;
 	u32	unit;
 };
 
-/* All of a file, wherever and however often it is mapped */
+/* One mapping stands for a whole file, wherever and however often processes have mapped it. */
 struct pprof_mapping {
 	u32	file;
 	u32	build_id;
@@ -53,7 +56,10 @@ enum pprof_label {
 	NR_PPROF_LABELS
 };
 
-/* The samples that differ in nothing but their time.  The innermost location is first. */
+/*
+ * The key under which samples are summed: those that differ only in time share one.  The innermost
+ * location is first.
+ */
 struct pprof_sample {
 	u32	type;
 	u32	labels[NR_PPROF_LABELS];
@@ -64,14 +70,14 @@ struct pprof_sample {
 enum { PPROF_COUNT, PPROF_PERIOD };
 
 /*
- * Mappings get made-up addresses that are 1 << PPROF_OFFSET_BITS apart.  So the processes that run
- * a file share its locations, and a profile does not tell how address spaces were randomized.
+ * Mappings get made-up addresses that are 1 << PPROF_OFFSET_BITS apart.  So all processes that run
+ * a file share its locations, and a profile does not reveal their randomized address space layouts.
  */
 #define PPROF_OFFSET_BITS	36
 
 /**
  * struct pprof - a profile
- * @strings: Without their terminators, and as the recording has them.
+ * @strings: The strings, without terminating NULs, and not yet escaped.
  * @types: Of struct pprof_type.
  * @mappings: Of struct pprof_mapping.  The first value is the highest offset of a location.
  * @functions: Of struct pprof_function.

@@ -10,7 +10,7 @@
 /* A thread's pprof_entry.values: when its wait began, and the sample that gets the time, or 0 */
 enum { WAIT_START, WAIT_SAMPLE };
 
-/* In place of the start: the thread's next switch is its last, and begins no wait. */
+/* A special value of WAIT_START: the thread has exited, so its last switch begins no wait. */
 #define EXITED	UINT64_MAX
 
 static u64 *find_thread(struct pprof_waits *waits, u32 tid)
@@ -27,7 +27,10 @@ static void end_wait(u64 *thread, u64 time)
 	thread[WAIT_SAMPLE] = 0;
 }
 
-/* The length of the wait will be added to the period of @sample, a member of pprof.samples. */
+/*
+ * Starts a wait of the thread @tid at @time.  When the wait ends, its length is added to the period
+ * of @sample, a member of pprof.samples.
+ */
 void pprof_waits__begin(struct pprof_waits *waits, u32 tid, u64 time, struct pprof_entry *sample)
 {
 	u64 *thread = find_thread(waits, tid);
@@ -43,13 +46,16 @@ void pprof_waits__end(struct pprof_waits *waits, u32 tid, u64 time)
 	end_wait(find_thread(waits, tid), time);
 }
 
-/* Call this when a thread is seen to run.  If it has a wait, the end of that was lost. */
+/*
+ * Discards the open wait of the thread @tid, if any.  This is for a thread that is seen running,
+ * which means that the record that ended its wait was lost.
+ */
 void pprof_waits__drop(struct pprof_waits *waits, u32 tid)
 {
 	find_thread(waits, tid)[WAIT_SAMPLE] = 0;
 }
 
-/* Call this when a thread exits, and when a new thread takes its ID. */
+/* Marks the thread @tid as exited, or clears that mark when a new thread reuses the ID. */
 void pprof_waits__set_exited(struct pprof_waits *waits, u32 tid, bool exited)
 {
 	u64 *thread = find_thread(waits, tid);

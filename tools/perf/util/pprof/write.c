@@ -73,7 +73,7 @@ static void put_varint(struct sframe_bytes *out, u64 value)
 	sframe_bytes__put(out, bytes, end - bytes);
 }
 
-/* A field that is left out reads as 0. */
+/* Writes an integer field. 0 is omitted, since a missing protobuf field reads as 0. */
 static void put_number(struct sframe_bytes *out, int field, u64 value)
 {
 	if (!value)
@@ -121,7 +121,10 @@ static void put_type(struct writer *w, int field, const struct pprof_type *type)
 	end_message(w, field);
 }
 
-/* perf varies the period to keep a frequency, so the profile has the mean. */
+/*
+ * Returns the mean period of the default type's samples.  A profile has only one period, but perf
+ * varies the period to maintain a sampling frequency.
+ */
 static u64 mean_period(struct pprof *pprof)
 {
 	const struct pprof_entry *entry;
@@ -201,7 +204,10 @@ static void put_mapping(struct writer *w, const struct pprof_entry *entry)
 	put_number(&w->message, MAPPING_LIMIT, mapping_start(entry) + entry->values[0] + 1);
 	put_number(&w->message, MAPPING_FILE, mapping->file);
 	put_number(&w->message, MAPPING_BUILD_ID, mapping->build_id);
-	/* Without these, a viewer would take names from its own machine's file at that path. */
+	/*
+	 * Mark the mapping as fully symbolized.  Otherwise a viewer would look up names in whatever
+	 * file has that path on the viewer's machine.
+	 */
 	for (int field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
 		put_number(&w->message, field, true);
 	end_message(w, PROFILE_MAPPING);
@@ -255,8 +261,8 @@ static void put_locations(struct writer *w)
 }
 
 /*
- * A function gets no system name.  If that equalled its name, pprof would take "py::<module>" or
- * "[guessed]" for C++, and cut out what is between the brackets.
+ * Writes a function, without a system name.  If the system name equalled the name, pprof would
+ * mistake "py::<module>" or "[guessed]" for C++, and strip what is between the brackets.
  */
 static void put_function(struct writer *w, const struct pprof_entry *entry)
 {
@@ -268,7 +274,7 @@ static void put_function(struct writer *w, const struct pprof_entry *entry)
 	end_message(w, PROFILE_FUNCTION);
 }
 
-/* Most readers refuse a whole profile for one string that is not UTF-8. */
+/* Writes a string, escaped, since most readers reject a profile if any string is not UTF-8. */
 static void put_string(struct writer *w, const struct pprof_entry *entry)
 {
 	char *text = malloc(4 * entry->size + 1);
