@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Side tables are SFrame tables that perf makes for files that have only DWARF call frame
- * information (CFI), and supplies to the kernel.  This header is all that the rest of perf sees
- * of them.  The folders are:
+ * information (CFI), and supplies to the kernel.  This header is their whole interface to the rest
+ * of perf.  The folders are:
  *
  *   convert/  turns CFI into SFrame, faithfully, and caches the tables
  *   inspect/  shows a table, and how much of a file it covers

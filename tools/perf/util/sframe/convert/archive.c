@@ -23,7 +23,7 @@ enum { LOCAL_SIZE = 30, LOCAL_LENGTHS = 26 };
 
 static u32 field(const u8 *record, size_t offset, size_t size)
 {
-	/* Zip is little-endian, and x86-64 serves only to select that byte order. */
+	/* Zip is little-endian.  x86-64 is passed only to select that byte order. */
 	return sframe_arch__load(&sframe_x86_64, record + offset, size);
 }
 

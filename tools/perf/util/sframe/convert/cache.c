@@ -278,8 +278,8 @@ static int make_entry(struct sframe_source *source, const char *name, bool confi
 }
 
 /*
- * Gets the tables of one ELF file.  A @member of an archive that is for another architecture
- * than perf's is refused, since it cannot be running here.
+ * Gets the tables of one ELF file, which is @member if @fd is an archive.  A member that is built
+ * for a different architecture than perf is refused, since it cannot be running here.
  */
 static int get_one(int fd, const char *path, const struct sframe_member *member, bool confine,
 		   struct sframe_tables *tables, int *save_err)

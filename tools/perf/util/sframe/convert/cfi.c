@@ -154,8 +154,8 @@ static u8 match_plt(const Dwarf_Op *ops, size_t nr)
 }
 
 /*
- * Matches a CFA of OpenSSL's, which is saved above an array of variable length: *(base + offset
- * + index * 8) + addend.
+ * Matches the CFA expression of OpenSSL's assembly code, which saves the CFA above an array of
+ * variable length: *(base + offset + index * 8) + addend.
  */
 static bool match_indexed(struct unwind_rule *rule, const Dwarf_Op *ops, size_t nr)
 {

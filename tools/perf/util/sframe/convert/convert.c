@@ -25,7 +25,7 @@
  */
 #define BASE_CPU_SECONDS	20
 #define CFI_BYTES_PER_SECOND	100000
-/* A part is made with this much of the code on either side in view. */
+/* When a part is converted, this many bytes of code on either side are analysed with it. */
 #define PART_MARGIN		512
 
 struct pass {
@@ -105,7 +105,10 @@ static const struct sframe_known_row *find_row(const struct sframe_source *sourc
 		*next = end;
 		return fresh;
 	}
-	/* The row of a PLT depends on its address.  If the ends differ, libdw used another FDE. */
+	/*
+	 * Cache the row for this state, with two exceptions.  A PLT's row also depends on its
+	 * address.  And if libdw's row ends elsewhere than the scan's, libdw has used another FDE.
+	 */
 	if (slot && !fresh->row.plt_push && *next == min_t(u64, libdw_next, end)) {
 		*slot = *fresh;
 		slot->state = scan->state;
@@ -255,7 +258,9 @@ static void clip(struct sframe_function *function, u64 pos, u64 size)
 	u64 end = min(function->pos + function->size, pos + size);
 	u64 skip = pos > function->pos ? pos - function->pos : 0;
 
-	/* A short function stays whole, since a quirk is recognized by all of its code. */
+	/*
+	 * Leave a short function whole, since libc-quirks.c recognizes a function by all its code.
+	 */
 	if (function->size <= size)
 		return;
 	function->pos += skip;
@@ -270,7 +275,7 @@ static void clip(struct sframe_function *function, u64 pos, u64 size)
  * @size: Its length, which is at least a page.
  * @tables: As for sframe_source__convert().  The main table has a header even if it has no rows.
  *
- * The tables lack the rules that take the whole file to work out.
+ * The tables lack those rules that can only be inferred by analysing the whole file.
  *
  * Return: 0 or a negative errno.
  */

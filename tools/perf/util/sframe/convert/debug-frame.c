@@ -156,7 +156,8 @@ static bool has_linked_checksum(const struct sframe_source *source __maybe_unuse
 }
 
 /*
- * Whether the debug file @elf is from the same build as @source.  Another's rules would be wrong.
+ * Whether the debug file @elf is from the same build as @source.  The CFI of a different build
+ * would give wrong rules.
  */
 static bool belongs(const struct sframe_source *source, Elf *elf, int fd)
 {

@@ -29,7 +29,7 @@ static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 	       a->nr_saved == b->nr_saved && (!a->nr_saved || same_expr(a->saved, b->saved));
 }
 
-/* Returns the end of the number that it has written at @to. */
+/* Writes @value at @to in 1 << @width bytes, and returns the address after them. */
 static u8 *put_number(u8 *to, const struct sframe_arch *arch, u32 value, int width)
 {
 	int size = 1 << width;

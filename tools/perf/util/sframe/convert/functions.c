@@ -347,7 +347,10 @@ static size_t index_length(const struct sframe_source *source)
 		     (index->d_size - INDEX_HEADER_SIZE) / INDEX_ENTRY_SIZE);
 }
 
-/* Entry @nr of .eh_frame_hdr has the address of a function in @field 0, and of its FDE in 1. */
+/*
+ * Returns an address from entry @nr of .eh_frame_hdr: that of the function if @field is 0, and that
+ * of its FDE if @field is 1.
+ */
 static u64 index_address(const struct sframe_source *source, size_t nr, int field)
 {
 	const u8 *entry = source->eh_frame_hdr->d_buf + INDEX_HEADER_SIZE + nr * INDEX_ENTRY_SIZE;
@@ -356,7 +359,10 @@ static u64 index_address(const struct sframe_source *source, size_t nr, int fiel
 	       (s32)sframe_arch__load(source->arch, entry + field * sizeof(u32), sizeof(u32));
 }
 
-/* Whether the functions of @source can be found one by one, and are so many that this pays. */
+/*
+ * Whether @source can be converted in parts.  That needs an index in which to look up single
+ * functions, and enough CFI for parts to be quicker than converting the whole file.
+ */
 bool sframe_source__has_parts(const struct sframe_source *source)
 {
 	const struct cfi_section *section = &source->sections[ORIGIN_EH_FRAME];
@@ -383,7 +389,10 @@ static void add_indexed(struct sframe_bytes *list, const struct sframe_source *s
 		else
 			high = middle;
 	}
-	/* A hostile index can repeat an address, but real code has at most a function a byte. */
+	/*
+	 * Limit the number of entries, since a hostile index can repeat an address.  Real code has
+	 * at most one function per byte.
+	 */
 	for (size_t i = low - !!low; i < min_t(u64, nr, low + size); i++) {
 		u64 fde = index_address(source, i, 1) - section->addr;
 

@@ -23,7 +23,7 @@ struct sframe_function {
  * @addr: The address of the code that the first instruction is for.
  * @code_alignment: The unit in which instructions advance the address.
  * @ra_reg: The register whose rule is that of the return address.
- * @cie: A number that only the FDEs of the same CIE have.  Never 0.
+ * @cie: A nonzero number that identifies the FDE's CIE within the file.
  */
 struct sframe_program {
 	const u8	*pos;
@@ -40,7 +40,7 @@ struct sframe_program {
  * @end: The offset after it.
  * @addr: The address of its code.
  * @size: The size of that code.
- * @is_too_long: It has more instructions than libdw can run in good time.
+ * @is_too_long: It has so many CFI instructions that libdw would take too long to run them.
  */
 struct sframe_fde {
 	u64	offset, end;
@@ -50,14 +50,15 @@ struct sframe_fde {
 };
 
 /**
- * struct sframe_fde_reader - a pass over the FDEs of a section; the last four start as zeroes
+ * struct sframe_fde_reader - an iterator over the FDEs of a section
  * @arch: The file's architecture.
  * @ident: The e_ident of the file's header.
  * @data: The section.
  * @addr: Its address.
  * @is_eh_frame: It is .eh_frame, and not .debug_frame.
- * @next: The offset of the next entry.
- * @has_cie: The next two are set.
+ * @next: The offset of the next entry.  The caller sets the fields up to this one, and zeroes the
+ *	others.
+ * @has_cie: @cie and @encoding are valid.
  * @cie: The offset of the last FDE's CIE.
  * @encoding: How that CIE's FDEs encode addresses.
  * @nr_bad_cies: How many CIEs have been malformed.

@@ -17,8 +17,8 @@
 #define MAX_PHDRS	(65536 / sizeof(Elf64_Phdr))
 
 /*
- * Without section headers, .eh_frame_hdr tells where .eh_frame starts.  Nothing tells where
- * .eh_frame ends, so it is taken to reach to the end of its segment.
+ * Finds .eh_frame in a file without section headers, through the pointer in .eh_frame_hdr.  The
+ * size of .eh_frame is not recorded, so it is assumed to extend to the end of its segment.
  */
 static void find_eh_frame_by_index(struct sframe_source *source, struct cfi_section *section)
 {
@@ -49,8 +49,9 @@ static void find_eh_frame_by_index(struct sframe_source *source, struct cfi_sect
 }
 
 /*
- * libdw uses .eh_frame_hdr only if its section comes before .eh_frame, which with gold it does
- * not.  A search then reads every FDE up to the one that is wanted.  So swap the two headers.
+ * Swaps the section headers of .eh_frame and .eh_frame_hdr if .eh_frame comes first, as it does
+ * with the gold linker.  In that order libdw ignores the index, and each search reads every FDE up
+ * to the wanted one.
  */
 static void put_index_first(Elf *elf)
 {

@@ -54,13 +54,16 @@ static u64 take_number(struct sframe_scan *scan, size_t size)
 	return sframe_arch__load(scan->arch, program->pos - size, size);
 }
 
-/* One word for an instruction and its operand, which is never 0 */
+/* Packs a CFI instruction and its operand into one word.  The result is never 0. */
 static u64 instruction(u8 opcode, u64 operand)
 {
 	return operand << 8 | opcode;
 }
 
-/* @reg is as take_leb() gives it, which below 128 is its number. */
+/*
+ * Records @rule for the register @reg, if that is one of the tracked registers.  @reg is the raw
+ * LEB128 bytes from take_leb(), which equal the register's number only below 128.
+ */
 static void set_rule(struct sframe_scan *scan, u64 reg, u64 rule)
 {
 	const u64 regs[SCAN_NR_REGS] = {
@@ -74,7 +77,10 @@ static void set_rule(struct sframe_scan *scan, u64 reg, u64 rule)
 	}
 }
 
-/* Runs an instruction that has no operand in its opcode.  Returns by how much it advances. */
+/*
+ * Runs a CFI instruction that has no operand in its opcode byte.  Returns how far it advances the
+ * address, in units of the code alignment.
+ */
 static u64 run_extended(struct sframe_scan *scan, u8 opcode)
 {
 	struct sframe_scan_state *state = &scan->state;
@@ -134,12 +140,12 @@ static u64 run_extended(struct sframe_scan *scan, u8 opcode)
 }
 
 /**
- * sframe_scan__advance - run the instructions that are for the addresses up to one
+ * sframe_scan__advance - run a function's CFI instructions up to a code address
  * @scan: From sframe_scan__begin().  Its state is then that of @addr.
  * @addr: The address, which is in the function and not below that of the last call.
  * @next: Set to where the state may next change, which can be past the function's end.
  *
- * Return: False if only libdw can tell the rows from here on.
+ * Return: false if the scan has failed, so that the remaining rows must come from libdw.
  */
 bool sframe_scan__advance(struct sframe_scan *scan, u64 addr, u64 *next)
 {

@@ -11,7 +11,7 @@
 
 /**
  * struct sframe_scan_state - the CFI instructions that decide a row
- * @cie: Names the CIE, which has the rules that no instruction has changed.  Never 0.
+ * @cie: Identifies the CIE, which supplies the rules that no instruction has changed.  Never 0.
  * @cfa_reg: The last instruction that has set the CFA's register, or 0.
  * @cfa_offset: The last instruction that has set the CFA's offset, or 0.
  * @regs: The last instruction that has set each register's rule, or 0.
@@ -29,7 +29,7 @@ struct sframe_scan_state {
  * struct sframe_scan - one pass over the CFI instructions of a function
  * @arch: The file's architecture.
  * @program: The instructions that are left, and the address that they have reached.
- * @failed: An instruction is one that only libdw understands.
+ * @failed: The scan has met an instruction that it cannot handle, so libdw must be asked.
  * @depth: How many of @saved are in use.
  * @state: The state that the instructions so far have led to.
  * @saved: The stack of DW_CFA_remember_state.
@@ -44,9 +44,9 @@ struct sframe_scan {
 };
 
 /**
- * struct sframe_known_row - what libdw has said for an address that had a state
+ * struct sframe_known_row - a cached row from libdw, valid for any address with the same state
  * @state: The state.
- * @row: The row.  Only its rules are set, and its origin if it is a gap.
+ * @row: The row.  Its rules and its origin are set, but not its range.
  * @saves_rax: The result of sframe_frame__saves_rax().
  */
 struct sframe_known_row {

@@ -139,8 +139,9 @@ bool sframe_source__has_parts(const struct sframe_source *source);
 void sframe_source__find_debug_frame(struct sframe_source *source);
 
 /*
- * libelf and libdw report a lack of memory in the same way as a malformed section.  Only errno
- * tells the two apart, so callers clear errno before they use those libraries.
+ * Whether libelf or libdw has run out of memory.  They report that in the same way as a malformed
+ * section.  Only errno distinguishes the two, so callers clear errno before they use those
+ * libraries.
  */
 static inline bool sframe_lacked_memory(void)
 {

@@ -31,8 +31,9 @@ static bool has_fixed_callee(const struct code_insn *call)
 }
 
 /*
- * If two callees have the same hash, both are taken as ones that may not return.  At worst, that
- * turns a proven rule into a guess.
+ * Returns the index in &sframe_code.dead_ends for the callee of @call.  After a hash collision,
+ * both callees are treated as ones that may not return.  At worst, that turns a proven rule into a
+ * guess.
  */
 static u32 hash_callee(const struct code_insn *call)
 {
@@ -50,7 +51,7 @@ void sframe_code__note_dead_end(struct sframe_code *code, u32 call)
 
 /*
  * Whether the callee of instruction @call may not return: it has no path that returns or jumps
- * away, or sframe_code__note_dead_end() has been told of a call to it.
+ * away, or sframe_code__note_dead_end() has recorded a call to it.
  */
 bool sframe_code__may_not_return(const struct sframe_code *code, u32 call)
 {

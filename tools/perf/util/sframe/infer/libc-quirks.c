@@ -134,7 +134,10 @@ static void find_no_caller_range(const struct sframe_source *source,
 	}
 }
 
-/* Whether @function may be swapcontext(), which only its symbol tells from setcontext(). */
+/*
+ * Whether @function may be swapcontext().  Only the symbol table can distinguish that from
+ * setcontext(), so its rules cannot be made without symbols.
+ */
 bool sframe_quirks__need_symbols(const struct sframe_source *source,
 				 const struct sframe_function *function)
 {

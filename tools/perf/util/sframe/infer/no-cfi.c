@@ -19,9 +19,12 @@
 /* The limit on instructions, which is some 30 MB of code.  Each needs 56 bytes of memory. */
 #define MAX_INSNS		(8 << 20)
 #define MAX_HOLE		(64 << 20)
-/* The start files' code is below this on every architecture. */
+/*
+ * The size limit for a hole that is analysed when only a part of the file is converted.  The code
+ * of the C runtime's start files is smaller than this on every architecture.
+ */
 #define MAX_SMALL_HOLE		512
-/* At a multiple of this from the start of a PLT, an instruction begins. */
+/* In any PLT, an instruction begins at each multiple of this offset. */
 #define PLT_ALIGNMENT		32
 /* Enough for a PLT of 100,000 entries */
 #define MAX_STUB_ROWS		(2 << 20)
@@ -149,13 +152,16 @@ static void add_insns(struct sframe_holes *holes, const struct sframe_range *hol
 	}
 }
 
-/* Cuts a hole down to what @holes->window lets be inferred.  Returns false if that is nothing. */
+/*
+ * Clips the hole at *@pos to the code whose rules can be inferred from @holes->window alone.
+ * Returns false if the hole must be skipped.
+ */
 static bool fit_window(const struct sframe_holes *holes, u64 *pos, u64 *size)
 {
 	const struct sframe_range *window = &holes->window, *plt = &holes->code.source->plt;
 	u64 end = window->pos + window->size;
 
-	/* Each entry of a PLT stands alone. */
+	/* PLT entries are independent of each other, so a PLT can be analysed in pieces. */
 	if (*pos == plt->pos && *size == plt->size && *pos < end && *pos + *size > window->pos) {
 		end = min(end, *pos + *size);
 		if (*pos < window->pos)
@@ -346,7 +352,10 @@ static bool make_row(struct sframe_row *row, const struct code_insn *code)
 static void emit(const struct sframe_holes *holes, const struct sframe_row *row, sframe_row_fn fn,
 		 void *data)
 {
-	/* The kernel would cache the guess, though the rest of the file may prove the rule. */
+	/*
+	 * When converting only a part, omit guessed rules.  The kernel would cache the guess,
+	 * though the analysis of the whole file may prove the rule.
+	 */
 	if (!holes->window.size || row->origin != ORIGIN_GUESS)
 		fn(row, data);
 }

@@ -117,7 +117,10 @@ static int add_from(struct dso *dso, enum dso_binary_type place)
 	return added;
 }
 
-/* dso__load() calls this after it has read the real symbols.  Returns the number added. */
+/*
+ * Adds a symbol to @dso for each function that has CFI but no symbol.  The real symbols must
+ * already be loaded.  Returns the number added.
+ */
 int dso__add_unnamed_functions(struct dso *dso)
 {
 	int added;

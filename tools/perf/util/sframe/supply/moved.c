@@ -4,9 +4,9 @@
  * the same address, usually to get it into huge pages.
  *
  * The kernel requests such a range by its addresses.  The rest of the original file is still
- * mapped next to the range, which tells where each segment of the file was loaded.  If the range
- * has the same bytes as the segment that belongs there, it gets the file's rules.  perf also
- * gets a note, from which it makes an MMAP2 record so that the code has names.
+ * mapped next to the range, which shows where each segment of the file was loaded.  If the range
+ * has the same bytes as the segment that belongs there, it gets the file's rules.  perf also gets a
+ * note, from which it makes an MMAP2 record so that the code has names.
  */
 #include <fcntl.h>
 #include <inttypes.h>

@@ -51,7 +51,10 @@ void sframe_part_worker__run(const struct sframe_job *job)
 
 	sframe_worker__set_up(job);
 	close(job->log);
-	/* Ask first, so that the waiting task knows of a part worker while the file is opened. */
+	/*
+	 * Take the first request before opening the file, which takes time, so that the waiting
+	 * task knows that a part worker is active.
+	 */
 	if (next_part(fd, &part) || sframe_source__open_for_parts(&source, fd) ||
 	    !sframe_source__has_parts(&source))
 		_exit(0);

@@ -24,10 +24,16 @@
 
 /* At this niceness, four workers together get little more CPU time than one other program. */
 #define LOW_NICENESS	5
-/* While a task waits briefly for a part, another worker's time slice would be most of the wait. */
+/*
+ * The niceness of a worker that converts a whole file while a part worker serves the same file.  A
+ * task's wait for a part is brief, and one time slice of the other worker would use up most of it.
+ */
 #define IDLE_NICENESS	19
 
-/* When the last descriptor of a proxy file is closed, the kernel records that there is no table. */
+/*
+ * Kills the processes of @worker and removes it from the pool.  If its request is unanswered,
+ * closing the last descriptor of the proxy file makes the kernel record that there is no table.
+ */
 static void remove_worker(struct sframe_pool *pool, struct worker *worker)
 {
 	if (worker->pid)
@@ -38,7 +44,10 @@ static void remove_worker(struct sframe_pool *pool, struct worker *worker)
 	*worker = pool->workers[--pool->nr_workers];
 }
 
-/* For the worker of a file that has parts.  A task that waits long may still need the whole. */
+/*
+ * Returns the niceness for a whole-file worker that runs beside a part worker.  Unless tasks wait
+ * only briefly, one may be waiting for the whole table, so the worker must not be starved.
+ */
 static int niceness_beside_parts(const struct sframe_pool *pool)
 {
 	return pool->low_priority ? IDLE_NICENESS : LOW_NICENESS;
@@ -106,7 +115,10 @@ void sframe_pool__run_parts(struct sframe_pool *pool, struct worker *worker)
 	worker->part_pid = max(worker->part_pid, 0);
 }
 
-/* Any worker may be blocked on the cache, so kill all that use it, to be restarted without it. */
+/*
+ * Stops using the cache, whose file system hangs.  Any worker may be blocked on it, so the workers
+ * that use it are killed, and their jobs run again without the cache.
+ */
 static void abandon_cache(struct sframe_pool *pool)
 {
 	struct worker *worker;
@@ -187,7 +199,9 @@ void sframe_pool__reap(struct sframe_pool *pool)
 	}
 }
 
-/* A worker that is runnable but gets no CPU time is slow, and does not count as stalled. */
+/*
+ * Whether the process @pid is runnable.  Such a worker is not stalled, even if it gets no CPU time.
+ */
 static bool is_runnable(pid_t pid)
 {
 	char path[32], state = 0;

@@ -28,11 +28,12 @@
  * @job: The request.  Each worker has its own descriptor for the proxy file.
  * @device: The device that the file is on.
  * @size: The size of the file.
- * @wanted: A walk has come to the file.
+ * @wanted: A walk has needed the file's table.
  * @part_pid: The process ID of the request's part worker, or 0.
- * @parts_over: The request is to have no part worker, or no other.
+ * @parts_over: Start no part worker: the file is small, or starting one has already been
+ *	considered.
  * @postponed: The job is to wait until perf has started tracing.
- * @starved: An earlier worker ran out of time at %IDLE_NICENESS.
+ * @starved: An earlier worker timed out because it got too little CPU time at %IDLE_NICENESS.
  * @cpu_ns: The worker's CPU time when the server last looked.
  * @active_at: When the worker was last seen to make progress, by rdclock().
  * @nr_advances: The number of times that it was seen to make progress.
@@ -62,7 +63,7 @@ struct worker {
  * struct sframe_pool - the jobs that the server has taken and not finished
  * @low_priority: Workers lower their priority, except while perf is waiting for them.
  * @awaited: perf is waiting for the workers.
- * @may_postpone: A new worker may put off a file that has parts; see &struct sframe_job.
+ * @may_postpone: A new worker may postpone its file; see &sframe_job.may_postpone.
  * @log: The pipe that is the workers' stderr.  A worker that cannot be killed must not keep perf's
  *	own stderr open.
  * @cache_hangs: The cache's file system does not respond, so workers do not use the cache.

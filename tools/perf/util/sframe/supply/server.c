@@ -3,8 +3,8 @@
  * The server is the process that takes the kernel's requests for tables, and decides when each
  * gets a worker from pool.c.
  *
- * A file is "wanted" once a walk has come to it.  Such a file goes ahead of the others, and if it
- * is large it gets a part worker besides.
+ * A file is "wanted" once a walk has needed its table.  Such a file is converted before the others,
+ * and if it is large it also gets a part worker.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -33,14 +33,23 @@
 
 /* Several workers run even on one CPU, so that a big file does not hold up the small ones. */
 #define MAX_RUNNING	4
-/* The limit for a wanted file that has no part worker, and separately that on part workers */
+/*
+ * A wanted file that has no part worker may start its worker while fewer than this many are
+ * running.  This is also the limit on the number of part workers.
+ */
 #define MAX_URGENT	12
 /* A smaller file gets no part worker. */
 #define LARGE_FILE	(128 << 10)
-/* Unless a file is huge, its part worker starts only after the time that a cached table takes. */
+/*
+ * Unless a file is huge, its part worker starts only after PART_DELAY_MS.  That gives the main
+ * worker time to find the table in the cache, which makes the part worker unnecessary.
+ */
 #define HUGE_FILE	(8 << 20)
 #define PART_DELAY_MS	8
-/* Files with fewer bytes than this in all are converted too soon for a quick start to matter. */
+/*
+ * No file is postponed until the requested files total this size.  Less than that is converted so
+ * quickly that a quick start would gain nothing.
+ */
 #define QUICK_START_BYTES (32 << 20)
 
 /**

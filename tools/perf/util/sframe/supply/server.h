@@ -12,7 +12,8 @@
  * @control: The server's end of a socket to perf.
  * @moved_log: The descriptor of the &struct sframe_moved_log.
  * @low_priority: Workers lower their priority, except while perf is waiting for them.
- * @quick_start: perf's first wait does not include the files that can be converted in parts.
+ * @quick_start: When perf first waits for the server, it does not wait for the files that can be
+ *	converted in parts.
  */
 struct sframe_server_args {
 	int	supplier;

@@ -269,7 +269,10 @@ static void report(const struct sframe_supply *supply)
 			   (unsigned long long)status.unreadable);
 }
 
-/* Tasks can do with parts, so a short recording may end before any whole table is ready. */
+/*
+ * Gives the workers up to FINISH_MS to finish, so that their tables get into the cache.  Tasks can
+ * run with only parts of tables, so a short recording may end before any whole table is ready.
+ */
 static void let_workers_finish(const struct sframe_supply *supply)
 {
 	struct pollfd reply = { .fd = supply->control, .events = POLLIN };

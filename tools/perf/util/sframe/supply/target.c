@@ -23,7 +23,7 @@
 
 static bool is_thread_of(pid_t pid, pid_t tid)
 {
-	/* Signal 0 is never sent. */
+	/* Signal 0 is not delivered.  It only checks that @tid is a thread of @pid. */
 	return pid && (!tgkill(pid, tid, 0) || errno == EPERM);
 }
 
@@ -118,8 +118,10 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 		interp_queue__attach(evlist);
 		sframe_supply__choose_wait(supply, options, subjects);
 		/*
-		 * Other events may come only in exit, where a task cannot wait.  And the workers
-		 * of a machine-wide supplier would wait for the parts of their own libraries.
+		 * Start quickly only for running processes that are sampled by time.  Other events
+		 * may first fire while a task exits, when it cannot wait for a part worker to
+		 * start.  And with a machine-wide supplier, the workers would wait for parts of
+		 * their own libraries.
 		 */
 		supply->quick_start = subjects == RUNNING_PROCESSES && options->wait &&
 				      !options->wait_set && samples_by_time(evlist);
@@ -146,7 +148,11 @@ struct sframe_supply *sframe_supply__start(const struct sframe_options *options,
 			pr_warning("WARNING: No side tables for the command: %s.\n",
 				   strerror(-err));
 	}
-	/* On the whole machine, that would hold up tasks that no event ever samples. */
+	/*
+	 * Unless the events sample by time, have tasks wait for a table as soon as they map the
+	 * code.  By default, do not do so when tracing the whole machine, where it would delay
+	 * tasks that no event ever samples.
+	 */
 	if (!samples_by_time(evlist) && (subjects != WHOLE_MACHINE || options->wait_set))
 		supply->wait.flags |= UNWIND_SIDE_EARLY;
 	return supply;

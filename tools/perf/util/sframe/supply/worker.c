@@ -151,7 +151,10 @@ static bool is_to_be_expected(int err)
 	       err == -ENOENT;
 }
 
-/* Ties a new worker of either kind to the server, and takes away what it does not need. */
+/*
+ * Sets up a new worker or part worker: makes it die with the server, closes the descriptors that it
+ * does not need, and limits its memory.
+ */
 void sframe_worker__set_up(const struct sframe_job *job)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -160,8 +163,8 @@ void sframe_worker__set_up(const struct sframe_job *job)
 }
 
 /*
- * The body of a worker process.  It exits with a status other than 0 only if it postpones the job,
- * or has run out of memory, which is also when libdw calls exit().
+ * The body of a worker process.  It exits with a nonzero status only if it postpones the job or
+ * runs out of memory.  libdw also calls exit() when it runs out of memory.
  */
 void sframe_worker__run(const struct sframe_job *job)
 {

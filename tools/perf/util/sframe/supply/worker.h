@@ -16,8 +16,8 @@
  * @nr_others: How many other workers were running when this one started.
  * @no_cache: The worker must not touch the cache's directory, which may hang.
  * @niceness: How far the worker lowers its priority.
- * @whole: For a part worker, the process that converts the whole file, or 0.  If the file has
- *	parts, the part worker lowers that one's priority by @niceness.
+ * @whole: For a part worker, the pid of the worker that converts the whole file, or 0.  If the file
+ *	can be converted in parts, the part worker lowers that worker's priority by @niceness.
  * @may_postpone: If the file is not cached, and a part worker could stand in for its table, the
  *	worker exits with %WORKER_POSTPONED.
  * @is_repeat: An earlier worker has had the request, and may have printed a message.
@@ -34,7 +34,10 @@ struct sframe_job {
 	bool				is_repeat;
 };
 
-/* Any other exit status but 0 means that the worker has run out of memory. */
+/*
+ * The exit status of a worker that has postponed its job.  Any other nonzero status means that the
+ * worker has run out of memory.
+ */
 #define WORKER_POSTPONED	2
 
 struct sframe_tables;
