@@ -192,7 +192,10 @@ static int prepare_target(struct session *session, const char **command)
 						  exec_failed) : 0;
 }
 
-/* tracefs reads every pid as one of the initial PID namespace, and cannot translate pids. */
+/*
+ * Fails unless perf is in the initial PID namespace.  tracefs takes every pid to be from that
+ * namespace, and cannot translate pids from another.
+ */
 static int check_pid_namespace(void)
 {
 	struct stat st;

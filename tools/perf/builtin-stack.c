@@ -118,7 +118,11 @@ static int task__read(struct task *task, pid_t tid)
 	return err;
 }
 
-/* Rules for generated code are made only when a walk asks, so its first stack can be cut short. */
+/*
+ * Like task__read(), but retries while the stack is incomplete and the walk has had to wait for the
+ * supplier.  Rules for generated code are made only when a walk asks for them, so the first walks
+ * through such code can stop early.
+ */
 static int task__read_whole(struct task *task, pid_t tid, const struct sframe_supply *supply)
 {
 	for (int tries_left = 20; ; tries_left--) {
@@ -179,7 +183,10 @@ static void print_frame(const struct callchain_cursor_node *node)
 		return;
 	}
 
-	/* The names of an interpreter's functions are escaped already, and keep their script. */
+	/*
+	 * The names of an interpreter's functions are already escaped.  Escaping them again would
+	 * turn their non-ASCII characters into octal.
+	 */
 	if (map && dso__is_interp(map__dso(map)) && sym) {
 		printf("\t%16s %s (%s) %s\n", "", sym->name, dso__long_name(map__dso(map)),
 		       node->srcline ?: "");
@@ -360,7 +367,10 @@ static void explain(pid_t tid, int err)
 		pr_err("That takes the right to debug it. See kernel.yama.ptrace_scope.\n");
 }
 
-/* A thread that exits before it is read is no error, unless no thread is left. */
+/*
+ * Prints the stacks of @threads.  It is not an error if a thread exits before its stack is read,
+ * unless all of them do.
+ */
 static int show_threads(struct perf_thread_map *threads, struct sframe_supply *supply)
 {
 	struct task *tasks = calloc(perf_thread_map__nr(threads), sizeof(*tasks));

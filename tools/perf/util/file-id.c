@@ -28,7 +28,10 @@
 #include "util.h"
 
 #define BLOCK_BYTES	(64 << 10)
-/* No larger file is hashed.  A sparse file can be of any size at no cost to its owner. */
+/*
+ * The size of the largest file that is hashed.  Without a limit, anyone could keep perf busy with a
+ * huge sparse file, which costs its owner nothing.
+ */
 #define MAX_DIGESTED	(4ULL << 30)
 
 unsigned long file_id__progress;
@@ -148,8 +151,9 @@ static bool copy_contents(int from, int to, u64 total)
 }
 
 /*
- * Gives the open file at @temp the name @path.  Another process may be storing the same file.
- * Its copy is left in place if it is good, since we could be killed right after removing it.
+ * Hard-links the temporary copy @temp to @path.  Another process may be storing the same file at
+ * the same time.  If @path already is a good copy, it is left in place: this process could be
+ * killed between removing it and linking its own, which would leave no copy at all.
  */
 static bool link_copy(const struct file_id *id, const char *temp, const char *path)
 {

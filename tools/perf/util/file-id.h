@@ -20,13 +20,19 @@ enum file_id_kind {
 	FILE_ID__UNKNOWN,
 };
 
-/* Tells the contents of a file from other contents that have had the same name. */
+/*
+ * Identifies the contents of a file.  A path is not enough for that, because the file at a path can
+ * be replaced or overwritten after a process has mapped it.
+ */
 struct file_id {
 	enum file_id_kind	kind;
 	struct build_id		bytes;
 };
 
-/* Counts the blocks that were read, so that another thread can tell a big file from a hung one. */
+/*
+ * The number of blocks that file-id.c has read so far.  A thread that waits for a file to be read
+ * watches this count, to distinguish a big file from one on a hung file system.
+ */
 extern unsigned long file_id__progress;
 
 void file_id__read(int fd, struct file_id *id);

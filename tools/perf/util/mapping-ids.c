@@ -3,9 +3,9 @@
  * Identifies the contents of each mapping while it is being recorded.
  *
  * The table of build IDs at the end of perf.data is not enough.  Pipes and rotated files have no
- * such table, and by the end a name may lead to other contents.  The kernel puts most build IDs
- * into its MMAP2 records.  This file does the same for synthesized records, and writes an ID
- * note (see dso-contents.c) for each mapping that still lacks an ID.
+ * such table, and by the end a path may refer to a different file.  The kernel puts most build IDs
+ * into its MMAP2 records.  This file does the same for synthesized records, and writes an ID note
+ * (see dso-contents.c) for each mapping that still lacks an ID.
  */
 #include "mapping-ids.h"
 
@@ -226,7 +226,10 @@ static bool is_known_to_hang(const struct mapped_file *file)
 	return recorder.nr_hung == MAX_HUNG_DEVICES || seen_files__hangs(file);
 }
 
-/* Sets @id to the present contents of @file.  Returns the time from which it has had them. */
+/*
+ * Sets @id to the ID of the current contents of @file.  Returns the time since which the file has
+ * had those contents, or 0 if that is unknown.
+ */
 static u64 identify_present(const struct mapped_file *file, struct file_id *id)
 {
 	struct inspection *inspection;
@@ -255,7 +258,10 @@ static u64 identify_present(const struct mapped_file *file, struct file_id *id)
 	return since;
 }
 
-/* Without side tables no worker copies the file, so copy it now, while it may still exist. */
+/*
+ * Copies the file of @mapping into the build ID cache now, while it probably still exists.  This is
+ * needed only without side tables, since the side table workers otherwise make the copy.
+ */
 static void offer_to_cache(const struct perf_record_mmap2 *mapping)
 {
 	struct mapped_file file = { .pid = mapping->tid, .name = mapping->filename };
@@ -303,7 +309,9 @@ static bool is_file(const struct perf_record_mmap2 *mapping)
 	       !is_no_dso_memory(mapping->filename) && !(mapping->flags & MAP_HUGETLB);
 }
 
-/* Sets @id for @mapping.  Its kind is %FILE_ID__NONE if the record needs no addition. */
+/*
+ * Sets @id for @mapping.  The kind of @id is %FILE_ID__NONE if there is no ID to add to the record.
+ */
 static void identify(const struct perf_record_mmap2 *mapping, const u64 *time, struct file_id *id)
 {
 	bool has_id = mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
@@ -312,7 +320,10 @@ static void identify(const struct perf_record_mmap2 *mapping, const u64 *time, s
 	if ((mapping->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER ||
 	    (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA))
 		return;
-	/* perf's own vDSO stands for that of any 64-bit process.  A 32-bit process has another. */
+	/*
+	 * All 64-bit processes have the same vDSO as a 64-bit perf.  A 32-bit process has a
+	 * different one.
+	 */
 	if (is_vdso_map(mapping->filename) && mapping->start > UINT32_MAX && sizeof(long) == 8)
 		*id = recorder.vdso;
 	if (!is_file(mapping) || (has_id ? recorder.has_supply : !mapping->ino))

@@ -9,7 +9,8 @@
 
 /*
  * Makes the directory @name and its parents.  If perf runs as root, each new directory is made
- * with the identity of its parent's owner.  A failure shows when the caller uses the directory.
+ * with the identity of its parent's owner.  Errors are ignored: the caller notices them when it
+ * tries to use the directory.
  */
 void mkdir_for_owner(const char *name)
 {

@@ -251,8 +251,9 @@ static void identify(int fd, const char *name, struct version *version)
 }
 
 /*
- * Call this when a thread has hung in seen_files__add().  If the thread was writing to the build
- * ID cache, this turns copying off and returns true.  Otherwise the mapped file is what hangs.
+ * Finds out whether the build ID cache is the reason why a thread has hung in seen_files__add().
+ * If the thread was writing to the cache, this turns copying off and returns true.  Otherwise it is
+ * the mapped file that hangs.
  */
 bool seen_files__blame_cache(void)
 {
@@ -296,7 +297,10 @@ u64 seen_files__add(int fd, const char *name, struct file_id *id)
 	while ((old = next_version(old, VERSION__IDENTIFIED, now.ino))) {
 		if (old->ctime == now.ctime && old->size == now.size &&
 		    (old->dev == now.dev || old->name_hash == now.name_hash)) {
-			/* The worker that listed the version may not live to finish its copy. */
+			/*
+			 * The worker that listed this version may be killed before it finishes the
+			 * copy.
+			 */
 			if (!__atomic_load_n(&old->kept, __ATOMIC_ACQUIRE))
 				keep(fd, name, old);
 			*id = old->id;

@@ -65,7 +65,10 @@ u64 siphash(const void *data, size_t size, const u64 key[2])
 	return hash(data, size, key, 2, 4);
 }
 
-/* Returns SipHash-1-3, which takes half the time.  It is enough if nobody else sees a hash. */
+/*
+ * Returns SipHash-1-3, which takes half the time of siphash().  It is strong enough if an attacker
+ * never sees the hashes.
+ */
 u64 siphash13(const void *data, size_t size, const u64 key[2])
 {
 	return hash(data, size, key, 1, 3);

@@ -9,7 +9,7 @@
 
 #include <linux/types.h>
 
-/* Whether a character neither controls a terminal, nor breaks a line, nor reorders one */
+/* Whether @c is safe to print: not a control character, a line break or a bidirectional override */
 static inline bool utf8__is_harmless(u32 c)
 {
 	return c >= ' ' && (c < 0x7f || c > 0x9f) && (c < 0x2028 || c > 0x202e) &&

@@ -47,9 +47,9 @@ bool evsel__was_merged(const struct evsel *evsel)
 }
 
 /*
- * For a recording with deferred callchains, perf makes up names for functions that have no
- * symbol.  Turn that on too if "perf inject --merge-callchains" has made this recording from such
- * a one.  Call this before the first sample.
+ * For a recording with deferred callchains, perf makes up names for functions that have no symbol.
+ * Enable those names also for the output of "perf inject --merge-callchains", whose callchains are
+ * no longer deferred.  Call this before the first sample.
  */
 void perf_session__name_merged(struct perf_session *session)
 {

@@ -278,7 +278,7 @@ struct deferred_index *deferred_index__new(struct perf_session *session)
 		return ERR_PTR(err);
 	}
 
-	/* Messages are off during a scan, so this one has had to wait. */
+	/* Messages are suppressed during a scan, so report this only now. */
 	if (index->pool.full_dir)
 		pr_debug("No room for the index in %s; using memory\n", index->pool.full_dir);
 	pr_debug("Indexed %zu deferred callchains\n", index->nr_stacks);

@@ -24,7 +24,10 @@ static u64 add_interp_frames(struct evlist *evlist, struct evsel *evsel, struct 
 	nr = interp_stack__merge(stack, depth ?: ~0ULL, (const u64 *)record->ips, nr, user,
 				 &sample->stack_status);
 
-	/* If the sampled code is hidden, its time counts as that of its caller. */
+	/*
+	 * If the sampled frame has been hidden or replaced, attribute the sample to the frame that
+	 * is now innermost.
+	 */
 	if (sample->cpumode == PERF_RECORD_MISC_USER && user[0] != record->ips[0])
 		sample->ip = user[0];
 	return nr;
@@ -75,8 +78,8 @@ static void merge(struct evlist *evlist, struct perf_sample *sample,
 }
 
 /*
- * Return the index of the marker of the user frames, if the event asked for a deferred stack
- * and yet the sample has such frames.  Otherwise return -1.
+ * Return the index of PERF_CONTEXT_USER in the callchain of @sample, if its event asks for deferred
+ * stacks but the kernel has put user frames in the sample itself.  Otherwise return -1.
  */
 int evlist__find_user_marker(struct evlist *evlist, const struct perf_sample *sample)
 {
@@ -90,7 +93,10 @@ int evlist__find_user_marker(struct evlist *evlist, const struct perf_sample *sa
 	return -1;
 }
 
-/* Compare two copies of a stack.  If their native frames are as many, an interpreter's decide. */
+/*
+ * Whether @record has more frames than @other, another copy of the same stack.  If both have the
+ * same number of native frames, the larger record has more interpreter frames.
+ */
 bool perf_record__has_more_frames(const struct perf_record_callchain_deferred *record,
 				  const struct perf_record_callchain_deferred *other)
 {
@@ -98,7 +104,10 @@ bool perf_record__has_more_frames(const struct perf_record_callchain_deferred *r
 					 record->header.size > other->header.size;
 }
 
-/* Whether the kernel has put the whole user stack in @sample, which it tells by a double marker */
+/*
+ * Whether the kernel has put the whole user stack in @sample itself.  The kernel indicates that
+ * with two PERF_CONTEXT_USER markers in a row.
+ */
 bool perf_sample__has_own_stack(const struct perf_sample *sample)
 {
 	const struct ip_callchain *chain = sample->callchain;
@@ -110,7 +119,10 @@ bool perf_sample__has_own_stack(const struct perf_sample *sample)
 	return false;
 }
 
-/* If @sample has its own stack, at index @marker, make it look as if the two had been joined. */
+/*
+ * If @sample contains its whole user stack, make it look like a joined sample.  Its callchain is
+ * copied to @chain without the duplicate of the context marker at the index @marker.
+ */
 static void take_own_stack(struct perf_sample *sample, u64 marker, struct ip_callchain *chain)
 {
 	struct ip_callchain *own = sample->callchain;
@@ -124,7 +136,7 @@ static void take_own_stack(struct perf_sample *sample, u64 marker, struct ip_cal
 	sample->recorded_callchain = own;
 	sample->callchain = chain;
 	sample->stack_status = UNWIND_USER_END_OUTERMOST;
-	/* The rest of perf knows a joined sample by its cookie, which may be any but 0. */
+	/* The rest of perf recognizes a joined sample by a nonzero cookie.  Any value will do. */
 	sample->deferred_cookie = 1;
 }
 

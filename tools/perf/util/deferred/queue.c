@@ -161,7 +161,11 @@ static int deferred_queue__track(struct deferred_queue *queue, struct entry *ent
 
 	deferred_queue__track_exits(queue, &entry->held);
 	if (!sample->deferred_cookie) {
-		/* Such a sample is the first of its kernel entry, like one with a new cookie. */
+		/*
+		 * A sample that contains its own stack is the first one since the thread entered
+		 * the kernel.  So, as with a new cookie, stop waiting for the thread's previous
+		 * stack.
+		 */
 		if (event->header.type == PERF_RECORD_SAMPLE && perf_sample__has_own_stack(sample))
 			deferred_queue__retire(queue, sample->tid);
 		return 0;

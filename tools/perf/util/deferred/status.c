@@ -113,7 +113,10 @@ void evlist__ask_for_stack_ends(struct evlist *evlist)
 			format = PERF_DEFERRED_FORMAT_STATUS;
 		if (format)
 			set_format(evsel, format);
-		/* Ask for this apart, so that a kernel which refuses it still gives the status. */
+		/*
+		 * Use a separate ioctl, so that a kernel that rejects this flag still gives the
+		 * status.
+		 */
 		if (evsel->needs_sframe)
 			set_format(evsel, format | PERF_DEFERRED_FORMAT_IN_SAMPLE);
 	}
@@ -121,8 +124,9 @@ void evlist__ask_for_stack_ends(struct evlist *evlist)
 }
 
 /*
- * Return the number of bytes between the frames of @record and its sample_id.  Only that tells what
- * follows the frames.  The caller must have parsed @record, which checks that they lie within it.
+ * Return the number of bytes between the frames of @record and its sample_id.  The record has no
+ * flags for its optional fields, so only this size shows which are present.  The caller must have
+ * parsed @record, which checks that the frames lie within it.
  */
 static size_t trailer_size(struct evlist *evlist,
 			   const struct perf_record_callchain_deferred *record)

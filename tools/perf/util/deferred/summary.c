@@ -347,7 +347,7 @@ void perf_data__summarize_stacks(const struct perf_data *recorded, bool side_tab
 	perf_session__delete(session);
 }
 
-/* Tools that parse perf.data themselves, such as Hotspot, drop deferred stacks without a word. */
+/* Tools that parse perf.data themselves, such as the Hotspot GUI, silently drop deferred stacks. */
 void print_other_tools_hint(void)
 {
 	fputs("[ perf record: other tools lose these user stacks unless you run\n"

@@ -2,8 +2,9 @@
 /*
  * Count the complete user stacks while perf record passes them on.
  *
- * summary.c reads a finished file again.  That is impossible for a pipe, and for a rotated file it
- * would keep perf from its ring buffers.  Only one thread may call the functions here.
+ * summary.c gets its counts by reading the finished file again.  That is impossible for a pipe, and
+ * for a rotated file it would stop perf from draining the ring buffers meanwhile.  Only one thread
+ * may call the functions here.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -24,16 +25,19 @@
 #include "hashmap.h"
 #include "mmap.h"
 
-/* A stack can be read before its samples if those are in another CPU's ring buffer, so keep it. */
+/*
+ * How many recent stacks are remembered after their records have been read.  A stack's record can
+ * be read before its samples, if those are in another CPU's ring buffer.
+ */
 #define STACKS_KEPT	(1 << 15)
 
 /**
- * struct stack - a user stack, of which the samples or the record have been seen
+ * struct stack - a user stack for which a sample or the stack record has been seen
  * @cookie: With @tid, the key.
  * @serial: How many stacks were seen before it.
  * @tid: Its thread.
- * @waiting: Its samples that have not counted as complete.
- * @frames: Its native or its interpreted frames, whichever are more.
+ * @waiting: The number of its samples that have not yet been counted as complete.
+ * @frames: The number of its native frames or of its interpreter frames, whichever is larger.
  * @depth: The lowest limit on frames among the events of its samples, or 0.
  * @status: Its status, or 0 until its record comes.
  */
@@ -70,7 +74,7 @@ static bool stack__equal(long key1, long key2, void *ctx __maybe_unused)
 	return a->cookie == b->cookie && a->tid == b->tid;
 }
 
-/* Forgets all stacks, or else the old ones whose records have come. */
+/* Forgets every stack if @all is set, and otherwise the old ones whose records have arrived. */
 static void forget(bool all)
 {
 	struct hashmap_entry *entry, *next;
@@ -101,7 +105,11 @@ static struct stack *findnew_stack(u32 tid, u64 cookie)
 	return stack;
 }
 
-/* The samples of an incomplete stack go on waiting, since the kernel may write a better copy. */
+/*
+ * Counts the waiting samples of @stack as complete if the stack is, or drops them from the total if
+ * the task had no user stack.  Otherwise they keep waiting, since the kernel may still write a
+ * complete copy of the stack.
+ */
 static void settle(struct stack *stack)
 {
 	if (stack_end__is_whole(stack->status) && (!stack->depth || stack->frames <= stack->depth))
@@ -155,7 +163,7 @@ static void add_record(const struct perf_record_callchain_deferred *record, u32 
 	settle(stack);
 }
 
-/* Counts from now on.  Until this is called, the other functions do nothing. */
+/* Starts counting.  Until this is called, the other functions do nothing. */
 void stack_tally__start(struct evlist *evlist)
 {
 	tally.evlist = evlist;

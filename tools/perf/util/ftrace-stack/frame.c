@@ -102,7 +102,10 @@ static struct dso *new_dso(const char *line)
 	unescape(path);
 	dso = dso__new(path);
 
-	/* Given the build ID, perf takes no names from a file that was rebuilt after the trace. */
+	/*
+	 * With the build ID set, perf rejects the symbols of a file that was rebuilt after the
+	 * trace.
+	 */
 	for (; bid->size < min_t(size_t, digits / 2, BUILD_ID_SIZE); line += 2)
 		bid->data[bid->size++] = hex(line[0]) << 4 | hex(line[1]);
 	if (!bid->size)

@@ -94,7 +94,10 @@ static void explain(struct tracefs_instance *tracefs, const char *text)
 	free(log);
 }
 
-/* Names the probe after its function or file, so that the output tells the probes apart. */
+/*
+ * Creates the probe for @source.  It is named after its function or file, so that the reader of the
+ * output can distinguish the probes.
+ */
 static int add_probe(struct ftrace_instance *instance, struct ftrace_source *source)
 {
 	const char *group = tracefs_instance_get_name(instance->tracefs);
@@ -192,7 +195,10 @@ static int add_source(struct ftrace_instance *instance, struct ftrace_source *so
 	return trace_functions(instance);
 }
 
-/* perf touches the function tracer's files only for -T, since the kernel may lack that tracer. */
+/*
+ * Whether any source is a function (-T).  Only then may perf touch the function tracer's files,
+ * since the kernel may lack that tracer.
+ */
 static bool traces_functions(const struct ftrace_instance *instance)
 {
 	for (int i = 0; i < instance->nr_sources; i++) {

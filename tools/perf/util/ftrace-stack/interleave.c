@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Puts an interpreter's frames, which are in further parts of a stack, among the native ones. */
+/*
+ * Merges an interpreter's frames into the native frames of a traced stack.  The interpreter's
+ * frames come in additional user_unwind_stack records (parts) with the same cookie.
+ */
 #include "interleave.h"
 
 #include <stdlib.h>
@@ -15,10 +18,13 @@
 #include "util/srcline.h"
 #include "util/symbol.h"
 
-/* No stack has more native frames, nor an interpreter's frames that take more bytes. */
+/* The size of the buffers in words, enough for any stack's native frames or interpreter frames */
 #define MAX_WORDS	(65536 / sizeof(u64))
 
-/* What the parts of one stack have, from the innermost frames up to any that were lost */
+/*
+ * The frames from all the parts of one stack, from the innermost up to the first part that was
+ * lost.
+ */
 struct gathered {
 	size_t				nr_native;
 	u64				native[MAX_WORDS];
@@ -38,7 +44,10 @@ static void gather_native(struct gathered *all, struct tep_event *event,
 	all->nr_native += nr;
 }
 
-/* Returns whether @record has the next of the interpreter's frames. */
+/*
+ * Appends the interpreter frames in @record to @all.  Returns false if @record has none, or if they
+ * do not directly follow the frames gathered so far.
+ */
 static bool gather_interp(struct gathered *all, struct tep_event *event,
 			  const struct ftrace_record *record)
 {
@@ -96,22 +105,28 @@ void ftrace_interleaving__init(struct ftrace_interleaving *order, const struct f
 		stack_end__set(&order->status, STACK_END_INTERPRETER);
 }
 
-/* Whether to print the native @frame.  Call this for each in turn. */
+/*
+ * Whether to print the native @frame.  Call this once for each native frame, innermost first, since
+ * it advances @order.
+ */
 bool ftrace_interleaving__shows(struct ftrace_interleaving *order, const struct ftrace_frame *frame)
 {
 	size_t at = order->next;
 
 	if (!order->chain)
 		return true;
-	/* The first frame that is shown can point into its call. */
+	/* interp_stack__merge() may have subtracted 1 from the first address in the chain. */
 	if (at == order->nr || frame->ip - order->chain[at] > (at ? 0 : 1))
 		return false;
 	order->next++;
-	/* As in interp__is_stub(), generated code that has called the interpreter is left out. */
+	/*
+	 * As in interp__is_stub(), omit Python's trampolines: frames that are in no file and
+	 * directly follow a Python frame.
+	 */
 	return frame->file || interp__hide || !at || !interp__is_python(order->chain[at - 1]);
 }
 
-/* Prints the interpreter's frames that come after the last native one. */
+/* Prints the interpreter frames that follow the native frame that was printed last. */
 void ftrace_interleaving__print_callers(struct ftrace_interleaving *order, bool srcline, FILE *fp)
 {
 	while (order->next < order->nr && interp__is_address(order->chain[order->next])) {

@@ -7,7 +7,7 @@
 
 /**
  * struct ftrace_interleaving - a user stack with an interpreter's frames, as it is being printed
- * @chain: The frames that are to be shown, or NULL if all native ones are and no others.
+ * @chain: The merged frames to show, or NULL to show just the native frames.
  * @nr: The number of frames in @chain.
  * @next: The index of the first that has not been printed.
  * @status: The status of the whole stack.

@@ -26,7 +26,10 @@ static void load_library(void)
 		pr_warning("Cannot ask a debuginfod server: %s\n", dlerror());
 }
 
-/* Loads the library.  The other wrappers take a client from here, so they find it loaded. */
+/*
+ * Loads the library on first use.  The other wrappers need a client from this function, so they can
+ * assume that the library is loaded.
+ */
 debuginfod_client *debuginfod_begin(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

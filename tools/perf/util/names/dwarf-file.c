@@ -214,7 +214,10 @@ static int open_local(struct dwarf_file *file, struct dso *dso, char *path)
 	strlcpy(path, dso__symsrc_filename(dso) ?: "", PATH_MAX);
 	err = open_path(file, path, id);
 
-	/* Without an ID, nothing shows that any other file is of the same build. */
+	/*
+	 * Search further only if there is a build ID, which can prove that a file is from the same
+	 * build.
+	 */
 	for (size_t i = 0; id && err == -ENOENT && i < ARRAY_SIZE(places); i++) {
 		if (!dso__read_binary_type_filename(dso, places[i], root, path, PATH_MAX))
 			err = open_path(file, path, id) ? -ENOENT : 0;

@@ -44,7 +44,10 @@ static bool find_code_segment(Elf *elf, u64 start, u64 size, GElf_Phdr *phdr)
 	return false;
 }
 
-/* perf knows a symbol by its offset in the file, even one in .bss, which the file lacks. */
+/*
+ * Sets *@offset to the file offset for the data address @addr.  perf looks symbols up by file
+ * offset, and computes one even for a symbol in .bss, which takes no space in the file.
+ */
 static bool find_offset_in(Elf *elf, struct map *code, u64 addr, u64 *offset)
 {
 	GElf_Phdr phdr;
