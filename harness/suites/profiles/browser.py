@@ -13,9 +13,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from selenium import webdriver  # type: ignore[import]
-from selenium.webdriver.chrome.service import Service  # type: ignore[import]
-from selenium.webdriver.common.keys import Keys  # type: ignore[import]
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.keys import Keys
 
 sys.path.append(str(Path(__file__).parent))
 from pprof import Stacks, output, reported, same_stacks  # noqa: E402
