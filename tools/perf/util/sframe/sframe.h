@@ -9,6 +9,7 @@
  *   supply/   answers the kernel's requests for tables
  *   infer/    adds rules that are derived from machine code, or from Go's own table
  *   names/    makes symbols for the functions that only the CFI knows
+ *   generated/  answers for the code of JIT compilers
  *
  * In those folders a "position" is an offset in the file, as against an address in memory.  Side
  * tables hold positions, so one table serves every process that maps the file.  The CFA

@@ -73,7 +73,7 @@ struct sframe_member {
  * @plt: The .plt section, whose size is 0 if there is none.
  * @go_table: Go's .gopclntab, whose size is 0 if there is none.
  * @go_text: The code that @go_table describes.
- * @go: What has been read of those two, which is kept from one part to the next.
+ * @go: What has been read of the table and the code, which is kept from one part to the next.
  *
  * Whatever can change the result of a conversion must count in the cache's digest.  See
  * digest_inputs().

@@ -6,6 +6,7 @@
  *   load.c           supplies tables for 'perf sframe load'
  *   supply.c         has what those two share: the supplier, and starting the server
  *   server.c         takes the kernel's requests, and forks a worker for each
+ *   pool.c           starts and supervises those workers
  *   worker.c         answers one request, within the bounds of worker-limits.c
  *   part-worker.c    answers for single pages of a large file meanwhile
  *   moved.c          answers for text that a program has copied out of its file
