@@ -7,12 +7,14 @@
 #include "../stats.h"
 #include "buffer.h"
 
-/* A new buffer's bytes: room for over 50 frames.  It doubles as needed, up to 64 KiB. */
+/*
+ * A new buffer has this many bytes, enough for over 50 frames.  It doubles as needed, up to 64 KiB.
+ */
 #define FIRST_SIZE	512
 
 /**
  * struct unwind_buffer - one walk's result
- * @cookie: Names the registers from which the walk began.
+ * @cookie: Identifies the state of the user registers from which the walk began.
  * @size: The size of the allocation, in bytes.
  * @nr: How many frames @ips has.
  * @nr_sure: How many frames come before the first that is not proven.
@@ -32,10 +34,13 @@ struct unwind_buffer {
 	unsigned long		ips[];
 };
 
-/* The stack of every task that has lost its mm without a walk.  Never written or freed. */
+/*
+ * An empty stack, shared by all exiting tasks that gave up their mm without walking their stack
+ * first.  It is never written or freed.
+ */
 static struct unwind_buffer unwalked = { .end = UNWIND_USER_END_UNREADABLE };
 
-/* A trace that grows its buffer, up to @depth frames */
+/* The output of a walk in progress.  @buffer is enlarged on demand, up to @depth frames. */
 struct filler {
 	struct unwind_trace	trace;
 	struct unwind_buffer	*buffer;
@@ -61,7 +66,7 @@ static bool resize(struct filler *filler, size_t size)
 {
 	struct unwind_buffer *buffer;
 
-	/* To free a vmalloc area may sleep. */
+	/* kvrealloc() frees the old buffer, and freeing a vmalloc area may sleep. */
 	if (is_vmalloc_addr(filler->buffer) && !gfpflags_allow_blocking(filler->gfp))
 		return false;
 	buffer = kvrealloc(filler->buffer, size, filler->gfp);
@@ -84,8 +89,9 @@ static int make_room(struct unwind_trace *trace)
 }
 
 /*
- * Makes *@buffer hold the stack for @cookie, to at least @depth.  *@buffer starts as NULL,
- * and stays NULL if there is no memory.  @regs is NULL while exec has no program loaded.
+ * Walks the stack for @cookie into *@buffer, up to @depth frames, unless the buffer already has
+ * that result.  *@buffer starts as NULL, and stays NULL if there is no memory.  @regs is NULL
+ * during exec, when the old program is gone and the new one has not started.
  */
 void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int depth,
 			struct unwind_reader *reader, const struct pt_regs *regs, bool trust_fp)
@@ -95,7 +101,7 @@ void unwind_buffer_fill(struct unwind_buffer **buffer, u64 cookie, unsigned int 
 		.trace.trust_fp = trust_fp,
 		.trace.back_chain = trust_fp,
 		.depth = depth,
-		/* A cut stack is better than an OOM kill of the traced program. */
+		/* A truncated stack is better than an OOM kill of the traced program. */
 		.gfp = __GFP_ACCOUNT | __GFP_NOWARN |
 		       (unwind_may_sleep(reader) ? GFP_KERNEL | __GFP_RETRY_MAYFAIL : GFP_NOWAIT),
 	};
@@ -146,7 +152,12 @@ void unwind_buffer_add_interp(struct unwind_buffer **buffer, u64 wanted, unsigne
 		return;
 	native.cookie = last->cookie;
 
-	/* Only a thread's first such walk, and one that grows the buffer, lack stack pointers. */
+	/*
+	 * The stack pointer of each native frame is needed below, but a walk records those only
+	 * if an array for them already exists and is large enough.  It does not exist the first
+	 * time that this function runs for a thread, and is too small after the buffer has
+	 * grown.  In those cases, allocate the array and walk the stack again.
+	 */
 	if (!last->has_sps && unwind_interp_reserve(&last->interp, reader, room_of(last))) {
 		depth = max(depth, last->nr);
 		last->cookie = 0;
@@ -161,7 +172,10 @@ void unwind_buffer_add_interp(struct unwind_buffer **buffer, u64 wanted, unsigne
 	unwind_interp_add_names(&last->interp, reader, native.cookie);
 }
 
-/* Points the empty @stack at the frames of @buffer, as if the walk had stopped at @depth. */
+/*
+ * Fills in the frames and the end reason of @stack, which has no frames yet, from @buffer.  The
+ * frames are not copied.  The result looks as if the walk had been limited to @depth frames.
+ */
 void unwind_buffer_view(const struct unwind_buffer *buffer, unsigned int depth,
 			struct unwind_stack *stack)
 {
@@ -195,7 +209,10 @@ struct unwind_buffer *unwind_buffer_alloc(void)
 	return buffer;
 }
 
-/* @to is from unwind_buffer_alloc().  If @from is NULL, @to loses its frames and its cookie. */
+/*
+ * Copies the stack in @from to @to, which must come from unwind_buffer_alloc() so that any
+ * stack fits.  If @from is NULL, @to is left with no frames and no cookie.
+ */
 void unwind_buffer_copy(struct unwind_buffer *to, const struct unwind_buffer *from)
 {
 	struct unwind_interp_thread interp = to->interp;

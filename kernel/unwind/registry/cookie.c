@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The numbers of cookies.  Tasks take them from one counter, a batch at a time.  The count
- * is enciphered, or else any tracer could tell how much the whole machine is being traced.
+ * Allocating cookies.  Tasks take them from one global counter, a batch at a time.  The
+ * counter's value is encrypted, or else any tracer could tell from its own cookies how much
+ * tracing goes on across the whole machine.
  */
 #include <linux/atomic.h>
 #include <linux/cache.h>
@@ -12,7 +13,10 @@
 
 #include "cookie.h"
 
-/* A batch's number has two halves of this many bits: enough for 8 years at a million a second. */
+/*
+ * The cipher splits a batch number into two halves of this many bits.  48 bits last for 8 years
+ * at a million batches a second.
+ */
 #define HALF_BITS	24
 #define HALF_MASK	GENMASK(HALF_BITS - 1, 0)
 #define ROUNDS		4
@@ -27,7 +31,7 @@ u64 unwind_take_cookies(void)
 	u32 high = batch >> HALF_BITS & HALF_MASK, low = batch & HALF_MASK;
 	unsigned int round;
 
-	/* A Feistel network is a permutation, so no batch comes twice. */
+	/* A Feistel network is a permutation, so no batch number is returned twice. */
 	for (round = 0; round < ROUNDS; round++) {
 		high ^= hsiphash_1u32(round << HALF_BITS | low, &key) & HALF_MASK;
 		swap(high, low);

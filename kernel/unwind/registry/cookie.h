@@ -4,7 +4,10 @@
 
 #include <linux/types.h>
 
-/* A task takes this many consecutive cookies at a time, so that it rarely shares a counter. */
+/*
+ * A task takes this many consecutive cookies at a time, so that it rarely touches the global
+ * counter.
+ */
 #define UNWIND_COOKIE_BATCH	1024UL
 
 u64 unwind_take_cookies(void);

@@ -11,7 +11,10 @@
 static DEFINE_PER_CPU(u64, total_ns);
 /* The duration of the last walk that ran with no context switch */
 static DEFINE_PER_CPU(u64, last_ns);
-/* A timer that a sampling interrupt has started ahead of a walk, and the task that will walk */
+/*
+ * A timer that was started in a sampling interrupt, before the walk that the sample requested,
+ * and the task that is going to make that walk.
+ */
 static DEFINE_PER_CPU(struct unwind_timer, early_timer);
 static DEFINE_PER_CPU(struct task_struct *, early_task);
 
@@ -28,8 +31,9 @@ static void start(struct unwind_timer *timer)
 }
 
 /**
- * unwind_deferred_time_walk - have the CPU time of the next walk of current counted
- * @from_now: The caller has interrupted user code, so all the time until the walk counts too.
+ * unwind_deferred_time_walk - count the CPU time of the next deferred walk of current
+ * @from_now: Start counting now, not when the walk begins.  Set this if the caller has
+ *	interrupted user code, since all the time from here to the walk is then tracing overhead.
  *
  * Reading the clock is not free, so a walk and its deliveries are timed only on request.
  *
@@ -74,9 +78,10 @@ void unwind_timer_stop(const struct unwind_timer *timer)
 		__this_cpu_write(last_ns, ns);
 	} else {
 		/*
-		 * Part of the elapsed time was another task's.  The scheduler knows how much,
-		 * but the run time that the timer started with was up to a tick old.  Within
-		 * that margin, assume that this walk took as long as the last.
+		 * The task was switched out, so the elapsed time includes other tasks' time.  Use
+		 * the scheduler's run time instead.  Its value at the start was up to a tick old,
+		 * so the difference can be up to a tick too large.  Within that margin, assume
+		 * that this walk took as long as the last one that ran without a switch.
 		 */
 		ns = task_sched_runtime(current) - timer->runtime;
 		ns = clamp_t(s64, *this_cpu_ptr(&last_ns), ns - TICK_NSEC, ns);

@@ -52,7 +52,10 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	if (FIELD_GET(SLOT_SERVED, value) < UNWIND_MAX_DELIVERIES)
 		value += FIELD_PREP(SLOT_SERVED, 1);
 	value |= SLOT_COLLECT;
-	/* No request changes a pending slot.  A request after this store is a repeated one. */
+	/*
+	 * A plain store is enough, since requests leave a pending slot alone.  A request that
+	 * comes after this store counts as a repeated request for the same cookie.
+	 */
 	atomic_long_set(slot, value - SLOT_PENDING);
 
 	guard(rcu)();
@@ -73,7 +76,7 @@ static void deliver(struct unwind_task *info, atomic_long_t *slot, u64 cookie)
 	atomic_long_andnot(SLOT_COLLECT, slot);
 }
 
-/* Whether a request is pending, and only from tracers that trust frame pointers */
+/* Returns true if there are pending requests, and all their tracers trust frame pointers. */
 static bool all_trust_fp(struct unwind_task *info)
 {
 	struct unwind_tracer *tracer;
@@ -92,7 +95,10 @@ static bool all_trust_fp(struct unwind_task *info)
 	return any;
 }
 
-/* The name queue for which the pending requests want the frames of an interpreter, or 0 */
+/*
+ * Returns the id of the name queue for which the pending requests want interpreter frames.  Returns
+ * 0 if no request wants them, and UNWIND_INTERP_ANY_QUEUE if several queues may be needed.
+ */
 static u64 wanted_name_queue(struct unwind_task *info)
 {
 	struct unwind_tracer *tracer;
@@ -100,7 +106,9 @@ static u64 wanted_name_queue(struct unwind_task *info)
 	atomic_long_t *slot;
 	long value;
 
-	/* The last walk of a task also serves the requests that come after it. */
+	/*
+	 * An exiting task's last walk also answers later requests, whose queues are not known yet.
+	 */
 	if (current->flags & PF_EXITING)
 		return UNWIND_INTERP_ANY_QUEUE;
 
@@ -115,7 +123,7 @@ static u64 wanted_name_queue(struct unwind_task *info)
 	return wanted;
 }
 
-/* Makes the buffer of current hold its stack for @cookie, unless the buffer does already. */
+/* Walks the stack of current into its buffer, unless that already has the stack for @cookie. */
 void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *regs,
 			 enum unwind_mode mode, bool brief)
 {
@@ -132,7 +140,7 @@ void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *r
 					 regs, all_trust_fp(info));
 }
 
-/* Answers all pending requests of current, also those that come in meanwhile. */
+/* Answers all pending requests of current, including those that arrive meanwhile. */
 __flatten void unwind_serve(const struct pt_regs *regs, enum unwind_mode mode)
 {
 	struct unwind_task *info = &current->unwind;
@@ -182,8 +190,9 @@ void unwind_task_work(struct callback_head *work)
 }
 
 /*
- * Ends the cookie, unless a request is pending.  A request from an NMI before the final
- * cmpxchg makes that cmpxchg fail, and keeps the cookie.  One after it starts a new cookie.
+ * Ends the task's cookie, so that the next request starts a new one.  Returns false, and keeps
+ * the cookie, if a request is pending.  If an NMI makes a request before the final cmpxchg, the
+ * cmpxchg fails and the cookie is kept.  A request after the cmpxchg starts a new cookie.
  */
 static bool try_end_cookie(struct unwind_task *info)
 {
@@ -226,8 +235,9 @@ static DEFINE_PER_CPU(struct irq_work, reenter_work) = IRQ_WORK_INIT_HARD(reente
 void __unwind_deferred_exit_to_user(void)
 {
 	/*
-	 * If a request has come after the last look at the work flags, raise an interrupt.
-	 * That brings the task straight back, with the same registers and the same cookie.
+	 * If a request has come after the exit path last checked for pending work, raise an
+	 * interrupt.  It brings the task straight back into the kernel, with the same registers
+	 * and the same cookie.
 	 */
 	if (!try_end_cookie(&current->unwind))
 		irq_work_queue(this_cpu_ptr(&reenter_work));

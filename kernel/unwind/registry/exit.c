@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The last stack of a task.  An exiting task never returns to user space. */
+/*
+ * The final walk of a task.  An exiting task never returns to user space, where deferred walks
+ * normally run, so do_exit() calls these functions instead.
+ */
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 
@@ -9,7 +12,7 @@
 /**
  * unwind_deferred_exit - make the last walk of current, if some tracer may want it
  *
- * Context: do_exit(), before the mm and the perf events go.
+ * Context: do_exit(), before the task releases its mm and its perf events.
  */
 void unwind_deferred_exit(void)
 {

@@ -2,11 +2,12 @@
 /*
  * The registry connects tracers with the tasks whose stacks they have asked for.  tracer.c
  * lists the tracers, request.c notes a request in the task, deliver.c walks and answers, and
- * exit.c does so for the last time.
+ * exit.c does the same for an exiting task.
  *
  * A task's state is changed only by the task itself and by whatever interrupts it.  So a
- * request can land in the middle of anything here, another request included.  But that
- * request always finishes before the task goes on, so a cmpxchg is all that is needed.
+ * request from an interrupt or an NMI can arrive in the middle of any function here, even in
+ * the middle of another request.  But the interrupting request always finishes before the
+ * interrupted code resumes, so a cmpxchg is all the synchronization that is needed.
  */
 #ifndef _KERNEL_UNWIND_REGISTRY_H
 #define _KERNEL_UNWIND_REGISTRY_H
@@ -22,7 +23,10 @@
 #define STATE_DEAD	BIT(4)		/* the task has made its last delivery */
 #define STATE_COOKIE	GENMASK(63, 5)	/* the present cookie, or else the last one */
 
-/* The fields of each of unwind_task::slots.  A free slot is 0. */
+/*
+ * The fields of each of unwind_task::slots.  A slot holds one tracer's request for the current
+ * cookie.  A free slot is 0.
+ */
 #define SLOT_PENDING	BIT(0)		/* the task has yet to deliver to this tracer */
 #define SLOT_COLLECT	BIT(1)		/* not pending, but a collector should deliver */
 #define SLOT_SERVED	GENMASK(3, 2)	/* how often the task has delivered for this cookie */
@@ -47,7 +51,10 @@ static_assert(CONFIG_NR_CPUS <= 1 << 16);
 extern struct hlist_head unwind_tracers[1 << UNWIND_TRACER_HASH_BITS];
 extern unsigned int unwind_depth_cap;
 
-/* The tracer that a slot with this value is for, or NULL if it is unregistered.  Needs RCU. */
+/*
+ * Returns the tracer whose id is in the slot value @slot, or NULL if that tracer has been
+ * unregistered.  Needs RCU.
+ */
 static inline struct unwind_tracer *unwind_slot_tracer(long slot)
 {
 	unsigned long id = FIELD_GET(SLOT_TRACER, slot);

@@ -92,8 +92,9 @@ static void queue_unwind_work(struct task_struct *task)
 }
 
 /*
- * With interrupts off, the task may be past its last look at its work flags.  Then only the
- * interrupt from __unwind_deferred_exit_to_user() can keep user code from running first.
+ * Returns whether current might reach user space before a new request is answered.  With
+ * interrupts off, the exit path may already have made its last check for pending work.  Then only
+ * the interrupt that __unwind_deferred_exit_to_user() raises can get the walk done in time.
  */
 static bool is_too_late(void)
 {
@@ -135,17 +136,17 @@ static bool has_user_stack(struct task_struct *task)
 
 /**
  * unwind_deferred_request - ask for the user stack of current
- * @tracer: Registered.
- * @cookie: Set on success to a number that names the present state of the user registers.
+ * @tracer: A registered tracer.
+ * @cookie: Set on success to a number that identifies the current state of the user registers.
  *
- * Before those registers change, @tracer gets a stack with this cookie, if only an empty
- * one.  All of the tracer's requests up to then share that delivery.  For requests after
- * the delivery, see &unwind_tracer.repeat.  A request from an NMI that lands just as the
+ * Before those registers change, @tracer is given a stack with this cookie, though the stack
+ * may be empty.  All of the tracer's requests up to then share that delivery.  For requests
+ * after the delivery, see &unwind_tracer.repeat.  A request from an NMI that lands just as the
  * cookie ends may bring a second copy of the stack to any tracer.
  *
  * Context: Any in which RCU is watching, NMIs and scheduler locks included.
  * Allocates nothing and wakes nobody.
- * Return: 0, or else the caller must do without:
+ * Return: 0, or one of these errors, in which case this request gets no stack:
  * * -EINVAL - current is a kernel thread or worker, or has lost its mm.
  * * -ESRCH  - current is in the last stage of exit; see unwind_deferred_watch_exits().
  * * -EBUSY  - %UNWIND_DEFERRED_SLOTS other tracers have asked for this cookie.
@@ -156,7 +157,10 @@ __flatten int unwind_deferred_request(struct unwind_tracer *tracer, u64 *cookie)
 	int err;
 
 	if (!has_user_stack(current)) {
-		/* Count a refusal if a stack is lost.  A kernel thread never had one. */
+		/*
+		 * Count a refusal only for an exiting user task.  A kernel thread has no user
+		 * stack to lose.
+		 */
 		if (current->flags & PF_EXITING &&
 		    !(current->flags & (PF_KTHREAD | PF_USER_WORKER)))
 			unwind_count(UNWIND_STAT_REFUSALS);
@@ -172,11 +176,11 @@ EXPORT_SYMBOL_GPL(unwind_deferred_request);
 
 /**
  * unwind_deferred_redeliver - have the stack of current delivered once more
- * @tracer: Its unwind_deferred_request() has just succeeded.
+ * @tracer: A tracer whose call of unwind_deferred_request() has just succeeded.
  *
- * This is for a tracer with several consumers, one of which asks late.  The stack is not
- * walked again.  Unlike &unwind_tracer.repeat this function has no limit, so the caller
- * must have one, or else the task may never return to user space.
+ * This is for a tracer with several consumers, one of which asks after the stack has been
+ * delivered.  The stack is not walked again.  Unlike &unwind_tracer.repeat this function has no
+ * limit, so the caller must have one, or else the task may never return to user space.
  *
  * Context: That of the request.
  */
@@ -189,7 +193,7 @@ EXPORT_SYMBOL_GPL(unwind_deferred_redeliver);
 
 /**
  * unwind_deferred_pending - tell whether a task has yet to answer a tracer's request
- * @tracer: Registered.
+ * @tracer: A registered tracer.
  * @task: Any task.  Unless it is current, the answer may be stale at once.
  *
  * Context: Any.
@@ -207,7 +211,10 @@ u64 unwind_deferred_pending(struct unwind_tracer *tracer, struct task_struct *ta
 EXPORT_SYMBOL_GPL(unwind_deferred_pending);
 
 #ifdef CONFIG_UNWIND_USER_REMOTE
-/* As unwind_deferred_request(), within unwind_call_on_task().  Always brings a delivery. */
+/*
+ * As unwind_deferred_request(), within unwind_call_on_task().  A successful request always
+ * leads to a delivery, even if @tracer has already had the stack for this cookie.
+ */
 int unwind_request_remote(struct unwind_tracer *tracer, struct task_struct *task, u64 *cookie)
 {
 	return has_user_stack(task) ? request(task, tracer, UINT_MAX, cookie) : -EINVAL;
@@ -215,7 +222,8 @@ int unwind_request_remote(struct unwind_tracer *tracer, struct task_struct *task
 
 /*
  * Returns whether a collector should deliver the stack of @task to @tracer, and if so sets
- * @pending.  Outside unwind_call_on_task(), the fields of @pending may not fit together.
+ * @pending.  Outside unwind_call_on_task(), the fields of @pending may be inconsistent with
+ * each other.
  */
 bool unwind_get_pending(struct unwind_tracer *tracer, struct task_struct *task,
 			struct unwind_pending *pending)

@@ -27,7 +27,8 @@ EXPORT_SYMBOL_GPL(unwind_deferred_max_depth);
 
 /**
  * unwind_deferred_register - let a tracer ask for user stacks
- * @tracer: With its public fields set.  Must live until it is unregistered.
+ * @tracer: The tracer, with its public fields set.  It must stay allocated until it is
+ *	unregistered.
  *
  * Context: Task context.
  * Return: 0, or -ENOSPC if all 2^44 ids have been used.
@@ -52,7 +53,7 @@ EXPORT_SYMBOL_GPL(unwind_deferred_register);
 
 /**
  * unwind_deferred_unregister - stop the deliveries to a tracer
- * @tracer: It must make no more requests.  Its pending requests are dropped.
+ * @tracer: The tracer, which must make no more requests.  Its pending requests are dropped.
  *
  * On return the tracer's callbacks are not running and will not run again.  This waits
  * for an RCU grace period, but never for a traced task.
@@ -71,13 +72,13 @@ EXPORT_SYMBOL_GPL(unwind_deferred_unregister);
 
 /**
  * unwind_deferred_watch_exits - let a tracer ask for a stack after a task has lost its mm
- * @tracer: Registered.
- * @on: Whether the tracer wants to.
+ * @tracer: A registered tracer.
+ * @on: True to start watching exits, false to stop.
  *
- * Most of the work of an exit comes after the mm has gone, when no walk is possible.  So
- * while a tracer watches exits, a task walks its stack beforehand and keeps the result,
- * unless &unwind_tracer.wants_exit says no.  If the tracer then asks all the same, it gets
- * an empty stack that is marked as unreadable.
+ * Most of the work of an exit comes after the mm has gone, when no walk is possible.  So while
+ * a tracer watches exits, a task walks its stack beforehand and keeps the result, unless
+ * &unwind_tracer.wants_exit returns false.  If no walk was made and the tracer asks anyway, it
+ * gets an empty stack that is marked as unreadable.
  *
  * Context: Task context.
  */
@@ -95,7 +96,10 @@ void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on)
 }
 EXPORT_SYMBOL_GPL(unwind_deferred_watch_exits);
 
-/* Returns whether any tracer watches exits.  Raises *@depth to what they want of current. */
+/*
+ * Returns whether any tracer watches exits.  Raises *@depth to the most frames that any such
+ * tracer wants from current.
+ */
 bool unwind_exit_is_watched(unsigned int *depth)
 {
 	struct unwind_tracer *tracer;

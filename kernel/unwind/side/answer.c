@@ -29,9 +29,10 @@ int side_finish_claim(struct unwind_supplier *supplier, u32 id, const struct ino
 		return err;
 
 	/*
-	 * While a supplier that takes requests has not answered, walks cache only the rules of
-	 * its parts, which stay right.  For any other supplier they may have cached rules that
-	 * this table overrides.
+	 * Walks may have cached rules that the new table overrides, so invalidate the rule
+	 * cache.  That is not needed if the supplier takes requests: until such a supplier has
+	 * answered, walks cache only the rules from its partial tables, and the whole table
+	 * agrees with those.
 	 */
 	if (!(supplier->flags & UNWIND_SIDE_REQUESTS))
 		side_supplier_changed(supplier);
@@ -65,7 +66,7 @@ int side_answer(struct unwind_supplier *supplier, const struct unwind_side_answe
 
 /**
  * side_answer_part - handle UNWIND_SIDE_IOC_ANSWER_PART
- * @request: The request whose proxy has had the ioctl.
+ * @request: The request that belongs to the proxy file on which the ioctl was made.
  * @part: The kernel's copy of the ioctl's argument.
  *
  * Context: System call.

@@ -94,7 +94,10 @@ static int with_task(struct unwind_supplier *supplier, unsigned long tid,
 	return err;
 }
 
-/* A supplier that does not learn of a claim will never answer, so cancel the claim on a fault. */
+/*
+ * Copies @claim to the supplier.  If the copy faults, cancels the claim, since a supplier that
+ * does not know the claim's id can never answer.
+ */
 static int report_claim(struct unwind_supplier *supplier, const struct unwind_side_claim *claim,
 			void __user *arg)
 {
@@ -244,7 +247,7 @@ static void tear_down(struct work_struct *work)
 	side_supplier_put(supplier);
 }
 
-/* Walks stop using the supplier's tables at once.  A worker frees the tables later. */
+/* Closes @supplier.  Walks stop using its tables at once, and a worker frees them later. */
 static void close_supplier(struct unwind_supplier *supplier)
 {
 	side_queue_close(supplier);
@@ -271,9 +274,9 @@ static const struct file_operations supplier_fops = {
 };
 
 /*
- * A table can make a walk test any word of memory, so serving every process amounts to the
- * right to debug every process.  Checking ptrace access to init gives Yama and the other
- * security modules a chance to refuse.
+ * Returns whether current may create a supplier for all processes.  A crafted table can use a walk
+ * to probe any word of a process's memory, so that amounts to the right to debug every process.
+ * Checking ptrace access to init gives Yama and the other security modules a chance to refuse.
  */
 static bool may_serve_machine(void)
 {

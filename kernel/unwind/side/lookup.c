@@ -27,7 +27,10 @@ static void find_table(struct unwind_side *side, struct unwind_reader *reader, s
 		.remote = unwind_is_remote(reader),
 	};
 
-	/* Even in exec and exit a task may wait for a part: see side_wait(). */
+	/*
+	 * In exec and exit a task may not wait for a whole table, but may wait briefly for a
+	 * partial one: see side_wait().
+	 */
 	search.may_wait |= reader->mode == UNWIND_MODE_WAIT_PAGES && part != SIDE_NO_PART;
 	side_search_all(&search);
 	if (search.awaited && !search.table) {
@@ -76,8 +79,10 @@ static unsigned int count_suppliers(const struct mm_struct *mm)
 }
 
 /*
- * A supplier gives a layout ahead of any table.  If the walk has its table from another supplier,
- * it still waits as it would have for this one's, or the stack would lack the interpreter's frames.
+ * Waits for the suppliers that may still give an interpreter layout for @file.  A supplier
+ * sends the layout before any table, so waiting for its table normally covers the layout too.
+ * But if another supplier has provided the table, the walk has not waited for this one, and the
+ * stack would lack the interpreter's frames.
  */
 static void wait_for_layout(struct unwind_reader *reader, struct file *file, unsigned long part)
 {
@@ -131,7 +136,10 @@ static int find_in_table(struct unwind_side *side, u64 pos, struct unwind_lookup
 	return err;
 }
 
-/* For a file of which the walk has had a part.  Leaves the table that has been used in @side. */
+/*
+ * Finds the rule for file offset @pos when @side holds a table for only one part of the file.
+ * Fetches another part, or the whole table, if necessary, and leaves that table in @side.
+ */
 static int find_in_parts(struct unwind_side *side, u64 pos, struct unwind_lookup *lookup)
 {
 	int err;
@@ -144,7 +152,7 @@ static int find_in_parts(struct unwind_side *side, u64 pos, struct unwind_lookup
 	if (err != -ENOENT || !side->is_part)
 		return err;
 
-	/* A part may leave out the rules that take the whole file to work out. */
+	/* A partial table may omit rules that can only be derived from the whole file. */
 	unwind_side_done(side);
 	find_table(side, lookup->reader, lookup->mapping->file, SIDE_NO_PART);
 	return find_in_table(side, pos, lookup);
@@ -153,12 +161,12 @@ static int find_in_parts(struct unwind_side *side, u64 pos, struct unwind_lookup
 /**
  * unwind_side_find_by_file - find a rule in the side table of the mapped file
  * @side: The state for @lookup->mapping, from unwind_side_init().
- * @lookup: The question, which also takes the answer.
+ * @lookup: The address to look up.  Also receives the rule and its flags.
  *
  * The first lookup in a mapping searches the suppliers, and may wait for one of them.
  *
  * Context: That of @lookup->reader.
- * Return: As for any source: see &struct unwind_lookup.
+ * Return: As for any table source: see &struct unwind_lookup.
  */
 int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *lookup)
 {
@@ -182,7 +190,10 @@ int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *loo
 		err = find_in_table(side, pos, lookup);
 	if (side->provisional)
 		lookup->flags &= ~UNWIND_LOOKUP_CACHEABLE;
-	/* While the whole table is missing, the next frame in this file can be in a part. */
+	/*
+	 * There is no table yet for this address, but the next frame in this file may be in a
+	 * part that has one.  So search the suppliers again for that frame.
+	 */
 	if (side->provisional && !side->table && !side->by_address)
 		side->searched = false;
 	return err;
@@ -243,13 +254,13 @@ static void find_range_table(struct unwind_side *side, struct unwind_reader *rea
 /**
  * unwind_side_find_by_address - find a rule in the side table for a range of addresses
  * @side: The state for @lookup->mapping, from unwind_side_init().
- * @lookup: The question, which also takes the answer.
+ * @lookup: The address to look up.  Also receives the rule and its flags.
  *
  * Call unwind_side_find_by_file() first.  Suppliers are asked about a range only if the
  * mapped file has no side table, and none is expected.
  *
  * Context: That of @lookup->reader.
- * Return: As for any source: see &struct unwind_lookup.
+ * Return: As for any table source: see &struct unwind_lookup.
  */
 int unwind_side_find_by_address(struct unwind_side *side, struct unwind_lookup *lookup)
 {

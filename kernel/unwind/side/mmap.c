@@ -30,7 +30,7 @@ static void wait_early(struct callback_head *work)
 	struct early_wait *wait = container_of(work, struct early_wait, work);
 	struct unwind_reader reader;
 
-	/* The reader gets a lower mode if current must not wait. */
+	/* unwind_reader_init() lowers the mode if current must not wait. */
 	unwind_reader_init(&reader, UNWIND_MODE_WAIT_TABLES);
 	if (reader.mode == UNWIND_MODE_WAIT_TABLES)
 		side_wait(wait->supplier, wait->file, SIDE_NO_PART, &reader);
@@ -40,8 +40,9 @@ static void wait_early(struct callback_head *work)
 }
 
 /*
- * The first walk in @file may happen during an exit or an exec, where it cannot wait for a
- * table.  So a supplier can have tasks wait as soon as they have mapped the file.
+ * Requests the table of @file from the suppliers that have set UNWIND_SIDE_EARLY, and makes
+ * current wait for the answer on its return to user space.  Otherwise the first walk in @file
+ * might happen during an exit or an exec, where it cannot wait for a table.
  */
 static void request_early(struct file *file)
 {

@@ -52,8 +52,8 @@ static int look_up_as(struct task_struct *task, const struct path *path, unsigne
 }
 
 /*
- * Tries the supplier's root directory, and then that of the traced process, which a debugger
- * could reach through /proc/PID/root.
+ * Returns 0 if current can reach @path by name.  Tries from the supplier's root directory, and
+ * then from that of the traced process, which a debugger could reach through /proc/PID/root.
  */
 static int look_up(const struct side_request *request, const struct path *path,
 		   unsigned int flags)

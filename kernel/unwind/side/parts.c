@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tables for single pages of a file, which stand in until the table of the whole file is ready.
+ * Partial tables.  Each covers one 4 KiB part of a file, and is used until the table for the
+ * whole file is ready.
  *
- * A large library takes seconds to convert, and a walk needs the rules of a few functions.  So
- * a walk notes the page that it lacks, and the supplier can answer for that page first.
+ * A supplier takes seconds to make the table for a large library, but a walk needs the rules of
+ * only a few functions.  So a walk records which part it lacks, and the supplier can answer for
+ * that part first.
  */
 #include <linux/poll.h>
 #include <linux/timekeeping.h>
@@ -12,9 +14,12 @@
 #include "parts.h"
 #include "table.h"
 
-/* On a part that a walk has asked for, until the supplier has been told */
+/* Marks a part that a walk has asked for, until side_parts_next() reports it to the supplier. */
 #define UNTOLD		XA_MARK_0
-/* How long a supplier that makes parts may take for one, before tasks stop waiting briefly */
+/*
+ * Brief waits for a part stop once a supplier that is known to make partial tables has shown no
+ * progress for this long.
+ */
 #define PATIENCE_NS	(100 * NSEC_PER_MSEC)
 
 void side_parts_init(struct side_parts *parts)
@@ -70,13 +75,14 @@ struct side_table *side_parts_get(struct side_parts *parts, unsigned long index)
 }
 
 /**
- * side_parts_deadline - tell for how long a part is worth a brief wait
+ * side_parts_deadline - get the time at which a brief wait for a part should end
  * @parts: The parts of the file.
  * @index: The part, which side_parts_get() has been asked for.
- * @only_if_served: No wait is worth it unless the supplier is known to make parts.
+ * @only_if_served: Allow a wait only if the supplier is known to make partial tables for this file.
  *
  * Context: Task context.  Does not sleep.
- * Return: A time by ktime_get_ns(), which may be past.  0 if the part has come.
+ * Return: A time by ktime_get_ns(), which is in the past if the caller should not wait.  0 if
+ * the part's table has arrived.
  */
 u64 side_parts_deadline(struct side_parts *parts, unsigned long index, bool only_if_served)
 {
@@ -93,19 +99,25 @@ u64 side_parts_deadline(struct side_parts *parts, unsigned long index, bool only
 	return deadline;
 }
 
-/* Whether side_parts_next() has a part to give */
+/* Returns whether some requested part has not been reported to the supplier yet. */
 bool side_parts_any_wanted(struct side_parts *parts)
 {
 	return xa_marked(&parts->tables, UNTOLD);
 }
 
-/* Tells the supplier of one part that is wanted.  Returns 0, or -EAGAIN if there is none. */
+/*
+ * Sets *@index to a requested part that the supplier does not know of yet, and marks the part
+ * as reported.  Returns 0, or -EAGAIN if there is no such part.
+ */
 int side_parts_next(struct side_parts *parts, unsigned long *index)
 {
 	bool found;
 
 	xa_lock(&parts->tables);
-	/* The walks that asked for older parts have most likely gone on without them. */
+	/*
+	 * Prefer the newest request.  The walks that asked for older parts have most likely
+	 * stopped waiting.
+	 */
 	*index = xa_get_mark(&parts->tables, parts->newest, UNTOLD) ? parts->newest : 0;
 	found = xa_find(&parts->tables, index, ULONG_MAX, UNTOLD);
 	if (found)
@@ -117,7 +129,10 @@ int side_parts_next(struct side_parts *parts, unsigned long *index)
 	return found ? 0 : -EAGAIN;
 }
 
-/* Gives a wanted part its table, and takes over the caller's reference.  Or returns -ENOENT. */
+/*
+ * Stores @table for the part @index, and takes over the caller's reference.  Returns -ENOENT,
+ * and leaves the reference to the caller, if the part was not requested or already has a table.
+ */
 int side_parts_add(struct side_parts *parts, unsigned long index, struct side_table *table)
 {
 	bool wanted;

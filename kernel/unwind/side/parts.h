@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tables for single pages of a file, which stand in until the table of the whole file is ready. */
+/* Tables for 4 KiB parts of a file, which are used until the table for the whole file is ready. */
 #ifndef _KERNEL_UNWIND_SIDE_PARTS_H
 #define _KERNEL_UNWIND_SIDE_PARTS_H
 
@@ -10,19 +10,22 @@
 
 struct side_table;
 
-/* In place of the index of a part: only the whole table will do. */
+/* Passed instead of the index of a part, to ask for the table of the whole file only. */
 #define SIDE_NO_PART	ULONG_MAX
 
 /**
  * struct side_parts - the parts of one requested file
- * @tables: By the index of the part: its table with a reference, or a value entry if a walk
- *	has asked for it.  Its lock protects the other fields too.
+ * @tables: Indexed by part.  An entry is the part's table, with a reference, or an XArray value
+ *	if a walk has asked for the part and no table has come.  The XArray's lock also protects
+ *	the other fields.
  * @nr: How many entries @tables has.
  * @newest: The index of the part that a walk has asked for last.
- * @served: The supplier has asked which part is wanted, so it makes parts of this file.
- * @busy: The supplier owes a part, and has since @progress_at.
- * @progress_at: When the supplier last asked or answered, or when a part came to be wanted
- *	while it owed none.  By ktime_get_ns().
+ * @served: The supplier has called UNWIND_SIDE_IOC_NEXT_PART, which shows that it makes partial
+ *	tables for this file.
+ * @busy: A part has been requested, and the supplier has not found the queue of parts empty
+ *	since then.
+ * @progress_at: When the supplier last asked which part is wanted or delivered one, or when a
+ *	walk made a request while @busy was clear.  By ktime_get_ns().
  * @wanted: Where the supplier polls for parts that are wanted.
  *
  * All functions need task context, and none sleeps.

@@ -121,8 +121,8 @@ static const struct inode *inode_read(const struct side_request *request)
 }
 
 /*
- * A proxy accepts the answer for its own claim.  So a sandboxed parser does not need the
- * supplier's descriptor, with which it could answer for other files.
+ * Handles UNWIND_SIDE_IOC_ANSWER on a proxy file, for that proxy's own claim only.  So a sandboxed
+ * parser does not need the supplier's descriptor, with which it could answer for other files.
  */
 static long proxy_ioctl(struct file *proxy, unsigned int cmd, unsigned long arg)
 {
@@ -197,7 +197,9 @@ static long range_ioctl(struct file *proxy, unsigned int cmd, unsigned long arg)
 	return copy_to_user((void __user *)arg, &range, sizeof(range)) ? -EFAULT : 0;
 }
 
-/* A proxy that is closed unanswered means "no table", so that no task waits in vain. */
+/*
+ * Closing a proxy without an answer counts as the answer "no table", so that no task keeps waiting.
+ */
 static int proxy_release(struct inode *inode, struct file *proxy)
 {
 	struct side_request *request = proxy->private_data;
@@ -301,7 +303,10 @@ static struct file *create_proxy(struct side_request *request)
 	return proxy;
 }
 
-/* Opens the real file at once if that cannot block.  -EAGAIN leaves it to the first read. */
+/*
+ * Opens the real file now, if that cannot block.  If it could, returns -EAGAIN, and the file is
+ * opened on the first use of the proxy instead.
+ */
 static struct file *open_nowait(const struct side_request *request)
 {
 	/* A range is read from the process's memory, so there is no file to open. */
@@ -326,7 +331,10 @@ static struct file *claim_and_create_proxy(struct side_request *request)
 		side_request_end(request);
 		if (err == -EEXIST || err == -ETXTBSY)
 			return NULL;
-		/* Without a claim, every walk would request the file and wait again. */
+		/*
+		 * With no claim, every walk would request the file again and wait for it.  Mark
+		 * the supplier as stuck, which stops those waits.
+		 */
 		side_mark_stuck(supplier);
 		return ERR_PTR(err);
 	}

@@ -58,11 +58,17 @@ static struct side_request *find_request(const struct unwind_supplier *supplier,
 
 static bool is_unclaimed(const struct side_request *request)
 {
-	/* Pairs with claim_and_create_proxy(): once the id is set, the store has the claim. */
+	/*
+	 * Pairs with claim_and_create_proxy(), which adds the claim to the store before it sets
+	 * the id.
+	 */
 	return request && !smp_load_acquire(&request->id);
 }
 
-/* Whether there is a @request that has no answer yet, and is for @file as it is now */
+/*
+ * Returns whether @request, which may be NULL, is still unanswered and is for the current
+ * contents of @file.
+ */
 static bool is_open(struct unwind_supplier *supplier, const struct side_request *request,
 		    const struct file *file)
 {
@@ -71,7 +77,10 @@ static bool is_open(struct unwind_supplier *supplier, const struct side_request 
 			   side_store_claim_is_current(supplier->store, request->id, file));
 }
 
-/* Drops a reference to the structure itself, as against an active reference.  Does not sleep. */
+/*
+ * Drops an ordinary reference, which keeps only the structure allocated.  An active reference,
+ * by contrast, keeps the request's file and paths.  Does not sleep.
+ */
 void side_request_put(struct side_request *request)
 {
 	if (!refcount_dec_and_test(&request->users))
@@ -189,7 +198,10 @@ static int enqueue(struct unwind_supplier *supplier, struct file *file, struct t
 
 	if (supplier->closed)
 		return -EINVAL;
-	/* A second request would hide the parts of the first. */
+	/*
+	 * Reuse an unanswered request.  Walks find only the newest request for a file, so a
+	 * second one would hide the partial tables that are stored in the first.
+	 */
 	if (is_open(supplier, find_request(supplier, inode), file))
 		return 0;
 	if (supplier->nr_queued == UNWIND_SIDE_MAX_REQUESTS || supplier->nr_held == MAX_HELD)
@@ -260,7 +272,8 @@ bool side_request_pending(struct unwind_supplier *supplier)
  * side_request_take - take the oldest request out of a supplier's queue
  * @supplier: The supplier.
  *
- * Tasks keep waiting for the request, so the caller must either claim its file or end it.
+ * Tasks keep waiting for the answer after the request has left the queue.  So the caller must
+ * either claim the file, which commits the supplier to answering, or call side_request_end().
  *
  * Context: Task context.  Does not sleep.
  * Return: The request, with both an ordinary and an active reference, or NULL.
@@ -282,7 +295,7 @@ struct side_request *side_request_take(struct unwind_supplier *supplier)
 }
 
 /**
- * side_request_find - find the request whose parts are for the present contents of a file
+ * side_request_find - find the unanswered request for the current contents of a file
  * @supplier: The supplier.
  * @file: The mapped file.
  *
@@ -304,7 +317,7 @@ struct side_request *side_request_find(struct unwind_supplier *supplier, const s
 }
 
 /**
- * side_answer_is_coming - tell whether a task has a reason to wait for a supplier
+ * side_answer_is_coming - check whether a supplier still owes an answer for a file
  * @supplier: The supplier.
  * @file: The mapped file.
  * @requested_at: Set to the time of the request for @file, if there is a request.
@@ -332,9 +345,10 @@ bool side_answer_is_coming(struct unwind_supplier *supplier, const struct file *
 }
 
 /*
- * A caller with CAP_SYS_ADMIN over the file system (@owner) also revokes the requests that
- * came through its other mounts.  The umount may propagate to those mounts, or the requests
- * may keep the block device in use.
+ * Returns whether unmounting @mnt should revoke @request.  That is always so if the file was
+ * reached through @mnt.  If the unmounting task has CAP_SYS_ADMIN over the file system
+ * (@owner), it is also so for the other mounts of that file system: the umount may propagate to
+ * those mounts, or the request may keep the block device in use.
  */
 static bool keeps_busy(const struct side_request *request, const struct vfsmount *mnt, bool owner)
 {
@@ -344,13 +358,17 @@ static bool keeps_busy(const struct side_request *request, const struct vfsmount
 
 static bool is_on_detached_mount(const struct side_request *request)
 {
-	/* MNT_UMOUNT is never cleared, and unwind_side_mounts_detached() follows its setting. */
+	/*
+	 * The flag can be read without the mount lock.  MNT_UMOUNT is never cleared, and the
+	 * code that sets it calls unwind_side_mounts_detached() afterwards.  So if this read
+	 * misses the flag, a later scan of the requests sees it.
+	 */
 	return !request->revoked && data_race(request->user.mnt->mnt_flags) & MNT_UMOUNT;
 }
 
 /*
- * Revokes the requests that keep @mnt busy, or with a NULL @mnt those on any detached mount.
- * Returns whether there was such a request.
+ * Revokes the requests that keep @mnt busy.  If @mnt is NULL, revokes the requests whose files
+ * are on any detached mount.  Returns whether any request matched.
  */
 static bool revoke_from(const struct vfsmount *mnt, bool owner)
 {
@@ -375,7 +393,7 @@ static bool revoke_from(const struct vfsmount *mnt, bool owner)
 }
 
 /**
- * unwind_side_umount - release the files that are held only for the sake of their tables
+ * unwind_side_umount - release the files that only side table requests keep open
  * @mnt: The mount that the caller has the right to unmount, and is about to.
  * @deadline: When to stop waiting for suppliers to let go of the files, in jiffies.
  *

@@ -13,7 +13,8 @@
 
 /**
  * struct side_request - a request to a supplier for the table of one file
- * @users: Keeps the structure.  Counts @node, the caller of side_request_take(), and the proxy.
+ * @users: The ordinary references, which keep the structure allocated.  The hash table, the
+ *	caller of side_request_take() and the proxy file each hold one.
  * @active: The active references, which keep @real, @user and @file.  There is one until the
  *	request is revoked, and one for each operation in progress.
  * @revoked: No new active reference can be taken.  Set under requests_lock.
@@ -33,7 +34,7 @@
  * @cred: The credentials of the task that took the request from the queue, with a reference.
  * @name: The path of the file at the time when the request was taken.
  * @stat: The attributes of the file at the time when the request was taken.
- * @parts: The pages of the file that walks have asked for, and their tables.
+ * @parts: The parts of the file that walks have asked for, and their tables.
  */
 struct side_request {
 	refcount_t		users;

@@ -2,9 +2,9 @@
 /*
  * Which processes a supplier serves.
  *
- * A rule can test any word of a process's memory, so attaching a supplier requires the rights
- * of a debugger.  As with ptrace, the rights are checked once.  They then extend to the
- * descendants of the process, except to those that gain privileges.
+ * A crafted rule can use a walk to probe any word of a process's memory, so attaching a
+ * supplier requires the rights of a debugger.  As with ptrace, the rights are checked once.
+ * They then extend to the descendants of the process, except to those that gain privileges.
  */
 #include <linux/cred.h>
 #include <linux/ptrace.h>
@@ -124,15 +124,16 @@ int side_attach_machine(struct unwind_supplier *supplier)
 }
 
 /**
- * unwind_side_generation - name the state of the suppliers that are attached to a process
+ * unwind_side_generation - get a version number for the side tables of a process
  * @mm: The process.
  *
  * Machine-wide suppliers do not count here: they call unwind_cache_invalidate_all().
  *
  * Context: Any.
- * Return: A number that changes whenever a file in @mm may have got another table.  It need
- * not change if a search for that table was provisional, or if the file has a new ctime,
- * since the rule cache handles both cases.  0 if no supplier was ever attached.
+ * Return: A number that changes whenever a file in @mm may have got another table.  It need not
+ * change when an awaited answer arrives, since walks cache nothing that such an answer could
+ * override.  Nor need it change when a file gets a new ctime, which the rule cache checks
+ * itself.  0 if no supplier was ever attached.
  */
 u64 unwind_side_generation(struct mm_struct *mm)
 {
@@ -177,8 +178,7 @@ void side_prune_machine(void)
 bool side_may_serve_atomic(const struct unwind_supplier *supplier, struct mm_struct *mm)
 {
 	/*
-	 * A process that is no longer dumpable may hold secrets that it lacked at the
-	 * attachment.
+	 * A non-dumpable process may hold secrets that it lacked when the supplier was attached.
 	 */
 	return !READ_ONCE(supplier->closed) &&
 	       (supplier->flags & UNWIND_SIDE_ALL || side_is_dumpable(mm));
@@ -197,7 +197,7 @@ bool side_may_serve(const struct unwind_supplier *supplier, struct mm_struct *mm
 }
 
 /**
- * unwind_side_scope - name the suppliers that are attached to a process
+ * unwind_side_scope - identify the set of suppliers that are attached to a process
  * @mm: The process.
  *
  * Context: Task context.

@@ -15,7 +15,7 @@
  * @users: The reference count.  A child shares its parent's set.
  * @rcu: Delays the freeing, since walks take no reference.
  * @nr: How many entries of @list are in use.
- * @serial: Tells the set from every other that there has been.  Never 0.
+ * @serial: A number that identifies this set and is never reused.  Never 0.
  * @list: The suppliers, oldest first, each with a reference.  Some may be closed.
  *
  * A set never changes.  Attaching a supplier replaces the whole set.

@@ -10,7 +10,11 @@
 #include "side.h"
 #include "store.h"
 
-/* Whether a walk, which may be @remote, waits for a @supplier that may be @attached to its task */
+/*
+ * Returns whether a walk should wait for an answer from @supplier.  @attached is true if the
+ * supplier is attached to the walked process, rather than machine-wide.  @remote is true if a
+ * tracer is walking another task's stack.
+ */
 bool side_is_worth_waiting(const struct unwind_supplier *supplier, bool attached, bool remote)
 {
 	if (!READ_ONCE(supplier->timeout) || READ_ONCE(supplier->stuck))
@@ -34,7 +38,7 @@ static bool find_part(struct side_search *search, struct unwind_supplier *suppli
 	request = side_request_find(supplier, search->file);
 	if (!request) {
 		/*
-		 * The whole table may have replaced the parts since the caller has looked for it.
+		 * The whole table may have replaced the parts since the caller looked for it.
 		 * The barrier pairs with the one in end_claim().
 		 */
 		smp_rmb();
@@ -90,7 +94,7 @@ static void search_set(struct side_search *search, const struct unwind_suppliers
 			continue;
 		if (state != SIDE_UNKNOWN && state != SIDE_CLAIMED)
 			continue;
-		/* The whole table will have the same rules as a part, so those are final. */
+		/* The whole table will agree with a partial one, so a part's rules are final. */
 		if (find_part(search, supplier)) {
 			search->provisional = was_provisional;
 			break;
@@ -147,7 +151,7 @@ bool unwind_side_wants_brief(struct mm_struct *mm, bool brief)
 
 /**
  * side_search_all - look for a file's table among all the suppliers that serve a process
- * @search: The question, which also takes the results.
+ * @search: The file to look for, and how to search.  Also receives the results.
  *
  * Machine-wide suppliers come first, so that a process cannot mislead the administrator's
  * tracer by supplying a table for itself.

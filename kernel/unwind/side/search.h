@@ -15,14 +15,14 @@
  * @task: The thread that has @file mapped.
  * @mm: The address space of @task.
  * @file: The file whose table is wanted.
- * @part: The index of the part of @file that would do, or %SIDE_NO_PART.
+ * @part: The index of the part of @file whose partial table would be enough, or %SIDE_NO_PART.
  * @table: Result: the first table found.  It has a reference, unless @atomic is set.
  * @is_part: Result: @table is for that part alone.
  * @atomic: Queue no request, and skip the suppliers that need a security module's approval.
  * @may_wait: The caller could wait for an answer, so @awaited is wanted.
  * @remote: The search is for a remote walk, so a tracer would wait instead of @task.
  * @early: @file has only just been mapped.  Only suppliers with UNWIND_SIDE_EARLY count.
- * @for_layout: Only those count that may yet give a layout for @file, as an interpreter.
+ * @for_layout: Search only the suppliers that may still give an interpreter layout for @file.
  * @awaited: Result: the first supplier that is worth waiting for, with a reference.
  * @provisional: Result: a supplier that takes precedence over @table has yet to answer.
  */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Side tables, as two sources of rules.  See &struct unwind_lookup. */
+/*
+ * The two table sources for side tables: by mapped file, and by address range.  See &struct
+ * unwind_lookup.
+ */
 #ifndef _KERNEL_UNWIND_SIDE_H
 #define _KERNEL_UNWIND_SIDE_H
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One supplier's tables, by inode.
+ * One supplier's tables, by inode.  A supplier first "claims" a file, which starts watching the
+ * file for changes, then reads it, and then ends the claim with an answer.
  *
  * Each entry is an fsnotify mark, which reports writes to the file and holds no reference to
  * the inode.  So a table is freed when its file is deleted, unmounted or evicted.
@@ -24,7 +25,10 @@
 
 /* Tasks wait for only this many versions of a file, in case the file is written all the time. */
 #define MAX_AWAITED	8
-/* Past MAX_AWAITED, a file that the supplier could not open is requested at most this often. */
+/*
+ * Once a file has had MAX_AWAITED entries, a failure to open it delays the next request by this
+ * many jiffies.
+ */
 #define RETRY_PAUSE	HZ
 /* The default of the sysctl user.max_sframe_suppliers.  It equals inotify's max_user_instances. */
 #define MAX_SUPPLIERS_PER_USER	128
@@ -150,7 +154,10 @@ static int file_changed(struct fsnotify_mark *mark, u32 mask, struct inode *inod
 	return 0;
 }
 
-/* A failed claim calls this too, so the entry may be out of the tree already. */
+/*
+ * Takes the entry out of the tree when fsnotify destroys its mark.  A failed claim calls this
+ * function too, so the entry may be out of the tree already.
+ */
 static void remove_entry(struct fsnotify_mark *mark, struct fsnotify_group *group)
 {
 	struct side_store *store = group->private;
@@ -322,8 +329,8 @@ bool side_store_claim_is_current(struct side_store *store, u32 id, const struct 
 }
 
 /*
- * Removes the entry for @inode if that is stale or denied.  Returns the version number for
- * the new entry, or -EEXIST if the present entry is still valid.
+ * Removes the entry for @inode if the file has changed, or if the supplier could not open it.
+ * Returns the version number for the new entry, or -EEXIST if the present entry is still valid.
  */
 static int remove_stale(struct side_store *store, struct inode *inode, bool *was_denied)
 {
@@ -347,8 +354,9 @@ static int remove_stale(struct side_store *store, struct inode *inode, bool *was
 }
 
 /*
- * Called after the mark has been added.  Either this function sees a new shared writable
- * mapping, or unwind_side_mmap_writable() sees the store and the mark.
+ * Returns -ETXTBSY if @inode has a shared writable mapping.  Call this after adding the mark.
+ * Either this function sees a new shared writable mapping, or unwind_side_mmap_writable() sees
+ * the store and the mark.
  *
  * i_mmap_rwsem orders the two sides.  mmap() raises i_mmap_writable in vma_link_file(), with
  * that lock held for writing, before it calls the hook.  (If mmap() extends a VMA instead,

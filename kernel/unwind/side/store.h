@@ -15,7 +15,8 @@ struct unwind_supplier;
  * @SIDE_UNKNOWN: The file has never been claimed, or has changed since.
  * @SIDE_CHANGING: As %SIDE_UNKNOWN, but the file changes so often that no task waits for it.
  * @SIDE_CLAIMED: The supplier has claimed the file, so an answer is coming.
- * @SIDE_UNAWAITED: The file is not to be requested now, and changes too often to wait for.
+ * @SIDE_UNAWAITED: Neither request the file nor wait for it.  It has been claimed many times,
+ *	and either a claim is open or the supplier has just failed to open the file.
  * @SIDE_RESOLVED: The supplier has answered, or the file cannot have a table.
  */
 enum side_state {

@@ -15,7 +15,7 @@
  *   wait.c     waiting for an answer
  *   open.c     whether a supplier may read a file
  *   request.c  the queue of requests, and their revocation by umount
- *   parts.c    tables for single pages of a requested file
+ *   parts.c    tables for 4 KiB parts of a requested file
  *   scope.c    which processes a supplier serves
  *   store.c    one supplier's tables, by inode
  *   table.c    one table
@@ -59,15 +59,15 @@ struct side_store;
  * @brief: Tasks wait only as long as unwind_sleep_briefly() allows.
  * @stuck: A wait has timed out, and no answer has come since.
  * @was_stuck: @stuck has been set at some time.
- * @silent: A brief wait has timed out, and the supplier has made no call since it began.
+ * @silent: A brief wait has timed out, and the supplier has made no call since that wait began.
  * @last_call: The time of the supplier's last ioctl or answer, in jiffies.
  * @waits: How often a task has waited for the supplier.
  * @waited_ns: The total length of those waits.
  * @unreadable: How many requested files the supplier was not allowed to open.
  * @name_queue: The supplier's open name queue, or NULL.  See ../interp/queue.c.
  * @takes_code: The supplier is asked about generated code.  See ../generated/map.c.
- * @new_maps: The code maps that it has yet to take.
- * @nr_new_maps: How many those are.
+ * @new_maps: The new code maps that the supplier has not fetched yet.
+ * @nr_new_maps: The length of @new_maps.
  * @has_layouts: The supplier has given the layout of some interpreter.
  *
  * A task that a supplier serves never sleeps on @lock, so the supplier cannot block that task.

@@ -76,8 +76,8 @@ static int read_extra(struct sframe_table *table, void *dst, u64 offset, size_t 
 }
 
 /*
- * Parses the headers and builds the index, so that walks need not.  Returns -EINVAL if the
- * decoder does not accept a header.
+ * Parses the headers of the main and the extra table, and builds the index, so that each walk
+ * need not do so.  Returns -EINVAL if the decoder does not accept a header.
  */
 static int open_both(struct side_table *table, u32 index_len)
 {
@@ -155,7 +155,9 @@ struct side_table *side_table_create(const struct unwind_side_answer *answer)
 
 	err = fill(table, answer) ?: open_both(table, index_len);
 	if (err) {
-		/* Free at once.  With RCU, bad answers could pile up faster than they are freed. */
+		/*
+		 * No RCU delay here, or rejected tables could pile up faster than they are freed.
+		 */
 		if (table->file)
 			fput(table->file);
 		kvfree(table);

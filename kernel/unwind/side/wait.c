@@ -11,8 +11,9 @@
 static_assert(UNWIND_SIDE_BRIEF_MS * NSEC_PER_MSEC == UNWIND_BRIEF_NS);
 
 /*
- * A thread's allowance for brief waits while the supplier shows signs of life.  It is larger than
- * that for pages, since a program that starts or loads a library meets hundreds of new parts.
+ * A thread's allowance for brief waits, as long as the supplier keeps making calls.  It is
+ * larger than the allowance for waits on pages, since a program that is starting, or loading a
+ * library, needs hundreds of new partial tables.
  */
 #define ALLOWANCE_NS	(UNWIND_SIDE_ALLOWANCE_MS * NSEC_PER_MSEC)
 
@@ -72,11 +73,11 @@ static bool sleep_briefly(struct unwind_supplier *supplier, struct unwind_reader
  * side_wait - wait until a supplier has answered for a file, or until the wait times out
  * @supplier: The supplier.  The caller holds a reference.
  * @file: The mapped file.  The caller holds a reference.
- * @part: The index of the part that would do as well, or %SIDE_NO_PART.
+ * @part: The index of a part whose partial table also ends the wait, or %SIDE_NO_PART.
  * @reader: The reader of the walk that waits.
  *
- * The limit of a brief wait runs from the time when the file or a part was first wanted, or
- * from the last part that came.  So a table that is slow to come costs one brief wait in all,
+ * The time limit of a brief wait counts from when the file or a part was first requested, or
+ * from the supplier's last progress on parts.  So a slow table costs one brief wait in total,
  * not one for each walk.
  *
  * A walk that may wait only for pages, as in exec and exit, can hold locks that the supplier
@@ -130,7 +131,10 @@ void side_wait(struct unwind_supplier *supplier, const struct file *file, unsign
 	}
 }
 
-/* As side_wait(), for any other answer.  @is_awaited must not sleep, and is passed @data. */
+/*
+ * Like side_wait(), but for an answer that is not a table: waits while @is_awaited(@data)
+ * returns true.  @is_awaited must not sleep.
+ */
 void side_wait_while(struct unwind_supplier *supplier, struct unwind_reader *reader,
 		     bool (*is_awaited)(void *data), void *data)
 {
