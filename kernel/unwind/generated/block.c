@@ -2,8 +2,9 @@
 /*
  * The blocks that a supplier has given for one process.
  *
- * Nothing tells the kernel when generated code dies.  So a block stays until another overlaps it,
- * or until a sweep finds that walks no longer use it.  Its guards keep it from being misapplied.
+ * Nothing tells the kernel when generated code is freed.  So a block stays until a new block
+ * overlaps it, or until a sweep finds that walks no longer use it.  A stale block does no harm
+ * meanwhile, because a walk checks the block's guards before each use.
  */
 #include <linux/jiffies.h>
 #include <linux/random.h>
@@ -29,7 +30,7 @@ void code_blocks_init(struct code_blocks *blocks)
 	blocks->sweep_at = FIRST_SWEEP;
 }
 
-/* The slow half of code_blocks_find() */
+/* The slow path of code_blocks_find(): searches the tree, and caches the result in a slot. */
 struct code_block *code_blocks_search(struct code_blocks *blocks, unsigned long addr)
 {
 	struct code_block *block = mtree_load(&blocks->tree, addr);
@@ -63,7 +64,10 @@ static void clear_slots(struct code_blocks *blocks, const struct code_block *blo
 	}
 }
 
-/* Removes the blocks that overlap @first to @last.  With @spare_used, only those not in use. */
+/*
+ * Removes the blocks that overlap @first to @last.  With @spare_used, keeps the blocks that a
+ * walk has used since the last sweep.
+ */
 static void remove_range(struct code_blocks *blocks, unsigned long first, unsigned long last,
 			 bool spare_used)
 {
@@ -73,7 +77,10 @@ static void remove_range(struct code_blocks *blocks, unsigned long first, unsign
 	mt_for_each(&blocks->tree, block, first, last) {
 		bool spared = spare_used && READ_ONCE(block->used);
 
-		/* The next walk that uses a spared block finds no slot, and so marks it again. */
+		/*
+		 * Clear the slots even of a block that is kept.  The next walk that needs the
+		 * block then goes through code_blocks_search(), which sets @used again.
+		 */
 		scoped_guard(spinlock, &blocks->slots_lock) {
 			block->removed = !spared;
 			WRITE_ONCE(block->used, false);
@@ -166,7 +173,10 @@ static struct code_block *copy_block(const struct unwind_generated_block *abi)
 	return_ptr(block);
 }
 
-/* Keeps the memory in proportion to the code that walks still meet. */
+/*
+ * Frees the blocks that no walk has used since the last sweep, so that memory use follows the
+ * amount of code that still runs.  If over half of MAX_BYTES remains, frees all blocks.
+ */
 static void sweep(struct code_blocks *blocks)
 {
 	remove_range(blocks, 0, ULONG_MAX, true);

@@ -13,16 +13,18 @@
 
 /**
  * struct code_block - the kernel's copy of a &struct unwind_generated_block
- * @abi: That structure.  Its addresses of arrays are of no use here.
+ * @abi: The structure as the supplier passed it.  Its array pointers are addresses in the
+ *	supplier's memory, so use @rows, @guards and @name instead.
  * @rows: The rows.
  * @guards: The guards.
  * @name: The entry for the name queue, or NULL.
  * @made_at: When the block was added, in jiffies.
  * @used: A walk has used the block since the last sweep.
  * @removed: The block is no longer in its set.  Written under the set's @slots_lock.
- * @users: Counts the set, and the walks that may sleep while they use the block.
+ * @users: The reference count: one for the &struct code_blocks, and one for each walk that may
+ *	sleep while it uses the block.
  * @size: The size of the allocation.
- * @rcu: Delays the freeing, for the other walks.
+ * @rcu: Delays the freeing, for the walks that use the block under RCU with no reference.
  * @data: The storage of the arrays.
  */
 struct code_block {

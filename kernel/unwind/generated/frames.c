@@ -2,9 +2,10 @@
 /*
  * A walk's frames in generated code.
  *
- * The rule cache cannot hold these rules, since each use must check the block's guards.  But such
- * frames come in long runs.  So add_known_frames() passes over as many as it can, under RCU and
- * with direct loads, and leaves the first that needs anything more to the walk's usual step.
+ * The rule cache cannot hold the rules for generated code, since a block's guards must be
+ * checked on every use.  But frames in generated code come in long runs.  So add_known_frames()
+ * unwinds as many of them as it can in one loop, under RCU and with direct loads.  It stops at
+ * the first frame that needs more than that, and leaves that frame to the walk's general step.
  */
 #include <linux/jiffies.h>
 #include <linux/nospec.h>
@@ -25,7 +26,7 @@
  * @map: The code map, with a reference.
  * @may_wait: The map's supplier lets the walk wait.
  * @queue: The supplier's name queue with a reference, or NULL if the frames get no names.
- * @sent: The names that @queue has had.
+ * @sent: The ids of the names that have already been put in @queue.
  * @memory: The access to the process's memory.
  */
 struct run {
@@ -45,7 +46,7 @@ static __always_inline int check_guards(struct run *run, bool direct,
 	const struct unwind_generated_guard *end = guard + block->abi.nr_guards;
 	u64 word;
 
-	/* The addresses have been checked when the block was added. */
+	/* has_valid_arrays() has checked that each guard is at a user address. */
 	for (; guard != end; guard++) {
 		if (!interp_load_at(&run->memory, direct, round_down(guard->addr, sizeof(word)),
 				    &word))
@@ -96,7 +97,11 @@ static bool evaluate_once(struct run *run, const struct unwind_generated_expr *e
 	return done;
 }
 
-/* Returns the position in @function, given the value @saved that @block's frame has for it. */
+/*
+ * Returns how far an interpreter's frame has come in @function.  @block describes the
+ * interpreter's code, and @saved is the position that is stored in the frame.  At an exact pc,
+ * a register may hold a newer position, which is used if it lies within @function.
+ */
 static __always_inline u64 position_in(const struct unwind_frame *frame,
 				       const struct code_block *block,
 				       const struct code_block *function, u64 saved)
@@ -112,7 +117,10 @@ static __always_inline u64 position_in(const struct unwind_frame *frame,
 	return saved - function->abi.origin;
 }
 
-/* Names the walk's last frame.  The list must have room.  With a NULL @name, it is unknown. */
+/*
+ * Records @name and @position for the last frame of @trace.  A NULL @name records an unknown
+ * function.  @trace->names must have room for one more entry.
+ */
 static __always_inline void add_name(struct unwind_trace *trace,
 				     const struct unwind_interp_function *name, u64 position)
 {
@@ -124,7 +132,10 @@ static __always_inline void add_name(struct unwind_trace *trace,
 	};
 }
 
-/* Sets *@name and *@position for a frame in @block.  Returns false if that needs the slow way. */
+/*
+ * Sets *@name and *@position for a frame in @block.  Returns false if that would need a fault,
+ * a request, an allocation or a write to the name queue.  name_frame() handles those cases.
+ */
 static __always_inline bool find_known_name(struct run *run, const struct code_block *block,
 					    const struct unwind_generated_row *row,
 					    const struct unwind_interp_function **name,
@@ -169,7 +180,7 @@ static void add_known_frames(struct run *run)
 	if (!check_directly(run, block))
 		return;
 
-	/* Many large blocks in a row must not keep the CPU from other tasks. */
+	/* This loop cannot reschedule, so limit the bytes of guards that it checks. */
 	for (; trace->nr < trace->room && work_left - reader->work_left < SZ_128K; block = next) {
 		row = code_block_row(block, unwind_code_addr(frame));
 		if (!row || row->naming == UNWIND_GENERATED_ASK ||
@@ -204,7 +215,7 @@ static void add_known_frames(struct run *run)
 
 /*
  * Returns the block for @addr with a reference, if there is one and its guards hold.  Otherwise
- * sets *@ask to whether another answer from the supplier might help.
+ * returns NULL, and sets *@ask to whether another answer from the supplier might help.
  */
 static struct code_block *get_valid_block(struct run *run, unsigned long addr, bool *ask)
 {
@@ -226,8 +237,9 @@ static struct code_block *get_valid_block(struct run *run, unsigned long addr, b
 	if (!err)
 		return block;
 	/*
-	 * A guard that cannot be read is usually in memory that has been freed.  But it may be
-	 * behind a protection key, and then the supplier would only give the same answer again.
+	 * A guard that cannot be read is usually in memory that has been freed.  But the memory
+	 * may instead be behind a protection key, and then the supplier would only give the
+	 * same answer again.  So ask again only if the block is more than 100 ms old.
 	 */
 	*ask = err == -ESTALE ||
 	       (err == -EFAULT && time_is_before_jiffies(block->made_at + HZ / 10));
@@ -296,7 +308,10 @@ static void name_frame(struct run *run, const struct code_block *block,
 	} else if (row->naming == UNWIND_GENERATED_BY_SAVED_PC) {
 		send_and_add_name(run, block, position - 1 - block->abi.origin);
 	} else {
-		/* The supplier could not guard an answer for an address that it cannot read. */
+		/*
+		 * Ask only about an address that can be read.  The supplier needs to read the
+		 * object there in order to make the guards for its answer.
+		 */
 		if (evaluate_slowly(run, &block->abi.function, &addr) &&
 		    interp_read(&run->memory, addr, &word))
 			function = get_block(run, addr, UNWIND_GENERATED_FUNCTION);
@@ -327,7 +342,10 @@ static int find_rule(struct run *run, bool cacheable)
 							 UNWIND_GENERATED_CALL);
 	if (!block)
 		return -ENOENT;
-	/* The supplier has said once and for all that it has nothing for these addresses. */
+	/*
+	 * A block without guards is the supplier's final answer that it has no rules for these
+	 * addresses.  That answer can be cached.
+	 */
 	if (cacheable && !block->abi.nr_guards)
 		walk->lookup.flags |= UNWIND_LOOKUP_CACHEABLE;
 
@@ -383,10 +401,16 @@ int unwind_generated_find_rule(struct unwind_walk *walk)
 
 	if (!walk->mapping.generated || walk->frame.word_size != sizeof(u64))
 		return -ENOENT;
-	/* A program that runs from a memfd has a table, whose gaps are not generated code. */
+	/*
+	 * A memfd that has a side table holds an ordinary program.  An address that its table
+	 * does not cover is not generated code.
+	 */
 	if (walk->mapping.file && walk->tables.side.table)
 		return -ENOENT;
-	/* An atomic walk cannot tell whether a supplier would have a rule. */
+	/*
+	 * An atomic walk does not use code maps.  A supplier might have a rule, so do not cache
+	 * the result that there is none.
+	 */
 	if (unwind_is_atomic(walk->reader)) {
 		walk->lookup.flags &= ~UNWIND_LOOKUP_CACHEABLE;
 		return -ENOENT;
@@ -403,7 +427,10 @@ int unwind_generated_find_rule(struct unwind_walk *walk)
 	add_known_frames(&run);
 	if (walk->trace->nr != nr)
 		walk->lookup.flags = 0;
-	/* In another mapping, the last frame may turn out to have an entry in the rule cache. */
+	/*
+	 * add_known_frames() may have ended in another mapping.  Entering that mapping can find
+	 * an entry for the last frame in the rule cache.
+	 */
 	err = unwind_locate(walk) ? -ENOENT : 0;
 	if (unwind_cached(walk))
 		err = unwind_cached_rule(walk);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Code maps.  A walk makes one when it first meets generated code in a process.  The supplier gets
- * a descriptor for it, which gives the right to read that process and to answer for it, and nothing
- * else.  So the supplier can hand the descriptor to a sandboxed parser.
+ * A code map holds one supplier's blocks for one address space.  A walk creates the map when it
+ * first meets generated code in a process.  The supplier gets a descriptor for the map, which
+ * allows reading that process's memory and answering requests about it, and nothing else.  So
+ * the supplier can hand the descriptor to a sandboxed parser.
  */
 #include <linux/anon_inodes.h>
 #include <linux/compat.h>
@@ -20,10 +21,12 @@
 #include "generated.h"
 #include "map.h"
 
-/* The most maps that a supplier has yet to take */
+/* The most new maps that can wait for a supplier to fetch them with UNWIND_GENERATED_IOC_NEXT */
 #define MAX_NEW_MAPS	64
 
-/* Hashed by address space.  The lock also protects each supplier's list of new maps. */
+/*
+ * All code maps, hashed by address space.  The lock also protects each supplier's list of new maps.
+ */
 static DEFINE_HASHTABLE(maps, 8);
 static DEFINE_SPINLOCK(maps_lock);
 
@@ -94,7 +97,10 @@ static struct code_map *make_map(struct unwind_supplier *supplier, struct unwind
 	return_ptr(map);
 }
 
-/* Returns the first supplier in @set that takes generated code and has a name queue if @names. */
+/*
+ * Returns the first supplier in @set that may serve @mm and has enabled requests for generated
+ * code, or NULL.  If @names is set, the supplier must also have a name queue.
+ */
 static struct unwind_supplier *first_in(const struct unwind_suppliers *set, struct mm_struct *mm,
 					bool names)
 {
@@ -113,12 +119,13 @@ static struct unwind_supplier *first_in(const struct unwind_suppliers *set, stru
 
 /**
  * code_map_get - find or make the code map that a walk is to use
- * @reader: The walk's.  It must not be atomic.
- * @wanted: Set to whether some supplier takes generated code, even if it has no map yet.
+ * @reader: The walk's reader, which must not be atomic.
+ * @wanted: Set to whether some supplier handles generated code, even if no map could be made.
  * @may_wait: Set to whether that supplier lets the walk wait.
  *
- * A supplier that has a name queue is preferred, and otherwise a machine-wide one.  The process can
- * mislead a tracer about its generated code whoever supplies the rules, since it writes that code.
+ * A supplier that has a name queue is preferred, and among equals a machine-wide one.  So,
+ * unlike with side tables, the process's own supplier can win over a machine-wide one.  That
+ * opens no new way to mislead a tracer, since the process controls its generated code anyway.
  *
  * Return: The map, with a reference, or NULL.
  */
@@ -154,8 +161,8 @@ static bool is_gone(const struct code_map *map)
 }
 
 /*
- * Copies @len bytes from within one page.  access_remote_vm() would not do: for a wild address it
- * grows a stack or reads a device, and it keeps mmap_lock while it waits for a file.
+ * Copies @len bytes from within one page.  access_remote_vm() would not do: given a bad address
+ * it can grow a stack or read a device, and it keeps mmap_lock while it waits for a file.
  */
 static bool copy_from_process(struct mm_struct *mm, unsigned long addr, void *buf, size_t len)
 {
@@ -189,7 +196,7 @@ static ssize_t map_read(struct file *file, char __user *buf, size_t size, loff_t
 	if (!mmget_not_zero(map->mm))
 		return -ESRCH;
 	copied = side_serves(map->supplier, map->mm) && copy_from_process(map->mm, *pos, copy, len);
-	/* Check again, since the process may have shut its debuggers out during the copy. */
+	/* Check again, since the process may have become non-dumpable during the copy. */
 	allowed = side_serves(map->supplier, map->mm);
 	mmput(map->mm);
 	if (!allowed)
@@ -307,7 +314,7 @@ int unwind_generated_next(struct unwind_supplier *supplier)
 	return fd;
 }
 
-/* Whether @supplier has a new map to take.  Any context. */
+/* Returns whether a new map is waiting for @supplier to fetch it.  Any context. */
 bool unwind_generated_pending(struct unwind_supplier *supplier)
 {
 	return READ_ONCE(supplier->nr_new_maps);
@@ -318,7 +325,7 @@ int unwind_generated_enable(struct unwind_supplier *supplier)
 {
 	scoped_guard(spinlock, &maps_lock)
 		WRITE_ONCE(supplier->takes_code, true);
-	/* The rule cache may say that such code has no rules. */
+	/* Invalidate the rule cache, which may have recorded that generated code has no rules. */
 	side_supplier_changed(supplier);
 	return 0;
 }

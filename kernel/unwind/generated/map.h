@@ -7,15 +7,15 @@
 
 /**
  * struct code_map - what one supplier knows about the generated code of one address space
- * @users: Counts @node, and the walks that use the map.
+ * @users: The reference count: one for the hash table, and one for each walk that uses the map.
  * @node: In the hash table of maps, until the map's descriptor is closed.
  * @queued: In &unwind_supplier.new_maps, until the supplier has taken the map.
  * @rcu: Delays the freeing, since a walk finds the map under RCU.
  * @supplier: The supplier, with a reference.
  * @mm: The address space, with a reference from mmgrab().
  * @pid: A process that has @mm, with a reference.
- * @requests: What walks have asked about.
- * @blocks: The answers.
+ * @requests: The addresses for which walks have asked the supplier for a block.
+ * @blocks: The supplier's answers.
  */
 struct code_map {
 	refcount_t		users;

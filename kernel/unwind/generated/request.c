@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The addresses that a supplier is asked about.  All of this is for task context. */
+/*
+ * The queue of addresses in generated code for which walks want a block from the supplier.  All
+ * functions here need task context.
+ */
 #include <linux/poll.h>
 
 #include "../access/wait.h"
@@ -24,7 +27,10 @@ static bool has_request(struct code_requests *requests, u64 addr)
 	return false;
 }
 
-/* Returns whether there is a request for that address now.  If not, a later walk asks again. */
+/*
+ * Queues @request, unless one for the same address is queued already.  Returns false if the
+ * queue is full or closed.  A later walk then asks again.
+ */
 bool code_requests_add(struct code_requests *requests,
 		       const struct unwind_generated_request *request)
 {
@@ -91,7 +97,7 @@ static bool is_unanswered(void *data)
 	return found;
 }
 
-/* Waits for the answer about @addr, if @reader may.  Returns whether that has come. */
+/* Waits for the answer about @addr, if @reader may.  Returns whether the answer has come. */
 bool code_requests_wait(struct code_requests *requests, u64 addr, struct unwind_supplier *supplier,
 			struct unwind_reader *reader)
 {

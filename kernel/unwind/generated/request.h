@@ -15,9 +15,9 @@ struct unwind_supplier;
  * struct code_requests - the unanswered requests of one code map
  * @lock: Protects the other members.
  * @wait: Where the supplier polls.
- * @closed: Nobody is left to answer.
- * @nr: How many of @list there are.
- * @list: Oldest first.  A request stays until a block covers its address.
+ * @closed: The code map has been closed, so new requests are refused.
+ * @nr: How many entries of @list are in use.
+ * @list: The requests, oldest first.  A request stays until a block covers its address.
  */
 struct code_requests {
 	spinlock_t			lock;	/* for nr and list */

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding a thread's chain of frames in an interpreter, and following it.
+ * Finding a thread's chain of frames in an interpreter, and following it.  Each frame is also
+ * "placed": it gets the index of the native frame that is executing it, so that a tool can
+ * merge the two stacks.
  *
- * The thread stands still, so its own frames do too.  The list of all threads' states does not.
- * None of it is trusted: any pointer can be wild, and any list can be a circle.
+ * The thread runs no user code during the walk, so its own frames do not change.  But other
+ * threads can change the interpreter's list of thread states at any time.  None of this memory
+ * is trusted: any pointer can be invalid, and any list can contain a cycle.
  *
  * Functions here return 0, or the &enum unwind_user_end that says why frames are missing.
  */
@@ -17,7 +20,10 @@
 
 /* The most list elements that one search for a thread's state visits */
 #define MAX_STATES	65536
-/* A search fails if it meets a state that another thread has just freed. */
+/*
+ * How often to try the search for a thread's state.  A try can fail by chance, if it reaches a
+ * list element that another thread has just freed.
+ */
 #define MAX_SEARCHES	3
 /* The most frames and activation records that one walk visits, reported or not */
 #define MAX_STEPS	32768
@@ -26,19 +32,20 @@
 
 /**
  * struct chain - the state of one walk of an interpreter's frames
- * @query: What is wanted.
- * @layout: The interpreter's.
- * @output: Has the frames so far.
- * @sent: The functions that the query's name queue has had.
+ * @query: The thread and the interpreter whose frames are wanted.
+ * @layout: The supplier's description of the interpreter.
+ * @output: Holds the frames that have been found so far.
+ * @sent: The ids of the functions that are already in, or have been through, the name queue.
  * @nr: How many frames @output has.
  * @nr_placed: The frames before this index have had their native frame looked up.
- * @next_native: The next such native frame is not before this index.
+ * @next_native: The index at which the search for the next native frame starts.
  * @steps_left: What is left of %MAX_STEPS.
- * @full: Why @output takes no more frames, or 0.  The walk goes on until it has placed the last.
+ * @full: Why @output takes no more frames, or 0.  Even then the walk continues until it has
+ *	found the native frame for the last frame in @output.
  * @activation: The activation record of the present frame, for %UNWIND_INTERP_PLACE_BY_LIST.
  * @outer: The next record outwards, or 0.
  * @outer_frame: The frame that @outer points to.
- * @functions: The state for the frames' functions, and the access to memory.
+ * @functions: The state for computing function ids, which includes the access to memory.
  */
 struct chain {
 	const struct interp_query		*query;
@@ -56,7 +63,10 @@ struct chain {
 	struct interp_functions			functions;
 };
 
-/* A frame as it was read.  @function is 0 if the frame is skipped, and @id if it is not known. */
+/*
+ * The fields of one interpreter frame.  @function is 0 if the layout says to skip the frame.
+ * @id is 0 if the function could not be identified.
+ */
 struct frame {
 	u64	next;
 	u64	kind;
@@ -90,7 +100,11 @@ static __always_inline bool load_position(struct chain *chain, bool direct, u64 
 	return true;
 }
 
-/* Reads the frame at @addr.  A direct read also fails if only the function cannot be read. */
+/*
+ * Reads the frame at @addr, and returns whether that worked.  If the frame is readable but its
+ * position or its function is not, a @direct read fails, so that the caller retries through the
+ * reader.  A read through the reader then succeeds, with an id of 0.
+ */
 static __always_inline bool load_frame(struct chain *chain, bool direct, u64 addr,
 				       struct frame *frame)
 {
@@ -147,7 +161,7 @@ static noinline int make_room(struct chain *chain)
 
 static __always_inline void add_frame(struct chain *chain, u64 addr, const struct frame *frame)
 {
-	/* A wild position must not pass for a small one. */
+	/* Saturate a position that exceeds 32 bits.  Truncating it could make it look valid. */
 	s32 position = frame->position == (s32)frame->position ? frame->position : S32_MAX;
 
 	if (unlikely(chain->nr == chain->query->depth))
@@ -166,7 +180,10 @@ static __always_inline void add_frame(struct chain *chain, u64 addr, const struc
 	};
 }
 
-/* Gives the frames that have no place yet the native frame @index, if there is such a frame. */
+/*
+ * Assigns the native frame @index to all the frames that were added since the last call.  If
+ * @index is beyond the native stack, those frames keep UNWIND_INTERP_NOWHERE.
+ */
 static void place_frames(struct chain *chain, unsigned int index)
 {
 	struct unwind_interp_frame *frames = chain->output->stack->frames;
@@ -178,7 +195,10 @@ static void place_frames(struct chain *chain, unsigned int index)
 	chain->nr_placed = chain->nr;
 }
 
-/* Places those frames in the native frame that has @addr among its local variables. */
+/*
+ * Assigns the frames that are not placed yet to the native frame whose part of the stack
+ * contains @addr.
+ */
 static void place_by_address(struct chain *chain, unsigned long addr)
 {
 	const struct unwind_native *native = chain->query->native;
@@ -194,7 +214,10 @@ static void place_by_address(struct chain *chain, unsigned long addr)
 	place_frames(chain, i + 1 < native->nr ? i : native->nr);
 }
 
-/* Returns the index of the next native frame in the interpreter's loop, or the number of frames. */
+/*
+ * Returns the index of the next native frame whose pc is in the interpreter's evaluation loop.
+ * If there is none, returns the number of native frames.
+ */
 static unsigned int next_in_loop(const struct chain *chain)
 {
 	unsigned long loop = chain->query->interp->anchor + chain->layout->loop;
@@ -220,7 +243,11 @@ static int place_by_code(struct chain *chain, u64 addr)
 	return 0;
 }
 
-/* Pairing by order is right only if neither side has one too many.  Otherwise takes it back. */
+/*
+ * place_by_code() pairs the n-th entry frame with the n-th native frame in the evaluation loop.
+ * That is right only if their numbers match, though a truncated native stack may have fewer.
+ * If they do not match, this function marks the frames from index @first on as not placed.
+ */
 static void check_pairs(struct chain *chain, unsigned int first)
 {
 	struct unwind_interp_frame *frames = chain->output->stack->frames;
@@ -233,7 +260,7 @@ static void check_pairs(struct chain *chain, unsigned int first)
 		frames[first].where |= NOWHERE;
 }
 
-/* Makes @activation the present record. */
+/* Makes @activation the current activation record, and reads the next record outwards. */
 static int enter_activation(struct chain *chain, u64 activation)
 {
 	const struct unwind_interp_layout *layout = chain->layout;
@@ -246,7 +273,10 @@ static int enter_activation(struct chain *chain, u64 activation)
 	return 0;
 }
 
-/* Leaves each activation whose frames end before the one at @addr. */
+/*
+ * If the frame at @addr belongs to the next activation record outwards, the current record has
+ * no more frames.  Places the current record's frames, moves outwards, and repeats the test.
+ */
 static int place_by_list(struct chain *chain, u64 addr)
 {
 	int end = 0;
@@ -290,12 +320,18 @@ static int follow(struct chain *chain, u64 state)
 	chain->nr_placed = first;
 	chain->next_native = 0;
 	end = find_top(chain, state, &addr);
-	/* Placing the frames takes a pass over the native stack, and there can be many states. */
+	/*
+	 * Placing the frames takes one pass over the native stack for each thread state.  There
+	 * can be many states, so charge that pass to the budget of steps.
+	 */
 	if (addr)
 		chain->steps_left -= min(chain->steps_left, chain->query->native->nr / 8);
 
 	for (n = 1; !end && addr; n++, addr = frame.next) {
-		/* Brent's method: a circle leads back to the 1st, 2nd, 4th and so on in the end. */
+		/*
+		 * Detect a cycle by Brent's method: remember the 1st, 2nd, 4th, 8th and so on
+		 * of the frames.  A cycle eventually returns to the remembered frame.
+		 */
 		if (unlikely(addr == passed)) {
 			chain->nr = first;
 			return UNWIND_USER_END_BAD_FRAME;
@@ -323,7 +359,7 @@ static int follow(struct chain *chain, u64 state)
 
 	if (!end && n > 1 && place == UNWIND_INTERP_PLACE_BY_CODE)
 		check_pairs(chain, first);
-	/* An activation is left over, so the chain has ended too soon. */
+	/* If an outer activation record remains, the chain of frames has ended too soon. */
 	return end ?: chain->full ?: chain->outer ? UNWIND_USER_END_BAD_FRAME : 0;
 }
 
@@ -332,7 +368,7 @@ static int follow(struct chain *chain, u64 state)
  * @tid: The thread whose states are wanted.
  * @left: What is left of %MAX_STATES.
  * @first_only: Stop at the first state that has frames.
- * @matched: Some state is the thread's, even if it has no frames.
+ * @matched: A state with the id @tid has been found, even if that state has no frames.
  */
 struct search {
 	u64		tid;
@@ -341,7 +377,7 @@ struct search {
 	bool		matched;
 };
 
-/* Follows the thread's states in the list that belongs to @owner. */
+/* Searches the list of thread states in @owner, and adds the frames of those that match. */
 static int search_list(struct chain *chain, struct search *search, u64 owner)
 {
 	const struct unwind_interp_layout *layout = chain->layout;
@@ -369,7 +405,10 @@ static int search_list(struct chain *chain, struct search *search, u64 owner)
 	return UNWIND_USER_END_RESOURCES;
 }
 
-/* A thread can have frames in several of the lists, as with Python's subinterpreters. */
+/*
+ * Calls search_list() for @owner and for each owner after it.  A thread can have frames in
+ * several of the lists, as with Python's subinterpreters.
+ */
 static int search_lists(struct chain *chain, struct search *search, u64 owner)
 {
 	int end;
@@ -391,7 +430,10 @@ static void start_over(struct chain *chain)
 	chain->full = 0;
 }
 
-/* Whether the state of the last walk is still the thread's, and has frames.  Sets *@end if so. */
+/*
+ * Tries the thread state that the previous walk found, to avoid a search.  If that state still
+ * belongs to the thread and has frames, adds the frames, sets *@end and returns true.
+ */
 static bool follow_last_state(struct chain *chain, int *end)
 {
 	u64 tid, state = chain->output->state;
@@ -434,7 +476,7 @@ static int follow_thread(struct chain *chain)
 /**
  * interp_follow_chains - get the frames that a thread has in an interpreter
  * @query: The thread and the interpreter.
- * @output: Takes the frames, and all the other fields of its stack.
+ * @output: Receives the frames.  All the other fields of @output->stack are set too.
  *
  * Context: That of the query's reader, which must not be atomic.
  */

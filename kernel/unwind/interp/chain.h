@@ -19,10 +19,10 @@ struct interp_output {
 
 /**
  * struct interp_query - whose frames are wanted
- * @reader: The walk's.
+ * @reader: The reader of the native walk.
  * @native: The thread's native stack, with its stack pointers.
  * @interp: The interpreter.
- * @queue: Gets the functions that it has not had.
+ * @queue: The name queue.  It receives the strings of each function that is new to it.
  * @tid: The thread's id, as the thread itself sees it.
  * @parent_tid: After a fork, the id that the thread had before, and otherwise 0.  The
  *	interpreter may not have noticed the fork yet.

@@ -6,7 +6,7 @@
 #include "function.h"
 #include "queue.h"
 
-/* The bytes of strings that one walk may hash or copy: 2 KiB for each of the most frames */
+/* How many bytes of strings one walk may hash or copy: 2 KiB per frame at the maximum depth */
 #define MAX_BYTES	SZ_8M
 
 void interp_functions_init(struct interp_functions *functions, struct unwind_reader *reader,
@@ -19,7 +19,10 @@ void interp_functions_init(struct interp_functions *functions, struct unwind_rea
 	memset(functions->strings, 0, sizeof(functions->strings));
 }
 
-/* Fills @head, but for its id, and @strings.  Returns false if the function cannot be read. */
+/*
+ * Finds the strings of @function.  Stores their addresses and sizes in @strings, and fills in
+ * all of @head except the id.  Returns false if the function cannot be read.
+ */
 static bool measure(struct interp_functions *functions, u64 function,
 		    struct unwind_interp_function *head, struct interp_bytes *strings)
 {
@@ -44,8 +47,10 @@ static bool measure(struct interp_functions *functions, u64 function,
 }
 
 /*
- * A thread can wake up during a remote walk, and free the function.  The walk's stack is then
- * dropped, but wrong strings in the queue would stay, as those of any later function with that id.
+ * Recomputes the id of @function after its strings have been copied, and returns whether that
+ * is still @id.  During a remote walk the thread can wake up and free the function.  The walk's
+ * stack is then discarded, but wrong strings in the name queue would stay, and would be shown
+ * for any later function with the same id.
  */
 static bool still_has_id(struct interp_functions *functions, u64 frame, u64 function, u64 id)
 {
@@ -58,7 +63,7 @@ static bool still_has_id(struct interp_functions *functions, u64 frame, u64 func
 
 /**
  * interp_send_function - queue the strings of a function
- * @functions: The walk's.
+ * @functions: The walk's state for identifying functions.
  * @queue: The name queue.
  * @frame: The address of a frame that runs the function.
  * @function: The address of the function.

@@ -2,9 +2,10 @@
 /*
  * The id of a frame's function.
  *
- * An interpreter frees functions and reuses their addresses, so an address does not name one.
- * The id is a keyed hash of the strings that describe the function, and each walk reads those
- * anew.  Equal ids thus mean equal names, whatever has happened between two walks.
+ * An interpreter frees functions and reuses their addresses, so an address does not identify a
+ * function.  The id is instead a keyed hash of the strings that describe the function, and each
+ * walk reads the strings again.  So equal ids mean equal names, whatever has happened between
+ * two walks.
  */
 #ifndef _KERNEL_UNWIND_INTERP_FUNCTION_H
 #define _KERNEL_UNWIND_INTERP_FUNCTION_H
@@ -23,16 +24,18 @@ struct interp_hash {
 };
 
 /**
- * struct interp_functions - the state for the functions of one walk
- * @memory: The process.
+ * struct interp_functions - one walk's state for computing the ids of functions
+ * @memory: The access to the process's memory.
  * @interp: The interpreter.
  * @bytes_left: How many more bytes of strings the walk may read.
  * @seen_valid: A bit for each entry of @seen that is set.
  * @strings: For each kind of string, the last object that was hashed.  Neighbouring frames often
  *	have the same file.
- * @seen: The ids of functions that this walk has met, for recursions.
+ * @seen: A cache of the ids that this walk has computed, by function address.  It saves hashing
+ *	a recursive function once for each frame.
  *
- * Within one walk an address does name an object, since the thread's frames keep it alive.
+ * Within one walk an address does identify an object, since the thread's frames keep the object
+ * alive.  That makes @strings and @seen safe to use.
  */
 struct interp_functions {
 	struct interp_memory		memory;
@@ -80,7 +83,10 @@ static __always_inline bool interp_find_bytes(struct interp_memory *memory, bool
 	return true;
 }
 
-/* Folds the two halves of the 128-bit product.  That takes in 16 bytes for one multiplication. */
+/*
+ * The mixing step of the hash: multiplies @a by @b, and XORs the two halves of the 128-bit
+ * product.  One multiplication thus consumes 16 bytes of input.
+ */
 static __always_inline u64 interp_mix(u64 a, u64 b)
 {
 #ifdef CONFIG_ARCH_SUPPORTS_INT128
@@ -92,7 +98,10 @@ static __always_inline u64 interp_mix(u64 a, u64 b)
 #endif
 }
 
-/* Hashes whole words.  What follows a string in its last word does not change while it lives. */
+/*
+ * Hashes a string one word at a time.  The last word can include bytes after the end of the
+ * string.  That is harmless, since those bytes do not change while the string exists.
+ */
 static __always_inline bool interp_hash_bytes(struct interp_functions *functions, bool direct,
 					      const struct interp_bytes *bytes, u64 *result)
 {
@@ -151,7 +160,10 @@ static __always_inline bool interp_hash_function(struct interp_functions *functi
 			if (!interp_find_bytes(memory, direct, string, object, &bytes) ||
 			    !interp_hash_bytes(functions, direct, &bytes, &last->hash))
 				return false;
-			/* An absent string must hash as it does before any string has been seen. */
+			/*
+			 * The cache starts out with address 0 and hash 0.  Give a NULL string
+			 * that hash here too, or the id would depend on earlier frames.
+			 */
 			if (!object)
 				last->hash = 0;
 			last->addr = object;
@@ -162,7 +174,10 @@ static __always_inline bool interp_hash_function(struct interp_functions *functi
 	return true;
 }
 
-/* Sets *@id to that of the @function of @frame, which is never 0.  Returns whether it could. */
+/*
+ * Sets *@id to the id of @function, which @frame is running.  An id is never 0.  Returns false
+ * if the function cannot be read.
+ */
 static __always_inline bool interp_identify(struct interp_functions *functions, bool direct,
 					    u64 frame, u64 function, u64 *id)
 {

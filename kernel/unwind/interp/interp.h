@@ -26,9 +26,9 @@ struct unwind_supplier;
  * struct unwind_native - the native stack that an interpreter's frames go with
  * @cookie: The stack's cookie.
  * @ips: The frames.
- * @sps: The stack pointer of each, or NULL if there was no memory for those.
+ * @sps: The stack pointer of each frame, or NULL if there was no memory for the array.
  * @nr: How many frames there are.
- * @is_cut: The stack has more frames than those.
+ * @is_cut: The walk did not reach the outermost frame, so the stack may have more frames.
  */
 struct unwind_native {
 	u64			cookie;
@@ -42,9 +42,9 @@ struct unwind_native {
  * struct unwind_names - the names that a walk has found for its frames in generated code
  * @frames: One for each such frame, innermost first.
  * @nr: How many of @frames there are.
- * @room: How many there can be.
- * @queue: The id of the name queue that they are for.
- * @status: 0, or the &enum unwind_user_end that says why some are missing.
+ * @room: The capacity of @frames.
+ * @queue: The id of the name queue that the names are for.
+ * @status: 0, or the &enum unwind_user_end that says why some names are missing.
  */
 struct unwind_names {
 	struct unwind_interp_frame	*frames;
@@ -54,7 +54,10 @@ struct unwind_names {
 	u64				queue;
 };
 
-/* Prepares @names for the frames from the index @first on, which may have been walked before. */
+/*
+ * Prepares @names to receive names for the native frames from index @first on.  Drops the names
+ * that an earlier pass recorded for those frames, and all names if they were for another @queue.
+ */
 static inline void unwind_names_resume(struct unwind_names *names, u64 queue, unsigned int first)
 {
 	if (names->queue != queue)
@@ -67,10 +70,10 @@ static inline void unwind_names_resume(struct unwind_names *names, u64 queue, un
 #ifdef CONFIG_UNWIND_USER_INTERP
 
 /**
- * struct unwind_interp_thread - what goes with the buffer of a thread's last walk
- * @sps: For &unwind_trace.sps.
+ * struct unwind_interp_thread - the interpreter state in a thread's walk buffer
+ * @sps: The array in which a walk records stack pointers: see &unwind_trace.sps.
  * @nr_sps: The length of @sps.
- * @results: A list with the last frames for each name queue.
+ * @results: A list with one entry per name queue, which has the frames last found for it.
  * @names: For &unwind_trace.names.
  * @failed: The last cookie for which there was no memory for a result.
  *
@@ -84,14 +87,18 @@ struct unwind_interp_thread {
 	u64			failed;
 };
 
-/* Returns room for the stack pointers of @nr frames, if the thread has that, or else NULL. */
+/* Returns the thread's array of stack pointers if it can hold @nr frames, or else NULL. */
 static inline unsigned long *unwind_interp_sps(const struct unwind_interp_thread *thread,
 					       unsigned int nr)
 {
 	return thread->nr_sps >= nr ? thread->sps : NULL;
 }
 
-/* Marks the stack @cookie of @to as lacking the frames that @from, or NULL, may have for it. */
+/*
+ * Called when the native stack for @cookie is copied from one buffer to another.  Interpreter
+ * frames are not copied.  So if the source @from, which may be NULL, could have some, this
+ * makes @to report them as missing.
+ */
 static inline void unwind_interp_not_copied(struct unwind_interp_thread *to,
 					    const struct unwind_interp_thread *from, u64 cookie)
 {

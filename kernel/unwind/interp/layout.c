@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Accepting a layout from a supplier.  Any offset is safe, since it leads only to a load from the
- * process.  What is checked here are the counts, the shifts, and the bits that may get a meaning.
+ * Accepting a layout from a supplier.  Offsets need no range check, since a wrong one only
+ * makes a walk read the wrong word of the process's memory.  This file checks counts, shifts
+ * and alignment, and rejects unknown flags so that they can be given a meaning later.
  */
 #include <linux/err.h>
 #include <linux/string.h>
@@ -94,7 +95,10 @@ int unwind_interp_set_layout(struct unwind_supplier *supplier, u32 only_claim,
 
 	layout = NULL;
 	WRITE_ONCE(supplier->has_layouts, true);
-	/* Have walks enter their mappings anew, where they find this interpreter. */
+	/*
+	 * Invalidate the rule cache.  Walks then look up each mapping again, which is when they
+	 * discover an interpreter.
+	 */
 	side_supplier_changed(supplier);
 	return 0;
 }

@@ -4,7 +4,10 @@
 
 #include "memory.h"
 
-/* The way of interp_load() that is not direct.  It may fault the word in, and so may sleep. */
+/*
+ * The slow path of interp_load(), for when @direct is false: reads through the walk's reader.
+ * It may fault the page in, and so may sleep.
+ */
 bool interp_load_by_reader(struct interp_memory *memory, unsigned long addr, u64 *word)
 {
 	unsigned long line_addr = addr & ~(INTERP_LINE_SIZE - 1UL);
@@ -24,7 +27,10 @@ bool interp_load_by_reader(struct interp_memory *memory, unsigned long addr, u64
 	return true;
 }
 
-/* Reads a single word, in whichever way works.  Returns whether it could.  May sleep. */
+/*
+ * Reads one word, directly if possible and otherwise through the reader.  Returns whether the
+ * word could be read.  May sleep.
+ */
 bool interp_read(struct interp_memory *memory, unsigned long addr, u64 *word)
 {
 	bool done = false;

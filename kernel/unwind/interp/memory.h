@@ -2,10 +2,11 @@
 /*
  * Reading words from the process.
  *
- * A frame takes a dozen words and its strings many more, so they are first read "directly":
- * within one user-access window, with page faults off.  If that fails, or the walk is remote, the
- * same code runs again through the walk's reader.  The constant argument @direct selects the way,
- * and since objtool allows no call in a window, whatever takes that argument is inline.
+ * Each frame needs about a dozen loads, and its strings need many more.  For speed, the loads are
+ * first tried "directly": inside one user-access window (user_access_begin() to user_access_end()),
+ * with page faults disabled.  If that fails, or if the walk is remote, the same code runs again and
+ * loads through the walk's reader.  The constant argument @direct selects between the two.  objtool
+ * allows no function call inside a window, so every function that takes @direct is inline.
  */
 #ifndef _KERNEL_UNWIND_INTERP_MEMORY_H
 #define _KERNEL_UNWIND_INTERP_MEMORY_H
@@ -19,7 +20,7 @@
 
 /**
  * struct interp_memory - one walk's access to an interpreter's objects
- * @reader: The walk's.
+ * @reader: The walk's reader.
  * @may_be_direct: The objects are in the address space of current.
  * @tags_checked: What arch_unwind_user_stop_tag_checks() returned for the open window.
  * @line_addr: The address that @line has been read from, or 0.
@@ -44,7 +45,10 @@ static inline void interp_memory_init(struct interp_memory *memory, struct unwin
 bool interp_load_by_reader(struct interp_memory *memory, unsigned long addr, u64 *word);
 bool interp_read(struct interp_memory *memory, unsigned long addr, u64 *word);
 
-/* Returns whether direct loads may follow.  If so, interp_close_window() must follow them. */
+/*
+ * Opens a user-access window for direct loads, and returns whether that was possible.  If it
+ * was, the caller must call interp_close_window() after the loads.
+ */
 static __always_inline bool interp_open_window(struct interp_memory *memory)
 {
 	if (!memory->may_be_direct)
@@ -65,7 +69,11 @@ static __always_inline void interp_close_window(struct interp_memory *memory)
 	pagefault_enable();
 }
 
-/* Makes any number safe for interp_load_at().  So are the addresses after it, if read in turn. */
+/*
+ * Turns the untrusted @addr into a pointer that is safe to pass to interp_load_at().  The words
+ * that follow are safe too if they are read in ascending order, since a load then faults before
+ * the address reaches kernel memory.
+ */
 static __always_inline unsigned long interp_pointer(bool direct, unsigned long addr)
 {
 	addr = arch_unwind_user_address(addr);
@@ -83,14 +91,14 @@ fault:
 	return false;
 }
 
-/* Sets *@word to the word at @addr.  Like the other loads, returns whether it could. */
+/* Sets *@word to the word at @addr.  Like the other loads, returns false on failure. */
 static __always_inline bool interp_load(struct interp_memory *memory, bool direct,
 					unsigned long addr, u64 *word)
 {
 	return interp_load_at(memory, direct, interp_pointer(direct, addr), word);
 }
 
-/* Sets *@value to that of @field in the object at @object. */
+/* Reads @field of the object at address @object into *@value. */
 static __always_inline bool interp_load_field(struct interp_memory *memory, bool direct,
 					      const struct unwind_interp_field *field, u64 object,
 					      u64 *value)
@@ -111,7 +119,10 @@ static __always_inline bool interp_load_field(struct interp_memory *memory, bool
 	return true;
 }
 
-/* As for the buffer of a native stack, a cut stack is better than an OOM kill of the program. */
+/*
+ * The flags for a walk's allocations.  They let an allocation fail, since a truncated stack is
+ * better than an OOM kill of the traced program.
+ */
 static inline gfp_t interp_gfp(const struct unwind_reader *reader)
 {
 	return __GFP_ACCOUNT | __GFP_NOWARN |

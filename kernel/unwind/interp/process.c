@@ -2,9 +2,10 @@
 /*
  * The interpreters that a process has loaded.
  *
- * An interpreter is noted when a walk enters a mapping of a file that has a layout.  The rule
- * cache gets a region for the mapping only after that, and a new layout invalidates all regions.
- * So a walk that never leaves the cache has no interpreter to discover.
+ * An interpreter is added to the process's list when a walk enters a mapping of a file for
+ * which a supplier has given a layout.  The rule cache gets a region for the mapping only after
+ * that, and a new layout invalidates all regions.  So a walk that finds all its rules in the
+ * cache cannot miss an interpreter.
  */
 #include <linux/random.h>
 #include <linux/rculist.h>
@@ -16,17 +17,20 @@
 #include "process.h"
 #include "queue.h"
 
-/* Each supplier counts separately. */
+/* The most interpreters that one process can have for each supplier */
 #define MAX_INTERPS	64
 
-/* Serializes the changes to the list of any process. */
+/* Serializes changes to the list of interpreters, for all processes. */
 static DEFINE_SPINLOCK(interps_lock);
 
 #define for_each_interp(interp, mm) \
 	hlist_for_each_entry_rcu(interp, &(mm)->unwind.interps, node, \
 				 lockdep_is_held(&interps_lock))
 
-/* Returns the @n-th supplier that walks in @mm ask, or NULL.  Needs RCU. */
+/*
+ * Returns the @n-th supplier for @mm, counting the machine-wide suppliers first, or NULL if
+ * there are fewer.  Needs RCU.
+ */
 static struct unwind_supplier *nth_supplier(struct mm_struct *mm, unsigned int n)
 {
 	const struct unwind_suppliers *set = rcu_dereference(unwind_machine_suppliers);
@@ -42,7 +46,7 @@ static struct unwind_supplier *nth_supplier(struct mm_struct *mm, unsigned int n
  * interp_next_queue - find a name queue whose supplier may read a process's memory
  * @mm: The process.
  * @after: The queue's id must be above this.
- * @last: It must not be above this.
+ * @last: The queue's id must not be above this.
  *
  * Context: Task context.
  * Return: The queue with the lowest such id, with a reference, or NULL.
@@ -86,8 +90,9 @@ static unsigned int first_frame_in(const struct unwind_interp *interp,
  * @native: The stack.
  *
  * Context: Task context.
- * Return: The one with the innermost native frame, with a reference.  If none has a native frame,
- * any interpreter if @native is cut, and otherwise NULL.
+ * Return: The interpreter whose code has the innermost frame of @native, with a reference.  If
+ * no frame is in any interpreter's code, the result is NULL, unless @native is incomplete.
+ * Then the missing frames could be in an interpreter, so any of them is returned.
  */
 struct unwind_interp *interp_get(struct mm_struct *mm, u64 queue,
 				 const struct unwind_native *native)
@@ -124,7 +129,10 @@ void __unwind_interp_unmap(struct mm_struct *mm, unsigned long start, unsigned l
 {
 	struct unwind_interp *interp;
 
-	/* An interpreter's process unmaps memory all the time, so take the lock only for a hit. */
+	/*
+	 * Such processes unmap memory very often, so take the lock only if an interpreter's
+	 * anchor is in the range.
+	 */
 	guard(rcu)();
 	for_each_interp(interp, mm) {
 		if (interp->anchor < start || interp->anchor >= end)
@@ -221,8 +229,8 @@ static void init_interp(struct unwind_interp *interp, const struct unwind_interp
 }
 
 /*
- * Returns whether some supplier's layout makes @mapping an interpreter that the process does not
- * have yet.  If so, and @interp is not NULL, that is initialized for it.
+ * Returns whether, by some supplier's layout, @mapping belongs to an interpreter that is not yet
+ * in the process's list.  If so, and if @interp is not NULL, initializes @interp to describe it.
  */
 static bool find_new(struct unwind_reader *reader, const struct unwind_mapping *mapping,
 		     struct unwind_interp *interp)
@@ -240,7 +248,11 @@ static bool find_new(struct unwind_reader *reader, const struct unwind_mapping *
 		    !side_may_serve(supplier, reader->mm))
 			continue;
 
-		/* The search for a table stops at the first supplier that has one. */
+		/*
+		 * The search for a side table stops at the first supplier that has one, so a
+		 * later supplier may never have heard of this file.  Ask that supplier now, so
+		 * that it can give a layout.
+		 */
 		if (n && side_needs_request(side_store_find(supplier->store, mapping->file, NULL)))
 			side_request(supplier, mapping->file, reader->task);
 		layout = side_store_find_layout(supplier->store, mapping->file);
@@ -257,7 +269,7 @@ static bool find_new(struct unwind_reader *reader, const struct unwind_mapping *
 
 /**
  * unwind_interp_see_mapping - note the interpreter that a mapping belongs to, if any
- * @reader: The walk's.
+ * @reader: The walk's reader.
  * @mapping: The mapping that the walk is in.
  *
  * If memory is short, a later walk that misses in the rule cache tries again.

@@ -11,14 +11,14 @@
  * struct unwind_interp - an interpreter in one process, as one supplier has described it
  * @node: In &unwind_mm.interps.
  * @rcu: Delays the freeing, since a walk searches that list under RCU.
- * @users: Counts the list, and the walks that are using the interpreter.
+ * @users: The reference count: one for the list, and one for each walk that uses this.
  * @queue: The id of the supplier's name queue.
  * @anchor: The address at which the search for frames begins.
  * @text_start: The lowest address of the interpreter's code.
  * @text_end: The address after the highest.
- * @keys: Random keys for the ids of functions.  So no process can give one of its functions the
- *	id, and thereby the name, of a function in another process.
- * @layout: A copy of what the supplier has given.
+ * @keys: Random keys for the hash that gives a function its id.  They keep a process from
+ *	forging the id, and thereby the name, of a function in another process.
+ * @layout: A copy of the supplier's layout.
  *
  * Only the first three fields change.
  */

@@ -2,9 +2,10 @@
 /*
  * The name queue, through which a supplier gets the strings of an interpreter's functions.
  *
- * A stack names each function by an id, and the strings for an id are queued once.  They do not
- * go in the tracer's ring buffer, where they could be lost or overwritten while later stacks
- * still need them.  A function that finds the queue full is tried again by the next walk.
+ * A stack refers to each function by an id, and the strings for an id are queued only once.
+ * The strings do not go in the tracer's ring buffer, where they could be lost or overwritten
+ * while later stacks still need them.  If the queue is full, the next walk that meets the
+ * function tries again.
  */
 #include <linux/anon_inodes.h>
 #include <linux/compat.h>
@@ -17,16 +18,19 @@
 #include "interp.h"
 #include "queue.h"
 
-/* The reader is woken only when so many bytes are queued, since it must read before it reports. */
+/*
+ * The supplier is woken only once this many bytes are queued.  It has to read the queue anyway
+ * before it reports any stack, so the wakeup serves only to keep the queue from filling up.
+ */
 #define WAKE_AT		(UNWIND_INTERP_QUEUE_SIZE / 4)
 
 /**
  * struct unwind_name_queue - the object behind a descriptor from UNWIND_INTERP_IOC_QUEUE
  * @users: Counts the descriptor, and the walks that are using the queue.
  * @rcu: Delays the freeing, since a walk finds the queue under RCU.
- * @id: Names the queue to tracers.  Never 0, and never reused.
+ * @id: Identifies the queue to tracers.  Never 0, and never reused.
  * @owner: The process that opened the queue, with a reference until the queue is closed.
- * @supplier: The supplier, likewise.
+ * @supplier: The supplier, also with a reference until the queue is closed.
  * @node: In @queues, until the queue is closed.
  * @write_lock: Serializes the writers of @fifo and of @sent.
  * @read_lock: Serializes the readers of @fifo.  No walk takes it.
@@ -96,13 +100,19 @@ void interp_queue_add(struct unwind_name_queue *queue, const struct unwind_inter
 		    !interp_queue_has_room(queue, entry->size))
 			return;
 		kfifo_in(&queue->fifo, entry, entry->size);
-		/* A stack that has the id must not be seen before the entry can be read. */
+		/*
+		 * Publish the entry before the id.  A walk that sees the id as sent delivers
+		 * its stack at once, and the supplier must then be able to read the entry.
+		 */
 		smp_wmb();
 		for (i = INTERP_SENT_WAYS - 1; i; i--)
 			WRITE_ONCE(set[i], set[i - 1]);
 		WRITE_ONCE(set[0], entry->id);
 	}
-	/* If the length is stale, the next entry wakes the reader. */
+	/*
+	 * The length is read without the lock.  If that loses a wakeup, the next entry makes up
+	 * for it.
+	 */
 	if (data_race(kfifo_len(&queue->fifo)) >= WAKE_AT && wq_has_sleeper(&queue->wait))
 		wake_up_interruptible(&queue->wait);
 }
@@ -194,10 +204,10 @@ static u64 find_own_queue(void)
 }
 
 /**
- * unwind_interp_own_queue - name the queue that the calling process has opened
+ * unwind_interp_own_queue - get the id of the name queue that the calling process opened
  *
- * A tracer must hand the frames for a queue only to that process, or to where that process has
- * asked for them.
+ * The frames for a queue come from the memory of traced processes.  So a tracer must deliver
+ * them only to the process that opened the queue, or to a buffer which that process has chosen.
  *
  * Context: May sleep.
  * Return: The id for &unwind_tracer.name_queue and unwind_interp_frames(), or 0 if there is no
@@ -241,7 +251,10 @@ int unwind_interp_open_queue(struct unwind_supplier *supplier)
 	refcount_inc(&supplier->users);
 	list_add(&queue->node, &queues);
 	rcu_assign_pointer(supplier->name_queue, queue);
-	/* Have walks enter their mappings anew, where they find the interpreters for this queue. */
+	/*
+	 * Invalidate the rule cache.  Walks then look up each mapping again, which is when they
+	 * discover the interpreters for this queue.
+	 */
 	side_supplier_changed(supplier);
 
 	fd = anon_inode_getfd("[sframe-names]", &queue_fops, queue, O_RDONLY | O_CLOEXEC);

@@ -13,8 +13,8 @@ struct unwind_name_queue;
 
 /**
  * struct interp_sent - the ids of the functions that have been queued
- * @ids: A set-associative cache, with the newest id of each set first.  Read with no lock.  An id
- *	that drops out costs only a second copy of its function.
+ * @ids: A set-associative cache, with the newest id of each set first.  Read with no lock.  If
+ *	an id is evicted, the only cost is that its function is queued a second time.
  */
 struct interp_sent {
 	u64	ids[INTERP_SENT_SETS][INTERP_SENT_WAYS];

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The frames that one thread has in an interpreter.  Unlike the native stack they are found once
- * for each name queue, since each supplier has its own layout and its own ids.
+ * The frames that one thread has in an interpreter.  All tracers share one walk of the native
+ * stack, but the interpreter's frames are read separately for each name queue, since each
+ * supplier has its own layout and its own function ids.
  */
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
@@ -12,7 +13,7 @@
 #include "memory.h"
 #include "queue.h"
 
-/* A new result takes 512 bytes for its frames. */
+/* The frames that a new result has room for.  With the header, they fit in 512 bytes. */
 #define FIRST_ROOM	29
 
 /**
@@ -20,7 +21,8 @@
  * @next: The next in &unwind_interp_thread.results.
  * @queue: The id of the queue.
  * @cookie: The cookie that the frames are for.
- * @key: A key of the interpreter that @output.state is in.
+ * @key: The first hash key of the interpreter in which @output.state was found.  It is random,
+ *	and so shows whether a later walk is in the same interpreter.
  * @nr_chain: How many of the frames are the interpreter's.  Those of generated code follow.
  * @followed: The interpreter has been looked at for @cookie.
  * @output: The frames.
@@ -72,7 +74,11 @@ static struct interp_result *find_result(const struct unwind_interp_thread *thre
 	return result;
 }
 
-/* Returns a result for @queue, which has none: one that is out of date, or a new one, or NULL. */
+/*
+ * Finds a result structure for @queue, which does not have one yet.  Reuses a structure whose
+ * frames are for another cookie than @cookie, or else allocates one.  Returns NULL if memory is
+ * short.
+ */
 static struct interp_result *take_result(struct unwind_interp_thread *thread, u64 queue, u64 cookie,
 					 gfp_t gfp)
 {
@@ -103,7 +109,10 @@ static pid_t own_tid(struct task_struct *task)
 	return task_pid_nr_ns(task, task_active_pid_ns(task));
 }
 
-/* Sets the ids of @query.  Returns false if the thread cannot have frames in the interpreter. */
+/*
+ * Sets the thread ids in @query.  Returns false if the thread cannot have frames in the
+ * interpreter.
+ */
 static bool identify_thread(struct interp_query *query)
 {
 	struct task_struct *task = query->reader->task;
@@ -161,7 +170,7 @@ put:
 /**
  * unwind_interp_follow - add the frames of an interpreter to a native stack
  * @thread: Keeps the frames for unwind_interp_frames().
- * @reader: That of the native walk.  It must not be atomic.
+ * @reader: The reader of the native walk.  It must not be atomic.
  * @native: The native stack.
  * @wanted: The id of the name queue that the frames are for, or %UNWIND_INTERP_ANY_QUEUE.
  * @depth: The most frames that are wanted.
@@ -188,7 +197,10 @@ void unwind_interp_follow(struct unwind_interp_thread *thread, struct unwind_rea
 	}
 }
 
-/* Makes room for one more of @names.  Returns false if there is none, and notes why. */
+/*
+ * Makes room for one more entry in @names.  On failure, stores the reason in @names->status and
+ * returns false.
+ */
 bool unwind_names_make_room(struct unwind_names *names, struct unwind_reader *reader)
 {
 	unsigned int room = clamp(2 * names->room, FIRST_ROOM, UNWIND_INTERP_MAX_FRAMES);
@@ -209,12 +221,13 @@ bool unwind_names_make_room(struct unwind_names *names, struct unwind_reader *re
 }
 
 /**
- * unwind_interp_add_names - put the names of generated code where unwind_interp_frames() looks
- * @thread: Has the names, from the native walk.
- * @reader: That walk's.
- * @cookie: Its cookie.
+ * unwind_interp_add_names - append the names of generated code to the interpreter's frames
+ * @thread: Holds the names that the native walk has found.
+ * @reader: The reader of the native walk.
+ * @cookie: The cookie of the native stack.
  *
- * Call this again after unwind_interp_follow(), which replaces the frames.
+ * unwind_interp_frames() then returns both kinds of frame.  unwind_interp_follow() overwrites
+ * the combined list, so call this function again after it.
  *
  * Context: That of @reader.
  */
@@ -265,9 +278,10 @@ void unwind_interp_add_names(struct unwind_interp_thread *thread, struct unwind_
  * @queue: The id of a name queue, from unwind_interp_own_queue(), or 0.  The tracer must have had
  *	that id, or %UNWIND_INTERP_ANY_QUEUE, in &unwind_tracer.name_queue since its request.
  *
- * The index of a frame's native frame can be beyond the frames of @stack.
+ * Each frame has the index of the native frame that runs it.  That index can be @stack->nr or
+ * more, since @stack may have been truncated to the tracer's depth.
  *
- * Context: The tracer's callback.  The result is valid until that returns.
+ * Context: The tracer's callback.  The result is valid until the callback returns.
  * Return: The frames, or NULL if the thread has none and none are missing.
  */
 const struct unwind_interp_stack *unwind_interp_frames(const struct unwind_stack *stack, u64 queue)
