@@ -2,8 +2,8 @@
 /*
  * Bounds the time that a task spends waiting in its own walks.
  *
- * A limit on each wait would not do, since a task can be sampled thousands of times a
- * second.  So a task has an allowance for waiting, which grows back slowly as time passes.
+ * A limit on each single wait would not be enough, since a task can be sampled thousands of times
+ * a second.  So a task has an allowance for waiting, which grows back slowly as time passes.
  */
 #include <linux/hrtimer.h>
 #include <linux/sched.h>
@@ -69,7 +69,7 @@ bool unwind_pause_current(struct unwind_reader *reader, u64 since, u64 now)
 	s64 pause = clamp_t(s64, (now - since) / 8, MIN_PAUSE_NS, UNWIND_MAX_PAUSE_NS);
 
 	if (!unwind_may_block(reader)) {
-		/* With table_deadline, this wait leaves less time for side tables. */
+		/* Start table_deadline, so that side tables get only the time that is left. */
 		reader->table_deadline = reader->table_deadline ?: since + UNWIND_BRIEF_NS;
 		set_current_state(TASK_KILLABLE);
 		return unwind_sleep_briefly(pause, UNWIND_BRIEF_NS);

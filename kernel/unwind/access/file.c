@@ -74,7 +74,7 @@ static bool use_cached_folio(struct unwind_file *file, u64 pos)
 		reader->ops->put_folio(reader, folio);
 		return false;
 	}
-	/* Only walks touch a table, so reclaim would otherwise take it for unused. */
+	/* Only walks read a table, so without this, reclaim would consider its pages unused. */
 	if (unwind_may_sleep(reader))
 		folio_mark_accessed(folio);
 	file->folio = folio;
@@ -159,7 +159,7 @@ static int read_uncached(struct unwind_file *file, void *dst, loff_t pos, size_t
 	struct iov_iter iter;
 	struct kiocb kiocb;
 
-	/* A read() from a disk or a server is a wait that the walk could not end. */
+	/* A read() from a disk or a server could block, and the walk could not time it out. */
 	if (mapping->a_ops->read_folio || !file->file->f_op->read_iter)
 		return -EFAULT;
 	/* A remote walk must not hang the tracer, so it reads only tmpfs or local DAX files. */
@@ -222,7 +222,7 @@ int unwind_file_read(struct unwind_file *file, void *dst, u64 pos, size_t len)
 	if (offset >= file->window_size || len > file->window_size - offset)
 		return read_outside_window(file, dst, pos, len);
 	src = file->window + array_index_nospec(offset, file->window_size);
-	/* Such a search reads one word at a time, and a constant size needs no call. */
+	/* A binary search reads single words, and memcpy() of a constant size is inlined. */
 	if (len == sizeof(u32))
 		memcpy(dst, src, sizeof(u32));
 	else if (len == sizeof(u64))
@@ -269,6 +269,9 @@ int unwind_read_mapped_table(struct unwind_reader *reader, const struct unwind_m
 
 	memset(dst, 0, len);
 	err = unwind_mapping_read(reader, mapping, dst, addr, len);
-	/* A mapping that reaches past the end of its file says nothing against the table. */
+	/*
+	 * -EINVAL here means that the mapping extends past the end of its file.  Report that as
+	 * unreadable, not as a malformed table.
+	 */
 	return err == -EINVAL ? -EFAULT : err;
 }

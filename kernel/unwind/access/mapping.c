@@ -9,7 +9,10 @@
 #include "mapping.h"
 #include "wait.h"
 
-/* Devices and pseudo-files can be mapped too, and reading from them has side effects. */
+/*
+ * Returns whether @file is an ordinary file that a walk can safely read.  Devices and
+ * pseudo-files can be mapped too, but reading from them can have side effects.
+ */
 bool unwind_is_plain_file(const struct file *file)
 {
 	return S_ISREG(file_inode(file)->i_mode) && file->f_mode & FMODE_READ &&
@@ -68,7 +71,11 @@ void unwind_unlock_vma(struct unwind_reader *reader, struct unwind_mapping *mapp
 	mapping->vma = NULL;
 }
 
-/* A deleted file on a disk is far more often a library that has been upgraded. */
+/*
+ * Returns whether @vma may hold code that the process has generated: whether it is anonymous,
+ * or maps an unlinked tmpfs or hugetlbfs file such as a memfd.  An unlinked file on a disk does
+ * not count, since that is far more often a library that has been upgraded.
+ */
 static bool may_be_generated(struct vm_area_struct *vma)
 {
 	struct file *file = vma->vm_file;
@@ -80,9 +87,10 @@ static bool may_be_generated(struct vm_area_struct *vma)
 
 /**
  * unwind_get_mapping - find the executable mapping that contains an address
- * @reader: The walk's.
+ * @reader: The walk's reader.
  * @addr: The address.
- * @mapping: Empty.  Set on success, and then needs unwind_put_mapping().
+ * @mapping: Must be zeroed.  Filled in on success, and must then be released with
+ *	unwind_put_mapping().
  *
  * On success the VMA is still locked, and the caller must soon call
  * &unwind_reader_ops.unlock_vma.

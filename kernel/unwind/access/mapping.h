@@ -59,7 +59,10 @@ static inline u64 unwind_mapping_pos(const struct unwind_mapping *mapping, unsig
 
 static inline struct file *unwind_get_file(const struct unwind_reader *reader, struct file *file)
 {
-	/* An atomic walk could not drop the last reference.  It keeps the VMA locked instead. */
+	/*
+	 * An atomic walk takes no reference, since it could not safely drop the last one.  It
+	 * keeps the VMA locked instead, which keeps the file alive.
+	 */
 	if (unwind_is_atomic(reader))
 		return file;
 	return get_file(file);

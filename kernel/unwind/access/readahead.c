@@ -18,7 +18,10 @@ bool unwind_file_has_server(const struct file *file)
 	       (!(type->fs_flags & FS_REQUIRES_DEV) || type->fs_flags & FS_HAS_SUBTYPE);
 }
 
-/* A task may wait for a disk, as its own page faults do, but never for a server to answer. */
+/*
+ * Returns whether the walk may sleep without a time limit for a read from @file.  A task may
+ * wait like that for a disk, as its own page faults do, but never for a file server.
+ */
 bool unwind_may_block_on(const struct unwind_reader *reader, const struct file *file)
 {
 	if (!unwind_may_block(reader))
@@ -26,7 +29,7 @@ bool unwind_may_block_on(const struct unwind_reader *reader, const struct file *
 	return !unwind_file_has_server(file);
 }
 
-/* Starts to read @len bytes at @pos.  Some file systems finish that before they return. */
+/* Starts to read @len bytes at @pos.  On some file systems this blocks until the read is done. */
 void unwind_start_read(struct file *file, u64 pos, size_t len)
 {
 	struct address_space *mapping = file->f_mapping;

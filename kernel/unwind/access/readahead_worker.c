@@ -20,9 +20,9 @@
 #include "wait.h"
 
 /*
- * Each read may be stuck for good, so their number is limited, and neither one file system
- * nor one user may use them all up.  Reads from servers and reads from disks are counted
- * apart, so that file servers that have stopped answering do not block reads from a disk.
+ * A read may hang for ever, so the number of reads is limited, and neither one file system nor
+ * one user may use them all up.  Reads from servers and reads from disks are counted apart, so
+ * that file servers that have stopped answering do not block reads from a disk.
  */
 #define MAX_READS		256
 #define MAX_READS_OF_USER	64
@@ -38,8 +38,8 @@
  * @memcg: Pays for the pages.  The worker drops the reference.
  * @mnt: The mount on which the task sees @file.  Only compared, since it may be freed.
  * @sb: The file system that has the data of @file.  Only compared, for the same reason.
- * @uid: Of whoever opened @file, or mounted the overlay that @file is in.
- * @has_server: As unwind_file_has_server() says.
+ * @uid: The user who opened @file, or mounted the overlay that @file is in.
+ * @has_server: The result of unwind_file_has_server() for @file.
  * @pos: Where to start reading.
  * @len: How many bytes to read.
  */
@@ -80,7 +80,10 @@ static void run_read(struct work_struct *work)
 	revert_creds(cred);
 
 	mem_cgroup_put(read->memcg);
-	/* In a worker, fput() finishes later.  The mount must be free once the read is unlisted. */
+	/*
+	 * fput() would defer the release.  But umount waits only until the read is off the
+	 * list, so the file must be released before that.
+	 */
 	__fput_sync(read->file);
 	scoped_guard(spinlock, &reads_lock)
 		list_del(&read->node);
@@ -88,7 +91,7 @@ static void run_read(struct work_struct *work)
 	put_read(read);
 }
 
-/* Lists @read, unless that would exceed one of the limits. */
+/* Adds @read to the list of reads.  Returns false if that would exceed one of the limits. */
 static bool admit(struct worker_read *read)
 {
 	unsigned int nr = 0, nr_of_user = 0, nr_of_fs = 0;

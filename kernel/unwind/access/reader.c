@@ -14,7 +14,10 @@
 /* The most waits in one walk.  An 8 MiB stack in swap takes 256, at eight pages per wait. */
 #define MAX_WAITS	1024
 
-/* A walk never maps a device, or waits for a userfaultfd that this very thread may serve. */
+/*
+ * Returns whether a walk may fault in a page of @vma.  It must not touch device memory, nor
+ * wait for a userfaultfd, whose handler could be the very thread that is being walked.
+ */
 bool unwind_may_fault(struct vm_area_struct *vma)
 {
 	return vma && (vma->vm_flags & (VM_READ | VM_IO | VM_PFNMAP)) == VM_READ &&
@@ -22,10 +25,11 @@ bool unwind_may_fault(struct vm_area_struct *vma)
 }
 
 /*
- * Whatever a task has stored on its stack is in a page that exists, if only in swap.  A
- * wrong guess can point to a page that does not, and creating that page would do harm: it
- * takes memory, and hides the address from a userfaultfd that is registered later.
- * Needs mmap_lock.  Reading the page from swap drops the lock, and clears *@locked.
+ * Returns whether the anonymous page at @addr exists, in memory or in swap.  Anything that a
+ * task has stored on its stack is in such a page.  A wrong guess can point to a page that does
+ * not exist, and faulting that page in would do harm: it takes memory, and hides the address
+ * from a userfaultfd that is registered later.  Needs mmap_lock.  Reading the page from swap
+ * drops the lock, and clears *@locked.
  */
 bool unwind_stack_page_exists(struct vm_area_struct *vma, unsigned long addr, int *locked)
 {
@@ -34,8 +38,8 @@ bool unwind_stack_page_exists(struct vm_area_struct *vma, unsigned long addr, in
 }
 
 /*
- * A page fault cannot always be killed while it waits for a file's server.  So if there is
- * such a file at @addr, read the page in beforehand, and the fault has nothing to wait for.
+ * A page fault cannot always be killed while it waits for a file's server.  So if there is such
+ * a file at @addr, read the page in beforehand, so that the fault has nothing to wait for.
  */
 static int read_ahead_of_fault(struct unwind_reader *reader, unsigned long addr)
 {
@@ -91,9 +95,10 @@ static int fault_in(struct unwind_reader *reader, unsigned long addr, enum unwin
 }
 
 /*
- * Some CPUs fault on the first use of a page, so that the kernel can mark it as used.  There
- * a page that is mapped can look absent after a fork or a scan by reclaim.  A walk that may
- * not take faults still finds such a page in the page tables.
+ * Copies from a page that is mapped but marked as old (not recently accessed).  Some CPUs fault
+ * on the first access to such a page, so that the kernel can mark it as young.  On those CPUs,
+ * a copy with page faults disabled can fail after a fork or a scan by reclaim.  This function
+ * finds the page through the page tables instead.
  */
 static bool copy_from_old_page(void *dst, unsigned long addr, size_t len)
 {
@@ -163,7 +168,7 @@ void unwind_reader_init(struct unwind_reader *reader, enum unwind_mode mode)
 
 /**
  * unwind_read_stack - copy something that the task has stored in its memory
- * @reader: The walk's.
+ * @reader: The walk's reader.
  * @dst: Takes the bytes.
  * @addr: Their user address, which may be anything.
  * @len: How many there are.

@@ -21,8 +21,8 @@ struct unwind_mapping;
  * enum unwind_memory - what a walk expects to find at an address
  * @UNWIND_MEMORY_STACK: Something that the task has stored, so the page must exist.
  * @UNWIND_MEMORY_TABLE: A registered table, whose pages may never have been touched.
- * @UNWIND_MEMORY_OBJECT: An interpreter's object, which is like a table unless it is in anonymous
- *	memory.
+ * @UNWIND_MEMORY_OBJECT: An interpreter's object.  In anonymous memory the page must exist, as
+ *	for the stack.  In a file mapping the page may be faulted in.
  */
 enum unwind_memory {
 	UNWIND_MEMORY_STACK,
@@ -90,7 +90,7 @@ static inline long unwind_copy_resident(void *dst, unsigned long addr, size_t le
 	return err;
 }
 
-/* Makes a &unwind_reader_ops.read from @read_page, which copies within one page. */
+/* Implements &unwind_reader_ops.read by calling @read_page once for each page of the range. */
 static __always_inline int unwind_read_by_page(struct unwind_reader *reader, void *dst,
 					       unsigned long addr, size_t len,
 					       enum unwind_memory what, unwind_read_t read_page)

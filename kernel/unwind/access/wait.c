@@ -8,7 +8,10 @@
 
 #include "wait.h"
 
-/* A program takes a real-time policy, or locks its memory, so that it never has to wait. */
+/*
+ * Returns whether current has a real-time policy or has locked its memory.  A program does
+ * either in order to avoid delays, so its walks must not wait.
+ */
 bool unwind_is_time_critical(void)
 {
 	const struct mm_struct *mm = current->mm;
@@ -48,13 +51,19 @@ __flatten enum unwind_mode unwind_safe_mode(enum unwind_mode wanted)
 			return UNWIND_MODE_PREFETCH;
 		return UNWIND_MODE_NOWAIT;
 	}
-	/* A ptrace stop runs the task's work even in the middle of an exec or an exit. */
+	/*
+	 * A ptrace stop runs task_work even in the middle of an exec or an exit, where the task
+	 * must not wait for a supplier.
+	 */
 	if (unlikely(current->in_execve || current->flags & PF_POSTCOREDUMP))
 		return UNWIND_MODE_WAIT_PAGES;
 	return wanted;
 }
 
-/* The freezer does not end a killable sleep, so a walk asks this before each of its sleeps. */
+/*
+ * Returns whether the walk may still wait.  The freezer does not interrupt a killable sleep, so
+ * a walk has to check this before each sleep.
+ */
 bool unwind_may_keep_waiting(const struct unwind_reader *reader)
 {
 	if (reader->mode >= UNWIND_MODE_SYSCALL)

@@ -26,7 +26,10 @@
  */
 #define MAX_COMPARISONS	SZ_32K
 
-/* Returns how many frames @chain has up to the last that @ips has too, in the same order. */
+/*
+ * Matches the frames of @chain against those of @ips, in order.  Returns the index in @chain
+ * just after the last frame that matches, which is where the new frames begin.
+ */
 static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 				 const unsigned long *chain, unsigned int nr_chain)
 {
@@ -45,7 +48,7 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 		 */
 		for (i = max(next, link); i < nr && ips[i] != chain[link]; i++)
 			comparisons++;
-		/* To add no frames is better than to add some that the stack has already. */
+		/* Give up, and add nothing.  That is better than adding duplicate frames. */
 		if (comparisons > MAX_COMPARISONS)
 			return nr_chain;
 		if (i >= nr) {
@@ -61,7 +64,7 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 
 /*
  * Follows at most @nr frame records from @fp, up to the first whose return address is @pc.
- * Returns whether there is such a record, and it links to no other.
+ * Returns true if there is such a record and it is the last of the chain.
  */
 static bool chain_ends_at(unsigned long fp, unsigned long pc, unsigned int nr)
 {
@@ -74,7 +77,7 @@ static bool chain_ends_at(unsigned long fp, unsigned long pc, unsigned int nr)
 	if (!nr || !user_read_access_begin((void __user *)NULL, TASK_SIZE_MAX))
 		return false;
 	do {
-		/* This turns a link that is no user address into 0. */
+		/* This turns a frame pointer that is not a user address into 0. */
 		record = (unsigned long __user *)array_index_nospec(fp, limit);
 		unsafe_get_user(fp, record, out);
 		unsafe_get_user(word, record + 1, out);
@@ -90,8 +93,9 @@ out:
  * @ips: The frames from unwind_user_immediate().
  * @nr: How many frames @ips has.  Must not be 0.
  *
- * In a program that keeps frame pointers and has no tables, they seldom do.  This function
- * finds that out in a quarter of the time that the architecture's own walker takes.
+ * In a program that keeps frame pointers and has no tables, the walk has usually followed the
+ * frame pointers to their end already.  This function detects that case in a quarter of the
+ * time that the architecture's own walker takes.
  *
  * Context: Any, in the task whose stack this is.
  * Return: False if unwind_user_extend() would have nothing to add.
@@ -119,9 +123,9 @@ bool unwind_user_may_extend(const unsigned long *ips, unsigned int nr)
  * @chain: What the architecture's own walker has found, by frame pointers alone.
  * @nr_chain: How many frames @chain has.
  *
- * That walker checks nothing, and so gets past a switch of stacks or a wrong table, where
- * unwind_user_immediate() stops.  With its further frames added, no stack is shorter than
- * it would be without tables.  The added frames are a guess.
+ * The architecture's walker checks nothing, and so gets past a switch of stacks or a wrong
+ * table, where unwind_user_immediate() stops.  With its further frames added, no stack is
+ * shorter than it would be without tables.  The added frames are a guess.
  *
  * Context: Any, in the task whose stack this is.
  * Return: How many frames @ips has now.

@@ -20,7 +20,7 @@ static void discard(struct unwind_tracer *tracer, const struct unwind_stack *sta
 {
 }
 
-/* This tracer wants only the side effects of a deferred walk. */
+/* This tracer discards its stacks.  It asks only so that a deferred walk warms the caches. */
 static struct unwind_tracer prefetcher = {
 	.deliver	= discard,
 	.max_depth	= UNWIND_DEFAULT_DEPTH,

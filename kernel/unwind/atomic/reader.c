@@ -2,10 +2,11 @@
 /*
  * The reader for a walk that may have interrupted anything, as from an NMI.
  *
- * To try a lock is safe anywhere.  But to release a lock that a writer waits for wakes that
- * writer, and to drop the last reference to a folio frees the folio.  Both releases are left
- * to an irq_work.  Until that has run, no walk in the same context takes another VMA or folio.
- * Nothing here loops until a writer is done, since the writer may be the interrupted code.
+ * A trylock is safe in any context, but a release may not be.  Releasing a lock that a writer
+ * waits for wakes the writer, and dropping the last reference to a folio frees the folio.  Such
+ * releases are left to an irq_work.  Until the irq_work has run, no walk in the same context on
+ * that CPU takes another VMA or folio.  Nothing here spins until a writer is done, since the
+ * writer may be the interrupted code.
  */
 #include <linux/highmem.h>
 #include <linux/init.h>
@@ -45,7 +46,10 @@ static struct unwind_atomic_reader *to_atomic(struct unwind_reader *reader)
 	return container_of(reader, struct unwind_atomic_reader, reader);
 }
 
-/* Returns NULL if the walk must take no lock and no reference, as it could not release them. */
+/*
+ * Reserves this context's struct unwind_late_puts for the walk.  Returns NULL if it is not
+ * available.  The walk must then take no lock and no reference, as it could not release them.
+ */
 static struct unwind_late_puts *reserve_late_puts(struct unwind_atomic_reader *atomic)
 {
 	struct unwind_late_puts *late = this_cpu_ptr(&late_puts[interrupt_context_level()]);

@@ -7,8 +7,9 @@
 
 /**
  * struct unwind_atomic_reader - a reader that may have interrupted anything
- * @reader: What the walk takes.
- * @late: Takes what cannot be released in the walk's context.  NULL until it is needed.
+ * @reader: The generic reader, which is passed to the walk.
+ * @late: Holds a VMA or folio that cannot be released in the walk's context.  NULL until it is
+ *	needed.
  * @vma: The VMA that the walk is in, locked for reading, or NULL.  The lock keeps the
  *	mapped file alive, since the walk cannot take a reference to that file.
  */

@@ -8,8 +8,8 @@
 
 /**
  * unwind_cache_find - look up a frame
- * @cursor: The walk's.
- * @reader: The walk's.
+ * @cursor: The walk's cursor.
+ * @reader: The walk's reader.
  * @frame: The frame.
  *
  * Context: Any.
@@ -37,7 +37,9 @@ u64 unwind_cache_find(const struct unwind_cache_cursor *cursor, const struct unw
 	return unwind_hash_find(rcu_dereference(region->set->entries), key - region->start);
 }
 
-/* Returns the region that @ref names, if it is live and has the frame whose key is @key. */
+/*
+ * Returns the region that @ref refers to, if it is live and contains the frame whose key is @key.
+ */
 static const struct unwind_region *find_region(const struct unwind_reader *reader,
 					       struct unwind_region_ref ref, unsigned long key)
 {
@@ -86,9 +88,9 @@ static bool may_grow(const struct unwind_reader *reader)
 
 /**
  * unwind_cache_add - store the cursor's new entry, if there is room or room can be made
- * @cursor: The walk's.  Everything in its new entry must have been read after
- *	unwind_cache_enter_region() gave the entry's region.
- * @reader: The walk's.
+ * @cursor: The walk's cursor.  Its new entry must be based only on data that was read after
+ *	unwind_cache_enter_region() found the region, or an invalidation could be missed.
+ * @reader: The walk's reader.
  *
  * Context: That of @reader.
  */

@@ -8,8 +8,8 @@
 #include "invalidate.h"
 
 /**
- * struct unwind_region_ref - the name of a mapping in a process's cache
- * @serial: The serial number of the cache.  The name means nothing in a later cache.
+ * struct unwind_region_ref - identifies a region in a process's cache, without pinning it
+ * @serial: The serial number of the cache.  @nr is not valid in a cache that replaces it.
  * @nr: 1 more than the index of the mapping's region, or 0 if its rules cannot be cached.
  */
 struct unwind_region_ref {
@@ -52,10 +52,10 @@ static inline unsigned long unwind_cache_key(const struct unwind_frame *frame)
 /* Whether the walk of @reader may allocate memory for the cache */
 static inline bool unwind_cache_may_allocate(struct unwind_reader *reader)
 {
-	/* The tracer would be charged for the memory. */
+	/* In a remote walk, the memory would be charged to the tracer, not the traced process. */
 	if (unwind_is_remote(reader))
 		return false;
-	/* Have a deferred walk do it. */
+	/* An atomic walk cannot allocate.  Setting gave_up requests a deferred walk, which can. */
 	if (unwind_is_atomic(reader)) {
 		reader->gave_up = true;
 		return false;

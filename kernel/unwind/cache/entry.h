@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A cache entry: the rule for one pc, and what is known of the code there, in one word.
- * 0 is no entry.  The fields lie where the fast path can get at them most cheaply.
+ * A cache entry: the rule for one pc, and what is known of the code there, in one word.  The
+ * value 0 means that there is no entry.  The fields are placed so that the fast path can
+ * extract them with the fewest instructions.
  */
 #ifndef _KERNEL_UNWIND_ENTRY_H
 #define _KERNEL_UNWIND_ENTRY_H

@@ -20,11 +20,14 @@
 /* The most frames in one run, which bounds the time with user access on and page faults off */
 #define MAX_RUN		1024
 
-/* An entry with none of these flags is plain: its rule is a table's, and based on sp. */
+/* An entry with none of these flags is plain: its rule is from a table, and based on sp. */
 #define NOT_PLAIN	(UNWIND_ENTRY_ON_FP | UNWIND_ENTRY_OUTERMOST | UNWIND_ENTRY_GUESS | \
 			 UNWIND_ENTRY_SP_LOWER_BOUND)
 
-/* The low byte of an entry has its kind, so advance() can compare two kinds in one instruction. */
+/*
+ * The flags that decide how a step is taken, called the entry's "kind", are all in the low
+ * byte.  So advance() can compare the kinds of two entries in one instruction.
+ */
 static_assert((UNWIND_ENTRY_VALID | UNWIND_ENTRY_DOUBTFUL | UNWIND_ENTRY_EXACT | NOT_PLAIN) < 256);
 
 /**
@@ -33,13 +36,13 @@ static_assert((UNWIND_ENTRY_VALID | UNWIND_ENTRY_DOUBTFUL | UNWIND_ENTRY_EXACT |
  * @cache: The task's cache.
  * @generation: The generation for which regions are valid.
  * @start: The start of the present frame's region, which is valid.
- * @slots: A copy of the field in the hash table of that region's set.
- * @mask: Likewise.
- * @scanned: The last region that it took a scan to find, or NULL.
+ * @slots: The slots of the hash table that has that region's entries.
+ * @mask: A copy of the mask of the same hash table.
+ * @scanned: The last region that was found by a scan, not by its page, or NULL.
  * @scanned_addr: The address that @scanned was found for.
  * @trace: Has the frames.  Its count is brought up to date at the end of the run.
  * @ip: Where the next frame goes.
- * @full: Where the run has to stop.
+ * @full: The value of @ip at which the run has to stop.
  * @sps: NULL, or &unwind_trace.sps.
  * @entry: The entry of the present frame.  It is valid.
  * @sp: The frame's stack pointer.
@@ -82,7 +85,7 @@ static __always_inline bool enter_region(struct run *run, unsigned long addr)
 		run->scanned = region;
 		run->scanned_addr = addr;
 	}
-	/* The check of rcu_dereference() would be a call. */
+	/* The lockdep check in rcu_dereference() would be a call inside the user-access window. */
 	entries = rcu_dereference_raw(region->set->entries);
 	run->start = region->start;
 	run->slots = entries->slots;
@@ -96,7 +99,10 @@ static __always_inline u64 probe(const struct run *run, unsigned long key)
 	return unwind_hash_probe(run->slots, run->mask, key - run->start);
 }
 
-/* For a return address that has no entry in the present region.  Returns its entry, or 0. */
+/*
+ * Looks up a return address that has no entry in the present region, after switching to the
+ * region that contains it.  Returns its entry, or 0.
+ */
 static __always_inline u64 probe_other_region(struct run *run, unsigned long pc)
 {
 	return enter_region(run, pc - 1) ? probe(run, pc) : 0;
@@ -142,8 +148,8 @@ static __always_inline bool is_fp_frame(u64 entry)
 }
 
 /*
- * In a file that is built with frame pointers, all return addresses have the same entry.
- * Follow the chain for as long as that holds.
+ * Follows the chain of frame records for as long as each return address has the same entry as
+ * the present frame.  In a file that is built with frame pointers, nearly all of them do.
  */
 static __always_inline void follow_fps(struct run *run)
 {
@@ -216,7 +222,10 @@ static __always_inline bool check_and_move(struct run *run, unsigned long cfa, u
 		return false;
 	mark_guess(run, run->ip);
 	*run->ip = pc;
-	/* A step by a plain entry needs a sure sp and gives one, so only this step changes that. */
+	/*
+	 * Steps by plain entries need an exact sp and produce one, so the loop in advance()
+	 * never has to update sp_unsure.
+	 */
 	run->sp_unsure = UNWIND_USER_HAS_LINK && run->entry & UNWIND_ENTRY_SP_LOWER_BOUND;
 	/* Two frames in a row with a frame pointer are likely the start of a long chain. */
 	if (next == run->entry && is_fp_frame(next)) {
@@ -251,7 +260,10 @@ static __always_inline bool advance(struct run *run)
 	do {
 		cfa = run->sp + FIELD_GET(UNWIND_ENTRY_CFA, run->entry);
 		unsafe_get_user(pc, unwind_words_at(cfa + unwind_entry_ra(run->entry)), fault);
-		/* Keeping the pc in a register as well as its key would cost an instruction. */
+		/*
+		 * Store the pc now, before it is checked.  Keeping both the pc and its key in
+		 * registers would cost an instruction.
+		 */
 		*run->ip = arch_unwind_user_address(pc);
 		next = probe(run, *run->ip);
 		if (unlikely((u8)next != kind)) {
@@ -313,7 +325,10 @@ static __always_inline u64 run_from(struct unwind_rule_cache *cache, u64 generat
 	run.entry = probe(&run, key);
 	if (!run.entry)
 		return 0;
-	/* A frame pointer is saved at most half a page below the CFA, so saved_fp cannot be 0. */
+	/*
+	 * saved_fp uses 0 for "none".  A frame pointer is saved at most half a page below the
+	 * CFA, so with sp above the first page, a real address cannot be 0.
+	 */
 	if (run.ip == run.full || run.sp < PAGE_SIZE || run.sp >= TASK_SIZE_MAX ||
 	    !unwind_open_window(run.sp))
 		return run.entry;
@@ -331,7 +346,10 @@ static __always_inline u64 run_from(struct unwind_rule_cache *cache, u64 generat
 	load_fp(&run);
 	user_read_access_end();
 
-	/* One page in each run is enough, since the same stacks come again and again. */
+	/*
+	 * Remember the page that needed a scan, so that the next lookup is direct.  One page
+	 * per run is enough, since the same stacks recur.
+	 */
 	if (run.scanned)
 		unwind_cache_note_page(cache, run.scanned_addr, run.scanned);
 	if (run.ip != trace->ips + trace->nr) {
@@ -356,8 +374,8 @@ static noinline u64 run_with_sps(struct unwind_rule_cache *cache, u64 generation
 
 /**
  * unwind_cache_fast_path - add the callers of a frame for as long as the cache knows them
- * @cursor: The walk's.
- * @reader: The walk's.
+ * @cursor: The walk's cursor.
+ * @reader: The walk's reader.
  * @frame: The last frame in @trace.  It is moved to the new last frame.
  * @trace: Takes as many frames as it has room for.
  *

@@ -13,7 +13,10 @@ void unwind_cache_free(struct unwind_rule_cache *cache)
 	if (!cache)
 		return;
 	unwind_for_each_region(region, cache) {
-		/* If the process is no longer traced, no other is likely to want its rules. */
+		/*
+		 * If the process is no longer traced, other processes are unlikely to need its
+		 * rules.
+		 */
 		if (unwind_region_is_live(region))
 			unwind_set_put(region->set, cache->used);
 	}

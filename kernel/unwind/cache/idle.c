@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The list of all rule caches, through which those that nobody uses any more are freed. */
+/* The list of all rule caches, and the worker that frees the caches that walks no longer use. */
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/unwind_cache.h>

@@ -47,7 +47,10 @@ void unwind_cache_mmap_writable(struct file *file)
 		inode_maybe_inc_iversion(inode, false);
 }
 
-/* Notes the state of the mapped file.  Returns false if the next change could be missed. */
+/*
+ * Records the mapped file's inode and change stamp in @region.  Returns false if the next
+ * change to the file might not alter the stamp, in which case its rules must not be cached.
+ */
 static bool watch_file(const struct vm_area_struct *vma, struct unwind_region *region)
 {
 	struct inode *inode = vma->vm_file->f_mapping->host;
@@ -81,7 +84,7 @@ void unwind_cache_note_page(struct unwind_rule_cache *cache, unsigned long addr,
 {
 	unsigned long key = unwind_page_key(addr);
 
-	/* With few regions a scan is quick, and a larger table not worth making. */
+	/* If the table is full, ask for a larger one, unless there are few regions to scan. */
 	if (key && !unwind_hash_store(cache->pages, key, (unsigned long)region) &&
 	    atomic_read(&cache->nr_regions) > UNWIND_CACHE_MIN_REGIONS)
 		WRITE_ONCE(cache->needs_resize, true);
@@ -108,15 +111,15 @@ static bool has_room(struct unwind_rule_cache *cache)
 
 /**
  * unwind_cache_enter_region - find the region for a mapping
- * @cursor: Takes the region, or none.
- * @reader: The walk's.
- * @mapping: Fresh from unwind_get_mapping(), even if that has failed.
+ * @cursor: Its region is set to the mapping's, if the mapping has or gets one.
+ * @reader: The walk's reader.
+ * @mapping: As unwind_get_mapping() has just left it, even if that call failed.
  * @addr: The address in @mapping that the walk has come to.
  *
  * Call this before reading the mapping's tables, so that any later change kills the region.
  *
  * Context: Any.  The VMA is still locked.
- * Return: Whether there is no such region, and unwind_cache_add_region() may make one.
+ * Return: True if the mapping has no region yet, and unwind_cache_add_region() may make one.
  */
 bool unwind_cache_enter_region(struct unwind_cache_cursor *cursor,
 			       const struct unwind_reader *reader,
@@ -175,10 +178,10 @@ static struct unwind_region *add_region(struct unwind_rule_cache *cache,
 
 /**
  * unwind_cache_add_region - make the region that unwind_cache_enter_region() has not found
- * @cursor: Takes the region, or none.
- * @reader: The walk's, which must be of current.
+ * @cursor: Its region is set to the mapping's, if the mapping has or gets one.
+ * @reader: The walk's reader, which must be for current.
  * @mapping: As for unwind_cache_enter_region().
- * @addr: Likewise.
+ * @addr: As for unwind_cache_enter_region().
  * @scope: From unwind_tables_scope().
  *
  * Context: Task context.  The VMA is still locked, so that munmap() cannot miss the region.

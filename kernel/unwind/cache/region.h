@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A process's part of the rule cache: its regions, each of which leads from the addresses of a
+ * A process's part of the rule cache: its regions, each of which links the address range of a
  * mapping to a rule set.
  *
  * A region is never removed, but becomes invalid.  When the regions run out, the valid ones
@@ -27,12 +27,12 @@
  * @start: The mapping's first address.
  * @size: The mapping's length.
  * @set: The rules for the mapping's code.
- * @generation: What unwind_cache_cursor::generation was, which is never 0.  It is set last,
- *	and cleared for good when the mapping changes.  While it is set, the region is live,
- *	and holds a reference to @set.
+ * @generation: The unwind_cache_cursor::generation of the walk that made the region, which is
+ *	never 0.  It is set last, and cleared permanently when the mapping changes.  While it is
+ *	set, the region is live, and holds a reference to @set.
  * @inode: The mapped file, or NULL.  The region has no reference.  But munmap() clears
  *	@generation before it puts the file, and inodes are freed by RCU.
- * @stamp: What unwind_inode_stamp() was for @inode.
+ * @stamp: The unwind_inode_stamp() of @inode when the region was made.
  * @new_index: 1 more than the region's index in the cache that is to replace this one, or 0.
  */
 struct unwind_region {
@@ -47,11 +47,11 @@ struct unwind_region {
 
 /**
  * struct unwind_rule_cache - the regions of one process
- * @pages: From unwind_page_key() to the address of a region, for the pages at which walks have
- *	entered a region.
+ * @pages: A hash table that maps unwind_page_key() to a pointer to the region, for the pages at
+ *	which walks have entered a region.
  * @nr_regions: How many of @regions are in use.
  * @max_regions: The length of @regions.
- * @serial: Tells this cache from the earlier ones of the process.
+ * @serial: Distinguishes this cache from the earlier ones of the process.
  * @needs_resize: The regions, @pages or @bytes have run out.
  * @used: A walk has used the cache since idle.c last looked.
  * @bytes: About the size of the sets of all regions, dead ones included.
@@ -121,8 +121,8 @@ static __always_inline bool unwind_region_is_live(const struct unwind_region *re
 }
 
 /*
- * Whether the mapping, its file and its tables are all as they were.  Needs the same
- * rcu_read_lock() under which the cache was looked up.
+ * Returns whether the mapping, its file and its tables are unchanged since @region was made.
+ * Needs the same rcu_read_lock() under which the cache was looked up.
  */
 static __always_inline bool unwind_region_is_valid(const struct unwind_region *region,
 						   u64 generation)

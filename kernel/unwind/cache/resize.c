@@ -37,7 +37,10 @@ static struct unwind_rule_cache *alloc_cache(unsigned int max_regions, size_t si
 	return cache;
 }
 
-/* Dropping the regions would not free their sets, since other processes may have those too. */
+/*
+ * Empties the sets of all valid regions, to free memory.  Just dropping the regions would not
+ * free the sets, since other processes may share them.
+ */
 static void shrink_sets(const struct unwind_rule_cache *cache, u64 generation)
 {
 	const struct unwind_region *region;
@@ -52,9 +55,10 @@ static void shrink_sets(const struct unwind_rule_cache *cache, u64 generation)
 }
 
 /*
- * Gives each valid region of @old its place in the new cache, and returns how many there are.
- * If they would take three quarters of a limit, the new cache would soon need replacing again.
- * So then their sets are emptied, or for the limit on regions it gets none of them.
+ * Assigns each valid region of @old its index in the new cache, and returns how many regions to
+ * copy.  A new cache that starts out over three quarters full would soon need replacing again.
+ * So if the sets are above that share of the memory limit, they are emptied.  If the regions
+ * are above that share of MAX_REGIONS, none is copied, and the result is 0.
  */
 static unsigned int number_regions(struct unwind_rule_cache *old, u64 generation)
 {
@@ -75,7 +79,9 @@ static unsigned int number_regions(struct unwind_rule_cache *old, u64 generation
 	return nr <= MAX_REGIONS * 3 / 4 ? nr : 0;
 }
 
-/* Counts the pages whose regions have a new place.  Copies them too, unless @new is NULL. */
+/*
+ * Counts the pages whose regions will be in the new cache.  Copies them too, unless @new is NULL.
+ */
 static unsigned int copy_pages(const struct unwind_rule_cache *old, struct unwind_rule_cache *new)
 {
 	const struct unwind_hash_slot *slot;
@@ -95,7 +101,7 @@ static unsigned int copy_pages(const struct unwind_rule_cache *old, struct unwin
 	return nr;
 }
 
-/* Makes a cache with places for the valid regions of @old, and as many again.  Or returns NULL. */
+/* Allocates a cache with room for twice the valid regions of @old.  Returns NULL on failure. */
 static struct unwind_rule_cache *make_replacement(struct unwind_rule_cache *old, u64 generation,
 						  bool may_sleep)
 {
@@ -110,7 +116,10 @@ static struct unwind_rule_cache *make_replacement(struct unwind_rule_cache *old,
 	if (!new)
 		return NULL;
 	atomic_set(&new->nr_regions, nr_regions);
-	/* Pages that would fill three quarters of the largest table are left to be found again. */
+	/*
+	 * Skip the copy if the pages would fill over three quarters of the largest table.
+	 * Later walks then add the pages that they need.
+	 */
 	if (nr_regions && wanted <= 3 * UNWIND_HASH_MAX_SIZE)
 		copy_pages(old, new);
 	return new;
@@ -159,8 +168,8 @@ static void replace(const struct unwind_reader *reader, struct unwind_rule_cache
 
 /**
  * unwind_cache_prepare - give the walked process a cache that has room, if possible
- * @cursor: The walk's.
- * @reader: The walk's.
+ * @cursor: The walk's cursor.
+ * @reader: The walk's reader.
  *
  * Context: That of @reader.  Tries mmap_lock, so the walk must have no VMA locked.
  */

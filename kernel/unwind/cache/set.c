@@ -50,7 +50,7 @@ static void copy_entries(struct unwind_hash *to, const struct unwind_hash *from)
 }
 
 /*
- * Gives @set a new table of @size bytes, which has the old entries if it is the larger one.
+ * Gives @set a new table of @size bytes, and keeps the old entries only if the table grows.
  * Returns false if memory is short, or if the set no longer has @old_size bytes.
  */
 static bool replace_entries(struct unwind_rule_set *set, size_t old_size, size_t size,
@@ -83,7 +83,8 @@ unlock:
  * @set: The caller holds a reference.
  * @may_sleep: Whether the allocation may wait.
  *
- * A set that has the largest size is emptied instead, so that it follows what the code does now.
+ * A set that has the largest size already is emptied instead, so that it refills with the rules
+ * that the program needs now.
  *
  * Context: Task context.
  * Return: By how many bytes the set has grown.

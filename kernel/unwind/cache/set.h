@@ -13,11 +13,11 @@
 
 /**
  * struct unwind_rule_set - the cached rules for the code of one mapping
- * @entries: From unwind_cache_key(), less the start of the mapping, to an entry.  Only the
- *	holder of @growing replaces it.
+ * @entries: A hash table of entries, keyed by unwind_cache_key() minus the mapping's start.
+ *	Only the holder of @growing replaces it.
  * @users: Counts the regions that have the set, and the walks that are resizing it.
  * @shared: If other processes can find the set, its place in share.c's tree.  Otherwise NULL.
- * @growing: Bit 0 is a lock, which is only ever tried.
+ * @growing: Bit 0 is a lock for resizing.  It is only taken by trylock.
  * @failed_at: When growing last failed for want of memory, in jiffies.
  * @rcu: Walks use a set under rcu_read_lock(), with no reference.
  */

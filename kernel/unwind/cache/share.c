@@ -2,12 +2,13 @@
 /*
  * Rule sets that the processes of one user have in common.
  *
- * A process that lives for a few samples never meets a return address twice, but the one
- * before it has met most of them.  So the set for a file is found by a key, and stays for a
- * while after its last process has gone.
+ * A process that lives for only a few samples gains nothing from a cache of its own, but earlier
+ * processes that mapped the same files have met most of its return addresses.  So the set for a
+ * file is looked up by a key, and is kept for a while after its last process has exited.
  *
- * Whether a rule is cached shows in the speed of a walk, and tells where other processes have
- * been.  So the key has the user, as well as everything that could make a rule differ.
+ * The speed of a walk reveals whether a rule is cached, and so which code other processes have
+ * run.  To keep that from leaking between users, the key includes the user, as well as
+ * everything that could make a rule differ.
  */
 #include <linux/cgroup.h>
 #include <linux/cred.h>
@@ -21,7 +22,7 @@
 #include "region.h"
 #include "share.h"
 
-/* A set that no process has is freed after this time, or when all such sets exceed this size. */
+/* A set that no process uses is freed after this time, or when all such sets exceed this size. */
 #define MAX_IDLE_TIME	(10 * HZ)
 #define MAX_IDLE_BYTES	SZ_8M
 /* The most sets that are freed at a time, since interrupts are off meanwhile */
@@ -32,13 +33,13 @@
  * @inode: The inode's sequence number.  Unlike its address, that is never reused.
  * @stamp: As in &struct unwind_region.
  * @file_size: The file's length, for a FUSE server that keeps no ctime.
- * @mtime: The file's modification time, likewise.
+ * @mtime: The file's modification time, for the same reason.
  * @offset: Where the mapping starts in the file.
  * @size: The mapping's length, since an entry depends on the code around its pc.
  * @mount: The mount through which the file was opened.  A supplier of tables may be able to
  *	read a file by one path and not by another.  Only compared.
  * @dentry: The rest of that path.  Only compared.
- * @scope: With @generation, names the process's tables: see unwind_tables_scope().
+ * @scope: With @generation, identifies the process's tables: see unwind_tables_scope().
  * @generation: As in &struct unwind_region.
  * @uids: The real and the effective user.
  * @memcg: The serial number of the memory cgroup, which is charged for the set.
@@ -61,10 +62,10 @@ struct set_key {
 };
 
 /**
- * struct unwind_shared_set - the means to find a set
+ * struct unwind_shared_set - a shared set's entry in the tree of shared sets
  * @node: In shared_sets.
  * @key: Which mappings may use @set.
- * @set: The set.  It is idle while it has no users, and lives until this is freed.
+ * @set: The set.  It is idle while it has no users, and is freed together with this structure.
  * @idle: In idle_sets, while @set is idle.
  * @idle_since: When @set became idle, in jiffies.
  */
@@ -115,7 +116,7 @@ static void end_idling(struct unwind_shared_set *shared)
 	idle_bytes -= unwind_set_size(shared->set);
 }
 
-/* Returns the set of @shared with a reference, or NULL if @shared is. */
+/* Returns the set of @shared with a reference, or NULL if @shared is NULL. */
 static struct unwind_rule_set *take(struct unwind_shared_set *shared)
 {
 	if (!shared)
@@ -207,7 +208,9 @@ struct unwind_rule_set *unwind_set_get_shared(const struct unwind_region *region
 	return set ?: add_set(&key, may_sleep);
 }
 
-/* Frees a batch of the idle sets that are past either limit, and has the reaper see to the rest. */
+/*
+ * Frees a batch of the idle sets that are past either limit, and schedules the reaper for the rest.
+ */
 static void trim_idle_sets(void)
 {
 	struct unwind_shared_set *oldest;

@@ -8,7 +8,7 @@
 /* Allocates zeroed memory for any part of the cache, charged to current.  Or returns NULL. */
 void *unwind_cache_zalloc(size_t size, bool may_sleep)
 {
-	/* The task can do without a cache, so it must not wait for compaction or be killed. */
+	/* The task can do without a cache, so avoid long reclaim and the OOM killer. */
 	return kvzalloc(size, __GFP_ACCOUNT | __GFP_NOWARN |
 			      (may_sleep ? GFP_KERNEL | __GFP_NORETRY : GFP_NOWAIT));
 }
@@ -63,8 +63,8 @@ static bool is_full(const struct unwind_hash *hash)
 }
 
 /*
- * Sets the value for @key, which is neither 0 nor ULONG_MAX.  Returns false if that takes a
- * larger table.  Safe in any context, and takes no lock.
+ * Sets the value for @key, which is neither 0 nor ULONG_MAX.  Returns false if the table has to
+ * grow first.  Safe in any context, and takes no lock.
  */
 bool unwind_hash_store(struct unwind_hash *hash, unsigned long key, u64 value)
 {

@@ -11,13 +11,14 @@
 #define UNWIND_HASH_MIN_SIZE	BIT(10)
 #define UNWIND_HASH_MAX_SHIFT	20
 #define UNWIND_HASH_MAX_SIZE	BIT(UNWIND_HASH_MAX_SHIFT)
-/* A key that would need more probes is not stored, so chosen addresses cannot slow a lookup. */
+/* A key that would need more probes is not stored, so crafted addresses cannot slow lookups. */
 #define UNWIND_HASH_PROBES	32
 
 /*
- * A small table uses the middle bits of the product, and keys often differ by multiples of 4, 16
- * or 64.  Keys form clusters if such a multiple of the factor, modulo 2^22 to 2^32, is close to a
- * simple fraction of that modulus.  That is so for the factor of hash_32(), but not for this one.
+ * The multiplier of the hash function.  A small table is indexed by the middle bits of the
+ * product, and keys often differ by multiples of 4, 16 or 64.  Such keys form clusters if that
+ * stride times the multiplier, modulo a power of two from 2^22 to 2^32, is close to a simple
+ * fraction of the modulus.  The multiplier of hash_32() has that flaw, and this one does not.
  */
 #define UNWIND_HASH_FACTOR	0x4b91ceb7U
 

@@ -36,11 +36,13 @@ static int open_table(struct user_table *user, struct unwind_reader *reader, str
 
 /**
  * __unwind_registered_find - find a rule in a registered table
- * @lookup: The question, which also takes the answer.  The process must have registered a table.
- * @generated: Search only the tables that the process wrote, or else only those of loaders.
+ * @lookup: The address to look up.  Also receives the rule and its flags.  The process must
+ *	have registered a table.
+ * @generated: If true, search only the tables that the process wrote itself.  If false, search
+ *	only those that a loader registered.
  *
  * Context: That of @lookup->reader.
- * Return: As for any source: see &struct unwind_lookup.
+ * Return: As for any table source: see &struct unwind_lookup.
  */
 int __unwind_registered_find(struct unwind_lookup *lookup, bool generated)
 {

@@ -103,8 +103,8 @@ static bool is_user_span(struct span span)
 }
 
 /*
- * Only munmap() ends a registration, so one over a hole would apply to whatever is mapped
- * there later.  Returns whether @span has no holes.
+ * Returns whether all of @span is mapped.  A registration over a hole must be refused: no
+ * munmap() would end it there, so it would apply to whatever is mapped in the hole later.
  */
 static bool is_mapped(struct mm_struct *mm, struct span span)
 {
@@ -146,7 +146,10 @@ static bool is_cacheable(struct mm_struct *mm, struct span table, struct span te
 	       (!file || maps_only(mm, text, file, 0));
 }
 
-/* A loader registers tables that an assembler wrote, which are in the same file as their text. */
+/*
+ * Returns whether a registration looks like one from a dynamic loader.  A loader registers
+ * tables that an assembler wrote, and those are in the same file as their text.
+ */
 static bool is_from_loader(struct mm_struct *mm, struct span table, struct span text,
 			   const struct file *file)
 {
@@ -263,7 +266,10 @@ static void cut(struct mm_struct *mm, struct registration *reg, struct span hole
 	struct span tail = { hole.end, reg->text.end };
 
 	if (head.start < head.end) {
-		/* munmap() can no longer fail.  Without memory, the tail just loses its table. */
+		/*
+		 * It is too late for munmap() to fail.  If memory is short, the tail loses its
+		 * table.
+		 */
 		if (tail.start < tail.end)
 			insert(mm, table_span(reg), tail, reg->cacheable, reg->generated,
 			       GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Registered tables, as two sources of rules.  See &struct unwind_lookup. */
+/*
+ * The two table sources for registered tables: JIT compilers' and loaders'.  See &struct
+ * unwind_lookup.
+ */
 #ifndef _KERNEL_UNWIND_REGISTERED_H
 #define _KERNEL_UNWIND_REGISTERED_H
 

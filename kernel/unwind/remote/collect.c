@@ -46,12 +46,12 @@ struct snapshot {
 
 /**
  * struct collection - one call of unwind_deferred_collect()
- * @collector: The caller's.
+ * @collector: The collector that the caller passed.
  * @buffer: The last stack.  NULL until a task with a pending request is found.
  * @before: The task before the walk.
  * @unchanged: After the walk, the task was still as in @before.
  * @degraded: The walk has given up on a wait, so the task's own walk may get further.
- * @put_off: Some request was left pending for that reason.
+ * @put_off: Some request was left pending because its walk was @degraded.
  * @wait_left_ns: What is left of %WAIT_LIMIT_NS.
  */
 struct collection {
@@ -64,7 +64,10 @@ struct collection {
 	u64			wait_left_ns;
 };
 
-/* A task with a pending request has not finished exiting, and so has its kernel stack. */
+/*
+ * Records the state of @task.  Reading its pt_regs is safe, since a task with a pending request
+ * has not finished exiting, and so still has its kernel stack.
+ */
 static void take_snapshot(struct unwind_tracer *tracer, struct task_struct *task,
 			  struct snapshot *snapshot)
 {
@@ -235,17 +238,17 @@ static int collect_all(struct collection *collection)
 
 /**
  * unwind_deferred_collect - get the stacks that a tracer is waiting for, now
- * @collector: Says whose requests, and takes the stacks.
+ * @collector: Specifies the tracer whose requests are answered, and receives the stacks.
  * @task: The one task to look at, to which the caller holds a reference, or NULL for all.
  *
  * Each request that was made before the call is answered, here or by the task itself and
  * perhaps by both, unless the collector declines the stack or the task's registers keep
  * changing under one cookie.  No task is woken, stopped or signalled.
  *
- * The walks hold mmap_lock only to copy a word or to fetch a page from swap.  They wait
- * for side tables only from suppliers of the caller's own user.  For locks and files they
- * wait five seconds in all, and no more after one wait of a second.  A stack that is cut
- * short by this is delivered, and its request stays pending.
+ * The walks hold mmap_lock only to copy a word or to fetch a page from swap.  They wait for side
+ * tables only from suppliers of the caller's own user.  They wait at most five seconds in total
+ * for locks and files, and stop waiting altogether once a single wait has lasted a second.  A
+ * stack that these limits cut short is still delivered, and its request stays pending.
  *
  * Context: May sleep.  Without mmap_lock or any lock that a read from a file takes.
  * Return: 0, -ENOMEM, -EINTR if the caller was killed, the error of the collector, or

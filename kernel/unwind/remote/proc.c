@@ -42,8 +42,8 @@
  * @answered: Completed once @status, @nr and @ips are set.
  * @status: UNWIND_USER_STATUS_*.
  * @name_queue: The reading process's name queue, or 0.
- * @interp: With @name_queue, has room for any interpreter's frames.  Its status is 0 until it
- *	has some.
+ * @interp: If @name_queue is set, a buffer for the largest possible interpreter stack.  Its
+ *	status stays 0 until frames are stored in it.
  * @nr: How many frames @ips has.
  * @ips: The thread's user stack.
  */
@@ -122,7 +122,7 @@ static unsigned int save_kernel_stack(struct task_struct *task, unsigned long *f
 	return 0;
 }
 
-/* Takes the kernel stack and requests the user stack, so that both are of one instant. */
+/* Takes the kernel stack and requests the user stack, so that both show the same instant. */
 static void ask(struct task_struct *task, void *data)
 {
 	struct query *query = data;
@@ -135,8 +135,8 @@ static void ask(struct task_struct *task, void *data)
 }
 
 /*
- * Requests the stack, if current may ptrace the thread.  The stack comes later, but a cookie
- * ends at exec, so it cannot be that of a more privileged program.
+ * Requests the stack, if current may ptrace the thread.  The stack arrives after the check, but
+ * exec ends the cookie, so the stack cannot belong to a more privileged program.
  */
 static int ask_if_allowed(struct query *query)
 {
@@ -170,7 +170,10 @@ static int await_answer(struct query *query)
 		if (ret)
 			return min(ret, 0L);
 
-		/* Another process that had just had its answer may have cancelled the request. */
+		/*
+		 * All readers of this file share one tracer.  Another reader's collection may
+		 * have cancelled the request, so ask again.
+		 */
 		if (!unwind_deferred_pending(&tracer, query->task) &&
 		    !completion_done(&query->answered)) {
 			ret = ask_if_allowed(query);

@@ -9,9 +9,9 @@
 #include "reader.h"
 
 /*
- * A fault on a file could wait with mmap_lock held, and so hold up the traced task.  If a
- * table is not mapped yet, it is therefore read from its file.  Returns -EAGAIN if the page
- * has been brought back from swap, and the caller should try again.
+ * Copies from one page of the traced task.  Faulting in a file page could wait with mmap_lock held,
+ * and so stall that task.  So a file page that is not mapped yet is read from the file instead.
+ * Returns -EAGAIN if the page has been brought back from swap, and the caller should try again.
  */
 static int try_read_page(struct unwind_reader *reader, void *dst, unsigned long addr, size_t len,
 			 enum unwind_memory what)

@@ -35,7 +35,7 @@ static void call_if_current(void *arg)
 }
 
 /**
- * unwind_call_on_task - call a function while a task stands still
+ * unwind_call_on_task - call a function while a task cannot execute its own code
  * @task: Any task, to which the caller holds a reference.
  * @func: Runs with interrupts off, either in an interrupt of @task or under the
  *	scheduler's locks for @task.  It must be brief, and wake nobody.

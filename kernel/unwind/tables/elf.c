@@ -17,7 +17,7 @@
 /* The ELF loader accepts this many program headers. */
 #define MAX_PHDRS	(SZ_64K / sizeof(struct elf_phdr))
 
-/* The sysctl kernel.unwind_user_discovery: whether walks use the own tables of files */
+/* The sysctl kernel.unwind_user_discovery: whether walks use a file's own table */
 static bool discovery __read_mostly = true;
 
 static int read_table(struct sframe_table *table, void *dst, u64 offset, size_t len)
@@ -128,7 +128,7 @@ int unwind_elf_find_rule(struct unwind_elf *elf, struct unwind_lookup *lookup)
 {
 	int err;
 
-	/* There may well be a file with a table, but the walk cannot get at it. */
+	/* The VMA could not be locked.  It may map a file with a table, so report an error. */
 	if (lookup->mapping->bounds_only)
 		return -EFAULT;
 	/* The vDSO's table is the kernel's own, so it is trusted and cannot be turned off. */

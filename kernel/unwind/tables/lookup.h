@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The question that each source of tables is asked, and its answer. */
+/* The interface of a table source: the arguments and results of a lookup. */
 #ifndef _KERNEL_UNWIND_LOOKUP_H
 #define _KERNEL_UNWIND_LOOKUP_H
 

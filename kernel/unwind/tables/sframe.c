@@ -2,9 +2,9 @@
 /*
  * The SFrame decoder: from a table's bytes and a pc to a rule.
  *
- * A table is a header, a sorted array of function descriptors (FDEs) and an
- * area of rows (FREs) that vary in size.  No field is aligned.  The table is
- * untrusted and may change at any time, so every decision is made on a copy.
+ * A table is a header, a sorted array of function descriptors (FDEs) and an area of rows (FREs)
+ * that vary in size.  No field is aligned.  The table is untrusted and may change at any time,
+ * so each field is copied before it is checked and used.
  *
  * This file also builds in user space.
  */
@@ -15,7 +15,7 @@
 
 #include "sframe_format.h"
 
-/* The most FDEs of size 0 that a search skips.  Real tables have at most two at an address. */
+/* The most FDEs of size 0 that a search skips.  Real tables have at most two per address. */
 #define MAX_EMPTY_FDES			64
 
 /* An FDE of any version.  Positions count from the start of the table. */
@@ -99,7 +99,7 @@ int sframe_open(struct sframe_table *table)
 	    !(header.flags & SFRAME_F_SORTED) || (table->pc_relative && header.version == 1))
 		return -EINVAL;
 
-	/* The header gives a fixed offset for the return address only if a call pushes that. */
+	/* The header gives a fixed offset for the return address only if calls push it. */
 	if (header.abi != abi->id || !header.ra_offset != sframe_abi_has_link(abi) ||
 	    header.fp_offset)
 		return -EINVAL;

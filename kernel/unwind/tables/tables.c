@@ -33,7 +33,7 @@ static int check(struct unwind_lookup *lookup, int err)
 /**
  * unwind_find_rule - find the rule for an address, in whichever table covers it
  * @tables: Prepared by unwind_tables_enter() for @lookup->mapping.
- * @lookup: The question.  Its flags are always set, and its rule on success.
+ * @lookup: The address to look up.  Its flags are always set on return, and its rule on success.
  *
  * Context: That of @lookup->reader.
  * Return: 0, -ENOENT if no table has a proven rule, or another error of access/reader.h.
@@ -48,7 +48,7 @@ int unwind_find_rule(struct unwind_tables *tables, struct unwind_lookup *lookup)
 	if (!lookup->mapping->bounds_only)
 		lookup->flags |= UNWIND_LOOKUP_CACHEABLE;
 
-	/* A process knows best what it has generated, even inside a mapped file. */
+	/* A table for code that the process generated comes first, even inside a mapped file. */
 	ret = ret ?: check(lookup, unwind_registered_find_generated(lookup));
 	/* A side table comes before the file's own, since some assemblers write wrong rows. */
 	ret = ret ?: check(lookup, unwind_side_find_by_file(&tables->side, lookup));

@@ -36,7 +36,7 @@ static inline void unwind_tables_leave(struct unwind_tables *tables)
 int unwind_find_rule(struct unwind_tables *tables, struct unwind_lookup *lookup);
 
 /**
- * unwind_tables_generation - name the set of tables that a process has
+ * unwind_tables_generation - get a version number for the set of tables of a process
  * @mm: The process.
  *
  * Context: Any.
@@ -47,7 +47,7 @@ static inline u64 unwind_tables_generation(struct mm_struct *mm)
 {
 	u64 generation = unwind_cache_global_generation();
 
-	/* With its first registered table, a process has to leave the rules that it shares. */
+	/* Once a process registers a table, it must stop using the rule sets that it shares. */
 	generation += unwind_has_registered(mm);
 	generation += unwind_side_generation(mm);
 	return generation;
@@ -68,7 +68,7 @@ static inline u64 unwind_tables_scope(struct mm_struct *mm, const struct unwind_
 
 	if (unwind_has_registered(mm))
 		return UNWIND_SCOPE_PRIVATE;
-	/* Nameless code can have a table that is for its addresses in this process. */
+	/* Code in no named file can have a side table that applies only to this process. */
 	if (mapping->nameless)
 		return UNWIND_SCOPE_PRIVATE;
 	scope += unwind_side_scope(mm);

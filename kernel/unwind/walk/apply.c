@@ -50,14 +50,20 @@ static int evaluate(struct unwind_walk *walk, const struct unwind_expr *expr, un
 	return err;
 }
 
-/* A callee may have changed a scratch register, whatever the author of the rule believed. */
+/*
+ * Marks the step as unproven if the rule uses a scratch (caller-saved) register at a return
+ * address.  The callee may have changed that register, whatever the rule's author assumed.
+ */
 static void check_scratch(struct unwind_walk *walk, unsigned int reg)
 {
 	if (!walk->frame.exact && reg < UNWIND_NR_REGS && UNWIND_USER_SCRATCH_REGS & BIT(reg))
 		walk->step_flags |= UNWIND_STEP_UNPROVEN;
 }
 
-/* For the rules that only a table with this kernel's extensions to SFrame can have */
+/*
+ * Computes the CFA for an indexed or chained rule.  Only a table that uses this kernel's
+ * extensions to SFrame can have those.
+ */
 static int find_extended_cfa(struct unwind_walk *walk, unsigned long *cfa)
 {
 	const struct unwind_rule *rule = &walk->lookup.rule;
@@ -91,8 +97,9 @@ static int find_cfa(struct unwind_walk *walk, unsigned long *cfa)
 }
 
 /*
- * Whether a guess under unwind_trace::trust_fp leads to @addr on another stack, far below this
- * one.  Go's runtime links its stacks by frame pointers in that way.
+ * Returns whether to accept @addr as a frame on another stack, far below the current one.  That
+ * is allowed only in a guessed step, and only with unwind_trace::trust_fp.  Go's runtime links
+ * its stacks by frame pointers in this way.
  */
 bool unwind_is_on_lower_stack(const struct unwind_walk *walk, unsigned long addr)
 {
@@ -103,9 +110,10 @@ bool unwind_is_on_lower_stack(const struct unwind_walk *walk, unsigned long addr
 }
 
 /*
- * A table can lead from a coroutine's stack back to its parent's, which may be at a lower
- * address.  A corrupt stack could then lead in a circle.  To notice that, the 1st, 2nd, 4th
- * and so on of such descents is kept and compared with the later ones, as in Brent's method.
+ * Returns whether the walk may move to a @cfa that is not above the stack pointer.  A table can
+ * lead from a coroutine's stack back to its parent's, which may be at a lower address.  But
+ * then a corrupt stack could form a cycle.  Brent's method detects that: the 1st, 2nd, 4th, 8th
+ * and so on of these descents is remembered, and compared with the later ones.
  */
 static bool may_descend(struct unwind_walk *walk, unsigned long cfa)
 {
@@ -152,7 +160,10 @@ static unsigned long kept_regs(const struct unwind_walk *walk, unsigned long cfa
 	/* A cache entry does not say which other registers the function has saved. */
 	if (unwind_cached(walk))
 		return BIT(UNWIND_SP) | BIT(UNWIND_FP);
-	/* A function with no room to save a register has changed none that it must preserve. */
+	/*
+	 * A function whose frame has no room to save a register cannot have changed any
+	 * callee-saved register.
+	 */
 	if (!(walk->step_flags & UNWIND_STEP_GUESSED) && frame_size <= walk->frame.word_size)
 		return ~BIT(UNWIND_LINK);
 	/* A caller's rule names a scratch register only if it expects this callee to keep it. */
@@ -161,7 +172,7 @@ static unsigned long kept_regs(const struct unwind_walk *walk, unsigned long cfa
 
 /**
  * unwind_apply_rule - replace the walk's frame with its caller's
- * @walk: Has the frame, and in its lookup the rule.
+ * @walk: The walk.  The rule in @walk->lookup is applied to @walk->frame.
  *
  * Context: That of the walk's reader.
  * Return: 0, -ENOENT if the rule leads to no plausible frame, or the error of a read.  The
@@ -180,7 +191,10 @@ __flatten int unwind_apply_rule(struct unwind_walk *walk)
 	if (!err && !advances(walk, cfa))
 		return -ENOENT;
 	err = err ?: evaluate(walk, &rule->ra, cfa, &pc);
-	/* A second walk, tracking all registers, may know the missing one, unless that is sp. */
+	/*
+	 * The rule needs a register that is not known.  A second walk that tracks all registers
+	 * may recover it, unless it is the stack pointer.
+	 */
 	if (err == -ENOENT && (frame->known & BIT(UNWIND_SP) || rule->cfa.base != UNWIND_SP))
 		walk->reg_missing = true;
 	if (err)

@@ -14,21 +14,21 @@
 
 #define UNWIND_HAS_CACHE	IS_ENABLED(CONFIG_UNWIND_USER_CACHE)
 
-/* The cache entry of the walk's last frame, or 0.  A pc that has an entry is in code. */
+/* The cache entry of the walk's last frame, or 0.  A pc with an entry is known to be code. */
 static __always_inline u64 unwind_cached(const struct unwind_walk *walk)
 {
 	return UNWIND_HAS_CACHE ? walk->cache.entry : 0;
 }
 
-/* Whether the entry tells what the frame's code is, so that the code need not be read */
+/* Whether the entry records the kind of code at the pc, so that the code need not be read */
 static __always_inline bool unwind_cached_knows_code(const struct unwind_walk *walk)
 {
 	return unwind_cached(walk) & UNWIND_ENTRY_CODE_READ;
 }
 
 /*
- * A region is valid only while this number stays the same.  It is never 0.  The user is in it so
- * that a process which drops its privileges stops sharing the rule sets of its former user.
+ * A region is valid only while this number stays the same.  It is never 0.  It depends on the uid,
+ * so that a process which drops its privileges stops sharing the rule sets of its former user.
  */
 static inline u64 unwind_cached_generation(const struct unwind_reader *reader)
 {
@@ -77,7 +77,11 @@ static inline bool unwind_cached_fast_path(struct unwind_walk *walk)
 	walk->cache.entry = unwind_cache_fast_path(&walk->cache, walk->reader, &walk->frame,
 						   walk->trace);
 	walk->regs_dropped |= !!walk->cache.entry;
-	/* Entry code mostly clears the frame pointer.  Leave the other stack bases to the step. */
+	/*
+	 * A frame with no rule is outermost only if it is the stack base.  Entry code usually
+	 * clears the frame pointer.  If the frame pointer is not 0, leave the test to the
+	 * general step.
+	 */
 	if (walk->cache.entry & UNWIND_ENTRY_GUESS && walk->frame.regs[UNWIND_FP])
 		return false;
 	return unwind_cached_is_outermost(walk->reader, &walk->frame, walk->cache.entry);
@@ -114,7 +118,7 @@ static inline void unwind_cached_enter_mapping(struct unwind_walk *walk)
 	    unwind_cache_may_allocate(reader))
 		unwind_cache_add_region(&walk->cache, reader, mapping, addr,
 					unwind_tables_scope(reader->mm, mapping));
-	/* The region may be new to the process, and have the rules that other processes found. */
+	/* A new region may share a rule set that other processes have filled, so look again. */
 	if (walk->cache.region.nr && !walk->cache.entry)
 		walk->regs_dropped |= unwind_cached_lookup(walk);
 }
@@ -176,12 +180,16 @@ static inline void unwind_cached_note_rule(struct unwind_walk *walk)
 	flags = unwind_cached_code_flags(walk);
 
 	/*
-	 * A doubtful rule is proven only if it leads to a call.  The fast path goes from one
-	 * doubtful entry to the next without checking, so each must itself follow a call.
+	 * A doubtful rule is proven only if the return address that it finds follows a call.
+	 * The fast path goes from one doubtful entry to the next without that check, so cache a
+	 * doubtful rule only for a pc that itself follows a call.
 	 */
 	if (doubtful && !(flags & UNWIND_ENTRY_CALLED))
 		return;
-	/* The fast path would take a signal trampoline for the leaf that its rule describes. */
+	/*
+	 * Do not cache a pc that may be in a signal trampoline.  The fast path would apply its
+	 * rule as if the trampoline were an ordinary leaf function.
+	 */
 	if (!flags && (unwind_has_code(walk) || unwind_may_hide_sigreturn(walk)))
 		return;
 	unwind_cached_propose(walk, flags | (doubtful ? UNWIND_ENTRY_DOUBTFUL : 0));
@@ -197,7 +205,7 @@ static inline void unwind_cached_note_guess(struct unwind_walk *walk)
 		unwind_cached_propose(walk, flags | UNWIND_ENTRY_GUESS);
 }
 
-/* Stores the entry that the step has proposed, if the step, which returns @end, bears it out. */
+/* Stores the entry that the step has proposed, unless the step's result @end casts doubt on it. */
 static inline void unwind_cached_end_step(struct unwind_walk *walk, int end)
 {
 	if (!UNWIND_HAS_CACHE || !walk->cache.new_entry || walk->step_flags & UNWIND_STEP_UNPROVEN)

@@ -16,7 +16,7 @@ void unwind_leave_mapping(struct unwind_walk *walk)
 	walk->code_pc = 0;
 }
 
-/* The slow half of unwind_locate(), for a frame that is not in walk->mapping */
+/* The slow path of unwind_locate(), for a frame that is not in walk->mapping */
 int unwind_enter_mapping(struct unwind_walk *walk)
 {
 	struct unwind_mapping *mapping = &walk->mapping;
@@ -59,7 +59,10 @@ bool unwind_read_code(struct unwind_walk *walk)
 				walk->code.bytes_around + UNWIND_CODE_REACH - before, pc - before,
 				before + after)) {
 		memset(&walk->code, 0, sizeof(walk->code));
-		/* The code exists, and might have shown the step's rule to be wrong. */
+		/*
+		 * There is code here that could not be read, so the step's rule cannot be
+		 * checked against it.
+		 */
 		if (unwind_mapping_has_contents(mapping) || mapping->bounds_only)
 			walk->step_flags |= UNWIND_STEP_UNPROVEN;
 		return false;
@@ -100,7 +103,10 @@ bool unwind_at_sigreturn(struct unwind_walk *walk)
 	return unwind_read_code(walk) && arch_unwind_user_is_sigreturn(&walk->frame, &walk->code);
 }
 
-/* Whether the frame's pc may follow a call, as a guess needs.  False if the code is unreadable. */
+/*
+ * Returns whether the frame's pc may follow a call instruction, which a guessed step requires.
+ * Returns false if the code cannot be read.
+ */
 bool unwind_may_follow_call(struct unwind_walk *walk)
 {
 	/* Go pushes return addresses by hand, to preempt a goroutine and to end one. */
@@ -123,7 +129,10 @@ bool unwind_cannot_follow_call(struct unwind_walk *walk)
 		return !(unwind_cached(walk) & UNWIND_ENTRY_CALLED);
 	if (walk->frame.exact || !unwind_read_code(walk))
 		return false;
-	/* Without the VMA, the code of a file would pass for generated code. */
+	/*
+	 * Without the VMA, a file's code would be mistaken for generated code, which always
+	 * passes.  Assume the worst instead.
+	 */
 	if (walk->mapping.bounds_only)
 		return true;
 	return unwind_classify_code(walk) == UNWIND_CODE_NO_CALL;

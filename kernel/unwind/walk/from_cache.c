@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A walk that takes the fast path alone, and so is quick enough and safe in any context. */
+/* A walk that uses only the cache's fast path, and so is quick and safe in any context. */
 #include <linux/sched.h>
 #include <linux/unwind_walk.h>
 
@@ -22,7 +22,10 @@ bool unwind_user_walk_cached(const struct pt_regs *regs, struct unwind_trace *tr
 	struct unwind_frame frame __uninitialized;
 	u64 entry;
 
-	/* A pc that uprobes have changed has no entry, so it need not be looked for here. */
+	/*
+	 * No uprobe fixup is needed: a pc that uprobes have changed has no cache entry, so the
+	 * walk just fails there.
+	 */
 	arch_unwind_user_start(&frame, &reader, regs);
 	trace->ips[0] = frame.pc;
 	trace->nr = 1;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Where a stack begins.  Entry code tends to have no rule, or a rule that is only right for
- * the parent of a thread.  But the kernel knows with which registers it started the task.
+ * Recognizing the outermost frame of a stack.  The entry code of a program or thread often has
+ * no rule, or, after clone(), a rule that is right only for the parent thread.  But the kernel
+ * knows with which registers it started the task.
  */
 #include <linux/auxvec.h>
 #include <linux/math.h>
@@ -41,7 +42,7 @@ void unwind_walk_exec(void)
 	current->unwind_walk.start_sp = 0;
 }
 
-/* Returns AT_ENTRY from the auxiliary vector.  A task can forge it, but only misleads a tracer. */
+/* Returns AT_ENTRY from the auxiliary vector.  Forging it can only mislead a tracer. */
 static unsigned long program_entry(const struct mm_struct *mm, unsigned int word_size)
 {
 	const unsigned long *wide = mm->saved_auxv, *end = wide + AT_VECTOR_SIZE - 1;
@@ -69,7 +70,7 @@ static __always_inline bool is_near(const struct unwind_frame *frame, unsigned l
 	return abs_diff(frame->regs[UNWIND_SP], start) <= UNWIND_USER_START_STACK;
 }
 
-/* Whether @frame, from which no rule leads on, is the one that the task started in */
+/* Whether @frame, for which no rule gives a caller, is the one that the task started in */
 bool unwind_is_stack_base(const struct unwind_reader *reader, const struct unwind_frame *frame)
 {
 	unsigned long sp = frame->regs[UNWIND_SP], start_stack = READ_ONCE(reader->mm->start_stack);

@@ -9,10 +9,13 @@
 
 #include "../abi.h"
 
-/* After clone() returns, a new thread leaves its parent's path within this many bytes of code. */
+/* After clone(), the child branches away from its parent's code within this many bytes. */
 #define UNWIND_FORK_CODE	16
 
-/* Whether @frame has just come out of clone(), where a table describes only the parent */
+/*
+ * Returns whether @frame is that of a new thread that has just returned from clone().  The
+ * table's rule for that code is right only for the parent.
+ */
 static inline bool unwind_is_new_thread(const struct unwind_reader *reader,
 					const struct unwind_frame *frame)
 {

@@ -26,7 +26,7 @@ static int find_rule(struct unwind_walk *walk)
 
 	if (unwind_cached(walk))
 		return unwind_cached_rule(walk);
-	/* The deepest stacks are recursions, in which each frame has the rule of the last. */
+	/* Reuse the last rule if the address is the same, as it is in a deep recursion. */
 	if (lookup->addr && lookup->addr == addr)
 		return 0;
 	/* SFrame has no 32-bit ABI. */
@@ -48,16 +48,19 @@ static int find_rule(struct unwind_walk *walk)
 	return err;
 }
 
-/* A table that is corrupt or out of reach must not end a stack that frame pointers continue. */
+/*
+ * Turns the lookup error @err into "no rule", so that the walk falls back on frame pointers.  With
+ * trust_fp, a corrupt or unreadable table must not end a stack that frame pointers could continue.
+ */
 static int do_without_table(struct unwind_walk *walk, int err)
 {
-	/* A walk that can wait might get at the table, but could not repair it. */
+	/* A later walk that can wait might read the table, unless the table is malformed. */
 	walk->reader->gave_up |= err != -EINVAL;
 	walk->lookup.flags &= ~UNWIND_LOOKUP_CACHEABLE;
 	return -ENOENT;
 }
 
-/* For a frame that has just been found.  Returns -ENOENT if its pc does not point to code. */
+/* Checks a frame that a step has just produced.  Returns -ENOENT if its pc is not in code. */
 static int check_pc(struct unwind_walk *walk)
 {
 	if (unwind_uprobe_fix(walk->reader, &walk->frame))
@@ -68,9 +71,10 @@ static int check_pc(struct unwind_walk *walk)
 }
 
 /*
- * Signal trampolines are known by their code, since C libraries differ in what their tables
- * say there, and no table restores every register.  But reading the code of each frame would
- * be slow, so a frame that has an ordinary rule is taken for an ordinary frame at first.
+ * Returns whether to check the frame's code for a signal trampoline before using its rule.
+ * Trampolines are recognized by their code, since C libraries differ in what their tables say
+ * there, and no table restores every register.  But reading the code of each frame would be
+ * slow, so a frame that has an ordinary rule is at first assumed to be an ordinary frame.
  */
 static bool may_be_signal_frame(const struct unwind_walk *walk, int lookup_err)
 {
@@ -124,19 +128,28 @@ static int step_by_rule(struct unwind_walk *walk)
 	int err;
 
 	rebase_on_fp(walk);
-	/* A signal rule based on fp marks a switch of stacks, where fp may be any ancestor's. */
+	/*
+	 * A signal rule that is based on fp marks a switch of stacks.  There fp may belong to
+	 * any outer frame, not only to the caller, so the step is a guess.
+	 */
 	if (rule->flags & UNWIND_RULE_SIGNAL && rule->cfa.base == UNWIND_FP)
 		walk->step_flags |= UNWIND_STEP_GUESSED;
 
 	err = unwind_apply_rule(walk) ?: check_pc(walk);
-	/* After a doubtful rule or a move down the stack, the pc may be just a function pointer. */
+	/*
+	 * After a doubtful rule or a move to a lower address, the new pc may be a function
+	 * pointer that happened to be on the stack.  So check that it follows a call.
+	 */
 	if (!err && (walk->lookup.flags & UNWIND_LOOKUP_DOUBTFUL || frame->regs[UNWIND_SP] < sp) &&
 	    unwind_cannot_follow_call(walk))
 		walk->step_flags |= UNWIND_STEP_UNPROVEN;
 	if (!err || err == -E2BIG)
 		return err;
 
-	/* Go back to the callee: its rule may have mistaken a signal's context for a frame. */
+	/*
+	 * The step failed, so restore the frame that it started from.  That frame may be a
+	 * signal trampoline whose rule treated the saved context as an ordinary frame.
+	 */
 	frame->pc = pc;
 	frame->regs[UNWIND_SP] = sp;
 	__assign_bit(UNWIND_SP, &frame->known, had_sp);
@@ -173,13 +186,19 @@ static bool may_have_record(const struct unwind_walk *walk)
 
 	if (unwind_is_on_lower_stack(walk, fp))
 		return true;
-	/* A lower bound for sp is the end of the callee's record, so no record is below it. */
+	/*
+	 * A record may lie just below an exact sp.  But if sp is only a lower bound, it is the
+	 * end of the callee's record, and this frame's record cannot be below that.
+	 */
 	if (frame->known & BIT(UNWIND_SP))
 		lowest -= UNWIND_USER_RECORD_BELOW_SP;
 	return unwind_fp_is_plausible(fp, lowest, frame->word_size);
 }
 
-/* The cache never has this rule, since only some walks may use it. */
+/*
+ * Sets the walk's rule to follow the back chain, if allowed.  The rule is never cached, since
+ * only some walks may use it.
+ */
 static bool guess_back_chain(struct unwind_walk *walk)
 {
 	return walk->trace->back_chain && walk->frame.word_size == sizeof(long) &&

@@ -22,7 +22,10 @@ static void find_stepped(struct task_struct *task, void *data)
 	struct uprobe_task *utask = task->utask;
 	struct probe_search *search = data;
 
-	/* The end of the slot counts: the pc is there after the step, as is a return address. */
+	/*
+	 * Include the address just past the slot.  The pc is there after the single step, and
+	 * so is the return address of a stepped call.
+	 */
 	if (utask && utask->active_uprobe &&
 	    search->key - utask->xol_vaddr <= UPROBE_XOL_SLOT_BYTES)
 		search->pc = utask->vaddr + (search->key - utask->xol_vaddr);
@@ -51,7 +54,7 @@ static unsigned long search_task(struct unwind_reader *reader, const struct unwi
 		.lower_bound = !(frame->known & BIT(UNWIND_SP)),
 	};
 
-	/* A task changes and frees its uprobe state with no lock, so it has to stand still. */
+	/* A task changes and frees its uprobe state with no lock, so it must not run meanwhile. */
 	if (unwind_is_remote(reader)) {
 		reader->ops->call_on_task(reader->task, find, &search);
 		return search.pc;

@@ -10,7 +10,7 @@ int __unwind_uprobe_fix(struct unwind_reader *reader, struct unwind_frame *frame
 
 /**
  * unwind_uprobe_fix - make a frame what it would be with no probes
- * @reader: The walk's.
+ * @reader: The walk's reader.
  * @frame: If it is in a single-step slot, it is put back in the probed function.  If it
  *	is in the uretprobe trampoline, it is put in the probed function's caller.
  *

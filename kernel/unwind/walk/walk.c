@@ -46,7 +46,10 @@ static int walk_from(struct unwind_walk *walk, const struct pt_regs *regs)
 			return UNWIND_USER_END_OUTERMOST;
 		if (unwind_cached_fast_path(walk))
 			return UNWIND_USER_END_OUTERMOST;
-		/* The first pc need not be in code: a call through a wild pointer has a caller. */
+		/*
+		 * Go on even if the first pc is not in code: a call through a bad pointer still
+		 * has a caller.
+		 */
 		if (!unwind_cached(walk) && unwind_locate(walk) == -EFAULT)
 			return UNWIND_USER_END_UNREADABLE;
 		if (need_resched() && !unwind_is_atomic(reader))

@@ -25,8 +25,8 @@
  * @reg_missing: A rule has needed a register whose value is not known.
  * @code_pc: The pc for which @code was read, or 0.
  * @mapping: The last mapping that was looked up.  Empty if that lookup failed.
- * @lookup: The last search for a rule.  Its rule is the one that the step applies.  Its
- *	address is 0 unless that rule is still just as a table gave it.
+ * @lookup: The last search for a rule.  Its rule is the one that the step applies.  Its address
+ *	is 0 unless the rule is an unmodified one from a table, which the next step may reuse.
  * @cache: The walk's place in the rule cache.
  * @frame: The last frame found.
  * @descent_cfa: Where one of the descents has led.  A second descent to there is a cycle.
@@ -34,8 +34,8 @@
  * @code: The instructions around @code_pc.
  * @tables: The tables of @mapping.
  *
- * Only the fields up to the flags of @lookup start out as 0.  The rest is large, and a short
- * walk needs little of it.
+ * Only the fields up to the flags of @lookup start out as 0.  The rest is not cleared, since it
+ * is large and a short walk needs little of it.
  */
 struct unwind_walk {
 	struct unwind_reader	*reader;
@@ -69,8 +69,9 @@ enum unwind_code_kind {
 };
 
 /*
- * An address within the frame's function.  A return address may not be one, since a call
- * that never returns can be the last instruction of its function.
+ * Returns an address within the frame's function.  A return address can lie outside the
+ * function, since a call that never returns can be its last instruction.  So subtract 1 from a
+ * return address.
  */
 static inline unsigned long unwind_code_addr(const struct unwind_frame *frame)
 {
@@ -107,7 +108,10 @@ static inline bool unwind_may_hide_sigreturn(const struct unwind_walk *walk)
 	/* The vDSO's table has no special rows for its trampolines. */
 	if (walk->mapping.image)
 		return true;
-	/* A handler returns by the link register, so a leaf's rule would seem to work here. */
+	/*
+	 * A signal handler returns to the trampoline through the link register, so the rule of
+	 * a leaf function would seem to work there.
+	 */
 	return UNWIND_USER_HAS_LINK && walk->frame.exact;
 }
 
