@@ -48,7 +48,7 @@ static inline bool sframe_abi_has_link(const struct sframe_abi *abi)
 #define SFRAME_MAX_ROWS		0xffff
 
 /**
- * struct sframe_table - a table, and the way to its bytes
+ * struct sframe_table - an SFrame table, and the callback that reads its bytes
  * @read: Copies @len bytes from @offset in the table.  Returns 0, or a negative
  *	error that the decoder passes on.  The decoder keeps within @size.
  * @size: An upper bound on the size of the table.

@@ -58,7 +58,8 @@ static inline const u8 *unwind_code_at(const struct unwind_code *code, int offse
  * @popped: The bytes that the probed function's return took off the stack.
  * @pushed: The bytes that the trampoline has on the stack.
  * @pending: The kernel may still have the real return address in utask->return_instances.
- * @on_stack: If that list lacks the address, it is the first word that the trampoline pushed.
+ * @on_stack: If that list lacks the return address, the address is the first word that the
+ *	trampoline pushed.
  */
 struct unwind_uretprobe {
 	u8	popped;
@@ -71,8 +72,8 @@ int unwind_read_stack(struct unwind_reader *reader, void *dst, unsigned long add
 
 /**
  * arch_unwind_user_start - describe the innermost user frame
- * @frame: Set, except for the registers that are not known.
- * @reader: Names the task.  A task other than current may be running in the kernel.
+ * @frame: Filled in, except for the values of registers that are not known.
+ * @reader: Identifies the task.  A task other than current may be running in the kernel.
  * @regs: The task's user registers.
  *
  * Context: Any.
@@ -93,11 +94,12 @@ bool arch_unwind_user_guess(const struct unwind_frame *frame, const struct unwin
 			    struct unwind_rule *rule);
 
 /**
- * arch_unwind_user_back_chain - give the rule of a link that a frame may or may not have
- * @rule: Takes the rule.  It is wrong for a function that has not stored the link.
+ * arch_unwind_user_back_chain - make the rule that follows the ABI's optional back chain
+ * @rule: Set on success.  The back chain is a pointer to the caller's frame that a function may
+ *	store in its own.  The rule is wrong for a function that has not stored one.
  *
  * Context: Any.  This function is optional.
- * Return: False if the ABI has no such link.
+ * Return: False if the ABI has no back chain.
  */
 bool arch_unwind_user_back_chain(struct unwind_rule *rule);
 

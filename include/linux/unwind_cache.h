@@ -29,7 +29,7 @@ static inline void unwind_cache_invalidate(struct mm_struct *mm, unsigned long s
 
 /**
  * unwind_cache_exit_mm - free the rule cache of an address space
- * @mm: It has no users left, and so no walks.
+ * @mm: The address space.  It has no users left, so no walk can be running.
  *
  * Context: Task context.
  */

@@ -11,7 +11,7 @@
 #include <linux/sched.h>
 #include <linux/unwind_walk.h>
 
-/* The most frames that fit in a perf record: 64 KiB less header, status and sample_id */
+/* The most frames that fit in a perf record: 64 KiB minus header, status and sample_id */
 #define UNWIND_MAX_DEPTH	8181
 #define UNWIND_DEFAULT_DEPTH	1024
 
@@ -68,10 +68,10 @@ static inline unsigned int unwind_stack_status(const struct unwind_stack *stack,
  * @max_depth: The most frames that the tracer wants.  May be changed with WRITE_ONCE().
  * @repeat: If the tracer asks again after it has had the stack for a cookie, deliver the
  *	stack again, up to 3 times in all.  Some tools join a sample only to a later stack.
- * @brief: The tracer would rather have a cut stack than make the task wait for longer than
- *	a few milliseconds.  May be changed with WRITE_ONCE().
- * @trust_fp: Asks for &unwind_trace.trust_fp, which a walk gets if all of its tracers ask.
- *	May be changed with WRITE_ONCE().
+ * @brief: Limit the walk to brief waits: the tracer would rather have a truncated stack than
+ *	delay the task noticeably.  May be changed with WRITE_ONCE().
+ * @trust_fp: Follow frame pointers with fewer checks: see &unwind_trace.trust_fp.  A walk does so
+ *	only if all the tracers that share it have set this.  May be changed with WRITE_ONCE().
  * @name_queue: The name queue for which the tracer wants the frames of interpreters, or 0.  See
  *	unwind_interp_frames().  May be changed with WRITE_ONCE().
  */
@@ -106,7 +106,7 @@ void unwind_deferred_watch_exits(struct unwind_tracer *tracer, bool on);
 void unwind_deferred_time_walk(bool from_now);
 u64 unwind_deferred_walk_time(void);
 
-/* The rest is for the core kernel, which has to say when the user registers change. */
+/* The rest is for the core kernel, which must report each change of the user registers. */
 
 /* In unwind_task::state: the present user registers have a cookie. */
 #define UNWIND_STATE_ACTIVE	0x1
@@ -127,12 +127,12 @@ static __always_inline bool unwind_deferred_active(void)
 /**
  * unwind_deferred_may_shortcut - tell whether unwind_deferred_shortcut() is worth a try
  *
- * Call this once for each stack, ahead of unwind_deferred_can_shortcut().  It says no for a
- * while after an attempt has failed, or after a kernel entry with several requests.  It is
- * inline because a task whose stacks are never whole gets that answer nearly every time.
+ * Call this once for each stack, ahead of unwind_deferred_can_shortcut().  It returns false for a
+ * while after an attempt has failed, or after a kernel entry that made several requests.  It is
+ * inline because, for a task whose stacks are never whole, it returns false nearly every time.
  *
- * Context: Any.  An NMI can make it miscount, to no harm.
- * Return: Whether to try.
+ * Context: Any.  A race with an NMI can change how many attempts are skipped, which is harmless.
+ * Return: Whether to try the shortcut.
  */
 static inline bool unwind_deferred_may_shortcut(void)
 {
@@ -186,7 +186,7 @@ static inline void unwind_deferred_flush(const struct pt_regs *regs, bool may_sl
 }
 
 /**
- * unwind_deferred_exec_begin - end the cookie, because the address space is going
+ * unwind_deferred_exec_begin - end the cookie, because exec is replacing the mm
  * @regs: The user registers of current.
  *
  * From here on the registers are the old program's and the memory is the new one's, so
@@ -204,7 +204,7 @@ static inline void unwind_deferred_exec_begin(const struct pt_regs *regs)
 }
 
 /**
- * unwind_deferred_exec_done - end the cookie under which a program was loaded
+ * unwind_deferred_exec_done - end the cookie that was in use while exec loaded the program
  *
  * Context: Task context, after start_thread().  Does not sleep.
  */

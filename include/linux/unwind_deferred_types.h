@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-/* So many tracers can ask for one cookie.  Any number of tracers can be registered. */
+/* The most tracers that can ask for one cookie.  Any number of tracers can be registered. */
 #define UNWIND_DEFERRED_SLOTS	16
 
 struct pt_regs;
@@ -16,8 +16,8 @@ struct unwind_buffer;
  * @slots: One for each tracer that has asked for this cookie.
  * @nr_slots: How many of @slots the task has ever needed.  The rest are free.
  * @timed: The CPU time of answering the present requests is to be counted.
- * @shortcut_skips: How many more times unwind_deferred_may_shortcut() says no.
- * @shortcut_backoff: What the next failure of unwind_deferred_shortcut() sets that count to.
+ * @shortcut_skips: How many more times unwind_deferred_may_shortcut() returns false.
+ * @shortcut_backoff: The value to which the next failed shortcut sets that count.
  * @work: Answers the requests before the return to user space.
  * @buffer: The result of the last walk.  Only the task changes it, in task context.
  * @regs: NULL, or what takes the place of the task's user registers: a copy while a

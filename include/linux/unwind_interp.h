@@ -27,7 +27,8 @@ void __unwind_interp_unmap(struct mm_struct *mm, unsigned long start, unsigned l
  * @mm: The process.
  *
  * Context: Any.
- * Return: False if no stack of @mm that the rule cache knows has an interpreter's frames.
+ * Return: True if @mm has a known interpreter.  Walks find an interpreter before they cache
+ * rules for its code, so on false, no fully cached stack of @mm has interpreter frames.
  */
 static inline bool unwind_interp_is_in(const struct mm_struct *mm)
 {
@@ -35,7 +36,7 @@ static inline bool unwind_interp_is_in(const struct mm_struct *mm)
 }
 
 /**
- * unwind_interp_unmap - forget the interpreters whose variables have gone
+ * unwind_interp_unmap - forget the interpreters whose anchor variable has been unmapped
  * @mm: The address space.
  * @start: The first address that has been unmapped.
  * @end: The address after the last.

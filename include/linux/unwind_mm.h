@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The calls through which mm tells the user stack unwinder of changes to an address
- * space.  Each passes the change on to the options that keep something about user code.
- * For a process that is not traced and registers no table, each costs a few tests.
+ * The calls through which mm tells the user stack unwinder of changes to an address space.  Each
+ * call forwards the change to those optional features of the unwinder that keep state about user
+ * code.  For a process that is not traced and registers no table, a call costs only a few tests.
  */
 #ifndef _LINUX_UNWIND_MM_H
 #define _LINUX_UNWIND_MM_H
@@ -26,9 +26,9 @@ static inline void unwind_mm_init(struct mm_struct *mm)
 }
 
 /**
- * unwind_mm_dup - give a child what its parent has for the same code
+ * unwind_mm_dup - copy the unwinder's state to a child's address space in fork
  * @mm: The child's new address space.
- * @old: The parent's.
+ * @old: The parent's address space.
  *
  * Context: Both mmap_locks held for writing.
  * Return: 0 or -ENOMEM.  Either way unwind_mm_exit() cleans up.
@@ -42,7 +42,7 @@ static inline int unwind_mm_dup(struct mm_struct *mm, struct mm_struct *old)
 
 /**
  * unwind_mm_exit - free all that the unwinder has for an address space
- * @mm: It has no users left, and so no walks.
+ * @mm: The address space.  It has no users left, so no walk can be running.
  *
  * Context: May sleep.
  */
@@ -68,7 +68,10 @@ static inline void unwind_mm_mmap(struct file *file, unsigned long prot, unsigne
 	if (!file)
 		return;
 
-	/* No event reports a store through a mapping, so making the mapping counts as a write. */
+	/*
+	 * The kernel is not told of stores through a mapping, so treat the mmap() itself as a
+	 * write.
+	 */
 	if (flags & MAP_SHARED && file->f_mode & FMODE_WRITE) {
 		unwind_cache_mmap_writable(file);
 		unwind_side_mmap_writable(file);

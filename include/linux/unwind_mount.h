@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How umount gets back the files that the user stack unwinder holds on a task's behalf. */
+/* Lets umount release the files that the user stack unwinder holds on a task's behalf. */
 #ifndef _LINUX_UNWIND_MOUNT_H
 #define _LINUX_UNWIND_MOUNT_H
 

@@ -20,9 +20,9 @@ struct seq_file;
  * @wants: Optional.  Tells whether to walk @task, which has a pending request for @cookie.
  * @deliver: Takes a stack.  Runs in the collecting task, and may sleep.  Returns 0,
  *	-ENOENT to leave this request pending, or another error to stop collecting.
- * @delivered: Optional.  Called after @deliver, by unwind_call_on_task(), if the task
- *	still has the same cookie.  If this is NULL the request is cancelled instead, so
- *	that the task does not walk and deliver the same stack again.
+ * @delivered: Optional.  Called after @deliver, through unwind_call_on_task(), if the task
+ *	still has the same cookie.  If this is NULL the request is cancelled instead, so that
+ *	the task does not walk and deliver the same stack again.
  */
 struct unwind_collector {
 	struct unwind_tracer	*tracer;

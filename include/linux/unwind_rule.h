@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How to get from a user frame to its caller's, whatever table said so.
+ * A rule says how to get from a user frame to its caller's, independently of any table format.
  * Registers go by their DWARF numbers.  This header also builds in user space.
  */
 #ifndef _LINUX_UNWIND_RULE_H
@@ -48,7 +48,7 @@ static inline struct unwind_expr unwind_saved_at(s32 offset)
 #define UNWIND_RULE_SP_LOWER_BOUND	0x8
 /* @cfa loads a pointer to a structure, and the CFA is loaded from its offset @cfa_field. */
 #define UNWIND_RULE_CHAINED	0x10
-/* The table's maker could not prove the rule, which is then no better than a frame pointer. */
+/* The table's producer could not prove the rule, so it counts as a guess, like a frame pointer. */
 #define UNWIND_RULE_GUESSED	0x20
 
 /**

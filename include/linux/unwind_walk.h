@@ -19,7 +19,7 @@ struct unwind_reader_ops;
  * @UNWIND_MODE_ATOMIC: Any context, NMIs included.  Uses only resident pages.
  * @UNWIND_MODE_NOWAIT: Task context.  Uses only resident pages.
  * @UNWIND_MODE_PREFETCH: Never waits, but starts the reads that the next walk will need.
- * @UNWIND_MODE_WAIT_PAGES: Waits for pages of the stack and of tables, and else only briefly.
+ * @UNWIND_MODE_WAIT_PAGES: Waits for pages of the stack and of tables.  Any other wait is brief.
  * @UNWIND_MODE_WAIT_TABLES: Also waits for a table that a tracer has yet to supply.
  * @UNWIND_MODE_SYSCALL: The task has asked for the read, so only SIGKILL ends a wait.
  * @UNWIND_MODE_REMOTE: A tracer walks another task's stack, and does the waiting.
@@ -48,7 +48,8 @@ enum unwind_mode {
  *	waits as long as the task's own page faults would.
  * @table_deadline: When the walk stops waiting briefly for side tables, by ktime_get_ns().
  *	0 until its first brief wait of any kind.
- * @gave_up: Set by the walk if it did without something that waiting might have brought.
+ * @gave_up: Set if the walk had to go without a page, a lock or a table that it might have got
+ *	by waiting longer.
  *
  * A reader is good for one walk, and holds nothing that needs to be released.
  */
@@ -77,13 +78,14 @@ static inline bool unwind_may_sleep(const struct unwind_reader *reader)
  * @sps: Optional, with CONFIG_UNWIND_USER_INTERP.  Takes the stack pointer of each frame.
  * @names: Optional, with CONFIG_UNWIND_USER_GENERATED.  Takes the names of generated code.
  * @room: How many entries @ips has.
- * @make_room: Called when @ips is full and there is another frame.  Either replaces
- *	@ips and raises @room, or returns the &enum unwind_user_end with which to stop.
- *	It must stop the walk in the end, since signal frames can form a cycle.  If it is
- *	NULL, the walk stops with %UNWIND_USER_END_DEPTH.
+ * @make_room: Called when @ips is full and there is another frame.  Either replaces @ips and
+ *	raises @room, or returns the &enum unwind_user_end with which to stop.  It must
+ *	eventually stop the walk, since signal frames can form a cycle.  If it is NULL, the walk
+ *	stops with %UNWIND_USER_END_DEPTH.
  * @trust_fp: Follow a frame pointer even to another stack, to an address that follows no
  *	call, or in place of a table that cannot be used, as perf's own walker does.
- * @back_chain: Where the architecture has no guess, follow its optional back chain.
+ * @back_chain: If the architecture cannot guess a frame's rule, follow the ABI's optional chain
+ *	of pointers from each frame to its caller's.
  * @nr: Set by the walk: how many frames it has found.
  * @nr_sure: Set by the walk: how many frames come before the first that is not proven.
  */

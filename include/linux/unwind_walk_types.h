@@ -9,10 +9,10 @@
  * @start_pc: Where the task first ran in user space.  Valid if @start_sp is not 0.
  * @start_sp: The stack pointer that clone() gave the task, or that of the nearest
  *	ancestor that got one.  0 for a task on the stack that exec has set up.
- * @waits_repaid_at: The time, by ktime_get_ns(), at which the task will have run long
- *	enough to make up for the time that its walks have spent waiting.
+ * @waits_repaid_at: The time, by ktime_get_ns(), at which the task's allowance for waiting in
+ *	walks will be full again.  See kernel/unwind/access/allowance.c.
  *
- * Only the task itself writes these, once it runs.
+ * After fork, only the task itself writes these fields.
  */
 struct unwind_walk_task {
 	unsigned long	start_pc;

@@ -233,7 +233,10 @@ __bpf_kfunc int bpf_unwind_now(void *record, u32 record__sz)
 
 __bpf_kfunc_end_defs();
 
-/* These cannot be called under RCU, so KF_RCU leaves only trusted pointers. */
+/*
+ * These kfuncs can sleep, so they cannot be called under RCU.  KF_RCU then has the effect of
+ * accepting only trusted pointers.
+ */
 BTF_KFUNCS_START(setup_ids)
 BTF_ID_FLAGS(func, bpf_unwinder_create, KF_ACQUIRE | KF_RET_NULL | KF_SLEEPABLE | KF_RCU)
 BTF_ID_FLAGS(func, bpf_unwind_collect, KF_SLEEPABLE | KF_RCU)

@@ -14,7 +14,10 @@
 
 static bool enabled __read_mostly = true;
 
-/* 32-bit tasks have no SFrame ABI, and a sample in a guest is not about current's stack. */
+/*
+ * Returns whether the immediate walk applies.  It does not for a 32-bit task, which has no
+ * SFrame ABI, or for a sample in a guest, which is not about current's stack.
+ */
 static bool can_walk(u64 flags)
 {
 	return flags & BPF_F_USER_STACK && READ_ONCE(enabled) && is_user_task(current) &&
@@ -131,7 +134,10 @@ bpf_user_stack_beside_sample(struct perf_event *event, const struct perf_callcha
 	unsigned int status;
 	int rctx;
 
-	/* If entries have no room for contexts, PERF_CONTEXT_USER takes the place of a frame. */
+	/*
+	 * If perf reserves no room for context markers, PERF_CONTEXT_USER takes the place of a
+	 * frame.
+	 */
 	room -= room && !sysctl_perf_event_max_contexts_per_stack;
 	entry = room && sample && can_walk(flags) ? get_callchain_entry(&rctx) : NULL;
 	if (!entry)

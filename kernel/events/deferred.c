@@ -71,8 +71,9 @@ static __always_inline void output_copy(struct perf_output_handle *handle, const
 }
 
 /*
- * Sets @head to the start of the interpreter's frames, as many as fit in a record with @nr native
- * frames.  Returns their size, or 0 if not even @head fits, and then marks @status as cut.
+ * Fills in @head, the header of the interpreter's frames, for as many frames as fit in a record
+ * beside @nr native ones.  Returns the size with those frames.  If not even the header fits,
+ * returns 0 and marks @status as truncated.
  */
 static noinline size_t fit_interp(struct unwind_interp_stack *head,
 				  const struct unwind_interp_stack *interp, unsigned int depth,
@@ -281,7 +282,7 @@ int perf_deferred_check_attr(struct perf_event_attr *attr)
 	return attr->sample_max_stack > cap ? -EOVERFLOW : 0;
 }
 
-/* A CPU-wide event goes on sampling an exiting task after the task has lost its memory. */
+/* Whether @event can sample an exiting task that has lost its mm, as CPU-wide events can */
 static bool samples_exits(struct perf_event *event)
 {
 	return event->attr.defer_callchain && !event->hw.target &&
@@ -311,8 +312,9 @@ static bool wants_exit(struct unwind_tracer *tracer)
 }
 
 /*
- * A process that has not asked for the status cannot tell why a stack is short, and expects
- * the frames that perf's own walker finds.  All of its sessions agree on this.
+ * Returns the trust_fp setting that all sessions of @owner share.  It is on until the process
+ * asks for the status word.  Without the status, a tool cannot tell why a stack is short, and
+ * expects the frames that perf's own walker finds.
  */
 static bool owner_trusts_fp(struct pid *owner)
 {

@@ -111,8 +111,8 @@ static int collect(struct perf_deferred_session *session, struct task_struct *ta
 	sc->collector.deliver = deliver_collected;
 
 	/*
-	 * A sample that finds the flag set does not set it again.  xchg() is fully ordered,
-	 * so the search of the tasks below sees the request of such a sample.
+	 * Clear the flag before searching the tasks.  A sample that still saw the flag set has not
+	 * set it again, but xchg() is fully ordered, so the search sees that sample's request.
 	 */
 	if (!task)
 		xchg(&session->may_have_pending, false);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* PERF_DEFERRED_FORMAT_IN_SAMPLE: a user stack in its sample, where deferring would cost more. */
+/* PERF_DEFERRED_FORMAT_IN_SAMPLE: put the user stack in the sample if deferring costs more. */
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/trace_events.h>
@@ -7,12 +7,15 @@
 
 #include "deferred_session.h"
 
-/* PERF_CONTEXT_USER comes twice, which tells such a stack from one by frame pointers. */
+/*
+ * The stack starts with two PERF_CONTEXT_USER markers, so that tools can distinguish it from a
+ * stack that was walked by frame pointers.
+ */
 #define NR_MARKERS	2
 
 static_assert(sizeof(u64) == sizeof(long));
 
-/* Whether the user registers of current are sure not to be half changed */
+/* Whether the sample is at a point where the kernel cannot be updating the user registers */
 static bool regs_are_settled(const struct perf_event *event, struct pt_regs *regs)
 {
 	if (user_mode(regs))
@@ -56,7 +59,7 @@ walk_both_halves(struct perf_event *event, struct pt_regs *regs, bool kernel, u3
 	bool whole;
 	int rctx;
 
-	/* Until the entry is put, an event that fires in either walk cannot overwrite it. */
+	/* Hold the entry across both walks, so that a nested event cannot overwrite it. */
 	ctx.entry = get_callchain_entry(&rctx);
 	if (!ctx.entry)
 		return NULL;
@@ -72,10 +75,10 @@ walk_both_halves(struct perf_event *event, struct pt_regs *regs, bool kernel, u3
 
 /**
  * perf_deferred_in_sample - make a sample's whole callchain at once, if that is cheap
- * @event: As for perf_deferred_callchain().
- * @regs: Likewise.
- * @kernel: Likewise.
- * @max_stack: Likewise.
+ * @event: An event with attr.defer_callchain that is sampling current.
+ * @regs: The registers of the sample.
+ * @kernel: Whether to include the kernel's frames.
+ * @max_stack: The most kernel frames to include.
  *
  * Context: As for perf_callchain().  The caller has checked that there is room for the markers.
  * Return: The per-CPU entry, or NULL if the user stack has to be deferred.

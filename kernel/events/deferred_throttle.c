@@ -13,9 +13,15 @@
 
 #include "deferred.h"
 
-/* Throttle only once walk_budget::repaid_at is this far ahead, since first walks are slow. */
+/*
+ * Throttle only once walk_budget::repaid_at is this far in the future.  That allows for a
+ * program's first walks, which are slow because the caches are cold.
+ */
 #define BURST_NS	(20 * NSEC_PER_MSEC)
-/* Charge a walk this percentage of its time, to cover bursts and the untimed return to user. */
+/*
+ * Charge each walk this percentage of its measured time.  The excess covers bursts, and the
+ * return to user space, which is not measured.
+ */
 #define CHARGE_PERCENT	112
 
 /**

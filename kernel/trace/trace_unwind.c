@@ -132,8 +132,8 @@ void trace_unwind_request(struct trace_array *tr, unsigned int trace_ctx)
  * @file: The event, in its instance.
  * @trace_ctx: The context flags of the event.
  *
- * A trigger fires even if its event is disabled or filtered out.  The cookie then names the
- * event, so that a reader does not attach the stack to an earlier one.
+ * A trigger fires even if its event is disabled or filtered out.  The cookie's entry then
+ * records the type of the event, so that a reader does not attach the stack to an earlier one.
  *
  * Context: As for trace_unwind_request().
  */
@@ -183,7 +183,7 @@ void trace_unwind_change_pid(pid_t old_pid)
 }
 
 /**
- * trace_unwind_set_name_queue - choose whose frames of interpreters an instance gets
+ * trace_unwind_set_name_queue - choose the name queue for an instance's interpreter frames
  * @unwind: The instance.
  * @queue: The id of a name queue, or 0 for none.
  *

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The file user_interp_frames, with which a supplier's process has the frames of interpreters
- * written to an instance.  Only that process can: the frames come from the traced task's memory,
- * and access to tracefs gives no right to read that.
+ * The tracefs file user_interp_frames.  A process that has a name queue writes 1 to it, so that
+ * the instance records interpreter frames too.  Other processes cannot turn this on: the frames
+ * come from the traced task's memory, and access to tracefs gives no right to read that memory.
  */
 #include <linux/tracefs.h>
 #include <linux/unwind_interp.h>

@@ -89,7 +89,10 @@ static bool print_interp(struct trace_iterator *iter)
 	const struct unwind_interp_stack *interp;
 	size_t i, len = 0;
 
-	/* A persistent buffer from another kernel can have its arrays where the field would be. */
+	/*
+	 * A persistent buffer from another kernel may lack this field, and have the entry's
+	 * arrays at that offset instead.
+	 */
 	if (iter->ent_size >= sizeof(*entry) && (u16)entry->stack >= sizeof(*entry))
 		interp = get_data(iter, entry->interp, &len);
 	if (len < sizeof(*interp))

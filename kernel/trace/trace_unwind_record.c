@@ -2,9 +2,9 @@
 /*
  * Writing the user_unwind_cookie and user_unwind_stack events.
  *
- * An event must fit in the smallest sub-buffer, and its text in a trace_seq, so
- * a deep stack is written in parts.  Each part names its own files, and so still
- * makes sense when older events have been overwritten.
+ * An event must fit in the smallest sub-buffer, and its text in a trace_seq, so a deep stack is
+ * written in parts.  Each part has the names of its own files, and so still makes sense when
+ * older events have been overwritten.
  */
 #include <linux/buildid.h>
 #include <linux/dcache.h>
@@ -362,7 +362,10 @@ static bool keep_part(struct trace_unwind *unwind, const struct part *part, bool
 	return true;
 }
 
-/* Writes the parts that follow those with native frames.  @overflow is as that loop has left it. */
+/*
+ * Writes the interpreter's frames, as further parts after those with the native frames.
+ * @overflow is true if the parts must go to the overflow list.
+ */
 static void record_interp(struct trace_unwind *unwind, struct part *part, bool snapshot,
 			  bool overflow)
 {

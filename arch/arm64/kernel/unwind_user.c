@@ -108,9 +108,9 @@ bool arch_unwind_user_is_sigreturn(const struct unwind_frame *frame,
 }
 
 /*
- * Finds a signal frame when only the frame pointer is known.  That points to a frame record
- * which the kernel has put above the signal frame, and which repeats the saved x29 and x30.
- * An extra context of unknown size, as for long SVE vectors or for SME, can lie between the
+ * Finds a signal frame when only the frame pointer is known.  The frame pointer points to a frame
+ * record which the kernel has put above the signal frame, and which repeats the saved x29 and
+ * x30.  An extra context of unknown size, as for long SVE vectors or for SME, can lie between the
  * two.  So try each size, until the registers saved at that distance match the record.
  */
 static int find_sigframe(struct unwind_reader *reader, const struct unwind_frame *frame,

@@ -10,7 +10,7 @@
 #include <asm/segment.h>
 #include <asm/sigframe.h>
 
-/* These are x86-64's numbers.  The walk uses them for 32-bit tasks too. */
+/* These are x86-64's DWARF register numbers.  The walk uses them for 32-bit tasks too. */
 #define DWARF_BP	6
 #define DWARF_SP	7
 #define NR_REGS		16
@@ -207,8 +207,9 @@ static bool sets_frame_pointer(const struct unwind_frame *frame, const u8 *insn)
 }
 
 /*
- * In a prologue or an epilogue, %rbp still or again belongs to the caller.  If @insn is at such
- * a place, returns the number of words below the return address.  Otherwise returns -1.
+ * In a prologue or an epilogue, %rbp holds the caller's frame pointer, not this function's.  If
+ * @insn is at such a place, returns the number of words that the function has pushed below its
+ * return address.  Otherwise returns -1.
  */
 static int pushed_without_frame(const struct unwind_frame *frame, const u8 *insn)
 {

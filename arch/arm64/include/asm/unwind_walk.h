@@ -20,8 +20,8 @@
 
 /*
  * Clears the memory tag and the pointer authentication code.  Bit 55 stays, so that a kernel
- * address cannot turn into a user address.  Every address is stripped, whatever the table
- * says, because an address can still be signed after the row that marks it as signed.
+ * address cannot turn into a user address.  Every address is stripped, whatever the table says,
+ * because an address can still be signed at a pc beyond the rows that mark it as signed.
  */
 static __always_inline unsigned long arch_unwind_user_address(unsigned long word)
 {
