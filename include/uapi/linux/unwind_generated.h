@@ -104,8 +104,8 @@ struct unwind_generated_guard {
  * @nr_guards: How many guards there are.
  * @name_size: The size of @name, or 0 if the frames have no name.
  * @tag: Goes with @name, like that of an interpreter's layout.
- * @function: See &enum unwind_generated_naming.
- * @position: Likewise.
+ * @function: Identifies a frame's function, in the way that &enum unwind_generated_naming says.
+ * @position: Gives a frame's position in its function, in the way that the same enum says.
  * @position_reg: A register in which the interpreter keeps a newer position than @position, or
  *	%UNWIND_GENERATED_NO_REG.  It counts at an exact pc, if it is within the function's @span.
  * @span: For a function: the number of its positions.
@@ -129,7 +129,10 @@ struct unwind_generated_block {
 	__aligned_u64			flags;
 };
 
-/* The rules are inferred.  A step by one is a guess if it leads into a file, but not to a call. */
+/*
+ * The block's rules are inferred from its code.  A step by such a rule counts as a guess if it
+ * leads to a return address in a file, and no call instruction comes before that address.
+ */
 #define UNWIND_GENERATED_INFERRED	0x1
 
 #define UNWIND_GENERATED_MAX_ROWS	65536

@@ -41,7 +41,7 @@ struct unwind_side_answer {
 	__aligned_u64	extra_reg;
 };
 
-/* A part is so many bytes of a file, from an offset that is a multiple of this size. */
+/* The size of a part of a file, in bytes.  A part's offset is a multiple of this size. */
 #define UNWIND_SIDE_PART_SIZE	4096
 /* Walks ask for at most this many parts of a file. */
 #define UNWIND_SIDE_MAX_PARTS	4096

@@ -151,7 +151,7 @@ enum unwind_interp_origin {
  * @function: In a frame: the address of the function that it runs.
  * @position: In a frame: how far it has come in that function.
  * @origin: An &enum unwind_interp_origin.
- * @code: See there.
+ * @code: In a function: the offset of what @origin names.
  * @table_start: The offset of the first address in the table of copies.
  * @nr_strings: How many of @strings there are.
  * @table_index: In a frame: the index of its copy in that table.
@@ -216,7 +216,7 @@ struct unwind_interp_frame {
 
 /**
  * struct unwind_interp_stack - the frames of an interpreter that go with a native stack
- * @tag: That of the layout.
+ * @tag: The value of &unwind_interp_layout.tag.
  * @text_start: The lowest address of the interpreter's code.
  * @text_end: The address after the highest.
  * @status: Why there are no more frames: an &enum unwind_user_end in %UNWIND_USER_STATUS_END.
@@ -240,7 +240,7 @@ struct unwind_interp_stack {
 /**
  * struct unwind_interp_function - an entry of the name queue
  * @id: Names the function in &struct unwind_interp_frame.
- * @tag: That of the layout.
+ * @tag: The value of &unwind_interp_layout.tag.
  * @detail: The value of &unwind_interp_layout.detail.
  * @size: The size of the entry, with @bytes.  A multiple of 8.
  * @forms: The index of each string's form.
