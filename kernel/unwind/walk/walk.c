@@ -63,7 +63,7 @@ static int walk_from(struct unwind_walk *walk, const struct pt_regs *regs)
  * functions, such as the dynamic linker's lazy resolver, have their CFA in another register.
  * That is rare enough to be worth a second walk, which tracks every register that it can.
  */
-static int walk_again_with_all_regs(struct unwind_walk *walk, const struct pt_regs *regs)
+static noinline int walk_again_with_all_regs(struct unwind_walk *walk, const struct pt_regs *regs)
 {
 	walk->lookup.all_regs = true;
 	walk->lookup.addr = 0;
@@ -85,8 +85,9 @@ static int walk_again_with_all_regs(struct unwind_walk *walk, const struct pt_re
  * lock that a page fault or a read from a file takes.
  * Return: Why the walk ended.
  */
-enum unwind_user_end unwind_user_walk(struct unwind_reader *reader, const struct pt_regs *regs,
-				      struct unwind_trace *trace)
+__flatten enum unwind_user_end
+unwind_user_walk(struct unwind_reader *reader, const struct pt_regs *regs,
+		 struct unwind_trace *trace)
 {
 	struct unwind_walk walk __uninitialized;
 	int end;
