@@ -83,7 +83,7 @@ static inline void unwind_mm_mmap(struct file *file, unsigned long prot, unsigne
 
 /*
  * Whether any option keeps something by address for @mm, so that munmap() needs one branch and not
- * one for each option.  Each pointer is only tested, so a walk may be setting it meanwhile.
+ * one for each option.
  */
 static inline bool unwind_mm_has_ranges(const struct mm_struct *mm)
 {
@@ -93,12 +93,14 @@ static inline bool unwind_mm_has_ranges(const struct mm_struct *mm)
 	any |= (unsigned long)mm->unwind.registered;
 #endif
 #ifdef CONFIG_UNWIND_USER_CACHE
+	/* A walk may be installing a cache, with no rules yet for the VMAs that are locked. */
 	any |= data_race((__force unsigned long)mm->unwind.cache);
 #endif
 #ifdef CONFIG_UNWIND_USER_SIDE_TABLES
 	any |= (unsigned long)mm->unwind.side_ranges;
 #endif
 #ifdef CONFIG_UNWIND_USER_INTERP
+	/* A walk may be adding an interpreter.  If its memory is gone, reads from it just fail. */
 	any |= data_race((unsigned long)mm->unwind.interps.first);
 #endif
 	return any;
