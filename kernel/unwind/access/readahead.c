@@ -29,28 +29,27 @@ bool unwind_may_block_on(const struct unwind_reader *reader, const struct file *
 	return !unwind_file_has_server(file);
 }
 
-/* Starts to read @len bytes at @pos.  On some file systems this blocks until the read is done. */
-void unwind_start_read(struct file *file, u64 pos, size_t len)
+/* For a tmpfs file.  SGP_READ brings a page back from swap, and leaves a hole alone. */
+static void read_from_swap(struct file *file, u64 pos)
+{
+	struct folio *folio;
+
+	if (!shmem_get_folio(file->f_mapping->host, pos >> PAGE_SHIFT, 0, &folio, SGP_READ) &&
+	    folio) {
+		folio_unlock(folio);
+		folio_put(folio);
+	}
+}
+
+/* Readahead can be turned off, or fail.  Then this reads the one folio that is needed. */
+static void read_if_missing(struct file *file, u64 pos)
 {
 	struct address_space *mapping = file->f_mapping;
 	struct folio *folio;
 
-	/* SGP_READ brings a page back from swap, and leaves a hole alone. */
-	if (shmem_file(file)) {
-		if (!shmem_get_folio(mapping->host, pos >> PAGE_SHIFT, 0, &folio, SGP_READ) &&
-		    folio) {
-			folio_unlock(folio);
-			folio_put(folio);
-		}
-		return;
-	}
-
-	/* Not vfs_fadvise(): XFS takes the inode's lock there, which a writer can hold for ever. */
-	generic_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
 	if (!mapping->a_ops->read_folio)
 		return;
 
-	/* Readahead can be turned off, or fail.  Then read the one folio that is needed. */
 	folio = filemap_get_folio(mapping, pos >> PAGE_SHIFT);
 	if (!IS_ERR(folio)) {
 		bool has_failed = !folio_test_locked(folio) && !folio_test_uptodate(folio);
@@ -64,4 +63,17 @@ void unwind_start_read(struct file *file, u64 pos, size_t len)
 	filemap_invalidate_unlock_shared(mapping);
 	if (!IS_ERR(folio))
 		folio_put(folio);
+}
+
+/* Starts to read @len bytes at @pos.  On some file systems this blocks until the read is done. */
+void unwind_start_read(struct file *file, u64 pos, size_t len)
+{
+	if (shmem_file(file)) {
+		read_from_swap(file, pos);
+		return;
+	}
+
+	/* Not vfs_fadvise(): XFS takes the inode's lock there, which a writer can hold for ever. */
+	generic_fadvise(file, pos, len, POSIX_FADV_WILLNEED);
+	read_if_missing(file, pos);
 }

@@ -39,7 +39,11 @@ static bool current_may_wait(void)
 	       !READ_ONCE(current->signal->group_exec_task) && !unwind_is_time_critical();
 }
 
-/* Lowers the mode that a caller's context allows to one that the state of current allows. */
+/*
+ * Lowers the mode that a caller's context allows to one that the state of current allows.
+ *
+ * Flattened, since its helpers are so short that calls to them would cost more than their work.
+ */
 __flatten enum unwind_mode unwind_safe_mode(enum unwind_mode wanted)
 {
 	if (wanted != UNWIND_MODE_WAIT_PAGES && wanted != UNWIND_MODE_WAIT_TABLES)

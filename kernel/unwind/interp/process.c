@@ -27,21 +27,6 @@ static DEFINE_SPINLOCK(interps_lock);
 	hlist_for_each_entry_rcu(interp, &(mm)->unwind.interps, node, \
 				 lockdep_is_held(&interps_lock))
 
-/*
- * Returns the @n-th supplier for @mm, counting the machine-wide suppliers first, or NULL if
- * there are fewer.  Needs RCU.
- */
-static struct unwind_supplier *nth_supplier(struct mm_struct *mm, unsigned int n)
-{
-	const struct unwind_suppliers *set = rcu_dereference(unwind_machine_suppliers);
-
-	if (set && n < set->nr)
-		return set->list[n];
-	n -= set ? set->nr : 0;
-	set = rcu_dereference(mm->unwind.suppliers);
-	return set && n < set->nr ? set->list[n] : NULL;
-}
-
 /**
  * interp_next_queue - find a name queue whose supplier may read a process's memory
  * @mm: The process.
@@ -59,7 +44,7 @@ struct unwind_name_queue *interp_next_queue(struct mm_struct *mm, u64 after, u64
 	u64 id;
 
 	guard(rcu)();
-	for (n = 0; (supplier = nth_supplier(mm, n)); n++) {
+	for (n = 0; (supplier = side_nth_supplier(mm, n)); n++) {
 		queue = rcu_dereference(supplier->name_queue);
 		id = queue ? interp_queue_id(queue) : 0;
 		if (id > after && id <= last && side_may_serve(supplier, mm)) {
@@ -161,7 +146,7 @@ static bool has_queue(struct mm_struct *mm, u64 id)
 	struct unwind_supplier *supplier;
 	unsigned int n;
 
-	for (n = 0; (supplier = nth_supplier(mm, n)); n++) {
+	for (n = 0; (supplier = side_nth_supplier(mm, n)); n++) {
 		queue = rcu_dereference(supplier->name_queue);
 		if (queue && interp_queue_id(queue) == id)
 			return true;
@@ -242,7 +227,7 @@ static bool find_new(struct unwind_reader *reader, const struct unwind_mapping *
 	unsigned int n;
 
 	guard(rcu)();
-	for (n = 0; (supplier = nth_supplier(reader->mm, n)); n++) {
+	for (n = 0; (supplier = side_nth_supplier(reader->mm, n)); n++) {
 		queue = rcu_dereference(supplier->name_queue);
 		if (!queue || (!n && !READ_ONCE(supplier->has_layouts)) ||
 		    !side_may_serve(supplier, reader->mm))

@@ -140,7 +140,11 @@ void unwind_walk_current(u64 cookie, unsigned int depth, const struct pt_regs *r
 					 regs, all_trust_fp(info));
 }
 
-/* Answers all pending requests of current, including those that arrive meanwhile. */
+/*
+ * Answers all pending requests of current, including those that arrive meanwhile.
+ *
+ * Flattened, since its helpers are so short that calls to them would cost more than their work.
+ */
 __flatten void unwind_serve(const struct pt_regs *regs, enum unwind_mode mode)
 {
 	struct unwind_task *info = &current->unwind;

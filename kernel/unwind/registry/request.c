@@ -144,6 +144,8 @@ static bool has_user_stack(struct task_struct *task)
  * after the delivery, see &unwind_tracer.repeat.  A request from an NMI that lands just as the
  * cookie ends may bring a second copy of the stack to any tracer.
  *
+ * Flattened, since its helpers are so short that calls to them would cost more than their work.
+ *
  * Context: Any in which RCU is watching, NMIs and scheduler locks included.
  * Allocates nothing and wakes nobody.
  * Return: 0, or one of these errors, in which case this request gets no stack:

@@ -68,14 +68,10 @@ void unwind_side_done(struct unwind_side *side)
 		side_table_put(side->table);
 }
 
-static unsigned int count_suppliers(const struct mm_struct *mm)
+static bool has_several_suppliers(struct mm_struct *mm)
 {
-	const struct unwind_suppliers *machine, *attached;
-
 	guard(rcu)();
-	machine = rcu_dereference(unwind_machine_suppliers);
-	attached = rcu_dereference(mm->unwind.suppliers);
-	return (machine ? machine->nr : 0) + (attached ? attached->nr : 0);
+	return side_nth_supplier(mm, 1);
 }
 
 /*
@@ -86,11 +82,8 @@ static unsigned int count_suppliers(const struct mm_struct *mm)
  */
 static void wait_for_layout(struct unwind_reader *reader, struct file *file, unsigned long part)
 {
-	struct unwind_side side __uninitialized;
+	struct unwind_side side = { .for_layout = true };
 
-	if (unwind_is_atomic(reader) || count_suppliers(reader->mm) < 2)
-		return;
-	side = (struct unwind_side) { .for_layout = true };
 	find_table(&side, reader, file, part);
 	unwind_side_done(&side);
 }
@@ -179,7 +172,8 @@ int unwind_side_find_by_file(struct unwind_side *side, struct unwind_lookup *loo
 	if (!side->searched) {
 		side->searched = true;
 		find_table(side, lookup->reader, mapping->file, side_part_index(pos));
-		if (IS_ENABLED(CONFIG_UNWIND_USER_INTERP) && side->table)
+		if (IS_ENABLED(CONFIG_UNWIND_USER_INTERP) && side->table &&
+		    !unwind_is_atomic(lookup->reader) && has_several_suppliers(lookup->reader->mm))
 			wait_for_layout(lookup->reader, mapping->file, side_part_index(pos));
 		/* A layout may have come while the walk was waiting for the table. */
 		unwind_interp_see_mapping(lookup->reader, mapping);

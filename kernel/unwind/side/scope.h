@@ -28,6 +28,21 @@ struct unwind_suppliers {
 	struct unwind_supplier	*list[MAX_SUPPLIERS];
 };
 
+/*
+ * Returns the @n-th supplier for @mm, counting the machine-wide suppliers first, or NULL if
+ * there are fewer.  Needs RCU.
+ */
+static inline struct unwind_supplier *side_nth_supplier(struct mm_struct *mm, unsigned int n)
+{
+	const struct unwind_suppliers *set = rcu_dereference(unwind_machine_suppliers);
+
+	if (set && n < set->nr)
+		return set->list[n];
+	n -= set ? set->nr : 0;
+	set = rcu_dereference(mm->unwind.suppliers);
+	return set && n < set->nr ? set->list[n] : NULL;
+}
+
 int side_attach(struct unwind_supplier *supplier, struct task_struct *task);
 int side_attach_machine(struct unwind_supplier *supplier);
 void side_prune_machine(void);

@@ -174,6 +174,8 @@ static unsigned long kept_regs(const struct unwind_walk *walk, unsigned long cfa
  * unwind_apply_rule - replace the walk's frame with its caller's
  * @walk: The walk.  The rule in @walk->lookup is applied to @walk->frame.
  *
+ * Flattened, since its helpers are so short that calls to them would cost more than their work.
+ *
  * Context: That of the walk's reader.
  * Return: 0, -ENOENT if the rule leads to no plausible frame, or the error of a read.  The
  * frame is changed only on success.

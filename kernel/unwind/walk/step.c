@@ -282,6 +282,8 @@ static enum unwind_user_end end_for_error(const struct unwind_walk *walk, int er
  * unwind_step - replace the walk's last frame with its caller
  * @walk: The walk.  Its step flags tell afterwards whether the caller is proven.
  *
+ * Flattened, since its helpers are so short that calls to them would cost more than their work.
+ *
  * Context: That of the walk's reader.
  * Return: 0, or the &enum unwind_user_end that says why there is no caller to be had.
  */

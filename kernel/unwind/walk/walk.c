@@ -81,6 +81,8 @@ static noinline int walk_again_with_all_regs(struct unwind_walk *walk, const str
  *
  * No frame is a kernel address, so none can be mistaken for one of perf's context markers.
  *
+ * Flattened, since its helpers are so short that calls to them would cost more than their work.
+ *
  * Context: As the mode of @reader says.  If that mode may sleep, the caller must hold no
  * lock that a page fault or a read from a file takes.
  * Return: Why the walk ended.
