@@ -82,7 +82,10 @@ static bool print_location(struct trace_iterator *iter, size_t i)
 	return true;
 }
 
-/* Prints a part that has an interpreter's frames.  Returns false for any other part. */
+/*
+ * A stack can span several events.  If the present event holds an interpreter's frames, prints
+ * them and returns true.
+ */
 static bool print_interp(struct trace_iterator *iter)
 {
 	const struct user_unwind_stack_entry *entry = (void *)iter->ent;

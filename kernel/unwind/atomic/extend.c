@@ -42,9 +42,9 @@ static unsigned int count_shared(const unsigned long *ips, unsigned int nr,
 	next = shared;
 	for (link = shared; link < nr_chain && next < nr && misses < MAX_MISSES; link++) {
 		/*
-		 * The chain can skip frames but adds none, so its frame @link cannot be at a
-		 * lower index in @ips.  An equal address there is another call from the same
-		 * place.
+		 * The chain can skip frames but adds none, so chain[link] can match only
+		 * ips[link] or a later frame.  An equal address earlier in @ips is another
+		 * call from the same call site.
 		 */
 		for (i = max(next, link); i < nr && ips[i] != chain[link]; i++)
 			comparisons++;

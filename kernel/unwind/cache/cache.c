@@ -38,7 +38,8 @@ u64 unwind_cache_find(const struct unwind_cache_cursor *cursor, const struct unw
 }
 
 /*
- * Returns the region that @ref refers to, if it is live and contains the frame whose key is @key.
+ * Returns the region (the cache's record of a mapping) that @ref refers to, if it is live and
+ * covers the code address in @key, which is from unwind_cache_key().  Otherwise returns NULL.
  */
 static const struct unwind_region *find_region(const struct unwind_reader *reader,
 					       struct unwind_region_ref ref, unsigned long key)

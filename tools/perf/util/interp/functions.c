@@ -56,7 +56,10 @@ bool perf_event__is_interp_function(const union perf_event *event)
 	       event->callchain_deferred.cookie == INTERP_FUNCTION_COOKIE;
 }
 
-/* Writes the record for @function, with no sample_id.  @out must have room for any event. */
+/*
+ * Encodes @function in @out, as the record without frames that functions.h describes.  The record
+ * gets no sample_id.  @out must have room for any event.
+ */
 void interp_function__encode(union perf_event *out, u64 id, enum interp_runtime_id runtime,
 			     const struct interp_description *function)
 {

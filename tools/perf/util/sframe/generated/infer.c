@@ -125,7 +125,10 @@ static void add_neighbours(struct gen_flow *flow, struct seed *new)
 	find_bounds(flow, new);
 }
 
-/* Returns the seed with the lowest address in [@addr, @end) whose code is unchanged, or NULL. */
+/*
+ * Among the addresses that the kernel has asked about (the seeds), returns the lowest in
+ * [@addr, @end) whose code has not changed since then.  Returns NULL if there is none.
+ */
 static const struct seed *next_seed(const struct gen_code *code, u64 addr, u64 end)
 {
 	const struct seed *next = NULL;
