@@ -139,7 +139,10 @@ __bpf_kfunc struct bpf_unwinder *bpf_unwinder_create(void *ring__map, u32 depth)
 	init_irq_work(&unwinder->release, queue_teardown);
 	INIT_WORK(&unwinder->teardown, tear_down);
 	/* A map that was found in a map of maps may already have lost its last reference. */
-	if (!IS_ERR(bpf_map_inc_not_zero(ring))) {
+	scoped_guard(rcu) {
+		ring = bpf_map_inc_not_zero(ring);
+	}
+	if (!IS_ERR(ring)) {
 		if (!unwind_deferred_register(&unwinder->tracer))
 			return unwinder;
 		bpf_map_put(ring);
