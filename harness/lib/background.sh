@@ -23,6 +23,11 @@ attach() {
 	exec 6<>/run/control 7<>/run/ack
 	"$@" -o /run/data --control fd:6,7 >/run/log 2>&1 &
 	recorder=$!
+	ping_recorder
+}
+
+# Returns once the perf of "attach" is back in its main loop.
+ping_recorder() {
 	echo ping >&6
 	read -r -u 7
 }

@@ -350,15 +350,17 @@ FIXTURE(refused) {
 FIXTURE_VARIANT(refused) {
 	const char *program;
 	const char *message;
+	/* The verifier's words have changed over time. */
+	const char *newer_message;
 };
 
-#define REFUSED(name, message)	FIXTURE_VARIANT_ADD(refused, name) { #name, message }
+#define REFUSED(name, ...)	FIXTURE_VARIANT_ADD(refused, name) { #name, __VA_ARGS__ }
 
 REFUSED(leaks, "Unreleased reference");
-REFUSED(uses_after_release, "must point to scalar");
-REFUSED(releases_what_the_map_owns, "must be referenced or trusted");
+REFUSED(uses_after_release, "must point to scalar", "is scalar expected STRUCT");
+REFUSED(releases_what_the_map_owns, "must be referenced or trusted", "expects referenced");
 REFUSED(passes_null, "Possibly NULL pointer");
-REFUSED(forges, "must point to scalar");
+REFUSED(forges, "must point to scalar", "is map_value expected STRUCT");
 REFUSED(creates_in_a_tracepoint, "bpf_unwinder_create is not allowed");
 REFUSED(collects_in_a_tracepoint, "bpf_unwind_collect is not allowed");
 REFUSED(requests_for_a_packet, "bpf_unwind_request is not allowed");
@@ -388,7 +390,9 @@ TEST_F_TIMEOUT(refused, by_the_verifier, TIMEOUT)
 		bpf_program__set_log_buf(program, log, sizeof(log));
 	}
 	EXPECT_NE(0, kfunc__load(skel));
-	EXPECT_NE(NULL, strstr(log, variant->message)) TH_LOG("%s", log);
+	EXPECT_TRUE(strstr(log, variant->message) ||
+		    (variant->newer_message && strstr(log, variant->newer_message)))
+		TH_LOG("%s", log);
 }
 
 TEST_HARNESS_MAIN
